@@ -1,0 +1,127 @@
+#pragma once
+
+#include <cudnn.h>
+
+#include <cstdint>
+#include <cudnnkit/backend/descriptor.hpp>
+#include <cudnnkit/backend/operation_graph.hpp>
+#include <cudnnkit/export.hpp>
+#include <utility>
+#include <vector>
+
+namespace cudnnkit::backend {
+
+/// A setting that an engine offers: minimum, minimum + step, ... up to maximum.
+struct Knob {
+  cudnnBackendKnobType_t type;
+  std::int64_t minimum;
+  std::int64_t maximum;
+  std::int64_t step;
+};
+
+struct KnobChoice {
+  cudnnBackendKnobType_t type;
+  std::int64_t value;
+};
+
+/// A family of kernels that can run a graph.
+class CUDNNKIT_API Engine : public Object {
+ public:
+  const OperationGraph& graph() const { return graph_; }
+  /// Means something only for this pattern of operations and this cuDNN version.
+  std::int64_t index() const;
+  /// An f32 matmul may round to TF32 with no note at all. `first_plan` allows for that.
+  std::vector<cudnnBackendNumericalNote_t> numerical_notes() const;
+  std::vector<cudnnBackendBehaviorNote_t> behavior_notes() const;
+  std::vector<Knob> knobs() const;
+
+ private:
+  friend class EngineBuilder;
+  friend class EngineConfig;
+  Engine(const Descriptor& descriptor, const OperationGraph& graph)
+      : Object(descriptor), graph_(graph) {}
+
+  OperationGraph graph_;
+};
+
+class CUDNNKIT_API EngineBuilder {
+ public:
+  EngineBuilder(const OperationGraph& graph, std::int64_t index) : graph_(graph), index_(index) {}
+
+  /// Throws library_call if the engine declines the graph.
+  Engine build() const;
+
+ private:
+  OperationGraph graph_;
+  std::int64_t index_;
+};
+
+/// An engine with its knobs set.
+class CUDNNKIT_API EngineConfig : public Object {
+ public:
+  const OperationGraph& graph() const { return graph_; }
+  Engine engine() const;
+  std::vector<KnobChoice> knob_choices() const;
+
+ private:
+  friend class EngineConfigBuilder;
+  friend class HeuristicsBuilder;
+  EngineConfig(const Descriptor& descriptor, const OperationGraph& graph)
+      : Object(descriptor), graph_(graph) {}
+
+  OperationGraph graph_;
+};
+
+class CUDNNKIT_API EngineConfigBuilder {
+ public:
+  explicit EngineConfigBuilder(const Engine& engine) : engine_(engine) {}
+
+  /// A knob that is not set keeps cuDNN's default.
+  EngineConfigBuilder& knob(cudnnBackendKnobType_t type, std::int64_t value) {
+    return choices_.push_back({type, value}), *this;
+  }
+
+  /// Refuses a knob that the engine lacks, or a value outside its range.
+  EngineConfig build() const;
+
+ private:
+  Engine engine_;
+  std::vector<KnobChoice> choices_;
+};
+
+enum class HeuristicMode {
+  a,         ///< Quick.
+  b,         ///< Slower, and often better.
+  fallback,  ///< Engines that aim only to work.
+};
+
+/// cuDNN's guess at the best engine configs for a graph.
+class Heuristics : public Object {
+ public:
+  /// Best first. It may be empty, and any config may still fail to become a plan.
+  /// No policy has been applied: f32 may be rounded to TF32.
+  const std::vector<EngineConfig>& configs() const& { return configs_; }
+  std::vector<EngineConfig> configs() && { return std::move(configs_); }
+
+ private:
+  friend class HeuristicsBuilder;
+  using Object::Object;
+
+  std::vector<EngineConfig> configs_;
+};
+
+class CUDNNKIT_API HeuristicsBuilder {
+ public:
+  explicit HeuristicsBuilder(const OperationGraph& graph) : graph_(graph) {}
+
+  /// Default a.
+  HeuristicsBuilder& mode(HeuristicMode mode) { return mode_ = mode, *this; }
+
+  Heuristics build() const;
+
+ private:
+  OperationGraph graph_;
+  HeuristicMode mode_ = HeuristicMode::a;
+};
+
+}  // namespace cudnnkit::backend

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <cudnnkit/backend/descriptor.hpp>
+#include <cudnnkit/backend/engine.hpp>
+#include <cudnnkit/backend/operation_graph.hpp>
+#include <cudnnkit/export.hpp>
+#include <cudnnkit/policy.hpp>
+#include <memory>
+
+namespace cudnnkit::detail {
+struct ExecutionPlanState;
+}  // namespace cudnnkit::detail
+
+namespace cudnnkit::backend {
+
+/// An engine config made ready to launch. Threads may share it: their launches take turns.
+class CUDNNKIT_API ExecutionPlan : public Object {
+ public:
+  ExecutionPlan(const ExecutionPlan&) = default;
+  ExecutionPlan& operator=(const ExecutionPlan&) = default;
+
+  const EngineConfig& config() const;
+  /// Bytes of device memory that each launch needs as scratch.
+  std::size_t workspace_size() const;
+
+ private:
+  friend struct detail::Access;
+  ExecutionPlan(const Descriptor& descriptor, std::shared_ptr<detail::ExecutionPlanState> state);
+
+  std::shared_ptr<detail::ExecutionPlanState> state_;
+};
+
+class CUDNNKIT_API ExecutionPlanBuilder {
+ public:
+  explicit ExecutionPlanBuilder(const EngineConfig& config) : config_(config) {}
+
+  /// May compile a kernel, which can take a second. Throws library_call if cuDNN gives up on the
+  /// config; the next one may work.
+  ExecutionPlan build() const;
+
+ private:
+  EngineConfig config_;
+};
+
+/// The first config of heuristics A, then of the fallback list, that meets the policy and becomes
+/// a plan. Known-bad engines are skipped. Throws no_route with each engine's reason.
+/// It never rewrites or tunes: for that, use `cudnnkit::compile`.
+CUDNNKIT_API ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy = {});
+
+}  // namespace cudnnkit::backend

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <cudnnkit/backend/descriptor.hpp>
+#include <cudnnkit/backend/execution_plan.hpp>
+#include <cudnnkit/backend/target.hpp>
+#include <cudnnkit/backend/tensor.hpp>
+#include <cudnnkit/export.hpp>
+#include <optional>
+#include <vector>
+
+namespace cudnnkit::backend {
+
+/// The pointers for one launch of one plan. It can be reused while they stay valid.
+class VariantPack : public Object {
+ public:
+  const ExecutionPlan& plan() const { return plan_; }
+
+ private:
+  friend class VariantPackBuilder;
+  VariantPack(const Descriptor& descriptor, const ExecutionPlan& plan)
+      : Object(descriptor), plan_(plan) {}
+
+  ExecutionPlan plan_;
+};
+
+class CUDNNKIT_API VariantPackBuilder {
+ public:
+  explicit VariantPackBuilder(const ExecutionPlan& plan) : plan_(plan) {}
+
+  /// Gives a tensor its device memory.
+  VariantPackBuilder& bind(const Tensor& tensor, const void* pointer) {
+    return entries_.push_back({tensor, pointer, std::nullopt}), *this;
+  }
+  /// Gives a by-value tensor its number, which the pack stores in the tensor's type.
+  VariantPackBuilder& value(const Tensor& tensor, double number) {
+    return entries_.push_back({tensor, nullptr, number}), *this;
+  }
+  /// Device memory of at least the plan's `workspace_size()`, aligned to 16 bytes or more.
+  VariantPackBuilder& workspace(void* pointer, std::size_t bytes) {
+    return workspace_ = pointer, workspace_bytes_ = bytes, *this;
+  }
+
+  /// Throws invalid_binding for a binding that is missing, repeated, null, misaligned or not on
+  /// the plan's device, an output that overlaps another tensor, or too small a workspace.
+  VariantPack build() const;
+
+ private:
+  struct Entry {
+    Tensor tensor;
+    const void* pointer;
+    std::optional<double> number;
+  };
+
+  ExecutionPlan plan_;
+  std::vector<Entry> entries_;
+  void* workspace_ = nullptr;
+  std::size_t workspace_bytes_ = 0;
+};
+
+/// Queues the pack's plan on the handle's stream, and returns without waiting.
+CUDNNKIT_API void execute(const Handle& handle, const VariantPack& pack);
+
+}  // namespace cudnnkit::backend

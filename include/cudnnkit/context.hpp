@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+#include <cudnn.h>
+
+#include <cstddef>
+#include <cudnnkit/export.hpp>
+#include <cudnnkit/plan_cache.hpp>
+#include <memory>
+#include <optional>
+#include <utility>
+
+namespace cudnnkit {
+
+namespace detail {
+struct Access;
+class ContextState;
+}  // namespace detail
+
+/// A source of device memory, to use in place of cudaMalloc.
+class CUDNNKIT_API Allocator {
+ public:
+  virtual ~Allocator() = default;
+  /// Memory aligned to 256 bytes for use on `stream`, or null if there is none.
+  virtual void* allocate(std::size_t bytes, cudaStream_t stream) = 0;
+  /// Work queued on `stream` may still use the memory.
+  virtual void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) noexcept = 0;
+};
+
+/// What a context borrows from its caller. Anything lent must outlive the context.
+class ContextOptions {
+ public:
+  /// Default: the default stream.
+  ContextOptions& stream(cudaStream_t stream) { return stream_ = stream, *this; }
+  /// Launch through this handle, on whatever stream it has at the time; `stream` is then unused.
+  ContextOptions& handle(cudnnHandle_t handle) { return handle_ = handle, *this; }
+  ContextOptions& allocator(std::shared_ptr<Allocator> allocator) {
+    return allocator_ = std::move(allocator), *this;
+  }
+  /// Use this as the only workspace, aligned to 256 bytes. Plans are compiled to fit it.
+  ContextOptions& workspace(void* pointer, std::size_t bytes) {
+    return workspace_ = Memory{pointer, bytes}, *this;
+  }
+  /// Default: a cache of the context's own, in memory.
+  ContextOptions& cache(const PlanCache& cache) { return cache_ = cache, *this; }
+
+ private:
+  friend class detail::ContextState;
+  struct Memory {
+    void* pointer;
+    std::size_t bytes;
+  };
+
+  cudaStream_t stream_ = nullptr;
+  cudnnHandle_t handle_ = nullptr;
+  std::shared_ptr<Allocator> allocator_;
+  std::optional<Memory> workspace_;
+  std::optional<PlanCache> cache_;
+};
+
+/// One stream of work on the device that is current at construction, with its cuDNN handle,
+/// workspace and plan cache. Threads that share a context take turns; give each its own to overlap.
+class CUDNNKIT_API Context {
+ public:
+  /// Throws no_device, or broken_installation if the libraries cannot serve the card.
+  explicit Context(cudaStream_t stream = nullptr);
+  explicit Context(const ContextOptions& options);
+  Context(Context&&) noexcept;
+  Context& operator=(Context&&) noexcept;
+  ~Context();
+
+  cudaStream_t stream() const;
+  /// The CUDA device number.
+  int device() const;
+  /// The handle that work is launched through.
+  cudnnHandle_t raw() const;
+  PlanCache cache() const;
+  /// Waits for the stream. Throws device_fault if the work failed.
+  void synchronize() const;
+
+ private:
+  friend struct detail::Access;
+
+  std::shared_ptr<detail::ContextState> state_;
+};
+
+/// Whether a driver and at least one GPU are present.
+CUDNNKIT_API bool gpu_present() noexcept;
+
+}  // namespace cudnnkit

@@ -1,0 +1,146 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cudnnkit/conv.hpp>
+#include <cudnnkit/data_type.hpp>
+#include <cudnnkit/dims.hpp>
+#include <cudnnkit/export.hpp>
+#include <cudnnkit/layout.hpp>
+#include <cudnnkit/pointwise.hpp>
+#include <cudnnkit/pool.hpp>
+#include <cudnnkit/reduce.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+
+namespace cudnnkit {
+
+namespace detail {
+struct Access;
+struct GraphData;
+}  // namespace detail
+
+/// How an input or output lies in device memory. A bare layout converts to it.
+class Storage {
+ public:
+  Storage() = default;
+  Storage(const Layout& layout) : layout_(layout) {}
+
+  /// Default: the graph's type.
+  Storage& type(DataType type) { return type_ = type, *this; }
+  /// A promise about every pointer that will be bound: a power of two, in bytes. Default 16.
+  Storage& alignment(std::size_t bytes) { return alignment_ = bytes, *this; }
+
+  const Layout& layout() const { return layout_; }
+  const std::optional<DataType>& type() const { return type_; }
+  std::size_t alignment() const { return alignment_; }
+
+ private:
+  Layout layout_;
+  std::optional<DataType> type_;
+  std::size_t alignment_ = 16;
+};
+
+/// A tensor of one graph. It is cheap to copy, and may outlive the graph to bind a plan.
+class Value {
+ public:
+  /// Belongs to no graph; using it is an error.
+  Value() = default;
+
+  const Dims& dims() const { return dims_; }
+
+ private:
+  friend struct detail::Access;
+
+  std::uint64_t graph_ = 0;
+  std::size_t node_ = 0;
+  Dims dims_;
+};
+
+/// A computation as plain data: building one needs no GPU. Each call checks its operands, and on
+/// a mistake throws invalid_problem and leaves the graph as it was.
+///
+/// Intermediates are held in f32, or f64 if an operand is f64. One that feeds a matmul or a
+/// convolution is first rounded to the widest type among the inputs it came from.
+/// A negative axis counts from the last.
+class CUDNNKIT_API Graph {
+ public:
+  /// `type` is the default for inputs and outputs.
+  explicit Graph(DataType type = f32);
+  Graph(Graph&&) noexcept;
+  Graph& operator=(Graph&&) noexcept;
+  ~Graph();
+
+  /// A tensor in device memory. Names must differ; errors and reports use them.
+  Value input(const std::string& name, const Dims& dims, const Storage& storage = {});
+  /// An input whose contents do not change while its pointer stays the same, so that a
+  /// fallback may repack it once and not on every run.
+  Value constant(const std::string& name, const Dims& dims, const Storage& storage = {});
+  /// A number given with each run, with no new plan. A CUDA graph captures its value.
+  Value scalar(const std::string& name);
+  /// A number fixed in the graph.
+  Value literal(double value);
+
+  /// Stores `value`, packed unless `storage` says otherwise. Bind the result.
+  Value output(const std::string& name, const Value& value, const Storage& storage = {});
+  /// Overwrites `input` with `value`. Every operation of the graph reads the old contents.
+  void update(const Value& input, const Value& value);
+  /// Updates `input` to alpha * value + beta * input. With beta 0 the old contents are not read.
+  void accumulate(const Value& input, const Value& value, double alpha, double beta);
+
+  /// [..., M, K] by [..., K, N]. Leading sizes broadcast as in NumPy.
+  Value matmul(const Value& a, const Value& b);
+  /// x [N, C, spatial] with w [K, C/groups, spatial], for 1 to 3 spatial dimensions.
+  Value conv(const Value& x, const Value& w, const Conv& conv = {});
+  /// The gradient of a convolution's x, whose sizes are `x_dims`.
+  Value dgrad(const Value& dy, const Value& w, const Dims& x_dims, const Conv& conv = {});
+  /// The gradient of a convolution's w, whose sizes are `w_dims`.
+  Value wgrad(const Value& x, const Value& dy, const Dims& w_dims, const Conv& conv = {});
+
+  /// Any pointwise mode. Operands broadcast as in NumPy.
+  Value pointwise(const Pointwise& op, const Value& a);
+  Value pointwise(const Pointwise& op, const Value& a, const Value& b);
+  Value pointwise(const Pointwise& op, const Value& a, const Value& b, const Value& c);
+  Value add(const Value& a, const Value& b) { return pointwise(PointwiseMode::add, a, b); }
+  Value sub(const Value& a, const Value& b) { return pointwise(PointwiseMode::sub, a, b); }
+  Value mul(const Value& a, const Value& b) { return pointwise(PointwiseMode::mul, a, b); }
+  Value div(const Value& a, const Value& b) { return pointwise(PointwiseMode::div, a, b); }
+  Value relu(const Value& x) { return pointwise(PointwiseMode::relu, x); }
+  Value gelu(const Value& x) { return pointwise(PointwiseMode::gelu, x); }
+  Value sigmoid(const Value& x) { return pointwise(PointwiseMode::sigmoid, x); }
+  Value tanh(const Value& x) { return pointwise(PointwiseMode::tanh, x); }
+  /// Adds a vector along `axis`. Default: the columns of a matmul's result, else the channels.
+  Value bias(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
+  /// Multiplies by a vector, along the same axis as `bias`.
+  Value scale(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
+
+  /// Reduced axes stay, with size 1.
+  Value reduce(ReduceMode mode, const Value& x, const Dims& axes);
+  Value pool(const Value& x, const Pool& pool);
+  /// The gradient of a pooling's x.
+  Value pool_backward(const Value& dy, const Value& x, const Pool& pool);
+  /// Both subtract the maximum first, so large inputs do not overflow.
+  Value softmax(const Value& x, std::int64_t axis);
+  Value log_softmax(const Value& x, std::int64_t axis);
+  /// The gradient of x, from the forward result y.
+  Value softmax_backward(const Value& dy, const Value& y, std::int64_t axis);
+  Value log_softmax_backward(const Value& dy, const Value& y, std::int64_t axis);
+
+  /// The same elements in logical order, under other sizes. Copies only if strides cannot say it.
+  Value reshape(const Value& x, const Dims& dims);
+  /// Swaps the last two axes, with no copy.
+  Value transpose(const Value& x);
+  /// Axis i of the result is axis order[i] of x, with no copy.
+  Value transpose(const Value& x, const Dims& order);
+  /// Elements begin, begin + step, ... before `end` along one axis, with no copy.
+  Value slice(const Value& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
+              std::int64_t step = 1);
+
+ private:
+  friend struct detail::Access;
+
+  std::unique_ptr<detail::GraphData> data_;
+};
+
+}  // namespace cudnnkit

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cudnnkit/context.hpp>
+#include <cudnnkit/device_profile.hpp>
+#include <cudnnkit/export.hpp>
+#include <cudnnkit/graph.hpp>
+#include <cudnnkit/policy.hpp>
+#include <cudnnkit/report.hpp>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+namespace cudnnkit {
+
+namespace detail {
+class Executable;
+}  // namespace detail
+
+/// Gives an input or output its device pointer, or a scalar its number.
+class CUDNNKIT_API Binding {
+ public:
+  Binding(const Value& value, void* pointer);
+  /// For inputs that the graph does not update.
+  Binding(const Value& value, const void* pointer);
+  Binding(const Value& scalar, double number);
+
+ private:
+  friend struct detail::Access;
+  enum class Kind { writable, read_only, number };
+
+  Binding(const Value& value, Kind kind);
+
+  std::uint64_t graph_;
+  std::size_t node_;
+  Kind kind_;
+  const void* pointer_ = nullptr;
+  double number_ = 0;
+};
+
+/// A compiled graph. Copies share it, and it may run from many threads, on any context of the
+/// device that it was compiled for.
+class CUDNNKIT_API Plan {
+ public:
+  /// Queues the work on the context's stream and returns. Every input, scalar and output must be
+  /// bound once; a bad binding throws invalid_binding before anything is queued.
+  /// Makes no device allocation and does not synchronise, so it can be captured in a CUDA graph,
+  /// on the context that compiled the plan or one given to `prepare`.
+  void run(Context& context, std::initializer_list<Binding> bindings) const;
+  void run(Context& context, const std::vector<Binding>& bindings) const;
+
+  /// Reserves the plan's memory on another context. Otherwise its first run there does.
+  void prepare(Context& context) const;
+
+  const Report& report() const;
+
+ private:
+  friend struct detail::Access;
+  Plan() = default;
+
+  std::shared_ptr<detail::Executable> executable_;
+  std::uint64_t graph_ = 0;
+};
+
+/// Finds a route, builds its steps and reserves their workspace; a repeat comes from the context's
+/// cache. Throws no_route, with the routes tried and the change that would help, or out_of_memory.
+CUDNNKIT_API Plan compile(Context& context, const Graph& graph, const Policy& policy = {});
+
+struct CompileResult {
+  std::optional<Plan> plan;  ///< Empty if there is no route.
+  Report report;
+};
+
+/// As `compile`, but returns "no route" in place of throwing it. Other errors still throw.
+CUDNNKIT_API CompileResult try_compile(Context& context, const Graph& graph,
+                                       const Policy& policy = {});
+
+/// The route that a card would get, from plans that cuDNN finalizes. Needs no GPU.
+/// With no route, the report's `failure` is set.
+CUDNNKIT_API Report explain(const DeviceProfile& card, const Graph& graph,
+                            const Policy& policy = {});
+
+}  // namespace cudnnkit

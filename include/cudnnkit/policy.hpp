@@ -1,0 +1,101 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <cudnnkit/device_profile.hpp>
+#include <functional>
+#include <limits>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace cudnnkit {
+
+/// How f32 operands are multiplied. Other types are not affected.
+enum class Precision {
+  exact,   ///< True f32.
+  tf32,    ///< Operands may be rounded to 10 mantissa bits, on Ampere and later.
+  tf32x3,  ///< Matmuls may run as three TF32 products, for near-f32 accuracy. The rest is exact.
+};
+
+enum class Determinism {
+  any,
+  required,  ///< One plan gives the same bits for the same inputs on every run.
+};
+
+/// The means that a policy can forbid.
+enum class Feature {
+  runtime_compilation,  ///< cuDNN engines that compile when planned, and glue, which does too.
+  glue,                 ///< This library's own kernels.
+  rewriting,            ///< Every fallback: the graph must run as one step.
+};
+
+/// The leading operation of a cuDNN graph. Engine numbers mean something only within one.
+enum class OperationKind { matmul, conv, dgrad, wgrad, pointwise, reduce, pool, pool_backward };
+
+/// An engine, as reports name it. Numbers change between cuDNN versions.
+struct EngineId {
+  OperationKind operation = OperationKind::matmul;
+  std::int64_t index = 0;
+};
+
+/// One timed candidate.
+struct TuningProgress {
+  std::size_t candidates = 0;  ///< How many have been timed so far.
+  std::string candidate;
+  double microseconds = 0;
+  double best_microseconds = 0;  ///< The best so far for this part of the graph.
+};
+
+/// Asks that routes and engines be timed on scratch buffers, and the fastest kept.
+struct Tuning {
+  /// No candidate starts after this much time. One in flight is finished.
+  std::chrono::milliseconds budget{2000};
+  /// Optional. Called on the compiling thread after each candidate.
+  std::function<void(const TuningProgress&)> progress;
+};
+
+/// What a plan may and may not do. Every limit holds through every fallback.
+class Policy {
+ public:
+  /// Default exact.
+  Policy& precision(Precision value) { return precision_ = value, *this; }
+  /// Default any.
+  Policy& determinism(Determinism value) { return determinism_ = value, *this; }
+  /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
+  Policy& max_workspace(std::size_t bytes) { return max_workspace_ = bytes, *this; }
+  Policy& forbid(Feature feature) { return forbidden_ |= bit(feature), *this; }
+  /// Never use this engine.
+  Policy& ban(EngineId engine) { return banned_.push_back(engine), *this; }
+  /// Use only this engine for steps that its operation leads. The other limits still apply.
+  Policy& pin(EngineId engine) { return pinned_.push_back(engine), *this; }
+  /// Take the route that this card would get, and run it with engines of the card present.
+  Policy& route_for(DeviceProfile card) { return route_for_ = std::move(card), *this; }
+  /// Default: no tuning. With `route_for`, only engines are tuned.
+  Policy& tune(Tuning tuning) { return tuning_ = std::move(tuning), *this; }
+
+  Precision precision() const { return precision_; }
+  Determinism determinism() const { return determinism_; }
+  std::size_t max_workspace() const { return max_workspace_; }
+  bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
+  const std::vector<EngineId>& banned() const { return banned_; }
+  const std::vector<EngineId>& pinned() const { return pinned_; }
+  const std::optional<DeviceProfile>& route_for() const { return route_for_; }
+  const std::optional<Tuning>& tuning() const { return tuning_; }
+
+ private:
+  static unsigned bit(Feature feature) { return 1U << static_cast<unsigned>(feature); }
+
+  Precision precision_ = Precision::exact;
+  Determinism determinism_ = Determinism::any;
+  std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
+  unsigned forbidden_ = 0;
+  std::vector<EngineId> banned_;
+  std::vector<EngineId> pinned_;
+  std::optional<DeviceProfile> route_for_;
+  std::optional<Tuning> tuning_;
+};
+
+}  // namespace cudnnkit

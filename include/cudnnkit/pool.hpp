@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <cudnnkit/dims.hpp>
+
+namespace cudnnkit {
+
+enum class PoolMode {
+  max,                      ///< The gradient goes to the first of equal maxima.
+  average,                  ///< Padding counts as zeros.
+  average_without_padding,  ///< Divides by the number of real elements in the window.
+};
+
+/// The geometry of a pooling. Each size takes one value, or one per spatial dimension.
+class Pool {
+ public:
+  Pool(PoolMode mode, const Dims& window) : mode_(mode), window_(window), stride_(window) {}
+  Pool(PoolMode mode, std::int64_t window) : Pool(mode, Dims{window}) {}
+
+  /// Default: the window, so that windows do not overlap.
+  Pool& stride(const Dims& values) { return stride_ = values, *this; }
+  Pool& stride(std::int64_t value) { return stride(Dims{value}); }
+  /// Added before the data, and after it unless `post_padding` is set. Less than the window.
+  /// Default 0.
+  Pool& padding(const Dims& values) { return padding_ = values, *this; }
+  Pool& padding(std::int64_t value) { return padding(Dims{value}); }
+  /// Added after the data. Default: as `padding`.
+  Pool& post_padding(const Dims& values) { return post_padding_ = values, *this; }
+  Pool& post_padding(std::int64_t value) { return post_padding(Dims{value}); }
+
+  PoolMode mode() const { return mode_; }
+  const Dims& window() const { return window_; }
+  const Dims& stride() const { return stride_; }
+  const Dims& padding() const { return padding_; }
+  const Dims& post_padding() const { return post_padding_.empty() ? padding_ : post_padding_; }
+
+ private:
+  PoolMode mode_;
+  Dims window_;
+  Dims stride_;
+  Dims padding_{0};
+  Dims post_padding_;
+};
+
+}  // namespace cudnnkit

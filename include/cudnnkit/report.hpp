@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <cudnnkit/export.hpp>
+#include <cudnnkit/policy.hpp>
+#include <iosfwd>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace cudnnkit {
+
+/// How a graph will run and why. The fields are stable; the wording inside them is for people.
+struct CUDNNKIT_API Report {
+  /// One cuDNN execution plan or one glue kernel.
+  struct Step {
+    std::string operations;          ///< Such as "conv + add + relu".
+    std::string tensors;             ///< What it reads and writes, with sizes.
+    std::optional<EngineId> engine;  ///< Empty for glue.
+    std::vector<std::string> notes;  ///< cuDNN's numerical and behaviour notes.
+    std::string knobs;
+    std::size_t workspace = 0;  ///< The engine's own, in bytes.
+  };
+  /// A rewrite that was applied, or a route that was not taken.
+  struct Decision {
+    std::string name;
+    std::string reason;
+  };
+
+  std::string device;  ///< The card that the route was planned for.
+  std::string cudnn_version;
+  std::vector<Step> steps;
+  std::vector<Decision> rewrites;
+  std::vector<Decision> not_taken;
+  std::vector<std::string> warnings;
+  std::size_t workspace = 0;  ///< Engines, intermediates and packed constants, in bytes.
+  /// Set only if there is no route: why, and the change that would make it run.
+  std::optional<std::string> failure;
+
+  std::string text() const;
+  std::string json() const;
+};
+
+/// Writes `report.text()`.
+CUDNNKIT_API std::ostream& operator<<(std::ostream& out, const Report& report);
+
+}  // namespace cudnnkit
