@@ -60,6 +60,13 @@ cudnnkit_dep = declare_dependency(
 meson.override_dependency('cudnnkit', cudnnkit_dep)
 
 if top_level
+  # ./run puts these folders before any others in LD_LIBRARY_PATH.
+  configure_file(
+    output: 'run-path',
+    command: [python, '-c', 'import sys; print(sys.argv[1], end="")', install_rpath],
+    capture: true,
+  )
+
   subdir('build-support/package')
   install_subdir('include/cudnnkit', install_dir: get_option('includedir'))
   doc_dir = get_option('datadir') / 'doc' / 'cudnnkit'

@@ -126,7 +126,9 @@ def read_cuda(root: Path, major: int | None = None) -> Cuda:
     runtimes = [folder for folder in includes if _optional([folder], "cuda_runtime_api.h")]
     if not runtimes:
         raise UnusableError("no cuda_runtime_api.h")
-    numbers = {folder: _macro(folder / "cuda_runtime_api.h", "CUDART_VERSION") for folder in runtimes}
+    numbers = {
+        folder: _macro(folder / "cuda_runtime_api.h", "CUDART_VERSION") for folder in runtimes
+    }
     runtime = min(runtimes, key=lambda folder: numbers[folder] // 1000 != major)
     version = (numbers[runtime] // 1000, numbers[runtime] % 1000 // 10)
 

@@ -1,0 +1,59 @@
+# shellcheck shell=bash disable=SC2034  # The stages use these variables.
+# What the stages share. They run in the root of the checkout.
+set -euo pipefail
+
+scratch=$PWD/.stacks/ci
+linters=$scratch/linters/bin
+default_build=$PWD/build
+volta_build=$PWD/.stacks/volta/build
+
+unset CUDNNKIT_BUILD_DIR
+export CUDNNKIT_MESON_ARGS=-Dwerror=true
+# Lets ccache reuse objects between clones in different folders.
+export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+
+# Tracked and new files that match the patterns, NUL-separated.
+sources() {
+  git ls-files -z --cached --others --exclude-standard --deduplicate -- "$@"
+}
+
+# Configures a stack's build folder and builds its tool.
+prepare() {
+  ./run --stack "$1" tool --help >/dev/null
+}
+
+# Prints the value of an option in a build folder.
+option_of() {
+  meson introspect --buildoptions "$1" | jq -r --arg name "$2" '.[] | select(.name == $name).value'
+}
+
+# usage: build_variant NAME OPTION...
+# Builds $scratch/NAME, by default on the default stack's libraries. Prints only faults.
+build_variant() {
+  local folder=$scratch/$1 output
+  shift
+  if [[ ! -f $folder/build.ninja ]]; then
+    prepare default
+    output=$(meson setup -Dwerror=true "-Dcudnn_root=$(option_of "$default_build" cudnn_root)" \
+      "-Dcudatoolkit_root=$(option_of "$default_build" cudatoolkit_root)" "$@" "$folder" 2>&1) || {
+      echo "$output"
+      return 1
+    }
+  fi
+  ninja -C "$folder" --quiet -k 10
+}
+
+# Runs a command without address randomisation where the kernel allows that: the sanitizer
+# runtimes of GCC 12 and Clang 14 crash at start under the wider randomisation of newer kernels.
+with_fixed_addresses() {
+  if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
+}
+
+# One Clang build serves ASan, UBSan and the fuzzer.
+build_sanitized() {
+  CXX='ccache clang++' build_variant sanitize -Db_sanitize=address,undefined -Db_lundef=false \
+    -Dfuzzer=true -Dexamples=disabled -Doptimization=1 \
+    '-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all'
+  export ASAN_OPTIONS=protect_shadow_gap=0 # The CUDA driver maps memory there.
+  export UBSAN_OPTIONS=print_stacktrace=1
+}

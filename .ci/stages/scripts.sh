@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# Lints the shell and Python scripts.
+source .ci/common.sh
+
+status=0
+sources run .ci/run '*.sh' | xargs -0 shellcheck --external-sources || status=1
+sources '*.py' | xargs -0 "$linters/ruff" check --quiet || status=1
+sources '*.py' | xargs -0 "$linters/ruff" format --quiet --diff || status=1
+
+# One run for each folder, as scripts import their neighbours and file names may repeat.
+while IFS= read -r -d '' folder; do
+  "$linters/mypy" --config-file .ci/mypy.ini "$folder"/*.py || status=1
+done < <(sources '*.py' ':!test/' | xargs -0 dirname -z | sort -zu)
+exit $status

@@ -1,0 +1,7 @@
+#!/usr/bin/env bash
+# The host suite under ThreadSanitizer.
+source .ci/common.sh
+
+build_variant threads -Db_sanitize=thread -Dexamples=disabled -Doptimization=1 -Dcpp_args=-g1
+export TSAN_OPTIONS=halt_on_error=1
+with_fixed_addresses meson test -C "$scratch/threads" --suite host --print-errorlogs -t 10
