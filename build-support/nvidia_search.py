@@ -25,11 +25,13 @@ def _from_environment(*names: str) -> list[Path]:
 
 def _wheel_roots() -> list[Path]:
     # Meson may run under another Python than the environment that holds the wheels.
-    folders = [Path(entry) for entry in sys.path if entry]
+    folders = [Path(entry) for entry in sys.path[1:] if entry]  # The first is this script's.
     for prefix in _from_environment("VIRTUAL_ENV", "CONDA_PREFIX"):
         folders += sorted(prefix.glob("lib/python3*/site-packages"))
-    return [folder / "nvidia" for folder in folders if folder.name.endswith("-packages")] + [
-        folder / "nvidia" for folder in folders if os.path.isdir(folder / "nvidia")
+    return [
+        folder / "nvidia"
+        for folder in folders
+        if folder.name.endswith("-packages") or os.path.isdir(folder / "nvidia")
     ]
 
 
