@@ -1,0 +1,116 @@
+#include "backend/operation_parts.hpp"
+#include "backend/to_cudnn.hpp"
+#include "core/conv_roles.hpp"
+#include "core/names.hpp"
+#include "core/strides.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::backend {
+namespace {
+
+struct Attributes {
+  cudnnBackendDescriptorType_t type;
+  Descriptor::Attribute settings, alpha, beta, first, second, output;
+};
+
+Attributes attributes_of(OperationKind kind) {
+  if (kind == OperationKind::dgrad) {
+    return {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_CONV_DESC,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DY,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_W,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_DX};
+  }
+  if (kind == OperationKind::wgrad) {
+    return {CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_CONV_DESC,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_X,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DY,
+            CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_DW};
+  }
+  return {CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_CONV_DESC,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_X,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_W,
+          CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y};
+}
+
+// cuDNN takes a filter's strides only as a hint of which of two layouts it has.
+void check_filter(const std::string& operation, const Tensor& w) {
+  const Dims first = packed.strides(w.dims());
+  const Dims last = channels_last.strides(w.dims());
+  if (w.strides() == first || w.strides() == last) return;
+  if (detail::same_places(w.dims(), w.strides(), first) &&
+      detail::same_places(w.dims(), w.strides(), last)) {
+    return;  // Either guess reads the same memory.
+  }
+  detail::invalid(operation, ": the filter ", detail::named(w), " has strides ", w.strides(),
+                  ", which cuDNN would misread with no error. Store it packed, with strides ",
+                  first, ", or channels_last, with strides ", last,
+                  "; or use cudnnkit::conv or cudnnkit::Graph, which repack it.");
+}
+
+}  // namespace
+
+ConvBuilder ConvBuilder::forward(const Tensor& x, const Tensor& w, const Tensor& y,
+                                 const Conv& conv) {
+  return {OperationKind::conv, {x, w, y}, conv};
+}
+
+ConvBuilder ConvBuilder::data_gradient(const Tensor& dy, const Tensor& w, const Tensor& dx,
+                                       const Conv& conv) {
+  return {OperationKind::dgrad, {dy, w, dx}, conv};
+}
+
+ConvBuilder ConvBuilder::weight_gradient(const Tensor& x, const Tensor& dy, const Tensor& dw,
+                                         const Conv& conv) {
+  return {OperationKind::wgrad, {x, dy, dw}, conv};
+}
+
+Operation ConvBuilder::build() const {
+  const std::string& name = detail::name_of(kind_);
+  const detail::ConvRoles roles = detail::conv_roles(kind_);
+  const Conv conv =
+      detail::resolve_conv(name, detail::named(tensors_[roles.x]), detail::named(tensors_[roles.w]),
+                           detail::named(tensors_[roles.y]), conv_);
+  detail::check_same_type(name, tensors_[0], tensors_[1]);
+  check_filter(name, tensors_[roles.w]);
+  if (beta_ != 0 && tensors_[2].residence() == Residence::fused) {
+    detail::invalid(
+        name, ": beta blends with the old contents of ", detail::named(tensors_[2]),
+        ", but a virtual tensor has none. Leave beta at 0, and add a pointwise operation.");
+  }
+
+  // There is no attribute for groups: cuDNN divides the channels of x by those of w.
+  const cudnnDataType_t compute = detail::compute_type_of(tensors_);
+  Descriptor settings(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, name + " settings");
+  settings.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, compute)
+      .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE,
+           conv.mode() == ConvMode::convolution ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION)
+      .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, conv.stride().size())
+      .set(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS, conv.padding())
+      .set(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS, conv.post_padding())
+      .set(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES, conv.stride())
+      .set(CUDNN_ATTR_CONVOLUTION_DILATIONS, conv.dilation())
+      .finalize();
+
+  const Attributes attributes = attributes_of(kind_);
+  Descriptor operation(attributes.type, name);
+  operation.set(attributes.settings, settings);
+  if (compute == CUDNN_DATA_DOUBLE) {
+    operation.set(attributes.alpha, alpha_).set(attributes.beta, beta_);
+  } else {
+    operation.set(attributes.alpha, static_cast<float>(alpha_))
+        .set(attributes.beta, static_cast<float>(beta_));
+  }
+  return detail::finish_operation(
+      operation, {attributes.first, attributes.second, attributes.output}, tensors_);
+}
+
+}  // namespace cudnnkit::backend

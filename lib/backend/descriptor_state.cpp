@@ -1,0 +1,66 @@
+#include "backend/descriptor_state.hpp"
+
+#include <cstring>
+
+#include "backend/enum_names.hpp"
+#include "core/access.hpp"
+#include "core/text.hpp"
+#include "seam/seam.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+template <class T>
+T value_at(const Setting& setting, std::size_t i) {
+  T value;
+  std::memcpy(&value, setting.bytes.data() + i * sizeof value, sizeof value);
+  return value;
+}
+
+std::string value_text(const Setting& setting, std::size_t i) {
+  switch (setting.type) {
+    case CUDNN_TYPE_BOOLEAN:
+      return setting.bytes[i] != 0 ? "true" : "false";
+    case CUDNN_TYPE_INT64:
+      return cat(value_at<std::int64_t>(setting, i));
+    case CUDNN_TYPE_FLOAT:
+      return exact_text(value_at<float>(setting, i));
+    case CUDNN_TYPE_DOUBLE:
+      return exact_text(value_at<double>(setting, i));
+    case CUDNN_TYPE_FRACTION: {
+      const auto fraction = value_at<cudnnFraction_t>(setting, i);
+      return cat("{", fraction.numerator, ", ", fraction.denominator, "}");
+    }
+    case CUDNN_TYPE_BACKEND_DESCRIPTOR:
+      if (i < setting.descriptors.size()) return state_of(setting.descriptors[i]).label;
+      [[fallthrough]];
+    case CUDNN_TYPE_HANDLE:
+    case CUDNN_TYPE_VOID_PTR:
+      return "(pointer)";
+    default:
+      return enum_name(c_type_of(setting.type), value_at<std::int32_t>(setting, i));
+  }
+}
+
+}  // namespace
+
+std::vector<std::string> values_text(const Setting& setting) {
+  if (setting.type == CUDNN_TYPE_CHAR) return {cat("(", setting.count, " characters)")};
+  std::vector<std::string> values;
+  for (std::size_t i = 0; i < setting.count; ++i) values.push_back(value_text(setting, i));
+  return values;
+}
+
+DescriptorState::~DescriptorState() {
+  if (raw != nullptr) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);
+}
+
+const DescriptorState& state_of(const backend::Descriptor& descriptor) {
+  return *Access::state(descriptor);
+}
+
+void keep_alive(backend::Descriptor& descriptor, std::shared_ptr<const void> object) {
+  Access::state(descriptor)->kept.push_back(std::move(object));
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,123 @@
+#include <cudnnkit/backend/engine.hpp>
+#include <mutex>
+
+#include "backend/enum_names.hpp"
+#include "backend/target_state.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::backend {
+namespace {
+
+using detail::short_name;
+
+void check_choice(const Engine& engine, const std::vector<Knob>& knobs, const KnobChoice& choice) {
+  std::vector<std::string> offered;
+  for (const Knob& knob : knobs) {
+    offered.push_back(short_name(knob.type));
+    if (knob.type != choice.type) continue;
+    if (choice.value >= knob.minimum && choice.value <= knob.maximum) return;
+    detail::invalid("engine ", engine.index(), ": the knob ", short_name(knob.type), " goes from ",
+                    knob.minimum, " to ", knob.maximum, ", so it cannot be ", choice.value, ".");
+  }
+  detail::invalid("engine ", engine.index(), " has no knob ", short_name(choice.type), ". It has ",
+                  offered.empty() ? "none" : detail::join(offered), ".");
+}
+
+cudnnBackendHeurMode_t to_cudnn(HeuristicMode mode) {
+  if (mode == HeuristicMode::a) return CUDNN_HEUR_MODE_A;
+  return mode == HeuristicMode::b ? CUDNN_HEUR_MODE_B : CUDNN_HEUR_MODE_FALLBACK;
+}
+
+}  // namespace
+
+std::int64_t Engine::index() const {
+  return descriptor().get<std::int64_t>(CUDNN_ATTR_ENGINE_GLOBAL_INDEX);
+}
+
+std::vector<cudnnBackendNumericalNote_t> Engine::numerical_notes() const {
+  return descriptor().get_all<cudnnBackendNumericalNote_t>(CUDNN_ATTR_ENGINE_NUMERICAL_NOTE);
+}
+
+std::vector<cudnnBackendBehaviorNote_t> Engine::behavior_notes() const {
+  return descriptor().get_all<cudnnBackendBehaviorNote_t>(CUDNN_ATTR_ENGINE_BEHAVIOR_NOTE);
+}
+
+std::vector<Knob> Engine::knobs() const {
+  std::vector<Knob> knobs;
+  for (const Descriptor& info : descriptor().get_descriptors(CUDNN_ATTR_ENGINE_KNOB_INFO,
+                                                             CUDNN_BACKEND_KNOB_INFO_DESCRIPTOR)) {
+    knobs.push_back({info.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_INFO_TYPE),
+                     info.get<std::int64_t>(CUDNN_ATTR_KNOB_INFO_MINIMUM_VALUE),
+                     info.get<std::int64_t>(CUDNN_ATTR_KNOB_INFO_MAXIMUM_VALUE),
+                     info.get<std::int64_t>(CUDNN_ATTR_KNOB_INFO_STRIDE)});
+  }
+  return knobs;
+}
+
+Engine EngineBuilder::build() const {
+  const std::int64_t count = graph_.engine_count();
+  if (index_ < 0 || index_ >= count) {
+    detail::invalid("there is no engine ", index_, ": this graph has ", count,
+                    ", numbered from 0. The heuristics list those that fit.");
+  }
+  Descriptor engine(CUDNN_BACKEND_ENGINE_DESCRIPTOR, detail::cat("engine ", index_));
+  engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_.descriptor())
+      .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, index_);
+  detail::set_target(engine, graph_.target());
+  return {engine.finalize(), graph_};
+}
+
+Engine EngineConfig::engine() const {
+  return {descriptor()
+              .get_descriptors(CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_BACKEND_ENGINE_DESCRIPTOR)
+              .at(0),
+          graph_};
+}
+
+std::vector<KnobChoice> EngineConfig::knob_choices() const {
+  std::vector<KnobChoice> choices;
+  for (const Descriptor& choice : descriptor().get_descriptors(
+           CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR)) {
+    choices.push_back({choice.get<cudnnBackendKnobType_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE),
+                       choice.get<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE)});
+  }
+  return choices;
+}
+
+EngineConfig EngineConfigBuilder::build() const {
+  const std::vector<Knob> knobs = choices_.empty() ? std::vector<Knob>{} : engine_.knobs();
+  std::vector<Descriptor> choices;
+  for (const KnobChoice& choice : choices_) {
+    // Heuristics give -1 for a knob that they leave at its default.
+    if (choice.value == -1) continue;
+    check_choice(engine_, knobs, choice);
+    choices.emplace_back(CUDNN_BACKEND_KNOB_CHOICE_DESCRIPTOR, "knob " + short_name(choice.type))
+        .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_TYPE, choice.type)
+        .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, choice.value)
+        .finalize();
+  }
+  Descriptor config(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, "engine config");
+  config.set(CUDNN_ATTR_ENGINECFG_ENGINE, engine_.descriptor());
+  if (!choices.empty()) config.set(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, choices);
+  return {config.finalize(), engine_.graph()};
+}
+
+Heuristics HeuristicsBuilder::build() const {
+  // Mode B is not known to be thread-safe.
+  static std::mutex mode_b_mutex;
+  std::unique_lock lock(mode_b_mutex, std::defer_lock);
+  if (mode_ == HeuristicMode::b) lock.lock();
+
+  Descriptor descriptor(CUDNN_BACKEND_ENGINEHEUR_DESCRIPTOR, "heuristics");
+  descriptor.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph_.descriptor())
+      .set(CUDNN_ATTR_ENGINEHEUR_MODE, to_cudnn(mode_));
+  detail::set_target(descriptor, graph_.target());
+  Heuristics heuristics(descriptor.finalize());
+  for (const Descriptor& config : descriptor.get_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS,
+                                                             CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {
+    heuristics.configs_.push_back({config, graph_});
+  }
+  return heuristics;
+}
+
+}  // namespace cudnnkit::backend

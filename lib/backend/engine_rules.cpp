@@ -1,0 +1,113 @@
+#include "backend/engine_rules.hpp"
+
+#include <algorithm>
+
+#include "core/conv_roles.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+bool rounds_to_tf32(const GraphFacts& graph, const EngineFacts& engine) {
+  // Pointwise engines carry the tensor-core note too, but multiply nothing on tensor cores.
+  if (!multiplies(graph.leader) || graph.operand_type != f32) return false;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return true;
+  // The cuBLASLt-backed engine rounds with no numerical note, and older versions give it no note
+  // of any kind, so no matmul engine is trusted on a card that has TF32.
+  return graph.leader == OperationKind::matmul && !before_ampere(graph.card);
+}
+
+std::optional<std::string> accuracy_objection(const GraphFacts& graph, const EngineFacts& engine,
+                                              Precision precision) {
+  if (precision != Precision::tf32 && rounds_to_tf32(graph, engine)) {
+    return "rounds f32 to TF32, and the precision asked for is exact";
+  }
+  if (engine.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return "narrows its inputs";
+  if (engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
+    return "sums in less than full precision";
+  }
+  if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) ||
+      (size_of(graph.operand_type) == 2 &&
+       (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) || engine.has(CUDNN_NUMERICAL_NOTE_FFT)))) {
+    return "loses accuracy in its Winograd or FFT transform";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> choice_objection(const GraphFacts& graph, const EngineFacts& engine,
+                                            const Policy& policy) {
+  const auto same_kind = [&](const EngineId& id) { return id.operation == graph.leader; };
+  const auto same = [&](const EngineId& id) { return same_kind(id) && id.index == engine.index; };
+  const auto any = [](const std::vector<EngineId>& ids, const auto& test) {
+    return std::any_of(ids.begin(), ids.end(), test);
+  };
+  if (any(policy.banned(), same)) return "banned by the policy";
+  if (any(policy.pinned(), same_kind) && !any(policy.pinned(), same)) {
+    return "not the engine that the policy pins";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+GraphFacts facts_of(const backend::OperationGraph& graph) {
+  GraphFacts facts;
+  facts.operations = graph.operations().size();
+  facts.card = graph.target().compute_capability();
+  for (const backend::Operation& operation : graph.operations()) {
+    const OperationKind kind = operation.kind().value_or(OperationKind::pointwise);
+    if (kind == OperationKind::pointwise || multiplies(facts.leader)) continue;
+    facts.leader = kind;
+    if (!multiplies(kind) || operation.inputs().size() < 2 || operation.outputs().empty()) continue;
+    facts.operand_type = operation.inputs()[0].type();
+    facts.multiply_adds =
+        multiply_adds(kind, {operation.inputs()[0].dims(), operation.inputs()[1].dims(),
+                             operation.outputs()[0].dims()});
+    if (is_conv(kind)) facts.spatial_rank = operation.inputs()[0].dims().size() - 2;
+  }
+  return facts;
+}
+
+bool EngineFacts::has(cudnnBackendNumericalNote_t note) const {
+  return std::count(numerical_notes.begin(), numerical_notes.end(), note) > 0;
+}
+
+bool EngineFacts::has(cudnnBackendBehaviorNote_t note) const {
+  return std::count(behavior_notes.begin(), behavior_notes.end(), note) > 0;
+}
+
+EngineFacts facts_of(const backend::EngineConfig& config) {
+  const backend::Engine engine = config.engine();
+  return {engine.index(), engine.numerical_notes(), engine.behavior_notes(), config.knob_choices()};
+}
+
+bool is_catch_all([[maybe_unused]] const GraphFacts& graph,
+                  [[maybe_unused]] const EngineFacts& engine) {
+#if CUDNN_VERSION >= 90100
+  // Known by its notes, since numbers change: alone among the plain precompiled convolutions it
+  // multiplies exactly what the definition says, and so propagates NaN strictly.
+  return is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) &&
+         !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
+#else
+  return false;
+#endif
+}
+
+std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,
+                                     const Policy& policy) {
+  if (auto reason = known_fault(graph, engine, cudnn_version())) return reason;
+  if (auto reason = accuracy_objection(graph, engine, policy.precision())) return reason;
+  if (policy.determinism() == Determinism::required &&
+      engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) {
+    return "nondeterministic, and determinism is required";
+  }
+  if (policy.forbids(Feature::runtime_compilation) && engine.compiles_at_run_time()) {
+    return "needs run-time compilation";
+  }
+  if (engine.has(CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER) ||
+      engine.has(CUDNN_BEHAVIOR_NOTE_REQUIRES_BIAS_INT8x32_REORDER)) {
+    return "needs reordered data";
+  }
+  return choice_objection(graph, engine, policy);
+}
+
+}  // namespace cudnnkit::detail

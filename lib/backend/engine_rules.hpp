@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cudnnkit/backend/engine.hpp>
+#include <cudnnkit/policy.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "seam/versions.hpp"
+
+// Which engines a graph may use.
+namespace cudnnkit::detail {
+
+// What the rules need to know of an operation graph.
+struct GraphFacts {
+  OperationKind leader = OperationKind::pointwise;
+  std::size_t operations = 1;
+  DataType operand_type = f32;
+  std::size_t spatial_rank = 0;
+  double multiply_adds = 0;
+  ComputeCapability card;
+};
+GraphFacts facts_of(const backend::OperationGraph& graph);
+
+struct EngineFacts {
+  std::int64_t index = 0;
+  std::vector<cudnnBackendNumericalNote_t> numerical_notes;
+  std::vector<cudnnBackendBehaviorNote_t> behavior_notes;
+  std::vector<backend::KnobChoice> knobs;
+
+  bool has(cudnnBackendNumericalNote_t note) const;
+  bool has(cudnnBackendBehaviorNote_t note) const;
+  bool compiles_at_run_time() const { return has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
+};
+EngineFacts facts_of(const backend::EngineConfig& config);
+
+// Work at which the choice of engine outweighs the cost of a launch or a copy.
+inline constexpr double large_multiply_adds = 4e6;
+
+// The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
+bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
+
+// Why the engine may not run the graph; empty if it may. Workspace is known only from a plan.
+std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,
+                                     const Policy& policy);
+// The part of that which comes from the list of engines known to fail.
+std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
+                                       Version cudnn);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,174 @@
+#include "backend/engine_search.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "backend/enum_names.hpp"
+#include "core/conv_roles.hpp"
+#include "core/text.hpp"
+#include "seam/cudnn_log.hpp"
+#include "seam/status.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using backend::EngineConfig;
+using backend::HeuristicMode;
+
+constexpr std::size_t longest_reason = 140;
+constexpr std::size_t most_reasons = 6;
+constexpr int last_rank = 2;
+
+std::string clipped(const std::string& text) {
+  return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
+}
+
+}  // namespace
+
+std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
+  std::vector<std::string> parts;
+  for (const backend::KnobChoice& knob : knobs) {
+    if (knob.value != -1) parts.push_back(cat(short_name(knob.type), "=", knob.value));
+  }
+  std::sort(parts.begin(), parts.end());
+  return join(parts, " ");
+}
+
+EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
+    : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
+  modes_ = {HeuristicMode::fallback, HeuristicMode::a};
+  if (request_.breadth == Breadth::tuning) modes_.insert(modes_.begin() + 1, HeuristicMode::b);
+}
+
+void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string& reason) {
+  auto same = std::find_if(refusals_.begin(), refusals_.end(),
+                           [&](const Refusal& refusal) { return refusal.reason == reason; });
+  if (same == refusals_.end()) same = refusals_.insert(same, {reason, {}});
+  if (engine) same->engines.insert(*engine);
+}
+
+void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error) {
+  // With no card, a kernel that fails to load is no fault of a device.
+  const bool unloadable = error.kind() == ErrorKind::device_fault && !graph_.target().handle();
+  if (error.kind() != ErrorKind::library_call && !unloadable) throw error;
+  disturbed_ = disturbed_ || !is_verdict(error.cudnn_status());
+  const std::string message = error.what();
+  const std::size_t status = message.find("CUDNN_STATUS_");
+  const std::string reason = clipped(message.substr(status == std::string::npos ? 0 : status));
+  refuse(engine, graph_.target().handle() ? reason : "unconfirmed without the card: " + reason);
+}
+
+std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
+  std::vector<EngineConfig> configs;
+  const auto ask = [&] {
+    configs = backend::HeuristicsBuilder(graph_).mode(mode).build().configs();
+  };
+  if (request_.reasons == Reasons::brief) {
+    ask();
+    take_cudnn_error_text();  // Left by engines that declined; it would taint a later error.
+    return configs;
+  }
+  const std::string log = cudnn_warnings_during(ask);
+  take_cudnn_error_text();
+  constexpr std::string_view marker = "\"engineId\":";
+  for (std::size_t at = log.find(marker); at != std::string::npos;) {
+    const std::size_t next = log.find(marker, at + 1);
+    const std::string entry = log.substr(at + marker.size(), next - at - marker.size());
+    if (entry.find("Reason: ") != std::string::npos) {
+      refuse(std::strtoll(entry.c_str(), nullptr, 10),
+             cat("\"", clipped(first_reason(entry)), "\""));
+    }
+    at = next;
+  }
+  return configs;
+}
+
+// Lower goes first; cuDNN's order holds within a rank.
+int EngineSearch::rank(const EngineFacts& engine) const {
+  if (is_catch_all(facts_, engine) && facts_.multiply_adds > large_multiply_adds) return last_rank;
+  // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
+  const bool prefer_precompiled =
+      before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
+  return prefer_precompiled && engine.compiles_at_run_time() ? 1 : 0;
+}
+
+void EngineSearch::consider(const EngineConfig& config) {
+  EngineFacts engine = facts_of(config);
+  if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
+  if (const auto reason = objection(facts_, engine, request_.policy)) {
+    refuse(engine.index, *reason);
+  } else if (rank(engine) == last_rank && request_.catch_all == CatchAll::refused_if_large) {
+    refuse(engine.index, "the catch-all engine, too slow at this size");
+  } else {
+    const auto place = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& other) {
+      return rank(other.facts) > rank(engine);
+    });
+    waiting_.insert(place, {config, std::move(engine)});
+  }
+}
+
+// A pinned engine may fit the graph although no heuristic lists it.
+void EngineSearch::add_pinned() {
+  for (const EngineId& pin : request_.policy.pinned()) {
+    if (pin.operation != facts_.leader || pin.index < 0 || pin.index >= graph_.engine_count())
+      continue;
+    try {
+      consider(
+          backend::EngineConfigBuilder(backend::EngineBuilder(graph_, pin.index).build()).build());
+    } catch (const Error& error) {
+      refuse(pin.index, error);
+    }
+  }
+}
+
+bool EngineSearch::list_more() {
+  if (modes_.empty()) return false;
+  const HeuristicMode mode = modes_.back();
+  modes_.pop_back();
+  try {
+    for (const EngineConfig& config : ask_heuristics(mode)) consider(config);
+  } catch (const Error& error) {
+    refuse(std::nullopt, error);
+  }
+  if (modes_.empty()) add_pinned();
+  return true;
+}
+
+std::optional<backend::ExecutionPlan> EngineSearch::next() {
+  while (true) {
+    const bool only_last_resorts = waiting_.empty() || rank(waiting_.front().facts) == last_rank;
+    if (only_last_resorts && list_more()) continue;
+    if (waiting_.empty()) return std::nullopt;
+    const Candidate candidate = waiting_.front();
+    waiting_.erase(waiting_.begin());
+    try {
+      const backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
+      // cuDNN has been seen to ask for absurd amounts.
+      constexpr std::size_t absurd = std::size_t{1} << 40;
+      if (plan.workspace_size() <= std::min(request_.policy.max_workspace(), absurd)) return plan;
+      refuse(candidate.facts.index, "needs more workspace than the cap leaves");
+    } catch (const Error& error) {
+      refuse(candidate.facts.index, error);
+    }
+  }
+}
+
+std::string EngineSearch::refusals() const {
+  std::vector<std::string> parts;
+  for (const auto& [reason, engines] : refusals_) {
+    if (parts.size() == most_reasons) {
+      parts.push_back(cat("and ", refusals_.size() - most_reasons, " more reasons"));
+      break;
+    }
+    std::vector<std::string> numbers;
+    for (const std::int64_t engine : engines) numbers.push_back(cat(engine));
+    const char* noun = engines.size() == 1 ? "engine " : "engines ";
+    parts.push_back(engines.empty() ? reason : cat(noun, join(numbers), ": ", reason));
+  }
+  if (!parts.empty()) return join(parts, "; ");
+  return graph_.target().handle()
+             ? "cuDNN lists no engine"
+             : "no engine confirmed; those that need the card itself are unconfirmed";
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cudnnkit/backend/execution_plan.hpp>
+#include <cudnnkit/error.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "backend/engine_rules.hpp"
+
+namespace cudnnkit::detail {
+
+enum class CatchAll { last_resort, refused_if_large };
+enum class Breadth { quick, tuning };
+enum class Reasons { brief, from_cudnn_log };
+
+struct EngineRequest {
+  Policy policy;
+  CatchAll catch_all = CatchAll::last_resort;
+  Breadth breadth = Breadth::quick;
+  Reasons reasons = Reasons::brief;
+};
+
+// Hands out the plans of a graph that meet a request, best first, and keeps why the rest lost.
+class EngineSearch {
+ public:
+  EngineSearch(const backend::OperationGraph& graph, EngineRequest request);
+
+  // Throws only for a failure that another engine cannot mend, such as a device fault.
+  std::optional<backend::ExecutionPlan> next();
+
+  // One line, with the engines that share a reason grouped.
+  std::string refusals() const;
+  // Whether an engine was lost to a failure that may not happen again.
+  bool disturbed() const { return disturbed_; }
+
+ private:
+  struct Candidate {
+    backend::EngineConfig config;
+    EngineFacts facts;
+  };
+  struct Refusal {
+    std::string reason;
+    std::set<std::int64_t> engines;
+  };
+
+  bool list_more();
+  std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
+  void add_pinned();
+  void consider(const backend::EngineConfig& config);
+  int rank(const EngineFacts& engine) const;
+  void refuse(std::optional<std::int64_t> engine, const std::string& reason);
+  void refuse(std::optional<std::int64_t> engine, const Error& error);
+
+  backend::OperationGraph graph_;
+  EngineRequest request_;
+  GraphFacts facts_;
+  std::vector<backend::HeuristicMode> modes_;  // Still to ask, last first.
+  std::vector<Candidate> waiting_;
+  std::set<std::string> seen_;
+  std::vector<Refusal> refusals_;
+  bool disturbed_ = false;
+};
+
+// "tile_size=2 stages=3".
+std::string knobs_text(const std::vector<backend::KnobChoice>& knobs);
+
+}  // namespace cudnnkit::detail

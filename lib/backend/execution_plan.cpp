@@ -1,0 +1,85 @@
+#include <cudnnkit/backend/execution_plan.hpp>
+
+#include "backend/launch.hpp"
+#include "backend/target_state.hpp"
+#include "core/access.hpp"
+#include "seam/status.hpp"
+
+namespace cudnnkit {
+namespace {
+
+using backend::Descriptor;
+using backend::EngineConfig;
+using backend::ExecutionPlan;
+
+template <class Source>
+ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
+                         const Source& source) {
+  const backend::Target& target = config.graph().target();
+  std::optional<detail::DeviceScope> scope;
+  if (target.handle()) scope.emplace(target.handle()->device());
+  Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "execution plan");
+  detail::set_target(plan, target);
+  plan.set(from, source).finalize();
+  if (target.handle()) detail::watch_for_exit();
+  const auto workspace = plan.get<std::int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
+  return detail::Access::make<ExecutionPlan>(
+      plan,
+      std::make_shared<detail::ExecutionPlanState>(config, static_cast<std::size_t>(workspace)));
+}
+
+}  // namespace
+
+namespace backend {
+
+ExecutionPlan::ExecutionPlan(const Descriptor& descriptor,
+                             std::shared_ptr<detail::ExecutionPlanState> state)
+    : Object(descriptor), state_(std::move(state)) {}
+
+const EngineConfig& ExecutionPlan::config() const { return state_->config; }
+
+std::size_t ExecutionPlan::workspace_size() const { return state_->workspace; }
+
+ExecutionPlan ExecutionPlanBuilder::build() const {
+  return build_plan(config_, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config_.descriptor());
+}
+
+}  // namespace backend
+
+namespace detail {
+
+std::string save_plan(const ExecutionPlan& plan) {
+  return plan.descriptor().get_text(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);
+}
+
+ExecutionPlan restore_plan(const EngineConfig& config, const std::string& json) {
+  return build_plan(config, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, json);
+}
+
+void launch(cudnnHandle_t handle, const ExecutionPlan& plan, cudnnBackendDescriptor_t pack) {
+  ExecutionPlanState& state = *Access::state(plan);
+  const std::lock_guard lock(state.launching);
+  CK_CHECK(cudnnBackendExecute, handle, plan.raw(), pack);
+  if (!std::exchange(state.launched, true)) watch_for_exit();
+}
+
+BarePack::BarePack(const std::vector<std::int64_t>& ids, const std::vector<void*>& pointers,
+                   void* workspace)
+    : BarePack() {  // Delegating makes the destructor run if a later call throws.
+  const auto count = static_cast<std::int64_t>(ids.size());
+  CK_CHECK(cudnnBackendCreateDescriptor, CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, &raw_);
+  CK_CHECK(cudnnBackendSetAttribute, raw_, CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, CUDNN_TYPE_INT64,
+           count, ids.data());
+  CK_CHECK(cudnnBackendSetAttribute, raw_, CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS,
+           CUDNN_TYPE_VOID_PTR, count, pointers.data());
+  CK_CHECK(cudnnBackendSetAttribute, raw_, CUDNN_ATTR_VARIANT_PACK_WORKSPACE, CUDNN_TYPE_VOID_PTR,
+           1, &workspace);
+  CK_CHECK(cudnnBackendFinalize, raw_);
+}
+
+BarePack::~BarePack() {
+  if (raw_ != nullptr) CK_RELEASE(cudnnBackendDestroyDescriptor, raw_);
+}
+
+}  // namespace detail
+}  // namespace cudnnkit

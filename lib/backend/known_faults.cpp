@@ -1,0 +1,89 @@
+// Engines known to fail. The only place that may key on an engine's number; doc/engines.md gives
+// the source of each rule.
+#include <algorithm>
+
+#include "backend/engine_rules.hpp"
+#include "core/conv_roles.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+struct Suspect {
+  const GraphFacts& graph;
+  const EngineFacts& engine;
+
+  bool is(OperationKind kind, std::int64_t index) const {
+    return graph.leader == kind && graph.operations == 1 && engine.index == index;
+  }
+  bool is_fused_conv(std::int64_t index) const {
+    return graph.leader == OperationKind::conv && graph.operations > 1 && engine.index == index;
+  }
+  // Knobs go by number, as the reports give them.
+  bool knob(int type, std::int64_t value) const {
+    return std::any_of(engine.knobs.begin(), engine.knobs.end(),
+                       [&](const backend::KnobChoice& knob) {
+                         return static_cast<int>(knob.type) == type && knob.value == value;
+                       });
+  }
+};
+
+struct Fault {
+  Version from;
+  Version before;
+  const char* symptom;
+  bool (*applies)(const Suspect&);
+};
+
+constexpr Version always{0, 0, 0};
+constexpr Version unfixed{1000, 0, 0};
+constexpr auto conv = OperationKind::conv;
+
+constexpr Fault faults[] = {
+    {{9, 8, 0},
+     {9, 15, 0},
+     "known to give wrong 3-D results",
+     [](const Suspect& s) { return s.is(conv, 23) && s.graph.spatial_rank == 3; }},
+    {always, unfixed, "known to give wrong 3-D results",
+     [](const Suspect& s) { return s.is(OperationKind::dgrad, 23) && s.graph.spatial_rank == 3; }},
+    {{9, 10, 2},
+     {9, 15, 1},
+     "may be the broken 3-D TF32 kernel of this version",
+     [](const Suspect& s) {
+       return s.graph.spatial_rank == 3 && s.graph.operand_type == f32 &&
+              s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+     }},
+    {{9, 23, 1},
+     {9, 24, 0},
+     "known to vary from run to run on sm_86",
+     [](const Suspect& s) { return s.is(conv, 5) && sm_number(s.graph.card) == 86; }},
+    {always, unfixed, "known to make illegal accesses on sm_120",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && sm_number(s.graph.card) == 120 &&
+              (s.is(s.graph.leader, 58) || s.is(s.graph.leader, 63));
+     }},
+    {always, unfixed, "known to fail with these knobs",
+     [](const Suspect& s) {
+       return s.is(conv, 42) && s.knob(4, 3) && s.knob(6, 0) && s.knob(7, 0) &&
+              ((s.knob(2, 2) && s.knob(5, 0)) || (s.knob(2, 1) && s.knob(5, 1)));
+     }},
+    {{8, 9, 0},
+     {8, 9, 2},
+     "known to fail with these knobs",
+     [](const Suspect& s) {
+       return s.is_fused_conv(15) && s.knob(5, 1) && s.knob(6, 0) && s.knob(7, 1) && s.knob(10, 1);
+     }},
+};
+
+}  // namespace
+
+std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
+                                       Version cudnn) {
+  for (const Fault& fault : faults) {
+    if (!(cudnn < fault.from) && cudnn < fault.before && fault.applies({graph, engine})) {
+      return fault.symptom;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace cudnnkit::detail

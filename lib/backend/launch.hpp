@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cudnnkit/backend/execution_plan.hpp>
+#include <mutex>
+#include <string>
+#include <vector>
+
+// Launching with no checks, for callers that have made them.
+namespace cudnnkit::detail {
+
+struct ExecutionPlanState {
+  ExecutionPlanState(const backend::EngineConfig& config, std::size_t workspace)
+      : config(config), workspace(workspace) {}
+
+  backend::EngineConfig config;
+  std::size_t workspace;
+  // cuDNN's plans are not safe to launch from two threads at once.
+  std::mutex launching;
+  bool launched = false;
+};
+
+void launch(cudnnHandle_t handle, const backend::ExecutionPlan& plan,
+            cudnnBackendDescriptor_t pack);
+
+// A variant pack that keeps no record, and so allocates nothing beyond what cuDNN does.
+class BarePack {
+ public:
+  BarePack() = default;
+  BarePack(const std::vector<std::int64_t>& ids, const std::vector<void*>& pointers,
+           void* workspace);
+  BarePack(BarePack&& other) noexcept : raw_(std::exchange(other.raw_, nullptr)) {}
+  BarePack& operator=(BarePack&& other) noexcept { return std::swap(raw_, other.raw_), *this; }
+  ~BarePack();
+
+  cudnnBackendDescriptor_t raw() const { return raw_; }
+
+ private:
+  cudnnBackendDescriptor_t raw_ = nullptr;
+};
+
+// A plan's JSON holds its compiled kernel, so restoring it skips the compilation.
+std::string save_plan(const backend::ExecutionPlan& plan);
+backend::ExecutionPlan restore_plan(const backend::EngineConfig& config, const std::string& json);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,86 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "backend/operation_parts.hpp"
+#include "backend/to_cudnn.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::backend {
+namespace {
+
+using Mode = PointwiseMode;
+
+// cuDNN finalizes operations whose sizes do not fit, so nothing here can be left to it.
+void check_sizes(const Pointwise& op, const std::vector<Tensor>& tensors, const Tensor& y) {
+  const std::string& name = detail::name_of(op.mode());
+  std::vector<detail::Named> operands;
+  std::transform(tensors.begin(), tensors.end(), std::back_inserter(operands), detail::named);
+  detail::check_pointwise(op, operands);
+  for (const detail::Named& operand : operands) {
+    if (operand.dims.size() == y.dims().size()) continue;
+    detail::invalid(name, ": ", operand, " has rank ", operand.dims.size(), " but ",
+                    detail::named(y), " has rank ", y.dims().size(),
+                    ". Add sizes of 1 to make them equal, as in [1,C,1,1] for a bias.");
+  }
+  detail::check_result(name, detail::named(y), detail::broadcast_result(name, operands),
+                       "its operands");
+  if (operands[0].dims != y.dims()) {
+    detail::invalid(name, ": cuDNN cannot broadcast the first operand, ", operands[0], ", to ",
+                    y.dims(), ". Put the full-sized operand first, or use cudnnkit::Graph.");
+  }
+}
+
+void set_parameters(Descriptor& settings, const Pointwise& op, const Tensor& y) {
+  const auto either = [&](Mode a, Mode b) { return op.mode() == a || op.mode() == b; };
+  if (either(Mode::relu, Mode::relu_backward)) {
+    constexpr double largest = std::numeric_limits<float>::max();
+    settings.set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP, std::max(op.lower_clip(), -largest))
+        .set(CUDNN_ATTR_POINTWISE_RELU_LOWER_CLIP_SLOPE, op.slope());
+    if (std::isfinite(op.upper_clip())) {
+      settings.set(CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP, op.upper_clip());
+    }
+  } else if (either(Mode::elu, Mode::elu_backward)) {
+    settings.set(CUDNN_ATTR_POINTWISE_ELU_ALPHA, op.alpha());
+  } else if (either(Mode::softplus, Mode::softplus_backward)) {
+    settings.set(CUDNN_ATTR_POINTWISE_SOFTPLUS_BETA, op.beta());
+  } else if (either(Mode::swish, Mode::swish_backward)) {
+    settings.set(CUDNN_ATTR_POINTWISE_SWISH_BETA, op.beta());
+  } else if (op.mode() == Mode::index) {
+    settings.set(CUDNN_ATTR_POINTWISE_AXIS,
+                 detail::resolve_axis("index", detail::named(y), op.axis()));
+  }
+}
+
+std::vector<Descriptor::Attribute> tensor_attributes(Mode mode) {
+  if (mode >= Mode::relu_backward && mode <= Mode::swish_backward) {
+    return {CUDNN_ATTR_OPERATION_POINTWISE_DYDESC, CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
+            CUDNN_ATTR_OPERATION_POINTWISE_DXDESC};
+  }
+  std::vector<Descriptor::Attribute> attributes{CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
+                                                CUDNN_ATTR_OPERATION_POINTWISE_BDESC,
+                                                CUDNN_ATTR_OPERATION_POINTWISE_TDESC};
+  attributes.resize(detail::operand_count(mode));
+  attributes.push_back(CUDNN_ATTR_OPERATION_POINTWISE_YDESC);
+  return attributes;
+}
+
+}  // namespace
+
+Operation PointwiseBuilder::build() const {
+  check_sizes(op_, operands_, y_);
+  std::vector<Tensor> tensors = operands_;
+  tensors.push_back(y_);
+
+  const std::string& name = detail::name_of(op_.mode());
+  Descriptor settings(CUDNN_BACKEND_POINTWISE_DESCRIPTOR, name + " settings");
+  settings.set(CUDNN_ATTR_POINTWISE_MODE, detail::to_cudnn(op_.mode()))
+      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, detail::compute_type_of(tensors));
+  set_parameters(settings, op_, y_);
+  Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, name);
+  operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, settings.finalize());
+  return detail::finish_operation(operation, tensor_attributes(op_.mode()), std::move(tensors));
+}
+
+}  // namespace cudnnkit::backend

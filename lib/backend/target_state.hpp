@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cudnnkit/backend/target.hpp>
+
+#include "seam/device.hpp"
+
+namespace cudnnkit::detail {
+
+struct HandleState {
+  HandleState() = default;
+  HandleState(const HandleState&) = delete;
+  HandleState& operator=(const HandleState&) = delete;
+  ~HandleState();
+
+  cudnnHandle_t raw = nullptr;
+  bool owned = false;
+  Card card;
+};
+
+const Card& card_of(const backend::Handle& handle);
+
+// Tells an operation graph, heuristic, engine or plan descriptor which card it is for.
+void set_target(backend::Descriptor& descriptor, const backend::Target& target);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <utility>
+
+namespace cudnnkit::detail {
+
+// The one friend of the public classes. Templates, so that this header depends on none of them.
+struct Access {
+  template <class T, class... Arguments>
+  static T make(Arguments&&... arguments) {
+    return T(std::forward<Arguments>(arguments)...);
+  }
+
+  // clang-format off
+  template <class T> static auto& state(T& object) { return object.state_; }
+  template <class T> static auto& data(T& object) { return object.data_; }
+  template <class T> static auto& graph(T& object) { return object.graph_; }
+  template <class T> static auto& node(T& object) { return object.node_; }
+  template <class T> static auto& dims(T& object) { return object.dims_; }
+  template <class T> static auto& executable(T& object) { return object.executable_; }
+  template <class T> static const void* pointer(const T& binding) { return binding.pointer_; }
+  template <class T> static double number(const T& binding) { return binding.number_; }
+  template <class T> static bool is_number(const T& binding) { return binding.kind_ == T::Kind::number; }
+  template <class T> static bool is_writable(const T& binding) { return binding.kind_ == T::Kind::writable; }
+  // clang-format on
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,34 @@
+#include "core/key.hpp"
+
+namespace cudnnkit::detail {
+
+void Key::put(const std::string& text) {
+  put(text.size());
+  bytes_ += text;
+}
+
+void Key::put(const Dims& dims) {
+  bytes_ += static_cast<char>(dims.size());
+  bytes_.append(reinterpret_cast<const char*>(dims.begin()), dims.size() * sizeof(std::int64_t));
+}
+
+void Key::put(const Conv& conv) {
+  add(conv.padding(), conv.post_padding(), conv.stride(), conv.dilation(), conv.groups(),
+      conv.mode());
+}
+
+void Key::put(const Policy& policy) {
+  add(policy.precision(), policy.determinism(), policy.max_workspace());
+  for (const Feature feature : {Feature::runtime_compilation, Feature::glue, Feature::rewriting}) {
+    put(policy.forbids(feature));
+  }
+  for (const auto* engines : {&policy.banned(), &policy.pinned()}) {
+    put(engines->size());
+    for (const EngineId& engine : *engines) add(engine.operation, engine.index);
+  }
+  add(policy.route_for().has_value(), policy.tuning().has_value());
+  if (policy.route_for()) put(policy.route_for()->json());
+  if (policy.tuning()) put(policy.tuning()->budget.count());
+}
+
+}  // namespace cudnnkit::detail

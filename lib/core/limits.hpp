@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace cudnnkit::detail {
+
+// Low enough that byte sizes, and sums of a few of them, cannot overflow 64 bits.
+inline constexpr std::int64_t max_elements = std::int64_t{1} << 48;
+// cuDNN keeps paddings, strides and dilations in 32 bits, and many kernels their indices too.
+inline constexpr std::int64_t max_int32 = 0x7fffffff;
+inline constexpr std::size_t max_backend_rank = 8;
+inline constexpr std::size_t max_graph_nodes = 100'000;
+inline constexpr std::size_t max_profile_bytes = std::size_t{1} << 20;
+// What cudaMalloc gives, and enough for every engine.
+inline constexpr std::size_t workspace_alignment = 256;
+// The most alignment that any engine is told of or glue makes use of.
+inline constexpr std::size_t useful_alignment = 16;
+
+template <class T>
+constexpr T divide_up(T value, T unit) {
+  return (value + unit - 1) / unit;
+}
+
+template <class T>
+constexpr T round_up(T value, T unit) {
+  return divide_up(value, unit) * unit;
+}
+
+}  // namespace cudnnkit::detail

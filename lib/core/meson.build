@@ -1,0 +1,20 @@
+library_sources += files(
+  'device_profile.cpp',
+  'dims.cpp',
+  'footprint.cpp',
+  'key.cpp',
+  'layout.cpp',
+  'names.cpp',
+  'numbers.cpp',
+  'rules.cpp',
+  'strides.cpp',
+  'text.cpp',
+  'text_file.cpp',
+  'window_rules.cpp',
+)
+
+profiles = []
+foreach card : ['p100', 'v100', 't4', 'a100', 'h200']
+  profiles += files('profiles' / card + '.json')
+endforeach
+library_sources += custom_target(input: profiles, output: 'profiles.inc', command: embed)

@@ -1,0 +1,58 @@
+#include "core/names.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using Names = std::vector<std::string>;
+
+// Never destroyed, so that static objects of the host program may use the library as they go.
+const Names& split(std::string_view words) {
+  auto* names = new Names(1);
+  for (const char c : words) {
+    if (c == ' ') {
+      names->emplace_back();
+    } else {
+      names->back() += c;
+    }
+  }
+  return *names;
+}
+
+}  // namespace
+
+const Names& names_of(DataType) {
+  static const Names& names = split("f16 bf16 f32 f64");
+  return names;
+}
+
+const Names& names_of(PointwiseMode) {
+  static const Names& names = split(
+      "identity abs ceil cos erf exp floor log neg reciprocal rsqrt sin sqrt tan logical_not index "
+      "relu tanh sigmoid elu gelu gelu_tanh softplus swish add add_square sub mul div mod pow min "
+      "max atan2 equal not_equal greater greater_equal less less_equal logical_and logical_or "
+      "relu_backward tanh_backward sigmoid_backward elu_backward gelu_backward gelu_tanh_backward "
+      "softplus_backward swish_backward select");
+  return names;
+}
+
+const Names& names_of(ReduceMode) {
+  static const Names& names = split("sum mean min max");
+  return names;
+}
+
+const Names& names_of(PoolMode) {
+  static const Names& names = split("max average average_without_padding");
+  return names;
+}
+
+const Names& names_of(OperationKind) {
+  static const Names& names = split("matmul conv dgrad wgrad pointwise reduce pool pool_backward");
+  return names;
+}
+
+const Names& names_of(Precision) {
+  static const Names& names = split("exact tf32 tf32x3");
+  return names;
+}
+
+}  // namespace cudnnkit::detail

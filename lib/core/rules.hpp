@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cudnnkit/conv.hpp>
+#include <cudnnkit/data_type.hpp>
+#include <cudnnkit/dims.hpp>
+#include <cudnnkit/layout.hpp>
+#include <cudnnkit/pointwise.hpp>
+#include <cudnnkit/pool.hpp>
+#include <cudnnkit/reduce.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+// The size rules of each operation, shared by the builders and the graph.
+// Each throws invalid_problem with the rule and the likely remedy.
+namespace cudnnkit::detail {
+
+// A tensor as messages show it: x [1,3,8,8].
+struct Named {
+  std::string name;
+  Dims dims;
+};
+void append(std::string& out, const Named& tensor);
+
+// Returns the strides.
+Dims check_storage(const Named& tensor, DataType type, const Layout& layout, std::size_t alignment);
+void check_size(std::string_view context, const Named& tensor);
+void check_writable(const Named& tensor, const Dims& strides);
+// `inputs` completes "... but <inputs> give [2,4]".
+void check_result(std::string_view operation, const Named& given, const Dims& expected,
+                  const std::string& inputs);
+// Turns a negative axis into one counted from the front.
+std::size_t resolve_axis(std::string_view operation, const Named& tensor, std::int64_t axis);
+
+Dims matmul_result(const Named& a, const Named& b);
+
+std::size_t operand_count(PointwiseMode mode);
+void check_pointwise(const Pointwise& op, const std::vector<Named>& operands);
+Dims broadcast_result(std::string_view operation, const std::vector<Named>& operands);
+Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes);
+
+// The geometry with one value per spatial dimension, and the sizes of the forward result.
+template <class Geometry>
+struct Resolved {
+  Geometry geometry;
+  Dims y;
+};
+Resolved<Conv> resolve_conv(std::string_view operation, const Named& x, const Named& w,
+                            const Conv& conv);
+// Also checks the sizes given for y or its gradient.
+Conv resolve_conv(std::string_view operation, const Named& x, const Named& w, const Named& y,
+                  const Conv& conv);
+Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Pool& pool);
+Pool resolve_pool(std::string_view operation, const Named& x, const Named& y, const Pool& pool);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cudnnkit/device_profile.hpp>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/task.hpp"
+
+// The library's own kernels: pointwise runs (so copy, cast and fill), reductions and pooling.
+namespace cudnnkit::detail {
+
+// One kernel, specialised for a task's sizes, strides, types and alignments.
+struct GlueKernel {
+  // What follows the shared CUDA source. Free of names, buffer numbers, offsets and literals'
+  // values, so that like tasks share one compilation.
+  std::string source;
+  // One 8-byte argument each: the address of the window's first element if it is in memory, and
+  // the number as a double for a scalar or a literal. Positions take none.
+  std::vector<Ref> arguments;
+  unsigned blocks = 1;
+  unsigned threads = 1;
+};
+
+// For any task that multiplies nothing and has at least one output element. Pure.
+GlueKernel generate_glue(const Task& task);
+
+// Changes whenever the shared CUDA source or the compiler does; part of a stored kernel's key.
+std::string glue_identity();
+bool can_compile_glue_for(ComputeCapability card);
+// Machine code for the card. Needs no GPU. Thread-safe, with a bounded process-wide cache.
+std::shared_ptr<const std::string> compile_glue(const std::string& source, ComputeCapability card);
+
+// A kernel loaded on the device that is current at construction. Threads may share it.
+class LoadedGlue {
+ public:
+  explicit LoadedGlue(const std::string& machine_code);
+  LoadedGlue(const LoadedGlue&) = delete;
+  LoadedGlue& operator=(const LoadedGlue&) = delete;
+  ~LoadedGlue();
+
+  // `arguments[i]` points at the value of `kernel.arguments[i]`. Allocates nothing.
+  void launch(const GlueKernel& kernel, void** arguments, cudaStream_t stream) const;
+
+ private:
+  struct Module;
+  std::unique_ptr<Module> module_;
+};
+
+}  // namespace cudnnkit::detail

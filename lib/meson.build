@@ -1,0 +1,48 @@
+cudnnkit_include = include_directories('../include', '.')
+cudnnkit_private_deps = [
+  nvrtc_dep,
+  dependency('threads'),
+  cpp.find_library('dl', required: false),
+]
+embed = [python, files('../build-support/embed.py'), '@OUTPUT@', '@INPUT@']
+
+library_sources = []
+foreach part : ['core', 'seam', 'backend', 'graph', 'rewrite', 'glue', 'plan', 'runtime']
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+
+doc_path = get_option('prefix') / get_option('datadir') / 'doc' / 'cudnnkit'
+cudnnkit_objects = static_library(
+  'cudnnkit-objects',
+  library_sources,
+  cpp_args: [
+    '-DCUDNNKIT_VERSION="@0@"'.format(meson.project_version()),
+    '-DCUDNNKIT_DOC_DIR="@0@"'.format(doc_path),
+  ],
+  include_directories: cudnnkit_include,
+  dependencies: [cudnn_dep, cudart_dep, json_dep, cudnnkit_private_deps],
+  gnu_symbol_visibility: 'inlineshidden',
+  pic: true,
+)
+
+# The library with its internals, for the tool, the tests and the benchmark.
+internals_dep = declare_dependency(
+  link_with: cudnnkit_objects,
+  include_directories: cudnnkit_include,
+  dependencies: [cudnn_dep, cudart_dep, json_dep, cudnnkit_private_deps],
+)
+
+if build_tool and fs.exists('tool/meson.build')
+  subdir('reference')
+  subdir('check')
+  subdir('tool')
+  cudnnkit_tool = executable(
+    'cudnnkit',
+    tool_main,
+    dependencies: [tool_dep, cli11_dep],
+    install: true,
+    install_rpath: install_rpath,
+  )
+endif
