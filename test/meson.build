@@ -1,0 +1,82 @@
+if not is_variable('tool_dep')
+  subdir_done()
+endif
+
+# Each folder adds doctest sources to these. A program of its own goes in `gpu_programs`.
+host_tests = []
+gpu_tests = []
+gpu_programs = {}
+gpu_env = get_option('require_gpu') ? {'CUDNNKIT_REQUIRE_GPU': '1'} : {}
+
+foreach part : [
+  'core',
+  'seam',
+  'backend',
+  'graph',
+  'rewrite',
+  'glue',
+  'plan',
+  'runtime',
+  'reference',
+  'check',
+  'tool',
+  'robustness',
+]
+  if fs.exists(part / 'meson.build')
+    subdir(part)
+  endif
+endforeach
+
+test_dep = declare_dependency(
+  compile_args: '-DCUDNNKIT_TEST_DIR="@0@"'.format(meson.current_source_dir()),
+  include_directories: include_directories('.'),
+  dependencies: [tool_dep, doctest_dep],
+)
+# The work is done in the library, so optimising the tests would only slow the build.
+quick_build = ['optimization=0']
+test_support = static_library(
+  'test-support',
+  'support/runner.cpp',
+  dependencies: test_dep,
+  override_options: quick_build,
+)
+
+foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests}
+  runner = executable(
+    suite + '_tests',
+    'support' / suite + '_main.cpp',
+    sources,
+    link_with: test_support,
+    dependencies: test_dep,
+    override_options: quick_build,
+  )
+  # One test for each file, so that they run side by side and a GPU fault spoils only its own.
+  foreach source : sources
+    folder = fs.name(fs.parent(source))
+    test(
+      folder / fs.stem(source),
+      runner,
+      args: '--source-file=*/@0@/@1@'.format(folder, fs.name(source)),
+      suite: suite,
+      env: gpu_env,
+      timeout: 600,
+    )
+  endforeach
+endforeach
+
+foreach name, sources : gpu_programs
+  program = executable(name, sources, dependencies: test_dep, override_options: quick_build)
+  test(name, program, suite: 'gpu', env: gpu_env, timeout: 600)
+endforeach
+
+if get_option('fuzzer')
+  executable(
+    'fuzz_case_line',
+    'tool/fuzz_case_line.cpp',
+    dependencies: tool_dep,
+    link_args: '-fsanitize=fuzzer',
+  )
+endif
+
+add_test_setup('default', exclude_suites: ['slow', 'pytorch'], is_default: true)
+add_test_setup('everything')
