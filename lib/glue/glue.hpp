@@ -14,7 +14,7 @@ namespace cudnnkit::detail {
 
 // One kernel, specialised for a task's sizes, strides, types and alignments.
 struct GlueKernel {
-  // What follows the shared CUDA source. Free of names, buffer numbers, offsets and literals'
+  // Includes one of the shared CUDA sources. Free of names, buffer numbers, offsets and literals'
   // values, so that like tasks share one compilation.
   std::string source;
   // One 8-byte argument each: the address of the window's first element if it is in memory, and

@@ -1,0 +1,187 @@
+#include <nvrtc.h>
+
+#include <cstdint>
+#include <mutex>
+#include <optional>
+
+#include "core/lru.hpp"
+#include "core/text.hpp"
+#include "glue/glue.hpp"
+#include "seam/seam.hpp"
+#include "seam/versions.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+struct SourceFile {
+  const char* stem;
+  const char* text;
+};
+
+constexpr SourceFile source_files[] = {
+#include "glue/kernels.inc"
+};
+
+constexpr int oldest_architecture = 60;
+constexpr std::size_t cached_kernels = 1024;
+
+void require(nvrtcResult status, const char* doing, const std::string& log = {}) {
+  if (status == NVRTC_SUCCESS) return;
+  const std::string what = cat(doing, ": ", nvrtcGetErrorString(status), ".");
+  const std::string detail = log.empty() ? "" : "\nNVRTC says:\n" + log;
+  if (status == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE) {
+    fail(ErrorKind::broken_installation, what,
+         " NVRTC cannot load libnvrtc-builtins. Install the one of the same version, and put its "
+         "folder in LD_LIBRARY_PATH.",
+         detail);
+  }
+  fail(status == NVRTC_ERROR_OUT_OF_MEMORY ? ErrorKind::out_of_memory : ErrorKind::library_call,
+       what, detail);
+}
+
+#define CK_NVRTC(function, ...) require(CK_CALL(function, __VA_ARGS__), #function)
+
+Version nvrtc_version() {
+  Version version;
+  CK_NVRTC(nvrtcVersion, &version.major, &version.minor);
+  return version;
+}
+
+// The newest that NVRTC knows and the card can run.
+std::optional<int> architecture_for(ComputeCapability card) {
+  int count = 0;
+  CK_NVRTC(nvrtcGetNumSupportedArchs, &count);
+  std::vector<int> known(static_cast<std::size_t>(count));
+  CK_NVRTC(nvrtcGetSupportedArchs, known.data());
+  int best = 0;
+  for (const int architecture : known) {
+    if (architecture > best && architecture <= sm_number(card)) best = architecture;
+  }
+  if (best < oldest_architecture) return std::nullopt;
+  return best;
+}
+
+std::vector<std::string> common_options() {
+  // Without contraction, a result is the same whether or not its operations share a kernel.
+  std::vector<std::string> options{"--std=c++17", "--fmad=false"};
+  // Leaves out the declarations of textures and the device runtime, which take time to parse.
+  if (!(nvrtc_version() < Version{12, 4, 0})) options.emplace_back("--minimal");
+  return options;
+}
+
+std::vector<const char*> pointers_to(const std::vector<std::string>& texts) {
+  std::vector<const char*> pointers;
+  for (const std::string& text : texts) pointers.push_back(text.c_str());
+  return pointers;
+}
+
+class Program {
+ public:
+  explicit Program(const std::string& source) {
+    std::vector<std::string> names;
+    std::vector<const char*> texts;
+    for (const SourceFile& file : source_files) {
+      names.push_back(cat(file.stem, ".cu"));
+      texts.push_back(file.text);
+    }
+    CK_NVRTC(nvrtcCreateProgram, &program_, source.c_str(), "glue.cu",
+             static_cast<int>(texts.size()), texts.data(), pointers_to(names).data());
+  }
+  Program(const Program&) = delete;
+  Program& operator=(const Program&) = delete;
+  ~Program() { CK_RELEASE(nvrtcDestroyProgram, &program_); }
+
+  void compile(const std::vector<std::string>& options) {
+    const nvrtcResult status =
+        CK_CALL(nvrtcCompileProgram, program_, static_cast<int>(options.size()),
+                pointers_to(options).data());
+    if (status != NVRTC_SUCCESS) require(status, "nvrtcCompileProgram", log());
+  }
+
+  std::string cubin() const {
+    std::size_t size = 0;
+    CK_NVRTC(nvrtcGetCUBINSize, program_, &size);
+    std::string code(size, '\0');
+    CK_NVRTC(nvrtcGetCUBIN, program_, code.data());
+    return code;
+  }
+
+  std::string ptx() const {
+    std::size_t size = 0;
+    CK_NVRTC(nvrtcGetPTXSize, program_, &size);
+    std::string code(size, '\0');
+    CK_NVRTC(nvrtcGetPTX, program_, code.data());
+    return code;
+  }
+
+ private:
+  // Empty if it cannot be had, which must not hide the failure that it would explain.
+  std::string log() const {
+    std::size_t size = 0;
+    if (CK_CALL(nvrtcGetProgramLogSize, program_, &size) != NVRTC_SUCCESS || size == 0) return {};
+    std::string text(size, '\0');
+    if (CK_CALL(nvrtcGetProgramLog, program_, text.data()) != NVRTC_SUCCESS) return {};
+    text.pop_back();
+    return text;
+  }
+
+  nvrtcProgram program_ = nullptr;
+};
+
+std::string compile_anew(const std::string& source, ComputeCapability card) {
+  const std::optional<int> architecture = architecture_for(card);
+  if (!architecture) {
+    fail(ErrorKind::broken_installation, "NVRTC ", nvrtc_version(), " cannot compile glue for sm_",
+         sm_number(card), ". Glue needs sm_60 or later, and CUDA 12 for cards older than sm_75.");
+  }
+  // For a card that NVRTC does not know, the driver finishes the job from PTX.
+  const bool known = *architecture == sm_number(card);
+  std::vector<std::string> options = common_options();
+  options.push_back(cat("--gpu-architecture=", known ? "sm_" : "compute_", *architecture));
+  Program program(source);
+  program.compile(options);
+  watch_for_exit();
+  return known ? program.cubin() : program.ptx();
+}
+
+// FNV-1a, which unlike std::hash is the same in every build.
+std::uint64_t source_hash() {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const SourceFile& file : source_files) {
+    for (const char c : std::string_view(file.text)) {
+      hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+    }
+  }
+  return hash;
+}
+
+struct CodeCache {
+  std::mutex mutex;
+  Lru<std::shared_ptr<const std::string>> codes{cached_kernels};
+};
+
+}  // namespace
+
+std::string glue_identity() {
+  static const std::uint64_t hash = source_hash();
+  return cat("glue ", hash, ", NVRTC ", nvrtc_version(), " ", join(common_options(), " "));
+}
+
+bool can_compile_glue_for(ComputeCapability card) { return architecture_for(card).has_value(); }
+
+std::shared_ptr<const std::string> compile_glue(const std::string& source, ComputeCapability card) {
+  // Never destroyed, so that static objects of the host program may use the library as they go.
+  static CodeCache& cache = *new CodeCache;
+  std::string key = cat(sm_number(card), " ", source);
+  {
+    const std::lock_guard lock(cache.mutex);
+    if (const auto* code = cache.codes.find(key)) return *code;
+  }
+  // Unlocked, so that one thread's compilation does not hold up another's.
+  auto code = std::make_shared<const std::string>(compile_anew(source, card));
+  const std::lock_guard lock(cache.mutex);
+  cache.codes.insert(std::move(key), code);
+  return code;
+}
+
+}  // namespace cudnnkit::detail

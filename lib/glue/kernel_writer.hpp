@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/text.hpp"
+#include "glue/axes.hpp"
+#include "glue/glue.hpp"
+
+// Spelling a kernel in the vocabulary of elements.cu.
+namespace cudnnkit::detail {
+
+// One digit of a Walk: `count` values, `step` apart along `axis`.
+struct WalkDigit {
+  std::size_t axis;
+  std::int64_t count;
+  std::int64_t step = 1;
+};
+using WalkDigits = std::vector<WalkDigit>;
+
+// Every point of the axes, the first axis fastest.
+WalkDigits digits_of(const LoopAxes& axes);
+std::int64_t walk_length(const WalkDigits& digits);
+std::string walk_text(std::size_t rank, const WalkDigits& digits);
+std::string strides_text(const LoopAxes& axes, std::size_t tensor);
+// f64 if the operation has an f64 tensor in memory or forwarded, else f32.
+DataType arithmetic_of(const Op& op);
+
+inline constexpr const char* glue_entry_name = "cudnnkit_glue";
+
+class KernelWriter {
+ public:
+  // `file` is the CUDA source that the kernel builds on.
+  explicit KernelWriter(const char* file) : file_(file) {}
+
+  // Each adds an argument if the window needs one, and returns the expression for it.
+  std::string source(const Ref& ref);
+  std::string target(const Ref& ref);
+  // Declares that an index may get this large. The windows' own offsets are already counted.
+  void reach(std::int64_t index);
+
+  template <class... Parts>
+  void declare(const Parts&... parts) {
+    declarations_ += cat(parts..., "\n");
+  }
+  template <class... Parts>
+  void line(const Parts&... parts) {
+    body_ += cat("  ", parts..., "\n");
+  }
+
+  GlueKernel finish(std::int64_t blocks, std::int64_t threads) const;
+
+ private:
+  std::string argument(const std::string& type, const Ref& ref);
+
+  const char* file_;
+  std::string declarations_;
+  std::string body_;
+  std::vector<std::string> parameters_;
+  std::vector<Ref> arguments_;
+  std::int64_t largest_index_ = 0;
+};
+
+// One for each kind of task.
+GlueKernel pointwise_kernel(const Task& task);
+GlueKernel reduce_kernel(const Op& op);
+GlueKernel pool_kernel(const Op& op);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,168 @@
+// The pointwise modes under their public names, for T = f32 or f64. Follows elements.cu.
+
+namespace mode {
+
+// clang-format off
+template <class T> INLINE T identity(T x) { return x; }
+template <class T> INLINE T abs(T x) { return ::fabs(x); }
+template <class T> INLINE T ceil(T x) { return ::ceil(x); }
+template <class T> INLINE T cos(T x) { return ::cos(x); }
+template <class T> INLINE T erf(T x) { return ::erf(x); }
+template <class T> INLINE T exp(T x) { return ::exp(x); }
+template <class T> INLINE T floor(T x) { return ::floor(x); }
+template <class T> INLINE T log(T x) { return ::log(x); }
+template <class T> INLINE T neg(T x) { return -x; }
+template <class T> INLINE T reciprocal(T x) { return 1 / x; }
+template <class T> INLINE T rsqrt(T x) { return 1 / ::sqrt(x); }
+template <class T> INLINE T sin(T x) { return ::sin(x); }
+template <class T> INLINE T sqrt(T x) { return ::sqrt(x); }
+template <class T> INLINE T tan(T x) { return ::tan(x); }
+template <class T> INLINE T tanh(T x) { return ::tanh(x); }
+template <class T> INLINE T logical_not(T x) { return x == 0; }
+
+template <class T> INLINE T add(T a, T b) { return a + b; }
+template <class T> INLINE T add_square(T a, T b) { return ::fma(b, b, a); }
+template <class T> INLINE T sub(T a, T b) { return a - b; }
+template <class T> INLINE T mul(T a, T b) { return a * b; }
+template <class T> INLINE T div(T a, T b) { return a / b; }
+template <class T> INLINE T mod(T a, T b) { return ::fmod(a, b); }
+template <class T> INLINE T pow(T a, T b) { return ::pow(a, b); }
+template <class T> INLINE T min(T a, T b) { return least(a, b); }
+template <class T> INLINE T max(T a, T b) { return greatest(a, b); }
+template <class T> INLINE T atan2(T a, T b) { return ::atan2(a, b); }
+template <class T> INLINE T equal(T a, T b) { return a == b; }
+template <class T> INLINE T not_equal(T a, T b) { return a != b; }
+template <class T> INLINE T greater(T a, T b) { return a > b; }
+template <class T> INLINE T greater_equal(T a, T b) { return a >= b; }
+template <class T> INLINE T less(T a, T b) { return a < b; }
+template <class T> INLINE T less_equal(T a, T b) { return a <= b; }
+template <class T> INLINE T logical_and(T a, T b) { return a != 0 && b != 0; }
+template <class T> INLINE T logical_or(T a, T b) { return a != 0 || b != 0; }
+template <class T> INLINE T select(T a, T b, T condition) { return condition != 0 ? a : b; }
+// clang-format on
+
+template <class T>
+INLINE T relu(T x, T lower, T upper, T slope) {
+  if (slope == 0) return x <= lower ? lower : least(x, upper);
+  return x > lower ? least(x, upper) : lower + slope * (x - lower);
+}
+
+template <class T>
+INLINE T relu_backward(T dy, T x, T lower, T upper, T slope) {
+  if (x > lower) return x < upper ? dy : 0;
+  return dy * slope;
+}
+
+template <class T>
+INLINE T elu(T x, T alpha) {
+  return x > 0 ? x : alpha * ::expm1(x);
+}
+
+template <class T>
+INLINE T elu_backward(T dy, T x, T alpha) {
+  return x > 0 ? dy : dy * alpha * ::exp(x);
+}
+
+// Working from exp(-|x|) neither overflows nor cancels in the tails.
+template <class T>
+INLINE T sigmoid(T x) {
+  const T tail = ::exp(-::fabs(x));
+  return (x > 0 ? 1 : tail) / (1 + tail);
+}
+
+template <class T>
+INLINE T sigmoid_slope(T x) {
+  const T tail = ::exp(-::fabs(x));
+  return tail / ((1 + tail) * (1 + tail));
+}
+
+// A polynomial times a decaying exponential, which wins even where the polynomial overflows.
+template <class T>
+INLINE T damped(T polynomial, T decay) {
+  return decay == 0 ? 0 : polynomial * decay;
+}
+
+template <class T>
+INLINE T sigmoid_backward(T dy, T x) {
+  return dy * sigmoid_slope(x);
+}
+
+template <class T>
+INLINE T tanh_backward(T dy, T x) {
+  return dy * (4 * sigmoid_slope(2 * x));
+}
+
+template <class T>
+INLINE T softplus(T x, T beta) {
+  const T z = beta * x;
+  return (z > 0 ? x : 0) + ::log1p(::exp(-::fabs(z))) / beta;
+}
+
+template <class T>
+INLINE T softplus_backward(T dy, T x, T beta) {
+  return dy * sigmoid(beta * x);
+}
+
+template <class T>
+INLINE T swish(T x, T beta) {
+  return x * sigmoid(beta * x);
+}
+
+template <class T>
+INLINE T swish_backward(T dy, T x, T beta) {
+  const T z = beta * x;
+  return dy * (sigmoid(z) + damped(z, sigmoid_slope(z)));
+}
+
+constexpr f64 root_of_half = 0.70710678118654752440;
+constexpr f64 normal_peak = 0.39894228040143267794;  // 1 / sqrt(2 pi).
+constexpr f64 gelu_cubic = 0.044715;
+
+template <class T>
+INLINE T normal_cdf(T x) {
+  return ::erfc(-x * T(root_of_half)) / 2;
+}
+
+template <class T>
+INLINE T gelu(T x) {
+  return x * normal_cdf(x);
+}
+
+template <class T>
+INLINE T gelu_backward(T dy, T x) {
+  return dy * (normal_cdf(x) + damped(x, T(normal_peak) * ::exp(-x * x / 2)));
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2u), which does not cancel. This is 2u.
+template <class T>
+INLINE T gelu_logit(T x) {
+  return T(4 * normal_peak) * x * (1 + T(gelu_cubic) * x * x);
+}
+
+template <class T>
+INLINE T gelu_tanh(T x) {
+  return x * sigmoid(gelu_logit(x));
+}
+
+template <class T>
+INLINE T gelu_tanh_backward(T dy, T x) {
+  const T z = gelu_logit(x);
+  const T dz = T(4 * normal_peak) * (1 + T(3 * gelu_cubic) * x * x);
+  return dy * (sigmoid(z) + damped(x * dz, sigmoid_slope(z)));
+}
+
+// The parts of Tf32Part.
+INLINE bool is_finite(f32 x) { return ::fabs(x) < infinity<f32>(); }
+
+INLINE f32 tf32_high(f32 x) {
+  constexpr unsigned dropped = 0x1fff;
+  const unsigned bits = __float_as_uint(x);
+  if (x != x) return __uint_as_float(0x7fc00000);
+  const f32 nearest = __uint_as_float((bits + dropped / 2 + (bits >> 13 & 1)) & ~dropped);
+  return is_finite(nearest) ? nearest : __uint_as_float(bits & ~dropped);
+}
+
+INLINE f32 tf32_finite_high(f32 x) { return is_finite(x) ? tf32_high(x) : 0; }
+INLINE f32 tf32_low(f32 x) { return is_finite(x) ? tf32_high(x - tf32_high(x)) : 0; }
+
+}  // namespace mode

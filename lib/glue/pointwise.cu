@@ -1,0 +1,78 @@
+// A run of pointwise operations. The generated kernel loads every input of its Share, computes in
+// registers, and only then stores, so that it may work in place.
+
+#include "elements.cu"
+#include "modes.cu"
+
+template <class T, int count>
+struct Registers {
+  T at[count];
+};
+
+// The elements of one thread: `repeats` tiles of `across` by `down`, on axes 0 and 1.
+// Each side divides its axis. A tensor is moved in packs of `width` along `axis`, which is how a
+// tile that is read by columns and written by rows changes layout with wide accesses alone.
+template <class Order, Index size0, Index size1, int across, int down, int repeats, int threads>
+class Share {
+ public:
+  static constexpr int count = across * down * repeats;
+
+  INLINE Share() {
+#pragma unroll
+    for (int tile = 0; tile < repeats; ++tile) {
+      const Index number = (Index{blockIdx.x} * repeats + tile) * threads + threadIdx.x;
+      Point<Order::rank>& corner = corners_[tile];
+      corner = Order::point(number);
+      inside_[tile] = number < Order::length && corner.at[0] < size0 && corner.at[1] < size1;
+      // A tile past the edge loads one that exists, so that no branch separates the loads.
+      if (corner.at[0] >= size0) corner.at[0] = 0;
+      if (corner.at[1] >= size1) corner.at[1] = 0;
+    }
+  }
+
+  template <class Layout, int axis, int width, class Source>
+  INLINE auto load(Source source) const {
+    Registers<decltype(element_of(read<width>(source, 0))), count> values;
+#pragma unroll
+    for (int pack = 0; pack < count / width; ++pack) {
+      const int first = first_of<axis, width>(pack);
+      const auto loaded = read<width>(source, offset_of<Layout>(first));
+#pragma unroll
+      for (int i = 0; i < width; ++i) values.at[first + i * step<axis>] = loaded.at[i];
+    }
+    return values;
+  }
+
+  template <class Layout, int axis, int width, class T>
+  INLINE void store(T* target, const Registers<T, count>& values) const {
+#pragma unroll
+    for (int pack = 0; pack < count / width; ++pack) {
+      const int first = first_of<axis, width>(pack);
+      Pack<T, width> stored;
+#pragma unroll
+      for (int i = 0; i < width; ++i) stored.at[i] = values.at[first + i * step<axis>];
+      if (inside_[first / (across * down)]) write(target + offset_of<Layout>(first), stored);
+    }
+  }
+
+ private:
+  template <int axis>
+  static constexpr int step = axis == 0 ? 1 : across;
+
+  template <class T, int width>
+  static __device__ T element_of(Pack<T, width>);
+
+  template <int axis, int width>
+  static INLINE int first_of(int pack) {
+    return pack / step<axis> * step<axis> * width + pack % step<axis>;
+  }
+
+  template <class Layout>
+  INLINE Index offset_of(int element) const {
+    const Point<Order::rank> within{{Index(element % across), Index(element / across % down)}};
+    return Layout::offset(corners_[element / (across * down)]) + Layout::offset(within);
+  }
+
+  Point<Order::rank> corners_[repeats];
+  bool inside_[repeats];
+};
