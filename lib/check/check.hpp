@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstdint>
+#include <cudnnkit/context.hpp>
+#include <cudnnkit/plan.hpp>
+#include <cudnnkit/policy.hpp>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "graph/graph_data.hpp"
+#include "plan/route.hpp"
+
+// Runs a graph on random inputs and compares every output and update with the f64 reference.
+// A wrong result is a verdict. A failure to run at all, such as a device fault, is thrown.
+namespace cudnnkit::detail {
+
+struct Verdict {
+  enum class Outcome { passed, failed, skipped };
+
+  Outcome outcome = Outcome::passed;
+  // The relative L2 error and its limit, of the output that comes closest to its limit.
+  double error = 0;
+  double limit = 0;
+  // Why it failed or was skipped; empty if it passed.
+  std::string message;
+
+  bool passed() const { return outcome == Outcome::passed; }
+};
+
+struct CheckOptions {
+  // What the plan was allowed, which sets the limit.
+  Precision precision = Precision::exact;
+  std::uint64_t seed = 1;
+  // Outputs are sampled if the graph has more multiply-adds than this, or a larger tensor.
+  double dense_multiply_adds = 2e9;
+  double dense_elements = 3e7;
+};
+
+// Both lists are indexed by NodeId. Inputs and outputs have pointers, null if they are empty.
+using Launch =
+    std::function<void(const std::vector<void*>& pointers, const std::vector<double>& scalars)>;
+
+// Replays the route's steps on the CPU. Skipped above 2e9 multiply-adds or 2 GiB of tensors.
+Verdict check_on_host(const GraphData& graph, const Route& route, const CheckOptions& options = {});
+// For a launcher that works on host memory.
+Verdict check_on_host(const GraphData& graph, const Launch& launch,
+                      const CheckOptions& options = {});
+// For any launcher. Synchronises the device before and after it.
+Verdict check_on_device(const GraphData& graph, const Launch& launch,
+                        const CheckOptions& options = {});
+// Runs on the context's handle and stream, in a guarded workspace full of NaN.
+Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
+                   const CheckOptions& options = {});
+
+std::vector<Binding> bindings_for(const GraphData& graph, const std::vector<void*>& pointers,
+                                  const std::vector<double>& scalars);
+
+// Memory on the current device for every input and output of a graph, with random inputs.
+class DeviceBuffers {
+ public:
+  explicit DeviceBuffers(const GraphData& graph, std::uint64_t seed = 1);
+  DeviceBuffers(DeviceBuffers&&) noexcept;
+  DeviceBuffers& operator=(DeviceBuffers&&) noexcept;
+  ~DeviceBuffers();
+
+  // Indexed by NodeId.
+  const std::vector<void*>& pointers() const;
+  const std::vector<double>& scalars() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,75 @@
+#include "check/check.hpp"
+#include "check/judge.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "seam/device.hpp"
+#include "seam/status.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+void synchronize_device(const char* doing) {
+  require(call_through_seam("cudaDeviceSynchronize", cudaDeviceSynchronize), doing);
+}
+
+TestTensors device_tensors(const GraphData& graph, std::uint64_t seed) {
+  require_gpu();
+  TestTensors tensors(graph, Side::device, seed);
+  // A launch on a non-blocking stream would not wait for the fills.
+  synchronize_device("filling the tensors");
+  return tensors;
+}
+
+}  // namespace
+
+Verdict check_on_device(const GraphData& graph, const Launch& launch, const CheckOptions& options) {
+  const TestTensors tensors = device_tensors(graph, options.seed);
+  launch(tensors.pointers(), tensors.scalars());
+  synchronize_device("running the graph");
+  return judge(graph, tensors, options);
+}
+
+Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
+                   const CheckOptions& options) {
+  const DeviceScope scope(context.device());
+  const GuardedMemory workspace(Side::device, plan.report().workspace, workspace_alignment);
+  Context guarded(
+      ContextOptions().handle(context.raw()).workspace(workspace.data(), workspace.size()));
+  const Launch launch = [&](const std::vector<void*>& pointers,
+                            const std::vector<double>& scalars) {
+    plan.run(guarded, bindings_for(graph, pointers, scalars));
+  };
+  Verdict verdict = check_on_device(graph, launch, options);
+  const std::string overrun = workspace.overrun();
+  return overrun.empty() ? verdict : failure(cat("the workspace ", overrun));
+}
+
+std::vector<Binding> bindings_for(const GraphData& graph, const std::vector<void*>& pointers,
+                                  const std::vector<double>& scalars) {
+  std::vector<Binding> bindings;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const auto& what = graph.nodes[id].what;
+    if (std::holds_alternative<ScalarNode>(what)) {
+      bindings.emplace_back(value_of(graph, id), scalars.at(id));
+    } else if (std::holds_alternative<InputNode>(what) ||
+               std::holds_alternative<OutputNode>(what)) {
+      bindings.emplace_back(value_of(graph, id), pointers.at(id));
+    }
+  }
+  return bindings;
+}
+
+struct DeviceBuffers::State {
+  TestTensors tensors;
+};
+
+DeviceBuffers::DeviceBuffers(const GraphData& graph, std::uint64_t seed)
+    : state_(std::make_unique<State>(State{device_tensors(graph, seed)})) {}
+DeviceBuffers::DeviceBuffers(DeviceBuffers&&) noexcept = default;
+DeviceBuffers& DeviceBuffers::operator=(DeviceBuffers&&) noexcept = default;
+DeviceBuffers::~DeviceBuffers() = default;
+
+const std::vector<void*>& DeviceBuffers::pointers() const { return state_->tensors.pointers(); }
+const std::vector<double>& DeviceBuffers::scalars() const { return state_->tensors.scalars(); }
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,51 @@
+#include "check/check.hpp"
+#include "check/judge.hpp"
+#include "check/replay.hpp"
+#include "core/strides.hpp"
+#include "core/text.hpp"
+#include "reference/evaluation.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+constexpr double max_replay_multiply_adds = 2e9;
+constexpr double max_replay_bytes = 0x1p31;
+
+// A replay holds the tensors as stored, and each operation's operands and result in f64.
+double replay_bytes(const GraphData& graph) {
+  double stored = 0;
+  double largest = 0;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Dims& dims = graph.nodes[id].dims;
+    largest = std::max(largest, static_cast<double>(element_count(dims)));
+    if (const Placement* placement = placement_of(graph, id)) {
+      stored += static_cast<double>(span(dims, placement->strides) * size_of(placement->type));
+    }
+  }
+  return std::max(stored, largest * sizeof(double));
+}
+
+Verdict skipped(std::string why) { return {Verdict::Outcome::skipped, 0, 0, std::move(why)}; }
+
+}  // namespace
+
+Verdict check_on_host(const GraphData& graph, const Route& route, const CheckOptions& options) {
+  if (route.report.failure) return failure(cat("there is no route: ", *route.report.failure));
+  if (multiply_adds(graph) > max_replay_multiply_adds) {
+    return skipped("over 2e9 multiply-adds, too many to replay on the CPU");
+  }
+  if (replay_bytes(graph) > max_replay_bytes) {
+    return skipped("over 2 GiB of tensors, too much to replay on the CPU");
+  }
+  const TestTensors tensors(graph, Side::host, options.seed);
+  std::string fault = replay(route, tensors);
+  return fault.empty() ? judge(graph, tensors, options) : failure(std::move(fault));
+}
+
+Verdict check_on_host(const GraphData& graph, const Launch& launch, const CheckOptions& options) {
+  const TestTensors tensors(graph, Side::host, options.seed);
+  launch(tensors.pointers(), tensors.scalars());
+  return judge(graph, tensors, options);
+}
+
+}  // namespace cudnnkit::detail

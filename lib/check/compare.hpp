@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "check/check.hpp"
+#include "check/tensors.hpp"
+
+namespace cudnnkit::detail {
+
+// What an output should hold.
+struct Expected {
+  // Logical positions, one for each estimate. Empty if the estimates cover the whole tensor.
+  std::vector<std::int64_t> positions;
+  std::vector<Estimate> estimates;
+};
+
+// Holds the tensor to `limit` in relative L2 error, and each element to a bound that follows.
+Verdict compare(const TestTensor& tensor, const Expected& expected, double limit);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,108 @@
+#include "check/route_memory.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/footprint.hpp"
+#include "core/limits.hpp"
+#include "core/numbers.hpp"
+#include "core/strides.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// Calls `visit(offset)` for each element, in logical order.
+template <class Visit>
+void for_each_offset(const Dims& dims, const Dims& strides, const Visit& visit) {
+  if (element_count(dims) == 0) return;
+  Dims index = filled(dims.size(), 0);
+  do {
+    visit(offset_of(index, strides));
+  } while (advance(index, dims));
+}
+
+}  // namespace
+
+RouteMemory::RouteMemory(const Route& route, const TestTensors& tensors)
+    : route_(route),
+      tensors_(tensors),
+      workspace_(Side::host, route.workspace_bytes, workspace_alignment),
+      derived_(Side::host, route.derived_bytes, workspace_alignment) {}
+
+unsigned char* RouteMemory::address(const Ref& ref) const {
+  const Buffer& buffer = route_.buffers.at(ref.buffer);
+  const GuardedMemory* block = buffer.role == Role::temporary ? &workspace_ : &derived_;
+  std::size_t start = buffer.offset;
+  if (buffer.role == Role::user || buffer.role == Role::constant) {
+    const auto& tensor = tensors_.tensors().at(buffer.node);
+    if (!tensor) throw RouteFault(cat(buffer.name, " is bound to no input or output"));
+    block = &tensor->memory;
+    start = 0;
+  }
+  if (start + buffer.bytes > block->size()) {
+    throw RouteFault(cat(buffer.name, " takes ", buffer.bytes, " bytes from byte ", start,
+                         " of memory that has ", block->size()));
+  }
+  const std::int64_t elements = span(ref.dims, ref.strides);
+  if (elements == 0) return block->data();
+  const bool backwards =
+      std::any_of(ref.strides.begin(), ref.strides.end(), [](auto stride) { return stride < 0; });
+  if (ref.offset < 0 || backwards || (ref.offset + elements) * size_of(ref.type) > buffer.bytes) {
+    throw RouteFault(cat("the ", ref.type, " window ", ref.dims, " with strides ", ref.strides,
+                         " and offset ", ref.offset, " leaves ", buffer.name, ", which has ",
+                         buffer.bytes, " bytes"));
+  }
+  const std::size_t alignment = std::max(ref.buffer_alignment, size_of(ref.type));
+  if (address_of(block->data() + start) % alignment != 0) {
+    throw RouteFault(cat(buffer.name, " is not aligned to ", alignment, " bytes, as is claimed"));
+  }
+  return block->data() + start + ref.offset * size_of(ref.type);
+}
+
+Loaded RouteMemory::load(const Ref& ref) const {
+  const Buffer& buffer = route_.buffers.at(ref.buffer);
+  Dims distinct = ref.dims;
+  for (std::size_t axis = 0; axis < distinct.size(); ++axis) {
+    if (ref.strides[axis] == 0 && distinct[axis] > 1) distinct[axis] = 1;
+  }
+  Loaded loaded{{}, ref.dims, broadcast_strides(distinct, packed.strides(distinct), ref.dims)};
+  loaded.values.reserve(element_count(distinct));
+  const unsigned char* first = in_memory(buffer.role) ? address(ref) : nullptr;
+  const auto element = [&](std::int64_t offset) {
+    if (buffer.role == Role::scalar) return tensors_.scalars().at(buffer.node);
+    if (buffer.role == Role::literal) return buffer.value;
+    if (buffer.role == Role::position) return static_cast<double>(ref.offset + offset);
+    return load_number(ref.type, first + offset * size_of(ref.type));
+  };
+  for_each_offset(distinct, ref.strides,
+                  [&](std::int64_t offset) { loaded.values.push_back(element(offset)); });
+  return loaded;
+}
+
+void RouteMemory::store(const Ref& ref, const std::vector<double>& values) {
+  if (!in_memory(ref.role) || ref.role == Role::constant) {
+    throw RouteFault(cat(name_of(ref), " cannot be written"));
+  }
+  if (overlaps_itself(ref.dims, ref.strides)) {
+    throw RouteFault(cat("the output ", name_of(ref), " ", ref.dims,
+                         " overlaps itself under the strides ", ref.strides));
+  }
+  unsigned char* first = address(ref);
+  auto value = values.begin();
+  for_each_offset(ref.dims, ref.strides, [&](std::int64_t offset) {
+    store_number(ref.type, *value++, first + offset * size_of(ref.type));
+  });
+}
+
+void RouteMemory::poison_scratch(const Step& step) {
+  const std::size_t bytes = step.scratch_bytes();
+  if (bytes == 0) return;
+  if (step.scratch_offset + bytes > workspace_.size()) {
+    throw RouteFault(cat("the engine takes ", bytes, " bytes from byte ", step.scratch_offset,
+                         " of a workspace that has ", workspace_.size()));
+  }
+  std::memset(workspace_.data() + step.scratch_offset, poison, bytes);
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "check/guarded_memory.hpp"
+#include "graph/graph_data.hpp"
+#include "reference/operand.hpp"
+
+namespace cudnnkit::detail {
+
+// The memory of one input or output.
+struct TestTensor {
+  std::string name;
+  Dims dims;
+  Placement placement;
+  GuardedMemory memory;
+  // What the memory held before the run, repeated to fill it: random numbers, or poison if nothing
+  // may read it. The repeat keeps the host's copy of a huge input small.
+  std::vector<unsigned char> pattern;
+};
+
+// Every input, scalar and output of a graph. Inputs are uniform in [-1, 1].
+class TestTensors {
+ public:
+  TestTensors(const GraphData& graph, Side side, std::uint64_t seed);
+
+  // All are indexed by NodeId.
+  const std::vector<std::optional<TestTensor>>& tensors() const { return tensors_; }
+  const std::vector<void*>& pointers() const { return pointers_; }
+  const std::vector<double>& scalars() const { return scalars_; }
+  // The inputs and scalars as they were before the run. They borrow from this object.
+  const std::vector<Operand>& operands() const { return operands_; }
+
+ private:
+  std::vector<std::optional<TestTensor>> tensors_;
+  std::vector<void*> pointers_;
+  std::vector<double> scalars_;
+  std::vector<std::vector<double>> values_;
+  std::vector<Operand> operands_;
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <unordered_map>
+#include <vector>
+
+#include "graph/graph_data.hpp"
+#include "reference/limits.hpp"
+#include "reference/operand.hpp"
+
+namespace cudnnkit::detail {
+
+// The value of every node of a graph, in f64. Outputs and updates are not rounded to their types.
+class Evaluation {
+ public:
+  enum class Mode {
+    dense,  // Works out every element at construction, on all cores.
+    lazy,   // Works out what is asked for. For one thread at a time.
+  };
+
+  // `inputs` is indexed by NodeId, and holds every input and scalar. It borrows their arrays.
+  Evaluation(const GraphData& graph, std::vector<Operand> inputs, Precision precision, Mode mode);
+  Evaluation(const Evaluation&) = delete;
+  Evaluation& operator=(const Evaluation&) = delete;
+
+  // `position` counts in logical order.
+  Estimate at(NodeId node, std::int64_t position) const;
+  // About how much work one element is when nothing has been worked out yet, in multiply-adds.
+  double cost_per_element(NodeId node) const;
+
+ private:
+  struct Held {
+    std::vector<double> values;
+    std::vector<double> noise;
+    std::unordered_map<std::int64_t, Estimate> known;
+  };
+  using Sink = std::function<void(std::int64_t position, const Estimate& estimate)>;
+
+  Operands operands_of(NodeId node) const;
+  double terms_of(NodeId node) const;
+  // Gives the sink at least the elements in [begin, end). A softmax gives whole lines.
+  void compute(NodeId node, std::int64_t begin, std::int64_t end, const Sink& sink) const;
+  void make_dense(NodeId node);
+  void make_lazy(NodeId node);
+
+  const GraphData& graph_;
+  Mode mode_;
+  std::vector<NodeLimit> limits_;
+  std::vector<Operand> tensors_;
+  std::vector<Held> held_;
+};
+
+double multiply_adds(const GraphData& graph);
+
+}  // namespace cudnnkit::detail

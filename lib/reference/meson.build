@@ -1,0 +1,19 @@
+# Optimised in every build type, since the tests spend most of their time here.
+reference_lib = static_library(
+  'cudnnkit-reference',
+  files(
+    'conv.cpp',
+    'element.cpp',
+    'evaluation.cpp',
+    'limits.cpp',
+    'parallel.cpp',
+    'pointwise_noise.cpp',
+    'pointwise_value.cpp',
+    'pool.cpp',
+    'softmax.cpp',
+    'sum.cpp',
+  ),
+  dependencies: internals_dep,
+  override_options: ['optimization=2'],
+)
+reference_dep = declare_dependency(link_with: reference_lib, dependencies: internals_dep)
