@@ -151,14 +151,14 @@ INLINE T gelu_tanh_backward(T dy, T x) {
   return dy * (sigmoid(z) + damped(x * dz, sigmoid_slope(z)));
 }
 
-// The parts of Tf32Part.
+// The parts of Tf32Part. Ties round away from zero.
 INLINE bool is_finite(f32 x) { return ::fabs(x) < infinity<f32>(); }
 
 INLINE f32 tf32_high(f32 x) {
   constexpr unsigned dropped = 0x1fff;
   const unsigned bits = __float_as_uint(x);
   if (x != x) return __uint_as_float(0x7fc00000);
-  const f32 nearest = __uint_as_float((bits + dropped / 2 + (bits >> 13 & 1)) & ~dropped);
+  const f32 nearest = __uint_as_float((bits + dropped / 2 + 1) & ~dropped);
   return is_finite(nearest) ? nearest : __uint_as_float(bits & ~dropped);
 }
 
