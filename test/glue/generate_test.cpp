@@ -1,0 +1,103 @@
+#include "core/strides.hpp"
+#include "glue/glue.hpp"
+#include "glue/tasks.hpp"
+#include "glue/tiling.hpp"
+#include "support/errors.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using test::copy_task;
+using test::pointwise_op;
+using test::tensor;
+
+Ref number(Role role, const Dims& dims) {
+  Ref ref = tensor(dims, f32, Layout::strided(filled(dims.size(), 0)));
+  ref.role = role;
+  return ref;
+}
+
+bool is_wide(const Task& task) {
+  return generate_glue(task).source.find("Index = unsigned long long") != std::string::npos;
+}
+
+Tiling tiling_of(const Ref& from, const Ref& to) { return choose_tiling({from, to}, 1, 128); }
+
+TEST_CASE("like tasks share a source") {
+  const auto scaling = [](Role role, std::int64_t offset, const Dims& dims) {
+    Ref x = tensor(dims);
+    x.offset = offset;
+    return generate_glue(
+        {{pointwise_op(PointwiseMode::mul, {x, number(role, dims)}, tensor(dims))}});
+  };
+  const std::string source = scaling(Role::scalar, 0, {256, 256}).source;
+  CHECK(scaling(Role::literal, 0, {256, 256}).source == source);
+  CHECK(scaling(Role::scalar, 64, {256, 256}).source == source);
+  CHECK(scaling(Role::scalar, 0, {4, 1, 128, 128}).source == source);
+  CHECK(scaling(Role::scalar, 1, {256, 256}).source != source);
+  CHECK(scaling(Role::scalar, 0, {256, 255}).source != source);
+}
+
+TEST_CASE("only what crosses the edge of a task is an argument") {
+  const Dims dims{3, 5};
+  const Ref x = tensor(dims);
+  const Ref scale = number(Role::scalar, dims);
+  Ref position = tensor(dims);
+  position.role = Role::position;
+  const Ref sum = tensor(dims);
+  const Ref y = tensor(dims);
+  Task task{{pointwise_op(PointwiseMode::add, {x, position}, sum),
+             pointwise_op(PointwiseMode::select, {sum, scale, x}, y)}};
+  task.ops[0].keep = Keep::forwarded;
+
+  std::vector<BufferId> buffers;
+  for (const Ref& ref : generate_glue(task).arguments) buffers.push_back(ref.buffer);
+  CHECK(buffers == std::vector<BufferId>{x.buffer, scale.buffer, y.buffer});
+}
+
+TEST_CASE("indices are wide only past 2^31") {
+  constexpr std::int64_t limit = std::int64_t{1} << 31;
+  CHECK_FALSE(is_wide(copy_task(tensor({limit - 1}), tensor({limit - 1}))));
+  CHECK(is_wide(copy_task(tensor({limit + 1}), tensor({limit + 1}))));
+
+  const Ref far_apart = tensor({2, 1, 4}, f32, Layout::strided({limit, 4, 1}));
+  CHECK(is_wide(copy_task(far_apart, tensor({2, 1, 4}))));
+  CHECK(is_wide(copy_task(tensor({2, 1, 4}), far_apart)));
+  CHECK(is_wide(test::reduce_task(ReduceMode::sum, far_apart, {1, 1, 4})));
+  CHECK(is_wide(test::pool_task(OperationKind::pool, far_apart, {PoolMode::max, 2})));
+  // Many elements, though all at one address.
+  CHECK(is_wide(test::reduce_task(ReduceMode::mean, number(Role::user, {4, limit}), {1, 1})));
+}
+
+TEST_CASE("a result that no grid can cover is refused") {
+  const Dims dims{max_elements};
+  test::expect_error(ErrorKind::invalid_problem, {"too large"},
+                     [&] { return generate_glue(copy_task(tensor(dims), tensor(dims))); });
+}
+
+TEST_CASE("a change of layout moves 16 bytes on both sides") {
+  const Dims dims{64, 256, 56, 56};
+  const Tiling tiling = tiling_of(tensor(dims, f16), tensor(dims, f16, channels_last));
+  REQUIRE(tiling.axes.size() == 3);
+  CHECK(tiling.axes[0].size == 256);
+  CHECK(tiling.axes[1].size == 56 * 56);
+  CHECK(tiling.across == 8);
+  CHECK(tiling.down == 8);
+}
+
+TEST_CASE("sizes, strides, offsets and alignment each narrow an access") {
+  const Dims dims{1024, 1000};
+  const auto width = [](const Ref& to) { return tiling_of(tensor(to.dims), to).across; };
+  CHECK(width(tensor(dims)) == 4);
+  CHECK(width(tensor({1001, 999})) == 1);
+  CHECK(width(tensor(dims, f32, Layout::strided({1002, 1}))) == 2);
+  CHECK(width(tensor(dims, f32, Layout::strided({2000, 2}))) == 1);
+  Ref shifted = tensor(dims);
+  shifted.offset = 2;
+  CHECK(width(shifted) == 2);
+  shifted.buffer_alignment = 4;
+  CHECK(width(shifted) == 1);
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
