@@ -1,0 +1,83 @@
+#include <algorithm>
+
+#include "check/check.hpp"
+#include "reference/evaluation.hpp"
+#include "seam/device.hpp"
+#include "seam/status.hpp"
+#include "tool/workbench.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+constexpr std::size_t most_input_sets = 3;
+constexpr std::size_t samples = 21;
+// Long enough that the resolution of events does not show.
+constexpr double sample_microseconds = 2000;
+constexpr double most_runs_per_sample = 500;
+
+class Event {
+ public:
+  Event() { CK_CHECK(cudaEventCreate, &raw_); }
+  Event(const Event&) = delete;
+  Event& operator=(const Event&) = delete;
+  ~Event() { CK_RELEASE(cudaEventDestroy, raw_); }
+
+  void record(cudaStream_t stream) const { CK_CHECK(cudaEventRecord, raw_, stream); }
+
+  double microseconds_since(const Event& start) const {
+    float milliseconds = 0;
+    CK_CHECK(cudaEventSynchronize, raw_);
+    CK_CHECK(cudaEventElapsedTime, &milliseconds, start.raw_, raw_);
+    return 1000.0 * milliseconds;
+  }
+
+ private:
+  cudaEvent_t raw_ = nullptr;
+};
+
+// As many as fit, and at least one.
+std::vector<DeviceBuffers> input_sets(const GraphData& graph) {
+  std::vector<DeviceBuffers> sets;
+  try {
+    while (sets.size() < most_input_sets) sets.emplace_back(graph, sets.size() + 1);
+  } catch (const Error& error) {
+    if (sets.empty() || error.kind() != ErrorKind::out_of_memory) throw;
+  }
+  CK_CHECK(cudaStreamSynchronize, nullptr);
+  return sets;
+}
+
+Timing time_plan(Context& context, const GraphData& graph, const Plan& plan) {
+  const std::vector<DeviceBuffers> sets = input_sets(graph);
+  const Event start;
+  const Event stop;
+  const auto time_runs = [&](const DeviceBuffers& set, std::size_t runs) {
+    const std::vector<Binding> bindings = bindings_for(graph, set.pointers(), set.scalars());
+    plan.run(context, bindings);  // New pointers cost a variant pack, and repack constants.
+    start.record(context.stream());
+    for (std::size_t run = 0; run < runs; ++run) plan.run(context, bindings);
+    stop.record(context.stream());
+    return stop.microseconds_since(start) / static_cast<double>(runs);
+  };
+
+  const double estimate = std::max(time_runs(sets[0], 2), 1.0);
+  const auto runs = static_cast<std::size_t>(
+      std::clamp(sample_microseconds / estimate, 1.0, most_runs_per_sample));
+  std::vector<double> times;
+  while (times.size() < samples) times.push_back(time_runs(sets[times.size() % sets.size()], runs));
+  std::sort(times.begin(), times.end());
+  return {times[samples / 2], times.front(),       times.back(), samples, runs,
+          sets.size(),        multiply_adds(graph)};
+}
+
+}  // namespace
+
+void bench_case(Workbench& bench, const Case& problem, Result& result) {
+  const GraphData& graph = data_of(problem.graph);
+  const Plan plan = bench.compile(problem, result);
+  result.ran_on = current_card().name;
+  result.take(check_plan(bench.context(), graph, plan, {problem.policy.precision()}));
+  if (!result.failed()) result.timing = time_plan(bench.context(), graph, plan);
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,148 @@
+#include "tool/case_grammar.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/rules.hpp"
+#include "core/text.hpp"
+#include "tool/spelling.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Grammar {
+  const char* name;
+  const char* inputs;
+  const char* result;
+  const char* required;
+  const char* optional;
+  const char* example;
+};
+
+constexpr const char* conv_keys = "y,pad,pad.post,stride,dilation,groups,flip";
+constexpr const char* pool_keys = "y,stride,pad,pad.post,mode";
+constexpr const char* conv_example = "x=1x3x8x8 w=4x3x3x3";
+constexpr const char* softmax_example = "x=8x10 axis=1";
+constexpr const char* common_keys =
+    "dtype,layout,then,alpha,beta,precision,workspace,deterministic,forbid,ban,pin";
+
+// In the order of CaseKind.
+constexpr Grammar grammars[] = {
+    {"matmul", "a,b", "c", "a,b", "c", "a=2x3 b=3x4"},
+    {"conv", "x,w", "y", "x,w", conv_keys, conv_example},
+    {"dgrad", "y,w", "x", "x,w", conv_keys, conv_example},
+    {"wgrad", "x,y", "w", "x,w", conv_keys, conv_example},
+    {"pointwise", "x", "y", "x,then", "y", "x=2x8 then=relu"},
+    {"reduce", "x", "y", "x,axes", "y,mode", "x=2x3x8x8 axes=0x2x3"},
+    {"pool", "x", "y", "x,window", pool_keys, "x=1x3x8x8 window=2"},
+    {"pool_backward", "x,y", "dx", "x,window", pool_keys, "x=1x3x8x8 window=2"},
+    {"softmax", "x", "y", "x", "y,axis", softmax_example},
+    {"log_softmax", "x", "y", "x", "y,axis", softmax_example},
+    {"softmax_backward", "dy,y", "x", "x", "y,axis", softmax_example},
+    {"log_softmax_backward", "dy,y", "x", "x", "y,axis", softmax_example},
+};
+
+Words words(std::string_view list) { return read_list("", list); }
+
+bool contains(const Words& words, const std::string& word) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+Words keys_of(const Grammar& grammar) {
+  Words keys;
+  for (std::string& key : words(cat(grammar.required, ",", grammar.optional, ",", common_keys))) {
+    if (!contains(keys, key)) keys.push_back(std::move(key));
+  }
+  return keys;
+}
+
+// In the order of Sequel::Kind after `pointwise`, then of PointwiseMode.
+Words sequel_names() {
+  Words names{"bias", "scale", "scalar"};
+  const Words& modes = names_of(PointwiseMode{});
+  names.insert(names.end(), modes.begin(), modes.end());
+  return names;
+}
+
+std::vector<Sequel> sequels_of(const Words& items) {
+  constexpr auto specials = static_cast<std::size_t>(Sequel::Kind::scalar);
+  const Words names = sequel_names();
+  std::map<std::string, int> uses;
+  const auto fresh = [&](const std::string& stem) {
+    const int use = ++uses[stem];
+    return use == 1 ? stem : cat(stem, "_", use);
+  };
+  std::vector<Sequel> sequels;
+  for (const std::string& item : items) {
+    const std::size_t index = choose("then", item, names);
+    Sequel& sequel = sequels.emplace_back();
+    if (index < specials) {
+      sequel.kind = static_cast<Sequel::Kind>(index + 1);
+    } else {
+      sequel.mode = static_cast<PointwiseMode>(index - specials);
+    }
+    if (index < specials || operand_count(sequel.mode) > 1) sequel.operands.push_back(fresh(item));
+    if (sequel.mode == PointwiseMode::select) sequel.operands.push_back(fresh("condition"));
+  }
+  return sequels;
+}
+
+void check_tensor_key(const Grammar& grammar, const Words& tensors, const std::string& key) {
+  const std::string tensor = key.substr(0, key.find('.'));
+  const std::string property = key.substr(tensor.size() + 1);
+  if (!contains(tensors, tensor)) {
+    invalid(shown(key), ": this ", grammar.name, " has no tensor ", shown(tensor),
+            ". Its tensors are ", join(tensors), ".");
+  }
+  const Words properties{"layout", "strides", "offset", "dtype", "constant"};
+  if (!contains(properties, property)) {
+    invalid(shown(key), " is not a property of a tensor. ", suggestion(property, properties));
+  }
+  if (tensor == grammar.result && property == "constant") {
+    invalid(key, ": ", tensor, " is the result, and only an input can be constant.");
+  }
+}
+
+[[noreturn]] void refuse_key(const Grammar& grammar, const std::string& key) {
+  const Words keys = keys_of(grammar);
+  if (contains(sequel_names(), key)) {
+    invalid(shown(key), " is not a key. Did you mean then=", key, "?");
+  }
+  for (const Grammar& other : grammars) {
+    if (!contains(keys_of(other), key)) continue;
+    invalid(shown(key), " is a key of ", other.name, ", and does not apply to ", grammar.name,
+            ", whose keys are ", join(keys), ".");
+  }
+  invalid(shown(key), " is not a key of ", grammar.name, ". ", suggestion(key, keys));
+}
+
+}  // namespace
+
+Outline outline_of(Fields& fields) {
+  Words operations;
+  for (const Grammar& grammar : grammars) operations.emplace_back(grammar.name);
+  const std::size_t index = choose("operation", fields.operation(), operations);
+  const Grammar& grammar = grammars[index];
+  Outline outline{static_cast<CaseKind>(index), grammar.result, sequels_of(fields.list("then"))};
+
+  Words tensors = words(cat(grammar.inputs, ",", grammar.result));
+  for (const Sequel& sequel : outline.sequels) {
+    if (sequel.kind == Sequel::Kind::scalar) continue;
+    tensors.insert(tensors.end(), sequel.operands.begin(), sequel.operands.end());
+  }
+  const Words keys = keys_of(grammar);
+  for (const std::string& key : fields.keys()) {
+    if (contains(keys, key)) continue;
+    if (key.find('.') == std::string::npos || key.rfind("pad", 0) == 0) refuse_key(grammar, key);
+    check_tensor_key(grammar, tensors, key);
+  }
+  for (const std::string& key : words(grammar.required)) {
+    if (fields.has(key)) continue;
+    invalid(grammar.name, " needs ", key, "=, as in: ", grammar.name, " ", grammar.example);
+  }
+  return outline;
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cudnnkit/pointwise.hpp>
+#include <string>
+#include <vector>
+
+#include "tool/fields.hpp"
+
+// Which operations there are, and which keys each takes.
+namespace cudnnkit::detail {
+
+enum class CaseKind {
+  matmul,
+  conv,
+  dgrad,
+  wgrad,
+  pointwise,
+  reduce,
+  pool,
+  pool_backward,
+  softmax,
+  log_softmax,
+  softmax_backward,
+  log_softmax_backward,
+};
+
+// One item of `then`.
+struct Sequel {
+  enum class Kind { pointwise, bias, scale, scalar };
+
+  Kind kind = Kind::pointwise;
+  PointwiseMode mode = PointwiseMode::identity;
+  std::vector<std::string> operands;  // The names of those after the running value.
+};
+
+struct Outline {
+  CaseKind kind = CaseKind::matmul;
+  std::string result;
+  std::vector<Sequel> sequels;
+};
+
+// Throws invalid_problem unless every key applies and every required key is there.
+Outline outline_of(Fields& fields);
+
+}  // namespace cudnnkit::detail

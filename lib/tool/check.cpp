@@ -1,0 +1,89 @@
+#include "check/check.hpp"
+
+#include "core/text.hpp"
+#include "glue/glue.hpp"
+#include "seam/device.hpp"
+#include "seam/status.hpp"
+#include "seam/versions.hpp"
+#include "tool/workbench.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// A plan's run, captured once.
+class CapturedRun {
+ public:
+  CapturedRun(Context& context, const Plan& plan, const std::vector<Binding>& bindings)
+      : CapturedRun() {  // Delegating makes the destructor run if a later call throws.
+    CK_CHECK(cudaStreamBeginCapture, context.stream(), cudaStreamCaptureModeGlobal);
+    try {
+      plan.run(context, bindings);
+    } catch (...) {
+      // A stream left capturing would spoil every later case.
+      CK_RELEASE(cudaStreamEndCapture, context.stream(), &graph_);
+      throw;
+    }
+    CK_CHECK(cudaStreamEndCapture, context.stream(), &graph_);
+    CK_CHECK(cudaGraphInstantiateWithFlags, &executable_, graph_, 0);
+  }
+  CapturedRun(const CapturedRun&) = delete;
+  CapturedRun& operator=(const CapturedRun&) = delete;
+  ~CapturedRun() {
+    if (executable_ != nullptr) CK_RELEASE(cudaGraphExecDestroy, executable_);
+    if (graph_ != nullptr) CK_RELEASE(cudaGraphDestroy, graph_);
+  }
+
+  void launch(cudaStream_t stream) const { CK_CHECK(cudaGraphLaunch, executable_, stream); }
+
+ private:
+  CapturedRun() = default;
+
+  cudaGraph_t graph_ = nullptr;
+  cudaGraphExec_t executable_ = nullptr;
+};
+
+Verdict check_captured(Context& context, const GraphData& graph, const Plan& plan,
+                       const CheckOptions& options) {
+  const auto launch = [&](const std::vector<void*>& pointers, const std::vector<double>& scalars) {
+    const CapturedRun captured(context, plan, bindings_for(graph, pointers, scalars));
+    captured.launch(context.stream());
+    context.synchronize();
+  };
+  return check_on_device(graph, launch, options);
+}
+
+// The replay does not run the kernels, so compiling them is all that can be shown with no GPU.
+std::string compile_all_glue(const Route& route, ComputeCapability card) {
+  const std::string architecture = cat("sm_", sm_number(card));
+  std::size_t kernels = 0;
+  for (const Step& step : route.steps) {
+    if (step.plan) continue;
+    if (!can_compile_glue_for(card)) return "this NVRTC cannot compile glue for " + architecture;
+    compile_glue(generate_glue(step.task).source, card);
+    ++kernels;
+  }
+  return kernels == 0 ? "" : "glue compiled for " + architecture;
+}
+
+}  // namespace
+
+void check_case(Workbench& bench, const Case& problem, Result& result) {
+  const GraphData& graph = data_of(problem.graph);
+  const CheckOptions options{problem.policy.precision()};
+  const Execution execution = bench.options().execution;
+  if (execution == Execution::host) {
+    const backend::Target& target = bench.target("v100");
+    const Route route = Workbench::plan(target, problem, result);
+    result.ran_on = "the CPU, as a replay of the route";
+    result.glue = compile_all_glue(route, target.compute_capability());
+    result.take(check_on_host(graph, route, options));
+    return;
+  }
+  const Plan plan = bench.compile(problem, result);
+  const bool captured = execution == Execution::cuda_graph;
+  result.ran_on = cat(current_card().name, captured ? ", in a CUDA graph" : "");
+  result.take(captured ? check_captured(bench.context(), graph, plan, options)
+                       : check_plan(bench.context(), graph, plan, options));
+}
+
+}  // namespace cudnnkit::detail

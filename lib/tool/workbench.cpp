@@ -1,0 +1,89 @@
+#include "tool/workbench.hpp"
+
+#include <ostream>
+
+#include "core/text.hpp"
+#include "plan/planner.hpp"
+#include "seam/device.hpp"
+#include "seam/status.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+DeviceProfile profile_from(const std::string& name_or_path) {
+  if (name_or_path.find_first_of("./") != std::string::npos) {
+    return DeviceProfile::from_file(name_or_path);
+  }
+  try {
+    return DeviceProfile::named(name_or_path);
+  } catch (const Error& error) {
+    invalid("--gpu: ", error.what(), " For a file, give a path such as ./card.json.");
+  }
+}
+
+void take_report(const Report& report, Result& result) {
+  result.report = report;
+  if (report.failure) fail(ErrorKind::no_route, *report.failure);
+}
+
+}  // namespace
+
+void Workbench::DestroyStream::operator()(cudaStream_t stream) const {
+  CK_RELEASE(cudaStreamDestroy, stream);
+}
+
+Workbench::Workbench(const Options& options, std::ostream& progress)
+    : options_(options), progress_(progress) {
+  if (options.gpu) profile_ = profile_from(*options.gpu);
+  if (options.store) store_.emplace(*options.store);
+}
+
+Context& Workbench::context() {
+  if (context_) return *context_;
+  require_gpu();
+  // The default stream cannot be captured.
+  if (options_.execution == Execution::cuda_graph) {
+    cudaStream_t stream = nullptr;
+    CK_CHECK(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
+    stream_.reset(stream);
+  }
+  ContextOptions settings;
+  settings.stream(stream_.get());
+  if (store_) settings.cache(*store_);
+  return context_.emplace(settings);
+}
+
+std::optional<PlanCache::Statistics> Workbench::store_statistics() const {
+  return store_ ? std::optional(store_->statistics()) : std::nullopt;
+}
+
+const backend::Target& Workbench::target(const char* otherwise) {
+  if (target_) return *target_;
+  if (profile_) return target_.emplace(*profile_);
+  if (gpu_present()) return target_.emplace(backend::Handle{});
+  progress_ << "No GPU is present, so this plans as --gpu " << otherwise << " would." << std::endl;
+  return target_.emplace(DeviceProfile::named(otherwise));
+}
+
+Plan Workbench::compile(const Case& problem, Result& result) {
+  Policy policy = problem.policy;
+  if (profile_) policy.route_for(*profile_);
+  if (options_.tuning) {
+    policy.tune({*options_.tuning, [this](const TuningProgress& step) {
+                   progress_ << cat("tuning ", step.candidates, ": ", step.candidate, ": ",
+                                    step.microseconds, " us; best ", step.best_microseconds, " us")
+                             << std::endl;
+                 }});
+  }
+  const CompileResult compiled = try_compile(context(), problem.graph, policy);
+  take_report(compiled.report, result);
+  return compiled.plan.value();
+}
+
+Route Workbench::plan(const backend::Target& target, const Case& problem, Result& result) {
+  Route route = plan_route(target, data_of(problem.graph), problem.policy);
+  take_report(route.report, result);
+  return route;
+}
+
+}  // namespace cudnnkit::detail
