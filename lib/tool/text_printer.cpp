@@ -94,7 +94,7 @@ class TextPrinter : public Printer {
     say_once(provenance(result));
     if (has_route && !show_route) {
       for (const std::string& warning : result.report->warnings)
-        say_once(block("warning: " + warning));
+        say_once(block("Warning: " + warning));
     }
     out << summary(result);
     if (result.message.empty()) return;

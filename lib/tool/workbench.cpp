@@ -61,7 +61,7 @@ const backend::Target& Workbench::target(const char* otherwise) {
   if (target_) return *target_;
   if (profile_) return target_.emplace(*profile_);
   if (gpu_present()) return target_.emplace(backend::Handle{});
-  progress_ << "No GPU is present, so this plans as --gpu " << otherwise << " would." << std::endl;
+  progress_ << "No GPU is present, so this uses the " << otherwise << " profile." << std::endl;
   return target_.emplace(DeviceProfile::named(otherwise));
 }
 

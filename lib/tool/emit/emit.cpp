@@ -1,8 +1,12 @@
 #include <algorithm>
 #include <sstream>
 
+#include "core/limits.hpp"
 #include "core/text.hpp"
+#include "graph/lower.hpp"
 #include "plan/planner.hpp"
+#include "plan/to_backend.hpp"
+#include "rewrite/rewrites.hpp"
 #include "tool/emit/c_loops.hpp"
 #include "tool/emit/c_program.hpp"
 #include "tool/workbench.hpp"
@@ -88,11 +92,38 @@ RawRoute planned_route(const backend::Target& target, const Case& problem, Resul
   return raw;
 }
 
+// A profile lists no matmul engine, so planning would always give the convolution form. With no
+// card to ask and none named, a matmul that tensor cores may run is left as cuDNN's own matmul.
+std::optional<RawRoute> unplanned_matmul(const backend::Target& target, const Case& problem) {
+  const Operations lowered = lower_to_operations(data_of(problem.graph), problem.policy);
+  std::vector<Task> tasks = group_into_tasks(lowered.ops);
+  if (tasks.size() != 1 || tasks[0].kind() != OperationKind::matmul) return std::nullopt;
+  if (const MaybeRewrite relabelled = relabel_matmul(tasks[0])) tasks = relabelled->tasks;
+  const Task& task = tasks[0];
+  const DataType type = task.head().inputs[0].type;
+  const bool tensor_cores =
+      size_of(type) == 2 || (type == f32 && task.head().precision == Precision::tf32);
+  const std::vector<Ref> tensors = tensors_of(task);
+  const bool aligned = std::all_of(tensors.begin(), tensors.end(), [](const Ref& ref) {
+    return !in_memory(ref.role) || alignment_of(ref) == useful_alignment;
+  });
+  if (!tensor_cores || !aligned || unfit_for_cudnn(task)) return std::nullopt;
+  return RawRoute{lowered.buffers,
+                  {{task, cudnn_graph_of(target, task, lowered.buffers)}},
+                  {"Written with no GPU present, so it is not confirmed that cuDNN has a matmul "
+                   "engine for it. If it finds none, emit it again on that card, or with --gpu for "
+                   "the convolution form."}};
+}
+
 }  // namespace
 
 void emit_case(Workbench& bench, const Case& problem, Result& result) {
   require_loops(data_of(problem.graph));
-  result.listing = c_program(problem, planned_route(bench.target("h200"), problem, result));
+  const backend::Target& target = bench.target("h200");
+  std::optional<RawRoute> route;
+  if (!bench.profile() && !target.handle()) route = unplanned_matmul(target, problem);
+  if (!route) route = planned_route(target, problem, result);
+  result.listing = c_program(problem, *route);
 }
 
 }  // namespace cudnnkit::detail

@@ -1,0 +1,55 @@
+host_tests += files('case_line_test.cpp', 'command_test.cpp', 'listing_test.cpp')
+
+# Tests of the built command. Each is its suite, a scenario of the script, and arguments.
+valid_cases = files('../cases/valid.txt')
+program_tests = {
+  'usage': ['host', 'usage', []],
+  'demo': ['host', 'run', ['demo']],
+  'doctor': ['gpu', 'run', ['doctor']],
+  'bench': ['gpu', 'bench', []],
+  'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
+  'large': ['slow', 'run', ['check', '--cases', files('../cases/large.txt')]],
+}
+foreach name, cases : {'valid': valid_cases, 'operations': files('../cases/operations.txt')}
+  check_cases = ['check', '--cases', cases]
+  program_tests += {
+    name + ' replayed for v100': ['host', 'run', check_cases + ['--gpu', 'v100', '--host']],
+    name: ['gpu', 'run', check_cases],
+    name + ' on v100 routes': ['gpu', 'run', check_cases + ['--gpu', 'v100']],
+    name + ' in a CUDA graph': ['gpu', 'run', check_cases + ['--cuda-graph']],
+  }
+endforeach
+
+c_compiler = find_program('gcc', 'cc', 'clang', required: false)
+c_flags = [nvidia['cudnn'], nvidia['cudart'], nvidia_run_path_args, nvidia_preload_args]
+foreach folder : nvidia_include_dirs
+  c_flags += '-isystem' + folder
+endforeach
+emitted = {
+  'matmul': 'matmul a=2x64x32 b=32x48 dtype=f16',
+  'v100 matmul': '--gpu v100 matmul a=8x5x3 b=8x3x7',
+  'conv': 'conv x=2x8x9x7 w=6x4x3x2 groups=2 pad=1x0 stride=2x1 flip=1',
+  'dgrad': 'dgrad x=2x8x9x7 w=6x4x3x2 groups=2 pad=1x0 stride=2x1',
+  'wgrad': 'wgrad x=2x8x9x7 w=6x4x3x2 groups=2 pad=1x0 dilation=2x1',
+  'conv bias relu': 'conv x=2x16x8x8 w=32x16x3x3 pad=1 dtype=f16 layout=nhwc then=bias,relu',
+}
+foreach name, line : emitted
+  arguments = [line, c_compiler.found() ? c_compiler.full_path() : 'cc', c_flags]
+  program_tests += {
+    'emitted @0@ compiles'.format(name): ['host', 'emit_compiles', arguments],
+    'emitted @0@ runs'.format(name): ['gpu', 'emit_runs', arguments],
+  }
+endforeach
+
+foreach name, entry : program_tests
+  test(
+    'tool/' + name,
+    python,
+    args: [files('test_program.py'), entry[1], cudnnkit_tool, entry[2]],
+    suite: entry[0],
+    env: gpu_env,
+    # The large cases need most of the card's memory.
+    is_parallel: entry[0] != 'slow',
+    timeout: entry[0] == 'slow' ? 1800 : 600,
+  )
+endforeach
