@@ -65,7 +65,13 @@ foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests}
 endforeach
 
 foreach name, sources : gpu_programs
-  program = executable(name, sources, dependencies: test_dep, override_options: quick_build)
+  program = executable(
+    name,
+    sources,
+    link_with: test_support,
+    dependencies: test_dep,
+    override_options: quick_build,
+  )
   test(name, program, suite: 'gpu', env: gpu_env, timeout: 600)
 endforeach
 

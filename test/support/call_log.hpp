@@ -1,8 +1,7 @@
 #pragma once
 
-#include <algorithm>
+#include <functional>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,37 +11,37 @@
 
 namespace cudnnkit::test {
 
-// One call to fail: the function's call number `occurrence`, counted from 0.
-struct Fault {
-  std::string function;
-  long occurrence = 0;
-  int status = 0;
-};
+// The status to give in place of a function's call number `occurrence`, from 0; or 0 to make it.
+using Fault = std::function<int(const std::string& function, long occurrence)>;
+
+inline Fault failing(const std::string& name, long number, int status) {
+  return [=](const std::string& function, long occurrence) {
+    return function == name && occurrence == number ? status : 0;
+  };
+}
 
 // Counts the library's calls into cuDNN, CUDA and NVRTC while it lives. For one thread.
 class CallLog : public detail::Interceptor {
  public:
-  using Counts = std::map<std::string, long, std::less<>>;
+  using Counts = std::map<std::string, long>;
 
-  explicit CallLog(std::optional<Fault> fault = {}) : fault_(std::move(fault)) {
-    detail::interceptor = this;
-  }
+  explicit CallLog(Fault fault = {}) : fault_(std::move(fault)) { detail::interceptor = this; }
   ~CallLog() override { detail::interceptor = nullptr; }
   CallLog(const CallLog&) = delete;
   CallLog& operator=(const CallLog&) = delete;
 
   int before(const char* function) override {
-    const long occurrence = entry(attempts_, function)++;
-    if (!fault_ || fault_->occurrence != occurrence || fault_->function != function) return 0;
-    injected_ = true;
-    return fault_->status;
+    const long occurrence = attempts_[function]++;
+    const int status = fault_ ? fault_(function, occurrence) : 0;
+    if (status != 0) failed_ = std::string(function) + " #" + std::to_string(occurrence);
+    return status;
   }
-  void succeeded(const char* function) override { ++entry(successes_, function); }
+  void succeeded(const char* function) override { ++successes_[function]; }
 
-  // Releases cannot be made to fail, so they are only among the successes.
+  // Releases cannot be made to fail, so they are not among these.
   const Counts& attempts() const { return attempts_; }
-  const Counts& successes() const { return successes_; }
-  bool injected() const { return injected_; }
+  // The last call that was made to fail; empty if none.
+  const std::string& failed() const { return failed_; }
 
   // Successful calls of the functions whose names contain `part`.
   long count(std::string_view part) const {
@@ -73,14 +72,8 @@ class CallLog : public detail::Interceptor {
       {"nvrtcCreateProgram", "nvrtcDestroyProgram"},
   };
 
-  // Allocates only on a function's first call, so that a test can count the library's allocations.
-  static long& entry(Counts& counts, const char* function) {
-    const auto found = counts.find(std::string_view(function));
-    return found != counts.end() ? found->second : counts[function];
-  }
-
-  std::optional<Fault> fault_;
-  bool injected_ = false;
+  Fault fault_;
+  std::string failed_;
   Counts attempts_;
   Counts successes_;
 };

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "backend/engine_rules.hpp"
+#include "backend/problems.hpp"
+#include "support/errors.hpp"
+
+namespace cudnnkit::backend {
+namespace {
+
+using test::expect_error;
+using test::SmallConv;
+using test::tensor;
+
+detail::EngineFacts chosen(const OperationGraph& graph, const Policy& policy = {}) {
+  return detail::facts_of(first_plan(graph, policy).config());
+}
+
+TEST_CASE("a convolution and its gradients plan for every built-in card") {
+  for (const std::string& name : DeviceProfile::names()) {
+    const Target card = DeviceProfile::named(name);
+    for (const DataType type : {f16, f32, f64}) {
+      const SmallConv c(type);
+      for (const ConvBuilder& builder : {ConvBuilder::forward(c.x, c.w, c.y, c.geometry),
+                                         ConvBuilder::data_gradient(c.y, c.w, c.x, c.geometry),
+                                         ConvBuilder::weight_gradient(c.x, c.y, c.w, c.geometry)}) {
+        CAPTURE(name);
+        CHECK_NOTHROW(first_plan(test::graph_of(card, {builder.build()})));
+      }
+    }
+  }
+}
+
+TEST_CASE("f32 reaches tensor cores only when TF32 is asked for") {
+  const OperationGraph graph =
+      test::graph_of(DeviceProfile::named("a100"),
+                     {ConvBuilder::forward(tensor("x", {32, 128, 28, 28}, f32, channels_last),
+                                           tensor("w", {128, 128, 3, 3}, f32, channels_last),
+                                           tensor("y", {32, 128, 26, 26}, f32, channels_last))
+                          .build()});
+  CHECK_FALSE(chosen(graph).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+  CHECK(chosen(graph, Policy{}.precision(Precision::tf32)).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+}
+
+TEST_CASE("the workspace cap and determinism are kept") {
+  const SmallConv c(f16);
+  const Target card = DeviceProfile::named("a100");
+  CHECK(first_plan(c.on(card), Policy{}.max_workspace(0)).workspace_size() == 0);
+  const OperationGraph wgrad =
+      test::graph_of(card, {ConvBuilder::weight_gradient(c.x, c.y, c.w, c.geometry).build()});
+  CHECK_FALSE(chosen(wgrad, Policy{}.determinism(Determinism::required))
+                  .has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
+}
+
+TEST_CASE("a ban moves on to another engine, and a pin comes back to it") {
+  const OperationGraph graph = SmallConv().on(DeviceProfile::named("v100"));
+  const std::int64_t first = chosen(graph).index;
+  const std::int64_t second = chosen(graph, Policy{}.ban({OperationKind::conv, first})).index;
+  CHECK(second != first);
+  CHECK(chosen(graph, Policy{}.pin({OperationKind::conv, second})).index == second);
+}
+
+TEST_CASE("with no engine left, the error has the card, the version and grouped reasons") {
+  const OperationGraph graph = SmallConv().on(DeviceProfile::named("v100"));
+  Policy none;
+  for (std::int64_t i = 0; i < graph.engine_count(); ++i) none.ban({OperationKind::conv, i});
+  const std::string message =
+      expect_error(ErrorKind::no_route, {"V100", "cuDNN 9.", "x f32[2,16,12,12]", "banned"},
+                   [&] { first_plan(graph, none); });
+  CHECK(message.find("banned") == message.rfind("banned"));
+  CHECK(message.size() < 24 * 80);
+}
+
+TEST_CASE("with no engine, the error says what would run") {
+  const auto matmul = [](const char* card, DataType type) {
+    return [=] {
+      const Dims dims{8, 2, 2};
+      const MatmulBuilder builder(tensor("a", dims, type), tensor("b", dims, type),
+                                  tensor("c", dims, type));
+      first_plan(test::graph_of(DeviceProfile::named(card), {builder.build()}));
+    };
+  };
+  expect_error(ErrorKind::no_route, {"f16 only", "cudnnkit::compile"}, matmul("v100", f32));
+  expect_error(ErrorKind::no_route, {"Precision::tf32"}, matmul("a100", f32));
+  expect_error(ErrorKind::no_route, {"takes f64"}, matmul("a100", f64));
+  expect_error(ErrorKind::no_route, {"bf16 needs Ampere"},
+               [] { first_plan(SmallConv(bf16).on(DeviceProfile::named("v100"))); });
+}
+
+}  // namespace
+}  // namespace cudnnkit::backend

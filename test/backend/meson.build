@@ -1,0 +1,14 @@
+host_tests += files(
+  'builders_test.cpp',
+  'descriptor_test.cpp',
+  'engine_rules_test.cpp',
+  'first_plan_test.cpp',
+  'variant_pack_test.cpp',
+)
+gpu_tests += files(
+  'conv_gpu_test.cpp',
+  'engines_gpu_test.cpp',
+  'matmul_gpu_test.cpp',
+  'pointwise_gpu_test.cpp',
+  'reduce_pool_gpu_test.cpp',
+)

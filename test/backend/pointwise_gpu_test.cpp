@@ -1,0 +1,128 @@
+#include <cstdio>
+#include <future>
+
+#include "backend/against_reference.hpp"
+#include "backend/problems.hpp"
+#include "core/names.hpp"
+#include "core/rules.hpp"
+#include "support/runner.hpp"
+
+namespace cudnnkit::backend {
+namespace {
+
+using Mode = PointwiseMode;
+
+// A first step that brings random inputs into the mode's domain, or makes ties and zeros common.
+std::optional<Mode> preparation(Mode mode, std::size_t operand) {
+  if (mode == Mode::log || mode == Mode::sqrt || mode == Mode::rsqrt) return Mode::abs;
+  if (mode == Mode::pow && operand == 0) return Mode::abs;
+  if (mode == Mode::logical_not || (mode >= Mode::equal && mode <= Mode::logical_or)) {
+    return Mode::floor;
+  }
+  if (mode == Mode::select && operand == 2) return Mode::floor;
+  return std::nullopt;
+}
+
+Value apply(Graph& twin, const Pointwise& op, const std::vector<Value>& v) {
+  if (v.size() == 1) return twin.pointwise(op, v[0]);
+  return v.size() == 2 ? twin.pointwise(op, v[0], v[1]) : twin.pointwise(op, v[0], v[1], v[2]);
+}
+
+struct Trial {
+  std::string name;
+  Pointwise op;
+  Graph twin{};
+  std::optional<ExecutionPlan> plan{};
+  std::optional<Error> error{};
+
+  void build(const Handle& handle) {
+    const Dims dims{8, 16, 32};
+    std::vector<Operation> operations;
+    std::vector<Tensor> tensors;
+    std::vector<Value> values;
+    for (std::size_t i = 0; i < detail::operand_count(op.mode()); ++i) {
+      tensors.push_back(test::tensor("x" + std::to_string(i), dims));
+      values.push_back(test::input_like(twin, tensors[i]));
+      if (const auto first = preparation(op.mode(), i)) {
+        const Tensor prepared = TensorBuilder("prepared", f32, dims).make_virtual().build();
+        operations.push_back(PointwiseBuilder(*first, {tensors[i]}, prepared).build());
+        tensors[i] = prepared;
+        values[i] = twin.pointwise(*first, values[i]);
+      }
+    }
+    const Tensor y = test::tensor("y", dims);
+    test::output_like(twin, y, apply(twin, op, values));
+    operations.push_back(PointwiseBuilder(op, tensors, y).build());
+    plan = first_plan(test::graph_of(handle, operations));
+  }
+};
+
+// Each plan compiles a kernel, so they are built side by side.
+void build_all(std::vector<Trial>& trials) {
+  constexpr std::size_t threads = 8;
+  std::vector<std::future<void>> workers;
+  for (std::size_t first = 0; first < threads; ++first) {
+    workers.push_back(std::async(std::launch::async, [&trials, first] {
+      const Handle handle;
+      for (std::size_t i = first; i < trials.size(); i += threads) {
+        try {
+          trials[i].build(handle);
+        } catch (const Error& error) {
+          trials[i].error = error;
+        }
+      }
+    }));
+  }
+  for (std::future<void>& worker : workers) worker.get();
+}
+
+void check(const Trial& trial) {
+  if (trial.error && trial.error->kind() == ErrorKind::no_route) {
+    test::report_skipped(trial.name + ": " + trial.error->what());
+    return;
+  }
+  if (trial.error) throw Error(*trial.error);
+  const detail::Verdict verdict = test::verdict_of(trial.plan.value(), trial.twin);
+  std::printf("%-32s %s, error %.2g\n", trial.name.c_str(), verdict.passed() ? "right" : "WRONG",
+              verdict.error);
+  CHECK_MESSAGE(verdict.passed(), verdict.message);
+}
+
+void check_all(std::vector<Trial>& trials) {
+  build_all(trials);
+  for (const Trial& trial : trials) {
+    INFO(trial.name);
+    CHECK_NOTHROW(check(trial));
+  }
+  CHECK(std::any_of(trials.begin(), trials.end(), [](const Trial& t) { return !t.error; }));
+}
+
+TEST_CASE("every pointwise mode") {
+  std::vector<Trial> trials;
+  for (const std::string& name : detail::names_of(Mode{})) {
+    trials.push_back({name, detail::find_named<Mode>(name).value()});
+  }
+  check_all(trials);
+}
+
+TEST_CASE("the parameters of pointwise modes") {
+  std::vector<Trial> trials;
+  const auto add = [&](const char* parameter, const Pointwise& op) {
+    trials.push_back({detail::name_of(op.mode()) + " with " + parameter, op});
+  };
+  for (const Mode mode : {Mode::relu, Mode::relu_backward}) {
+    add("slope", Pointwise(mode).slope(0.25));
+    add("clips", Pointwise(mode).lower_clip(-0.25).upper_clip(0.5));
+  }
+  for (const Mode mode : {Mode::elu, Mode::elu_backward}) add("alpha", Pointwise(mode).alpha(0.5));
+  for (const Mode mode :
+       {Mode::softplus, Mode::softplus_backward, Mode::swish, Mode::swish_backward}) {
+    add("beta", Pointwise(mode).beta(2));
+  }
+  add("axis 1", Pointwise(Mode::index).axis(1));
+  add("axis -1", Pointwise(Mode::index).axis(-1));
+  check_all(trials);
+}
+
+}  // namespace
+}  // namespace cudnnkit::backend
