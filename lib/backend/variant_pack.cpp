@@ -63,6 +63,16 @@ void check_overlaps(const OperationGraph& graph, const std::vector<Bound>& all) 
   }
 }
 
+void check_workspace_apart(const void* pointer, std::size_t bytes, const std::vector<Bound>& all) {
+  const Dims elements{static_cast<std::int64_t>(detail::divide_up(bytes, size_of(f16)))};
+  const Dims strides{1};
+  for (const Bound& other : all) {
+    if (!may_overlap({pointer, f16, elements, strides}, other.footprint())) continue;
+    refuse("the workspace overlaps ", named(other.tensor),
+           " in memory. Give it memory of its own.");
+  }
+}
+
 void check_pointer(const Target& target, const std::string& what, const void* pointer,
                    std::size_t alignment) {
   std::string fault;
@@ -118,6 +128,7 @@ VariantPack VariantPackBuilder::build() const {
   }
   if (plan_.workspace_size() > 0) {
     check_pointer(graph.target(), "the workspace", workspace_, detail::useful_alignment);
+    check_workspace_apart(workspace_, plan_.workspace_size(), on_device);
   }
 
   Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variant pack");
