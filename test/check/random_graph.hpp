@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <cudnnkit/graph.hpp>
+#include <cudnnkit/policy.hpp>
+
+namespace cudnnkit::test {
+
+struct RandomProblem {
+  Graph graph;
+  Policy policy;
+};
+
+// A valid graph whose values, for inputs in [-1, 1], stay in each mode's domain and in f16's range.
+// A seed gives the same graph with every compiler.
+RandomProblem random_problem(std::uint64_t seed);
+
+}  // namespace cudnnkit::test

@@ -1,0 +1,165 @@
+// Plans and checks random graphs. Every one is valid, so a refusal is a failure too.
+#include <CLI/CLI.hpp>
+#include <iostream>
+#include <optional>
+
+#include "check/check.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "describe.hpp"
+#include "plan/planner.hpp"
+#include "random_graph.hpp"
+#include "runtime/link.hpp"
+#include "support/gpu.hpp"
+
+namespace cudnnkit::test {
+namespace {
+
+using namespace detail;
+using Outcome = Verdict::Outcome;
+
+enum ExitStatus { exit_fine = 0, exit_failed = 1, exit_usage = 2, exit_fault = 4 };
+
+struct Options {
+  std::string program;
+  std::uint64_t first = 1;
+  std::uint64_t count = 100;
+  std::string gpu;
+  bool host = false;
+  bool every_route = false;
+  bool verbose = false;
+};
+
+// Checks one seed after another on the same card.
+class Runner {
+ public:
+  explicit Runner(const Options& options) : options_(options) {
+    if (!options.gpu.empty()) profile_ = DeviceProfile::named(options.gpu);
+    if (options.host) {
+      target_.emplace(*profile_);
+    } else {
+      target_.emplace(backend::Handle::borrow(context_.emplace().raw()));
+    }
+  }
+
+  // Throws only if no later seed could run either.
+  Outcome run(std::uint64_t seed) {
+    RandomProblem problem = random_problem(seed);
+    if (profile_ && !options_.host) problem.policy.route_for(*profile_);
+    report_.reset();
+    Verdict verdict;
+    try {
+      verdict = check(problem, {problem.policy.precision(), seed});
+    } catch (const Error& error) {
+      verdict = {Outcome::failed, 0, 0, error.what()};
+      if (error.kind() == ErrorKind::device_fault) {
+        print(seed, problem, verdict);
+        throw;
+      }
+    } catch (const std::exception& error) {
+      verdict = {Outcome::failed, 0, 0, cat("unexpected exception: ", error.what())};
+    }
+    if (verdict.outcome == Outcome::failed || options_.verbose) {
+      print(seed, problem, verdict);
+    } else if (verdict.outcome == Outcome::skipped) {
+      std::cout << "seed " << seed << " skipped: " << verdict.message << std::endl;
+    }
+    return verdict.outcome;
+  }
+
+ private:
+  Verdict check(const RandomProblem& problem, const CheckOptions& options) {
+    const GraphData& graph = data_of(problem.graph);
+    if (!options_.host && !options_.every_route) {
+      return check(graph, compile(*context_, problem.graph, problem.policy), options);
+    }
+    std::vector<Route> routes;
+    if (options_.every_route) routes = every_route(*target_, graph, problem.policy);
+    if (routes.empty()) routes.push_back(plan_route(*target_, graph, problem.policy));
+    Verdict verdict;
+    for (std::size_t i = 0; i < routes.size() && verdict.outcome != Outcome::failed; ++i) {
+      report_ = routes[i].report;
+      if (report_->failure) return {Outcome::failed, 0, 0, "there is no route"};
+      verdict = options_.host ? check_on_host(graph, routes[i], options)
+                              : check(graph, link_route(*context_, graph, routes[i]), options);
+      if (!verdict.passed() && routes.size() > 1) {
+        verdict.message += cat(" [route ", i + 1, " of ", routes.size(), "]");
+      }
+    }
+    return verdict;
+  }
+
+  Verdict check(const GraphData& graph, const Plan& plan, const CheckOptions& options) {
+    report_ = plan.report();
+    return check_plan(*context_, graph, plan, options);
+  }
+
+  void print(std::uint64_t seed, const RandomProblem& problem, const Verdict& verdict) const {
+    const char* outcome = verdict.outcome == Outcome::failed ? "FAILED" : "skipped";
+    const bool deterministic = problem.policy.determinism() == Determinism::required;
+    std::cout << cat("seed ", seed, " ", verdict.passed() ? "passed" : outcome, ": ",
+                     verdict.passed() ? cat("error ", verdict.error, ", limit ", verdict.limit)
+                                      : verdict.message,
+                     "\nto repeat: ", options_.program, " --first ", seed, " --count 1",
+                     options_.host ? " --host" : "", profile_ ? " --gpu " + options_.gpu : "",
+                     options_.every_route ? " --every-route" : "", "\nprecision ",
+                     name_of(problem.policy.precision()), deterministic ? ", deterministic" : "",
+                     ", ", describe(data_of(problem.graph)), report_ ? report_->text() : "")
+              << std::endl;
+  }
+
+  const Options& options_;
+  std::optional<DeviceProfile> profile_;
+  std::optional<Context> context_;
+  std::optional<backend::Target> target_;
+  // Of the route being checked.
+  std::optional<Report> report_;
+};
+
+int run_all(const Options& options) {
+  if (!options.host && !gpu_present()) return status_without_gpu();
+  Runner runner(options);
+  std::uint64_t passed = 0;
+  std::uint64_t failed = 0;
+  std::uint64_t skipped = 0;
+  bool stopped = false;
+  for (std::uint64_t i = 0; i < options.count && !stopped; ++i) {
+    try {
+      const Outcome outcome = runner.run(options.first + i);
+      ++(outcome == Outcome::passed ? passed : outcome == Outcome::failed ? failed : skipped);
+    } catch (const Error& error) {
+      std::cout << "stopped at seed " << options.first + i << ": " << error.what() << "\n";
+      ++failed;
+      stopped = true;
+    }
+  }
+  std::cout << passed << " passed, " << failed << " failed, " << skipped << " skipped" << std::endl;
+  if (stopped) return exit_fault;
+  return failed > 0 ? exit_failed : exit_fine;
+}
+
+}  // namespace
+}  // namespace cudnnkit::test
+
+int main(int argc, char** argv) {
+  using namespace cudnnkit::test;
+  Options options;
+  options.program = argv[0];
+  CLI::App app("Plans random graphs, runs them and compares them with the reference.");
+  app.add_option("--first", options.first, "The first seed")->check(CLI::NonNegativeNumber);
+  app.add_option("--count", options.count, "How many seeds")->check(CLI::PositiveNumber);
+  app.add_option("--gpu", options.gpu, "Take this card's routes (with --host: v100 by default)");
+  app.add_flag("--host", options.host, "Replay the routes on the CPU");
+  app.add_flag("--every-route", options.every_route, "Check each route that tuning would weigh");
+  app.add_flag("--verbose", options.verbose, "Print the graphs that pass too");
+  try {
+    app.parse(argc, argv);
+    if (options.host && options.gpu.empty()) options.gpu = "v100";
+    return run_all(options);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? exit_fine : exit_usage;
+  } catch (const cudnnkit::Error& error) {
+    std::cerr << error.what() << "\n";
+    return error.kind() == cudnnkit::ErrorKind::invalid_problem ? exit_usage : exit_fault;
+  }
+}

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <vector>
+
+#include "core/access.hpp"
+#include "reference/evaluation.hpp"
+
+namespace cudnnkit::test {
+
+using Numbers = std::vector<double>;
+
+// `memory` has the contents of each input, in the order of their declaration.
+inline std::vector<detail::Estimate> estimate(const Graph& graph, const Value& value,
+                                              const std::vector<Numbers>& memory) {
+  const detail::GraphData& data = detail::data_of(graph);
+  std::vector<detail::Operand> inputs(data.nodes.size());
+  std::size_t next = 0;
+  for (detail::NodeId id = 0; id < data.nodes.size(); ++id) {
+    if (const auto* input = std::get_if<detail::InputNode>(&data.nodes[id].what)) {
+      inputs[id] =
+          detail::operand_over(memory.at(next++), data.nodes[id].dims, input->placement.strides);
+    }
+  }
+  const detail::Evaluation evaluation(data, inputs, Precision::exact,
+                                      detail::Evaluation::Mode::dense);
+  std::vector<detail::Estimate> estimates;
+  for (std::int64_t i = 0; i < element_count(value.dims()); ++i) {
+    estimates.push_back(evaluation.at(detail::Access::node(value), i));
+  }
+  return estimates;
+}
+
+inline Numbers evaluate(const Graph& graph, const Value& value,
+                        const std::vector<Numbers>& memory) {
+  Numbers values;
+  for (const detail::Estimate& each : estimate(graph, value, memory)) values.push_back(each.value);
+  return values;
+}
+
+}  // namespace cudnnkit::test
