@@ -29,7 +29,10 @@ std::size_t choose(std::string_view key, std::string_view word,
                    const std::vector<std::string>& choices) {
   const auto found = std::find(choices.begin(), choices.end(), usual_word(word));
   if (found == choices.end()) {
-    invalid(key, ": ", shown(word), " is not known. ", suggestion(word, choices));
+    // One character is a near miss of any other.
+    invalid(
+        key, ": ", shown(word), " is not known. ",
+        word.size() > 1 ? suggestion(word, choices) : cat("The choices are ", join(choices), "."));
   }
   return static_cast<std::size_t>(found - choices.begin());
 }

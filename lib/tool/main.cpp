@@ -93,6 +93,23 @@ void check_command(const std::string& word) {
   invalid(shown(word), " is not a command. ", suggestion(lower_case(word), names));
 }
 
+// Last first, as CLI11 wants them. A value that a space parts from its key is joined to it again,
+// or CLI11 would take [2,3] for a list of its own, and -.5 for an option.
+std::vector<std::string> arguments_of(int argc, char** argv) {
+  std::vector<std::string> arguments;
+  bool wants_value = false;
+  for (int i = 1; i < argc; ++i) {
+    const std::string word = argv[i];
+    if (wants_value && word.rfind("--", 0) != 0) {
+      arguments.back() += " " + word;
+    } else {
+      arguments.push_back(word);
+    }
+    wants_value = !word.empty() && word.front() != '-' && word.back() == '=';
+  }
+  return {arguments.rbegin(), arguments.rend()};
+}
+
 Exit run(int argc, char** argv) {
   const Console console{std::cout, std::cerr};
   Options options;
@@ -115,7 +132,7 @@ Exit run(int argc, char** argv) {
       return Exit::invalid;
     }
     check_command(argv[1]);
-    app.parse(argc, argv);
+    app.parse(arguments_of(argc, argv));
   } catch (const CLI::Success& request) {
     app.exit(request);
     return Exit::fine;

@@ -6,6 +6,7 @@
 #include "plan/planner.hpp"
 #include "seam/device.hpp"
 #include "seam/status.hpp"
+#include "tool/spelling.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -23,7 +24,7 @@ DeviceProfile profile_from(const std::string& name_or_path) {
 
 void take_report(const Report& report, Result& result) {
   result.report = report;
-  if (report.failure) fail(ErrorKind::no_route, *report.failure);
+  if (report.failure) fail(ErrorKind::no_route, trimmed(report.text(), "\n"));
 }
 
 }  // namespace
