@@ -24,6 +24,9 @@ enum class Role {
 };
 
 inline bool in_memory(Role role) { return role < Role::scalar; }
+inline bool is_bound(Role role) {
+  return role == Role::user || role == Role::constant || role == Role::scalar;
+}
 
 struct Buffer {
   std::string name;
