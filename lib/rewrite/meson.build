@@ -1,0 +1,18 @@
+library_sources += files(
+  'change_layout.cpp',
+  'fold_blend.cpp',
+  'lift_conv.cpp',
+  'matmul_as_conv.cpp',
+  'matmul_rank.cpp',
+  'pad_explicitly.cpp',
+  'repack_filter.cpp',
+  'skip_empty.cpp',
+  'split_batch.cpp',
+  'split_depth.cpp',
+  'split_fusion.cpp',
+  'split_tf32.cpp',
+  'stage_reduction.cpp',
+  'staging.cpp',
+  'tidy_strides.cpp',
+  'widen.cpp',
+)
