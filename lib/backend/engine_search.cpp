@@ -25,6 +25,12 @@ std::string clipped(const std::string& text) {
 
 }  // namespace
 
+std::string brief_reason(const Error& error) {
+  const std::string message = error.what();
+  const std::size_t status = message.find("CUDNN_STATUS_");
+  return clipped(message.substr(status == std::string::npos ? 0 : status));
+}
+
 std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
   std::vector<std::string> parts;
   for (const backend::KnobChoice& knob : knobs) {
@@ -52,9 +58,7 @@ void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error
   const bool unloadable = error.kind() == ErrorKind::device_fault && !graph_.target().handle();
   if (error.kind() != ErrorKind::library_call && !unloadable) throw error;
   disturbed_ = disturbed_ || !is_verdict(error.cudnn_status());
-  const std::string message = error.what();
-  const std::size_t status = message.find("CUDNN_STATUS_");
-  const std::string reason = clipped(message.substr(status == std::string::npos ? 0 : status));
+  const std::string reason = brief_reason(error);
   refuse(engine, graph_.target().handle() ? reason : "unconfirmed without the card: " + reason);
 }
 

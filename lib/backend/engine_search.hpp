@@ -63,6 +63,8 @@ class EngineSearch {
   bool disturbed_ = false;
 };
 
+// cuDNN's status and text from an error, without the list of attributes before them.
+std::string brief_reason(const Error& error);
 // "tile_size=2 stages=3".
 std::string knobs_text(const std::vector<backend::KnobChoice>& knobs);
 

@@ -12,9 +12,11 @@ Tensor TensorBuilder::build() const {
   static std::atomic<std::int64_t> next_id{std::int64_t{1} << 40};
   const detail::Named named{name_, dims_};
   const Dims strides = detail::check_storage(named, type_, layout_, alignment_);
-  if (dims_.empty() || dims_.size() > detail::max_backend_rank) {
-    detail::invalid("tensor ", named, ": cuDNN takes a rank from 1 to ", detail::max_backend_rank,
-                    ", not ", dims_.size(), ". Merge dimensions, or use cudnnkit::Graph.");
+  // cuDNN 9.19 finalizes rank 1, but 9.10 refuses it and may not say why.
+  if (dims_.size() < 2 || dims_.size() > detail::max_backend_rank) {
+    detail::invalid("tensor ", named, ": cuDNN takes a rank from 2 to ", detail::max_backend_rank,
+                    ", not ", dims_.size(),
+                    ". Add sizes of 1 in front, merge dimensions, or use cudnnkit::Graph.");
   }
   if (element_count(dims_) == 0) {
     detail::invalid("tensor ", named,

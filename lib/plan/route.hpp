@@ -28,11 +28,12 @@ struct Route {
   std::size_t derived_bytes = 0;
   // With no route, `report.failure` is set and there are no steps.
   Report report;
-  // Whether a failure that may not happen again shaped the result, so that it must not be kept.
+  // Whether an engine was lost to a failure that may not happen again. "No route" is then not
+  // final.
   bool disturbed = false;
 };
 
-// What a cuDNN step binds: what the task reads, then what it stores.
+// What a cuDNN step binds: each read, even of the same window twice, then what it stores.
 std::vector<Ref> tensors_of(const Task& task);
 
 }  // namespace cudnnkit::detail

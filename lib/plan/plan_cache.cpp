@@ -1,0 +1,85 @@
+#include "backend/target_state.hpp"
+#include "core/text.hpp"
+#include "plan/cache_state.hpp"
+#include "plan/planner.hpp"
+#include "plan/stored_route.hpp"
+#include "seam/versions.hpp"
+
+namespace cudnnkit {
+namespace detail {
+
+std::string plan_key(const GraphData& graph, const Policy& policy, const Card& card,
+                     const Stack& stack) {
+  return Key()
+      .add(key_of(graph), policy, card.name, sm_number(card.capability), card.multiprocessors,
+           cat(stack.cudnn), cat(stack.cuda))
+      .bytes();
+}
+
+std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
+                                                const std::string& key) const {
+  const std::optional<std::string> bytes = store_ ? store_->read(key) : std::nullopt;
+  const std::optional<StoredRoute> stored = bytes ? decode_route(*bytes) : std::nullopt;
+  std::optional<Route> route = stored ? from_stored(handle, *stored) : std::nullopt;
+  if (!route) return nullptr;
+  // Kernels of another release or compiler are compiled again; the choices still hold.
+  const bool current = !stored->glue.empty() && stored->glue_identity == glue_identity();
+  GlueLoader loader(card_of(handle).capability, current ? stored->glue : GlueCode{});
+  return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
+}
+
+std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle& handle,
+                                                          const std::string& key,
+                                                          Route route) const {
+  GlueLoader loader(card_of(handle).capability);
+  auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
+  Route& linked = program->route;
+  if (store_ && !linked.report.failure) {
+    if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
+      linked.report.warnings.push_back(*why);
+    }
+  }
+  return program;
+}
+
+std::shared_ptr<const Program> CacheState::program_for(
+    const backend::Handle& handle, const GraphData& graph, const Policy& policy,
+    const std::shared_ptr<Allocator>& allocator) {
+  const std::string key = plan_key(graph, policy, card_of(handle), loaded_stack());
+  const std::string local_key = cat(key, handle.device());
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto* known = programs_.find(local_key)) {
+      ++counts_.hits;
+      return *known;
+    }
+  }
+  std::shared_ptr<const Program> program = load(handle, key);
+  std::size_t& count = program ? counts_.loaded : counts_.searched;
+  if (!program) program = link_and_store(handle, key, plan_route(handle, graph, policy, allocator));
+
+  const std::lock_guard lock(mutex_);
+  ++count;
+  if (!program->route.disturbed || !program->route.report.failure)
+    programs_.insert(local_key, program);
+  return program;
+}
+
+PlanCache::Statistics CacheState::statistics() const {
+  const std::lock_guard lock(mutex_);
+  PlanCache::Statistics statistics = counts_;
+  statistics.entries = programs_.size();
+  return statistics;
+}
+
+}  // namespace detail
+
+PlanCache::PlanCache(std::size_t capacity)
+    : state_(std::make_shared<detail::CacheState>(capacity, std::nullopt)) {}
+
+PlanCache::PlanCache(const std::string& directory, std::size_t capacity)
+    : state_(std::make_shared<detail::CacheState>(capacity, detail::PlanStore(directory))) {}
+
+PlanCache::Statistics PlanCache::statistics() const { return state_->statistics(); }
+
+}  // namespace cudnnkit

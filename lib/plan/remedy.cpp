@@ -1,0 +1,109 @@
+#include "plan/remedy.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+enum class Limit {
+  workspace,
+  precision,
+  determinism,
+  runtime_compilation,
+  glue,
+  rewriting,
+  engines
+};
+
+struct Change {
+  Limit limit;
+  const char* text;
+};
+
+// Rebuilt from nothing, since a policy has no way to take a limit back. Tuning is left out.
+Policy without(const Policy& policy, const std::vector<Change>& changes) {
+  const auto keeps = [&](Limit limit) {
+    return std::none_of(changes.begin(), changes.end(),
+                        [&](const Change& c) { return c.limit == limit; });
+  };
+  Policy out;
+  out.precision(keeps(Limit::precision) ? policy.precision() : Precision::tf32);
+  if (keeps(Limit::workspace)) out.max_workspace(policy.max_workspace());
+  if (keeps(Limit::determinism)) out.determinism(policy.determinism());
+  for (const auto& [limit, feature] :
+       {std::pair{Limit::runtime_compilation, Feature::runtime_compilation},
+        {Limit::glue, Feature::glue},
+        {Limit::rewriting, Feature::rewriting}}) {
+    if (keeps(limit) && policy.forbids(feature)) out.forbid(feature);
+  }
+  if (keeps(Limit::engines)) {
+    for (const EngineId& engine : policy.banned()) out.ban(engine);
+    for (const EngineId& engine : policy.pinned()) out.pin(engine);
+  }
+  if (policy.route_for()) out.route_for(*policy.route_for());
+  return out;
+}
+
+// Those that cost nothing in results come first.
+std::vector<Change> changes_for(const Policy& policy) {
+  std::vector<Change> changes;
+  const auto offer = [&](bool applies, Limit limit, const char* text) {
+    if (applies) changes.push_back({limit, text});
+  };
+  offer(policy.max_workspace() != std::numeric_limits<std::size_t>::max(), Limit::workspace,
+        "raise the workspace cap");
+  offer(policy.forbids(Feature::rewriting), Limit::rewriting, "allow rewriting");
+  offer(policy.forbids(Feature::glue), Limit::glue, "allow glue");
+  offer(policy.forbids(Feature::runtime_compilation), Limit::runtime_compilation,
+        "allow run-time compilation");
+  offer(!policy.banned().empty() || !policy.pinned().empty(), Limit::engines,
+        "drop the banned and pinned engines");
+  offer(policy.determinism() == Determinism::required, Limit::determinism,
+        "do without determinism");
+  offer(policy.precision() != Precision::tf32, Limit::precision, "ask for precision tf32");
+  return changes;
+}
+
+std::string advice(const std::vector<Change>& changes, const Report& report) {
+  std::vector<std::string> parts;
+  parts.reserve(changes.size());
+  for (const Change& change : changes) {
+    parts.push_back(cat(change.text, change.limit == Limit::workspace
+                                         ? cat(" to ", bytes_text(report.workspace))
+                                         : ""));
+  }
+  return cat("It would run if you ", join(parts, " and "), ".");
+}
+
+}  // namespace
+
+std::string remedy_for(const GraphData& graph, const Policy& policy,
+                       const std::function<Report(const Policy&)>& plan) {
+  std::vector<Change> needed = changes_for(policy);
+  Report report = plan(without(policy, needed));
+  if (!report.failure) {
+    // Puts back each limit that turns out not to be in the way, the dearest first.
+    for (std::size_t i = needed.size(); i-- > 0 && needed.size() > 1;) {
+      std::vector<Change> fewer = needed;
+      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
+      Report trial = plan(without(policy, fewer));
+      if (trial.failure) continue;
+      needed = std::move(fewer);
+      report = std::move(trial);
+    }
+    if (!needed.empty()) return advice(needed, report);
+  }
+  for (const Node& node : graph.nodes) {
+    if (element_count(node.dims) <= max_int32) continue;
+    return cat(node.name, " ", node.dims,
+               " is past the limit of 2^31 - 1 elements, and one sample of it cannot be split. Cut "
+               "it into tiles, and run each.");
+  }
+  return "No policy would help. Run `cudnnkit doctor`: parts of cuDNN may be missing.";
+}
+
+}  // namespace cudnnkit::detail

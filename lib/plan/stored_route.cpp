@@ -1,0 +1,67 @@
+#include "plan/stored_route.hpp"
+
+#include <cudnnkit/error.hpp>
+
+#include "backend/engine_rules.hpp"
+#include "plan/assemble.hpp"
+#include "plan/to_backend.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+std::optional<backend::ExecutionPlan> rebuild(const backend::OperationGraph& graph,
+                                              const StoredEngine& stored) {
+  backend::EngineConfigBuilder builder(backend::EngineBuilder(graph, stored.index).build());
+  for (const backend::KnobChoice& knob : stored.knobs) builder.knob(knob.type, knob.value);
+  const backend::EngineConfig config = builder.build();
+  if (known_fault(facts_of(graph), facts_of(config), cudnn_version())) return std::nullopt;
+  return stored.plan_json.empty() ? backend::ExecutionPlanBuilder(config).build()
+                                  : restore_plan(config, stored.plan_json);
+}
+
+bool is_refusal(const Error& error) {
+  return error.kind() == ErrorKind::library_call || error.kind() == ErrorKind::invalid_problem;
+}
+
+}  // namespace
+
+StoredRoute to_stored(const Route& route, const GlueCode& glue) {
+  StoredRoute stored{route, {}, glue_identity(), glue};
+  for (Step& step : stored.route.steps) {
+    std::optional<StoredEngine>& engine = stored.engines.emplace_back();
+    if (!step.plan) continue;
+    const EngineFacts facts = facts_of(step.plan->config());
+    engine = {facts.index, facts.knobs, {}};
+    try {
+      if (facts.compiles_at_run_time()) engine->plan_json = save_plan(*step.plan);
+    } catch (const Error& error) {
+      // Not every engine can be saved. Its number and knobs still spare the search.
+      if (!is_refusal(error)) throw;
+    }
+    step.plan.reset();
+  }
+  return stored;
+}
+
+std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored) {
+  Route route = stored.route;
+  route.report.steps.clear();
+  route.report.workspace = route.workspace_bytes + route.derived_bytes;
+  try {
+    for (std::size_t i = 0; i < route.steps.size(); ++i) {
+      Step& step = route.steps[i];
+      if (const std::optional<StoredEngine>& engine = stored.engines[i]) {
+        step.plan = rebuild(cudnn_graph_of(target, step.task, route.buffers), *engine);
+        if (!step.plan || step.scratch_offset + step.scratch_bytes() > route.workspace_bytes)
+          return std::nullopt;
+      }
+      route.report.steps.push_back(describe(step, route.buffers));
+    }
+  } catch (const Error& error) {
+    if (!is_refusal(error)) throw;
+    return std::nullopt;
+  }
+  return route;
+}
+
+}  // namespace cudnnkit::detail

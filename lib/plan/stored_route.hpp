@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cudnnkit/backend/target.hpp>
+#include <string>
+
+#include "plan/linked_step.hpp"
+
+namespace cudnnkit::detail {
+
+// A cuDNN step's engine. `plan_json` holds the kernel of one that compiles at run time.
+struct StoredEngine {
+  std::int64_t index = 0;
+  std::vector<backend::KnobChoice> knobs;
+  std::string plan_json;
+};
+
+// A route as plain data, with no cuDNN object in it.
+struct StoredRoute {
+  Route route;                                       // Its steps have no plans.
+  std::vector<std::optional<StoredEngine>> engines;  // One for each step; empty for glue.
+  std::string glue_identity;
+  GlueCode glue;
+};
+
+StoredRoute to_stored(const Route& route, const GlueCode& glue);
+// Nothing if an engine can no longer be built, or is now known to be bad.
+std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored);
+
+// The payload of format version 1, which doc/tuning.md describes.
+std::string encode_route(const StoredRoute& stored);
+// Nothing if the bytes are not such a payload.
+std::optional<StoredRoute> decode_route(const std::string& bytes);
+
+}  // namespace cudnnkit::detail

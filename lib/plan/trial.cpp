@@ -1,0 +1,180 @@
+#include "plan/trial.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/target_state.hpp"
+#include "core/numbers.hpp"
+#include "plan/assemble.hpp"
+#include "seam/status.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// Prime, so that no row or plane of a tensor repeats another.
+constexpr std::size_t pattern_length = 8191;
+
+// Values in (-1, 1). Zeros would run faster than real data does.
+std::vector<char> random_pattern(DataType type) {
+  std::vector<char> bytes(pattern_length * size_of(type));
+  std::uint32_t state = 1;
+  for (std::size_t i = 0; i < pattern_length; ++i) {
+    state = state * 1664525U + 1013904223U;
+    store_number(type, std::ldexp(state >> 8, -23) - 1, &bytes[i * size_of(type)]);
+  }
+  return bytes;
+}
+
+// How far two right answers may differ: twice what one may be off from the truth.
+double tolerance_of(const Task& task) {
+  double tolerance = task.head().precision == Precision::tf32 ? 4e-3 : 0;
+  for_each_ref(task, [&](const Ref& ref) {
+    const double of_type = ref.type == f64   ? 2e-12
+                           : ref.type == f32 ? 4e-5
+                           : ref.type == f16 ? 4e-3
+                                             : 3e-2;
+    tolerance = std::max(tolerance, of_type);
+  });
+  return tolerance;
+}
+
+}  // namespace
+
+Trials::Trials(const backend::Handle& handle, MemorySource memory, const Task& task,
+               const Buffers& buffers)
+    : handle_(handle),
+      memory_(std::move(memory)),
+      task_(task),
+      buffers_(buffers),
+      loader_(card_of(handle).capability),
+      frame_(buffers) {
+  for (const std::vector<Ref>& refs : {reads_of(task), writes_of(task)}) {
+    for (const Ref& ref : refs) {
+      if (!in_memory(ref.role) || tensors_.count(ref.buffer) > 0) continue;
+      fill(tensors_[ref.buffer] = {ref.type, DeviceMemory(memory_, buffers[ref.buffer].bytes)});
+    }
+  }
+}
+
+Trials::~Trials() {
+  for (cudaEvent_t event : {start_, stop_}) {
+    if (event != nullptr) CK_RELEASE(cudaEventDestroy, event);
+  }
+}
+
+void Trials::fill(const Scratch& scratch) {
+  const std::vector<char> pattern = random_pattern(scratch.type);
+  char* const data = scratch.memory.data();
+  const std::size_t size = scratch.memory.size();
+  if (size == 0) return;
+  CK_CHECK(cudaMemcpyAsync, data, pattern.data(), std::min(size, pattern.size()),
+           cudaMemcpyHostToDevice, memory_.stream);
+  for (std::size_t done = pattern.size(); done < size; done *= 2) {
+    CK_CHECK(cudaMemcpyAsync, data + done, data, std::min(done, size - done),
+             cudaMemcpyDeviceToDevice, memory_.stream);
+  }
+  CK_CHECK(cudaStreamSynchronize, memory_.stream);
+}
+
+std::vector<Trials::Ready> Trials::prepare(const Solution& solution) {
+  if (const std::size_t bytes = workspace_of(solution.steps); bytes > workspace_.size()) {
+    workspace_ = {};
+    workspace_ = DeviceMemory(memory_, bytes);
+  }
+  derived_.clear();
+  frame_ = Frame(buffers_);
+  frame_.workspace = workspace_.data();
+  for (const auto& [id, scratch] : tensors_) frame_.addresses[id] = scratch.memory.data();
+  std::vector<Ready> every_run;
+  for (const Step& step : solution.steps) {
+    for_each_ref(step.task, [&](const Ref& ref) {
+      const Buffer& buffer = buffers_[ref.buffer];
+      char*& address = frame_.addresses[ref.buffer];
+      if (ref.role == Role::scalar) frame_.numbers[ref.buffer] = 0.5;
+      if (address != nullptr) return;
+      if (ref.role == Role::derived) address = derived_.emplace_back(memory_, buffer.bytes).data();
+      if (ref.role == Role::temporary && workspace_.size() > 0)
+        address = workspace_.data() + buffer.offset;
+    });
+    const LinkedStep linked(step, loader_);
+    std::vector<Ready> once;
+    std::vector<Ready>& list = runs_once(step) ? once : every_run;
+    list.push_back({linked, linked.new_arguments()});
+    linked.bind(frame_, list.back().arguments);
+    run(once);
+  }
+  return every_run;
+}
+
+void Trials::run(std::vector<Ready>& steps) {
+  for (Ready& ready : steps)
+    ready.step.launch(frame_, ready.arguments, handle_.raw(), memory_.stream);
+}
+
+// Stretches from the start, the middle and the end of each result.
+std::vector<double> Trials::sample_results() {
+  constexpr std::size_t stretch = 4096;
+  std::vector<double> values;
+  for (const Ref& output : writes_of(task_)) {
+    const Scratch& scratch = tensors_.at(output.buffer);
+    const std::size_t width = size_of(scratch.type);
+    const std::size_t total = scratch.memory.size() / width;
+    const std::size_t count = std::min(total, stretch);
+    std::vector<char> bytes(count * width);
+    for (const std::size_t first : {std::size_t{0}, (total - count) / 2, total - count}) {
+      CK_CHECK(cudaMemcpyAsync, bytes.data(), scratch.memory.data() + first * width, bytes.size(),
+               cudaMemcpyDeviceToHost, memory_.stream);
+      CK_CHECK(cudaStreamSynchronize, memory_.stream);
+      for (std::size_t i = 0; i < count; ++i)
+        values.push_back(load_number(scratch.type, &bytes[i * width]));
+    }
+  }
+  return values;
+}
+
+bool Trials::agrees(const Solution& solution) {
+  std::vector<Ready> steps = prepare(solution);
+  // Clears the last candidate's results, and gives an update the same old values.
+  for (const Ref& output : writes_of(task_)) fill(tensors_.at(output.buffer));
+  run(steps);
+  const std::vector<double> got = sample_results();
+  if (!expected_) expected_ = got;
+  double error = 0;
+  double size = 0;
+  for (std::size_t i = 0; i < got.size(); ++i) {
+    const double want = (*expected_)[i];
+    if (!std::isfinite(want)) continue;  // Random inputs may lie outside a mode's domain.
+    error += (got[i] - want) * (got[i] - want);
+    size += want * want;
+  }
+  return std::sqrt(error) <= tolerance_of(task_) * std::sqrt(size);
+}
+
+double Trials::time_runs(std::vector<Ready>& steps, int runs) {
+  for (cudaEvent_t* event : {&start_, &stop_}) {
+    if (*event == nullptr) CK_CHECK(cudaEventCreate, event);
+  }
+  CK_CHECK(cudaEventRecord, start_, memory_.stream);
+  for (int i = 0; i < runs; ++i) run(steps);
+  CK_CHECK(cudaEventRecord, stop_, memory_.stream);
+  CK_CHECK(cudaEventSynchronize, stop_);
+  float milliseconds = 0;
+  CK_CHECK(cudaEventElapsedTime, &milliseconds, start_, stop_);
+  return 1000.0 * milliseconds / runs;
+}
+
+double Trials::time(const Solution& solution, double to_beat) {
+  constexpr double round_microseconds = 1500;
+  constexpr double launch_noise = 30;
+  std::vector<Ready> steps = prepare(solution);
+  const double once = time_runs(steps, 1);
+  if (once > 2 * to_beat + launch_noise) return once;
+  const int runs =
+      static_cast<int>(std::clamp(round_microseconds / std::max(once, 1.0), 1.0, 50.0));
+  std::vector<double> rounds{time_runs(steps, runs), time_runs(steps, runs),
+                             time_runs(steps, runs)};
+  std::sort(rounds.begin(), rounds.end());
+  return rounds[1];
+}
+
+}  // namespace cudnnkit::detail

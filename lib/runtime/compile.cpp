@@ -1,0 +1,76 @@
+#include <algorithm>
+#include <cudnnkit/error.hpp>
+#include <cudnnkit/plan.hpp>
+
+#include "backend/target_state.hpp"
+#include "core/access.hpp"
+#include "plan/cache_state.hpp"
+#include "plan/planner.hpp"
+#include "runtime/context_state.hpp"
+#include "runtime/link.hpp"
+
+namespace cudnnkit {
+namespace {
+
+using detail::Access;
+using detail::ContextState;
+using ProgramPointer = std::shared_ptr<const detail::Program>;
+
+Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramPointer program) {
+  auto plan = Access::make<Plan>();
+  Access::executable(plan) = std::make_shared<detail::Executable>(std::move(program), graph);
+  Access::graph(plan) = graph.id;
+  state.lane_for(Access::executable(plan));
+  return plan;
+}
+
+}  // namespace
+
+CompileResult try_compile(Context& context, const Graph& graph, const Policy& policy) {
+  const detail::GraphData& data = detail::data_of(graph);
+  ContextState& state = detail::state_of(context);
+  const ContextState::Turn turn(state);
+  const auto program_within = [&](std::size_t bytes) {
+    return Access::state(state.cache())
+        ->program_for(state.planning_handle(), data, Policy(policy).max_workspace(bytes),
+                      state.allocator());
+  };
+
+  ProgramPointer program = program_within(
+      std::min(policy.max_workspace(), state.lent_bytes().value_or(policy.max_workspace())));
+  if (program->route.report.failure) return {std::nullopt, program->route.report};
+  while (true) {
+    try {
+      return {reserved_plan(state, data, program), program->route.report};
+    } catch (const Error& error) {
+      // Halving gets to a plan that fits in few searches; the second try finds any that is leaner.
+      const std::size_t refused = program->route.report.workspace;
+      if (error.kind() != ErrorKind::out_of_memory || refused == 0) throw;
+      program = program_within(refused / 2);
+      if (program->route.report.failure) program = program_within(refused - 1);
+      if (program->route.report.failure) throw;
+    }
+  }
+}
+
+Plan compile(Context& context, const Graph& graph, const Policy& policy) {
+  CompileResult result = try_compile(context, graph, policy);
+  if (!result.plan) throw Error(ErrorKind::no_route, result.report.text());
+  return std::move(*result.plan);
+}
+
+Report explain(const DeviceProfile& card, const Graph& graph, const Policy& policy) {
+  const detail::GraphData& data = detail::data_of(graph);
+  return detail::plan_route(card, data, policy).report;
+}
+
+Plan detail::link_route(Context& context, const GraphData& graph, Route route) {
+  if (route.report.failure) throw Error(ErrorKind::no_route, route.report.text());
+  ContextState& state = state_of(context);
+  const ContextState::Turn turn(state);
+  GlueLoader loader(card_of(state.handle()).capability);
+  return reserved_plan(state, graph,
+                       std::make_shared<const Program>(std::move(route), state.device(), loader));
+}
+
+}  // namespace cudnnkit

@@ -1,0 +1,38 @@
+#include <cudnnkit/context.hpp>
+
+#include "runtime/context_state.hpp"
+#include "seam/status.hpp"
+
+namespace cudnnkit {
+
+Context::Context(cudaStream_t stream) : Context(ContextOptions{}.stream(stream)) {}
+
+Context::Context(const ContextOptions& options)
+    : state_(std::make_shared<detail::ContextState>(options)) {}
+
+Context::Context(Context&&) noexcept = default;
+Context& Context::operator=(Context&&) noexcept = default;
+Context::~Context() = default;
+
+cudaStream_t Context::stream() const { return detail::state_of(*this).stream(); }
+
+int Context::device() const { return detail::state_of(*this).device(); }
+
+cudnnHandle_t Context::raw() const { return detail::state_of(*this).handle().raw(); }
+
+PlanCache Context::cache() const { return detail::state_of(*this).cache(); }
+
+void Context::synchronize() const {
+  const detail::DeviceScope scope(device());
+  cudaStream_t waited = stream();
+  CK_CHECK(cudaStreamSynchronize, waited);
+}
+
+bool gpu_present() noexcept {
+  int count = 0;
+  if (CK_CALL(cudaGetDeviceCount, &count) == cudaSuccess) return count > 0;
+  static_cast<void>(cudaGetLastError());
+  return false;
+}
+
+}  // namespace cudnnkit

@@ -1,0 +1,87 @@
+#include "runtime/context_state.hpp"
+
+#include <algorithm>
+
+#include "core/access.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::detail {
+
+ContextState& state_of(const Context& context) {
+  if (!Access::state(context)) {
+    fail(ErrorKind::invalid_use,
+         "this context was moved from. Use the context that it was moved to.");
+  }
+  return *Access::state(context);
+}
+
+ContextState::ContextState(const ContextOptions& options)
+    : handle_(options.handle_ != nullptr ? backend::Handle::borrow(options.handle_)
+                                         : backend::Handle(options.stream_)),
+      device_(handle_.device()),
+      borrowed_(options.handle_ != nullptr),
+      stream_(options.stream_),
+      allocator_(options.allocator_),
+      cache_(options.cache_ ? *options.cache_ : PlanCache()),
+      lent_(options.workspace_) {
+  if (!lent_ || lent_->bytes == 0) return;
+  const std::string fault = pointer_fault(lent_->pointer, {device_, workspace_alignment, stream()});
+  if (!fault.empty()) fail(ErrorKind::invalid_binding, "context: the workspace ", fault);
+}
+
+const backend::Handle& ContextState::planning_handle() {
+  if (!borrowed_) return handle_;
+  cudaStream_t current = stream();
+  if (!planning_handle_ || planning_handle_->stream() != current) planning_handle_.emplace(current);
+  return *planning_handle_;
+}
+
+std::optional<std::size_t> ContextState::lent_bytes() const {
+  return lent_ ? std::optional(lent_->bytes) : std::nullopt;
+}
+
+void ContextState::reserve(std::size_t bytes) {
+  if (lent_ && bytes > lent_->bytes) {
+    fail(ErrorKind::invalid_binding, "the workspace is too small: the plan needs ",
+         bytes_text(bytes), " and the context was lent ", lent_->bytes,
+         ". Lend more, or compile the graph on this context.");
+  }
+  if (lent_ || bytes <= workspace_.size()) return;
+  // The old block goes only once the new one is had, so that earlier plans can always run.
+  DeviceMemory larger({allocator_, stream()}, bytes);
+  if (std::exchange(workspace_captured_, false)) retired_.push_back(std::move(workspace_));
+  workspace_ = std::move(larger);
+}
+
+void ContextState::drop_abandoned_lanes() {
+  for (auto lane = lanes_.begin(); lane != lanes_.end();) {
+    lane = lane->second.abandoned() ? lanes_.erase(lane) : std::next(lane);
+  }
+  next_sweep_ = lanes_.size() + lanes_.size() / 8 + 1;
+}
+
+Lane& ContextState::lane_for(const std::shared_ptr<Executable>& executable) {
+  // A lane's weak pointer keeps the address from being used again, so a match is the same plan.
+  if (const auto found = lanes_.find(executable.get()); found != lanes_.end()) return found->second;
+  const Program& program = executable->program();
+  if (program.device != device_) {
+    fail(ErrorKind::invalid_use, "the plan was compiled for device ", program.device,
+         " but the context is on device ", device_, ". Compile the graph once for each device.");
+  }
+  if (lanes_.size() >= next_sweep_ || program.route.derived_bytes > 0) drop_abandoned_lanes();
+  reserve(program.route.workspace_bytes);
+  return lanes_.try_emplace(executable.get(), executable, MemorySource{allocator_, stream()})
+      .first->second;
+}
+
+void ContextState::run(Lane& lane, const Program& program) {
+  Queue queue{handle_.raw(), stream(), nullptr};
+  if (program.route.workspace_bytes > 0) {
+    queue.workspace = lent_ ? static_cast<char*>(lent_->pointer) : workspace_.data();
+    workspace_captured_ = workspace_captured_ || (!lent_ && is_capturing(queue.stream));
+  }
+  lane.run(queue);
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,136 @@
+#include "runtime/installation.hpp"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <nvrtc.h>
+
+#include <filesystem>
+#include <set>
+
+#include "core/text.hpp"
+#include "seam/seam.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+bool starts_with(const std::string& text, const char* prefix) { return text.rfind(prefix, 0) == 0; }
+
+std::vector<LoadedLibrary> nvidia_libraries() {
+  std::vector<LoadedLibrary> found;
+  dl_iterate_phdr(
+      [](dl_phdr_info* info, std::size_t, void* list) {
+        const std::filesystem::path path = info->dlpi_name;
+        const std::string name = path.filename();
+        for (const char* prefix : {"libcudnn.", "libcudnn_", "libcuda", "libnvrtc", "libcublas"}) {
+          if (!starts_with(name, prefix)) continue;
+          std::error_code error;
+          const std::filesystem::path real = std::filesystem::canonical(path, error);
+          static_cast<std::vector<LoadedLibrary>*>(list)->push_back({name, error ? path : real});
+        }
+        return 0;
+      },
+      &found);
+  return found;
+}
+
+std::string folder_of(const LoadedLibrary& library) {
+  return std::filesystem::path(library.path).parent_path();
+}
+
+// cuDNN opens these by name when it first needs them, and a missing one shows only as "no engine".
+std::vector<std::string> needed_libraries(const Stack& stack) {
+  std::vector<std::string> names{cat("libnvrtc.so.", stack.cuda.major)};
+  const auto parts = stack.cudnn.major >= 9
+                         ? std::vector{"graph", "heuristic", "engines_precompiled",
+                                       "engines_runtime_compiled", "ops"}
+                         : std::vector{"ops_infer", "cnn_infer", "ops_train", "cnn_train"};
+  for (const char* part : parts) names.push_back(cat("libcudnn_", part, ".so.", stack.cudnn.major));
+  return names;
+}
+
+// Those that load stay loaded, as they would after cuDNN's own first use.
+std::vector<std::string> load_needed(const Stack& stack) {
+  std::string beside;
+  for (const LoadedLibrary& library : nvidia_libraries()) {
+    if (starts_with(library.name, "libcudnn.")) beside = folder_of(library) + "/";
+  }
+  std::vector<std::string> failures;
+  for (const std::string& name : needed_libraries(stack)) {
+    if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
+        dlopen((beside + name).c_str(), RTLD_LAZY) != nullptr ||
+        dlopen(name.c_str(), RTLD_LAZY) != nullptr) {
+      continue;
+    }
+    failures.emplace_back(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
+  }
+  return failures;
+}
+
+void add_mixtures(const Installation& found, std::vector<std::string>& faults) {
+  const Version headers = found.cudnn_headers;
+  const Version cudnn = found.stack.cudnn;
+  if (cudnn.major != headers.major || cudnn.minor < headers.minor) {
+    faults.push_back(
+        cat("mixed versions: this was built with cuDNN ", headers, " but has loaded ", cudnn,
+            ". Rebuild against that one, or put the right folder first in LD_LIBRARY_PATH."));
+  }
+  if (found.stack.cuda.major != found.cuda_runtime.major ||
+      found.stack.cuda.major != found.nvrtc.major) {
+    faults.push_back(cat("mixed versions: cuDNN was built for CUDA ", found.stack.cuda.major,
+                         ", but the CUDA runtime is ", found.cuda_runtime, " and NVRTC is ",
+                         found.nvrtc, ". Install the cuDNN build for your CUDA."));
+  }
+  std::set<std::string> folders;
+  for (const LoadedLibrary& library : found.libraries) {
+    if (starts_with(library.name, "libcudnn")) folders.insert(folder_of(library));
+  }
+  if (folders.size() > 1) {
+    faults.push_back(cat("mixed versions: parts of cuDNN come from ",
+                         join({folders.begin(), folders.end()}, " and "),
+                         ". Put one whole installation first in LD_LIBRARY_PATH."));
+  }
+}
+
+}  // namespace
+
+Installation inspect_installation() {
+  Installation found;
+  found.cudnn_headers = cudnn_header_version();
+  found.stack = loaded_stack();
+  int encoded = 0;
+  if (CK_CALL(cudaRuntimeGetVersion, &encoded) != cudaSuccess) encoded = CUDART_VERSION;
+  found.cuda_runtime = cuda_version(encoded);
+  if (CK_CALL(cudaDriverGetVersion, &encoded) == cudaSuccess && encoded > 0)
+    found.driver = cuda_version(encoded);
+  CK_CALL(nvrtcVersion, &found.nvrtc.major, &found.nvrtc.minor);
+  try {
+    found.card = current_card();
+  } catch (const Error& error) {
+    found.no_card = {error.kind(), error.what()};
+  }
+  found.unloadable = load_needed(found.stack);
+  found.libraries = nvidia_libraries();
+  return found;
+}
+
+std::vector<Diagnosis::Problem> problems_of(const Installation& installation) {
+  std::vector<std::string> faults;
+  for (const std::string& failure : installation.unloadable) {
+    faults.push_back(
+        cat("a library that cuDNN needs is missing: ", failure, ". Install ",
+            failure.find("nvrtc") != std::string::npos ? "NVRTC" : "the whole of cuDNN",
+            ", or add its folder to LD_LIBRARY_PATH."));
+  }
+  add_mixtures(installation, faults);
+  if (const std::optional<Card>& card = installation.card) {
+    if (const auto mismatch = stack_mismatch(card->name, card->capability, installation.stack))
+      faults.push_back(*mismatch);
+  }
+  std::vector<Diagnosis::Problem> problems;
+  if (installation.no_card) problems.push_back(*installation.no_card);
+  for (std::string& fault : faults)
+    problems.push_back({ErrorKind::broken_installation, std::move(fault)});
+  return problems;
+}
+
+}  // namespace cudnnkit::detail

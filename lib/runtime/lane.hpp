@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cudnnkit/plan.hpp>
+
+#include "plan/device_memory.hpp"
+#include "runtime/executable.hpp"
+
+namespace cudnnkit::detail {
+
+// Where and with what one run is queued.
+struct Queue {
+  cudnnHandle_t handle;
+  cudaStream_t stream;
+  char* workspace;
+};
+
+// One plan's state on one context: its last pointers, variant packs and packed constants.
+// Everything is allocated here, so that a run allocates nothing.
+class Lane {
+ public:
+  Lane(const std::shared_ptr<Executable>& executable, MemorySource memory);
+
+  bool abandoned() const { return owner_.expired(); }
+
+  // Takes the bindings of the graph with this id, checking that each slot gets one of its kind.
+  void bind(const Binding* bindings, std::size_t count, std::uint64_t graph);
+  // For callers that fill every slot themselves.
+  void set_pointer(std::size_t slot, const void* pointer);
+  void set_number(std::size_t slot, double number);
+
+  // Checks the pointers that have changed, then queues the steps.
+  void run(const Queue& queue);
+
+ private:
+  void check_pointers(const Queue& queue);
+  void check_overlaps() const;
+  void point_steps(const Queue& queue);
+
+  std::weak_ptr<Executable> owner_;
+  const Executable& executable_;
+  Frame frame_;
+  std::vector<LinkedStep::Arguments> arguments_;
+  DeviceMemory derived_;
+  std::vector<char> given_;      // By slot: bound in this call.
+  std::vector<char> unchecked_;  // By slot.
+  bool steps_current_ = false;
+  bool derived_current_ = false;
+};
+
+}  // namespace cudnnkit::detail
