@@ -2,6 +2,7 @@
 #include "check/judge.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "runtime/link.hpp"
 #include "seam/device.hpp"
 #include "seam/status.hpp"
 
@@ -32,7 +33,7 @@ Verdict check_on_device(const GraphData& graph, const Launch& launch, const Chec
 Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
                    const CheckOptions& options) {
   const DeviceScope scope(context.device());
-  const GuardedMemory workspace(Side::device, plan.report().workspace, workspace_alignment);
+  const GuardedMemory workspace(Side::device, route_of(plan).workspace_bytes, workspace_alignment);
   Context guarded(
       ContextOptions().handle(context.raw()).workspace(workspace.data(), workspace.size()));
   const Launch launch = [&](const std::vector<void*>& pointers,

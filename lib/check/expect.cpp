@@ -10,7 +10,7 @@ namespace cudnnkit::detail {
 namespace {
 
 constexpr double sample_multiply_adds = 2e9;
-constexpr double min_samples = 32;
+constexpr double min_samples = 64;
 constexpr double max_samples = 16384;
 // A dense evaluation holds every intermediate at once.
 constexpr double max_largest_tensors_held = 4;

@@ -1,5 +1,4 @@
 // The checker against real plans, with one fault planted at a time.
-#include "core/access.hpp"
 #include "seam/device.hpp"
 #include "seam/status.hpp"
 #include "seam/versions.hpp"
@@ -14,19 +13,23 @@ using namespace detail;
 struct DeviceMatmul {
   Context context;
   Graph graph;
-  Value a = graph.input("a", {1, 1024, 256});
-  Value b = graph.input("b", {1, 256, 1024});
-  Value c = graph.output("c", graph.matmul(a, b));
+  NodeId a = 0;
+  NodeId c = 3;
+
+  DeviceMatmul() {
+    const Value left = graph.input("a", {1, 1024, 256});
+    graph.output("c", graph.matmul(left, graph.input("b", {1, 256, 1024})));
+  }
 
   // Runs the matmul, then sets one element of a tensor to 100.
-  Verdict check_with_write(const Value& tensor, std::int64_t offset) {
+  Verdict check_with_write(NodeId tensor, std::int64_t offset) {
     const Plan plan = compile(context, graph);
     const Launch launch = [&](const std::vector<void*>& pointers,
                               const std::vector<double>& scalars) {
       plan.run(context, bindings_for(data_of(graph), pointers, scalars));
       context.synchronize();
       const float wrong = 100;
-      float* element = static_cast<float*>(pointers[Access::node(tensor)]) + offset;
+      float* element = static_cast<float*>(pointers[tensor]) + offset;
       CK_CHECK(cudaMemcpy, element, &wrong, sizeof wrong, cudaMemcpyHostToDevice);
     };
     return check_on_device(data_of(graph), launch);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <doctest/doctest.h>
+
 #include <vector>
 
 #include "core/access.hpp"
@@ -13,6 +15,7 @@ using Numbers = std::vector<double>;
 inline std::vector<detail::Estimate> estimate(const Graph& graph, const Value& value,
                                               const std::vector<Numbers>& memory) {
   const detail::GraphData& data = detail::data_of(graph);
+  REQUIRE(detail::Access::graph(value) == data.id);
   std::vector<detail::Operand> inputs(data.nodes.size());
   std::size_t next = 0;
   for (detail::NodeId id = 0; id < data.nodes.size(); ++id) {
