@@ -4,6 +4,7 @@
 #include "backend/enum_names.hpp"
 #include "backend/target_state.hpp"
 #include "core/text.hpp"
+#include "seam/status.hpp"
 
 namespace cudnnkit::backend {
 namespace {
@@ -117,6 +118,8 @@ Heuristics HeuristicsBuilder::build() const {
                                                              CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {
     heuristics.configs_.push_back({config, graph_});
   }
+  // Left by engines that declined; it would taint a later error.
+  detail::take_cudnn_error_text();
   return heuristics;
 }
 

@@ -5,6 +5,10 @@
 namespace cudnnkit::backend {
 
 Operation ReduceBuilder::build() const {
+  if (mode_ == ReduceMode::mean) {
+    detail::invalid("reduce: cuDNN's backend has no mean, as asked for ", detail::named(x_),
+                    ". Take the sum and divide it, or use cudnnkit::Graph.");
+  }
   Dims axes;
   for (std::size_t axis = 0; axis < x_.dims().size() && axis < y_.dims().size(); ++axis) {
     if (y_.dims()[axis] == 1) axes.push_back(static_cast<std::int64_t>(axis));

@@ -31,12 +31,12 @@ TEST_CASE("a tensor passes its settings to cuDNN") {
   CHECK(Dims(raw.get_all<std::int64_t>(CUDNN_ATTR_TENSOR_STRIDES)) == Dims{60, 1, 15, 3});
   CHECK(raw.get<cudnnDataType_t>(CUDNN_ATTR_TENSOR_DATA_TYPE) == CUDNN_DATA_BFLOAT16);
   CHECK(raw.get<std::int64_t>(CUDNN_ATTR_TENSOR_UNIQUE_ID) == 7);
-  CHECK(tensor("a", {1}).id() != tensor("a", {1}).id());
+  CHECK(tensor("a", {1, 1}).id() != tensor("a", {1, 1}).id());
 }
 
 TEST_CASE("tensors that cuDNN cannot take are refused") {
   refused(TensorBuilder("x", f32, {2, 0}), {"x [2,0]", "empty"});
-  refused(TensorBuilder("x", f32, {}), {"rank from 1 to 8"});
+  refused(TensorBuilder("x", f32, {4}), {"rank from 2 to 8", "sizes of 1"});
   refused(TensorBuilder("x", f32, detail::filled(9, 1)), {"not 9"});
   refused(TensorBuilder("x", f32, {2, 3}).strides({1}), {"tensor x", "2 strides"});
   refused(TensorBuilder("x", f32, {2, 3}).alignment(3), {"alignment 3"});
@@ -105,12 +105,12 @@ TEST_CASE("pointwise refusals") {
   const Tensor y = tensor("y", {2, 3, 4});
   constexpr auto add = PointwiseMode::add;
   refused(PointwiseBuilder(add, {x}, y), {"takes 2"});
-  refused(PointwiseBuilder(add, {x, tensor("v", {4})}, y), {"v [4]", "rank 1"});
+  refused(PointwiseBuilder(add, {x, tensor("v", {3, 4})}, y), {"v [3,4]", "rank 2"});
   refused(PointwiseBuilder(add, {x, tensor("v", {1, 2, 1})}, y), {"do not broadcast"});
   refused(PointwiseBuilder(add, {tensor("v", {1, 3, 1}), x}, y), {"first operand, v"});
   refused(PointwiseBuilder(add, {x, x}, tensor("y", {2, 3, 5})), {"y [2,3,5]", "[2,3,4]"});
-  refused(PointwiseBuilder(PointwiseMode::neg, {tensor("x", {1})},
-                           TensorBuilder("y", f32, {1}).by_value().build()),
+  refused(PointwiseBuilder(PointwiseMode::neg, {tensor("x", {1, 1})},
+                           TensorBuilder("y", f32, {1, 1}).by_value().build()),
           {"output y", "by value"});
 }
 
@@ -124,6 +124,7 @@ TEST_CASE("reduction and pooling") {
   CHECK(PoolBuilder::backward(y, x, {PoolMode::average, 2}).build().kind() ==
         OperationKind::pool_backward);
   refused(ReduceBuilder(ReduceMode::sum, x, y), {"y [1,8,2,2]", "size 1 on each reduced axis"});
+  refused(ReduceBuilder(ReduceMode::mean, x, tensor("y", {1, 8, 1, 1})), {"no mean", "sum"});
   refused(PoolBuilder::forward(x, y, {PoolMode::max, 4}), {"[1,8,1,1]"});
   refused(PoolBuilder::backward(y, x, max), {"forward x and y"});
   refused(PoolBuilder::backward(y, y, y, x, max), {"should have the sizes [1,8,4,4]"});

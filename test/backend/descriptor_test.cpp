@@ -54,7 +54,7 @@ TEST_CASE("arrays of descriptors are set and read") {
 }
 
 TEST_CASE("a descriptor keeps alive those set on it, and releases them with itself") {
-  const test::CallLog log;
+  test::CallLog log;
   {
     const Operation matmul =
         MatmulBuilder(tensor("a", {1, 2, 3}), tensor("b", {1, 3, 4}), tensor("c", {1, 2, 4}))
@@ -82,6 +82,17 @@ TEST_CASE("a failure names the object, the attribute, the values and cuDNN's sta
   expect_error(ErrorKind::invalid_problem, {"CUDNN_ATTR_TENSOR_STRIDES", "null"}, [] {
     unfinished_tensor().set_raw(CUDNN_ATTR_TENSOR_STRIDES, CUDNN_TYPE_INT64, 3, nullptr);
   });
+}
+
+TEST_CASE("what declining engines said does not turn up in a later error") {
+  const auto message = [] {
+    return expect_error(ErrorKind::library_call, {"getting"}, [] {
+      tensor("x", {2, 2}).descriptor().get<bool>(CUDNN_ATTR_MATMUL_COMP_TYPE);
+    });
+  };
+  const std::string first = message();
+  HeuristicsBuilder(test::SmallConv().on(DeviceProfile::named("v100"))).build();
+  CHECK(message() == first);
 }
 
 TEST_CASE("device properties give back their profile") {

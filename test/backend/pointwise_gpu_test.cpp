@@ -16,10 +16,11 @@ using Mode = PointwiseMode;
 std::optional<Mode> preparation(Mode mode, std::size_t operand) {
   if (mode == Mode::log || mode == Mode::sqrt || mode == Mode::rsqrt) return Mode::abs;
   if (mode == Mode::pow && operand == 0) return Mode::abs;
-  if (mode == Mode::logical_not || (mode >= Mode::equal && mode <= Mode::logical_or)) {
-    return Mode::floor;
+  if (mode >= Mode::equal && mode <= Mode::less_equal) return Mode::floor;
+  if (mode == Mode::logical_not || mode == Mode::logical_and || mode == Mode::logical_or) {
+    return Mode::relu;
   }
-  if (mode == Mode::select && operand == 2) return Mode::floor;
+  if (mode == Mode::select && operand == 2) return Mode::relu;
   return std::nullopt;
 }
 

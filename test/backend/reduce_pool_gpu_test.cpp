@@ -26,7 +26,7 @@ void check_if_offered(const std::string& name, const Operation& operation, const
 TEST_CASE("reductions to one value for each channel") {
   const Tensor x = tensor("x", {8, 32, 8, 8});
   const Tensor y = tensor("y", {1, 32, 1, 1});
-  for (const auto mode : {ReduceMode::sum, ReduceMode::mean, ReduceMode::min, ReduceMode::max}) {
+  for (const auto mode : {ReduceMode::sum, ReduceMode::min, ReduceMode::max}) {
     Graph twin;
     test::output_like(twin, y, twin.reduce(mode, input_like(twin, x), {0, 2, 3}));
     check_if_offered("reduce " + detail::name_of(mode), ReduceBuilder(mode, x, y).build(), twin);

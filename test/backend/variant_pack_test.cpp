@@ -45,8 +45,9 @@ TEST_CASE_FIXTURE(Planned, "a variant pack names a bad binding") {
   refused(inputs().bind(y, address(3, 4)), {"y [", "aligned to 4 bytes, not 16"});
   refused(inputs().value(y, 1), {"use bind"});
   refused(all().bind(w, address(5)), {"w [", "twice"});
-  refused(all().bind(test::tensor("other", {1}), address(5)), {"other", "not a tensor of"});
-  refused(all().bind(TensorBuilder("t", f32, {1}).make_virtual().build(), address(5)), {"virtual"});
+  refused(all().bind(test::tensor("other", {1, 1}), address(5)), {"other", "not a tensor of"});
+  refused(all().bind(TensorBuilder("t", f32, {1, 1}).make_virtual().build(), address(5)),
+          {"virtual"});
 }
 
 TEST_CASE_FIXTURE(Planned, "a convolution's output may not overlap an input") {

@@ -54,7 +54,7 @@ struct Job {
   std::vector<float> expected;
 };
 
-// One thread's mix: two one-call functions, a graph compiled anew each time, and a shared plan.
+// One thread's mix: two one-call functions, a plan of its own, and a shared plan.
 class Mix {
  public:
   Mix(Context& context, const Job& shared, std::uint64_t seed)
@@ -91,7 +91,8 @@ class Mix {
         conv(context, conv_.input(0), conv_.input(1), conv_.output(output));
         return conv_;
       case 2:
-        layer_.run(context, compile(context, layer_.graph), output);
+        // A new plan frees device memory, which waits for the device, so once a batch is enough.
+        layer_.run(context, turn == 2 ? compile(context, layer_.graph) : layer_.plan, output);
         return layer_;
       default:
         shared_.run(context, shared_.plan, output);
@@ -146,7 +147,7 @@ TEST_CASE("100,000 calls leave host and device memory flat") {
   const Mix mix(context, shared, 1);
   REQUIRE(mix.run(context, 5000) == 0);
 
-  const CallLog log;
+  CallLog log;
   const std::size_t device_bytes = allocator->bytes_held;
   const double host_bytes = host_bytes_in_use();
   CHECK(mix.run(context, 100'000) == 0);

@@ -22,7 +22,7 @@ Outcome attempt(const Graph& graph, const Policy& policy, const Fault& fault) {
   Outcome outcome;
   std::string leaks;
   const auto launch = [&](const std::vector<void*>& pointers, const std::vector<double>& scalars) {
-    const CallLog log(fault);
+    CallLog log(fault);
     {
       std::optional<Context> context;
       std::optional<Plan> plan;

@@ -44,7 +44,7 @@ template <class Work>
 void expect_free_repeats(const Work& work) {
   constexpr int repeats = 100;
   work();
-  const OwnAllocations log;
+  OwnAllocations log;
   allocations = 0;
   counting = true;
   for (int i = 0; i < repeats; ++i) work();

@@ -14,7 +14,7 @@ void sweep_explain(const Graph& graph) {
   const Report undisturbed = explain(card, graph);
   REQUIRE_MESSAGE(!undisturbed.failure, undisturbed.text());
   const auto trial = [&](const Fault& fault) {
-    const CallLog log(fault);
+    CallLog log(fault);
     try {
       const Report report = explain(card, graph);
       CHECK_MESSAGE(report.steps.empty() == report.failure.has_value(), log.failed());

@@ -3,6 +3,7 @@
 #include <cudnn.h>
 #include <doctest/doctest.h>
 
+#include <cstdlib>
 #include <stdexcept>
 
 #include "seam/status.hpp"
@@ -44,7 +45,7 @@ void make_a_mistake() {
 // putting back a mask of 0 is not enough.
 TEST_CASE("logging that was off is captured each time, and stays silent afterwards") {
   const auto prints = [](const Logging& now) { return now.mask != 0 && now.callback == nullptr; };
-  if (prints(Logging::current())) {
+  if (std::getenv("CUDNN_LOGLEVEL_DBG") != nullptr) {
     test::report_skipped("cuDNN's log is turned on in the environment");
     return;
   }

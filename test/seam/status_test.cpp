@@ -38,7 +38,7 @@ TEST_CASE("the first reason is cut out of cuDNN's text") {
 }
 
 TEST_CASE("an interceptor fails the chosen call, which is then not made") {
-  const test::CallLog log(test::failing("cudnnGetProperty", 1, CUDNN_STATUS_INTERNAL_ERROR));
+  test::CallLog log(test::failing("cudnnGetProperty", 1, CUDNN_STATUS_INTERNAL_ERROR));
   int major = 0;
   CK_CHECK(cudnnGetProperty, MAJOR_VERSION, &major);
   CHECK(major == CUDNN_MAJOR);
@@ -50,7 +50,7 @@ TEST_CASE("an interceptor fails the chosen call, which is then not made") {
 }
 
 TEST_CASE("a missing GPU or driver is its own error") {
-  const test::CallLog log(test::failing("cudaGetDeviceCount", 0, cudaErrorNoDevice));
+  test::CallLog log(test::failing("cudaGetDeviceCount", 0, cudaErrorNoDevice));
   expect_error(ErrorKind::no_device, {"no GPU", "driver"}, require_gpu);
 }
 

@@ -69,6 +69,7 @@ class CallLog : public detail::Interceptor {
       {"cudaMalloc", "cudaFree"},
       {"cudaEventCreate", "cudaEventDestroy"},
       {"cudaStreamCreate", "cudaStreamDestroy"},
+      {"cuModuleLoad", "cuModuleUnload"},
       {"nvrtcCreateProgram", "nvrtcDestroyProgram"},
   };
 
