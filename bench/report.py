@@ -56,9 +56,8 @@ class Case:
 
     def speedups(self, baseline: str) -> dict[str, float]:
         times = self.microseconds
-        if baseline not in times:
-            return {}
-        return {name: times[baseline] / times[name] for name in COLOURS if name in times}
+        base = times.get(baseline, times.get("split"))
+        return {name: base / times[name] for name in COLOURS if base and name in times}
 
 
 def number(value: float) -> str:
@@ -66,12 +65,17 @@ def number(value: float) -> str:
 
 
 def table(rows: list[list[str]], alignment: str) -> str:
-    rule = ["---:" if alignment[min(i, len(alignment) - 1)] == "r" else "---" for i in range(len(rows[0]))]
+    rule = [
+        "---:" if alignment[min(i, len(alignment) - 1)] == "r" else "---"
+        for i in range(len(rows[0]))
+    ]
     return "\n".join("| " + " | ".join(row) + " |" for row in [rows[0], rule, *rows[1:]])
 
 
 def markdown(run: dict[str, Any], cases: list[Case]) -> str:
-    targets = [[each[key] for key in ("what", "goal", "measured", "verdict")] for each in run["targets"]]
+    targets = [
+        [each[key] for key in ("what", "goal", "measured", "verdict")] for each in run["targets"]
+    ]
     parts = [
         f"{run['card']}, cuDNN {run['cudnn']}, CUDA {run['cuda']}, "
         f"with {run['tune_milliseconds']} ms of tuning for each case.",
@@ -111,10 +115,12 @@ def dot(x: float, y: float, name: str) -> str:
 
 def plot(run: dict[str, Any], cases: list[Case]) -> str:
     sections = [
-        (f"{title}, against {baseline}", rows)
+        (f"{title}, against {baseline}" + (" or else split" if "fusion" in groups else ""), rows)
         for title, groups, baseline in SECTIONS
         if baseline
-        and (rows := [(case.line, case.speedups(baseline)) for case in cases if case.group in groups])
+        and (
+            rows := [(case.line, case.speedups(baseline)) for case in cases if case.group in groups]
+        )
     ]
     powers = [math.log2(r) for _, rows in sections for _, ratios in rows for r in ratios.values()]
     low, high = math.floor(min([-1, *powers])), math.ceil(max([1, *powers]))
@@ -125,7 +131,10 @@ def plot(run: dict[str, Any], cases: list[Case]) -> str:
     heading = f"Speed relative to the baseline: {run['card']}, cuDNN {run['cudnn']}"
     marks = [text(12, 24, heading, 'font-size="15" font-weight="bold"')]
     for i, name in enumerate(COLOURS):
-        marks += [dot(PLOT_RIGHT - 140 + 90 * i, 20, name), text(PLOT_RIGHT - 130 + 90 * i, 24, name)]
+        marks += [
+            dot(PLOT_RIGHT - 140 + 90 * i, 20, name),
+            text(PLOT_RIGHT - 130 + 90 * i, 24, name),
+        ]
     top = y = 40
     for title, rows in sections:
         y += ROW + 6
@@ -142,7 +151,11 @@ def plot(run: dict[str, Any], cases: list[Case]) -> str:
         x, colour = position(2.0**power), "#555" if power == 0 else "#ddd"
         grid.append(f'<path d="M{x:.1f} {top + ROW}V{y + 8}" stroke="{colour}"/>')
         grid.append(text(x, y + 24, f"{2.0**power:g}x", 'text-anchor="middle"'))
-    marks.append(text((PLOT_LEFT + PLOT_RIGHT) / 2, y + 42, "Further right is faster", 'text-anchor="middle"'))
+    marks.append(
+        text(
+            (PLOT_LEFT + PLOT_RIGHT) / 2, y + 42, "Further right is faster", 'text-anchor="middle"'
+        )
+    )
     opening = (
         f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {y + 54}" '
         'font-family="sans-serif" font-size="12">'
