@@ -1,5 +1,10 @@
 // Plans and checks random graphs. Every one is valid, so a refusal is a failure too.
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
+#include <csignal>
+#include <cstdio>
+#include <cstring>
 #include <iostream>
 #include <optional>
 
@@ -116,6 +121,24 @@ class Runner {
   std::optional<Report> report_;
 };
 
+// Written out ahead of time, since a signal handler cannot format it.
+char last_words[64];
+
+void say_last_words(int signal) {
+  [[maybe_unused]] const auto written = write(STDOUT_FILENO, last_words, std::strlen(last_words));
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+// So that a crash, or a hang that is cut short, still says which graph it was.
+void name_seed_on_signal(std::uint64_t seed) {
+  std::snprintf(last_words, sizeof last_words, "%s",
+                cat("stopped at seed ", seed, " by a signal\n").c_str());
+  for (const int signal : {SIGSEGV, SIGBUS, SIGFPE, SIGABRT, SIGINT, SIGTERM}) {
+    std::signal(signal, say_last_words);
+  }
+}
+
 int run_all(const Options& options) {
   if (!options.host && !gpu_present()) return status_without_gpu();
   Runner runner(options);
@@ -124,6 +147,7 @@ int run_all(const Options& options) {
   std::uint64_t skipped = 0;
   bool stopped = false;
   for (std::uint64_t i = 0; i < options.count && !stopped; ++i) {
+    name_seed_on_signal(options.first + i);
     try {
       const Outcome outcome = runner.run(options.first + i);
       ++(outcome == Outcome::passed ? passed : outcome == Outcome::failed ? failed : skipped);
