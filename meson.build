@@ -79,12 +79,12 @@ if top_level
   install_subdir('examples', install_dir: doc_dir, exclude_directories: '__pycache__')
 endif
 
-if build_tests and fs.exists('test/meson.build')
+if build_tests
   subdir('test')
 endif
-if build_examples and fs.exists('examples/meson.build')
+if build_examples
   subdir('examples')
 endif
-if build_tests and fs.exists('bench/meson.build')
+if build_tests
   subdir('bench')
 endif
