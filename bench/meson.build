@@ -1,7 +1,3 @@
-if not is_variable('tool_dep')
-  subdir_done()
-endif
-
 bench_sources = files(
   'arena.cpp',
   'child_processes.cpp',

@@ -5,7 +5,9 @@ from pathlib import Path
 
 
 def main(output: str, *inputs: str) -> None:
-    entries = [f'{{"{p.stem}", R"embedded({p.read_text("utf-8")})embedded"}},\n' for p in map(Path, inputs)]
+    entries = [
+        f'{{"{p.stem}", R"embedded({p.read_text("utf-8")})embedded"}},\n' for p in map(Path, inputs)
+    ]
     Path(output).write_text("".join(entries), "utf-8")
 
 

@@ -8,9 +8,7 @@ embed = [python, files('../build-support/embed.py'), '@OUTPUT@', '@INPUT@']
 
 library_sources = []
 foreach part : ['core', 'seam', 'backend', 'graph', 'rewrite', 'glue', 'plan', 'runtime']
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
 doc_path = get_option('prefix') / get_option('datadir') / 'doc' / 'cudnnkit'
@@ -34,7 +32,7 @@ internals_dep = declare_dependency(
   dependencies: [cudnn_dep, cudart_dep, json_dep, cudnnkit_private_deps],
 )
 
-if build_tool and fs.exists('tool/meson.build')
+if build_tool
   subdir('reference')
   subdir('check')
   subdir('tool')

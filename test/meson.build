@@ -1,7 +1,3 @@
-if not is_variable('tool_dep')
-  subdir_done()
-endif
-
 # Each folder adds doctest sources to these. A program of its own goes in `gpu_programs`.
 host_tests = []
 gpu_tests = []
@@ -22,9 +18,7 @@ foreach part : [
   'tool',
   'robustness',
 ]
-  if fs.exists(part / 'meson.build')
-    subdir(part)
-  endif
+  subdir(part)
 endforeach
 
 test_dep = declare_dependency(

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cudnnkit/error.hpp>
 #include <cudnnkit/export.hpp>
 #include <initializer_list>
 #include <vector>

@@ -49,24 +49,6 @@ std::optional<std::string> choice_objection(const GraphFacts& graph, const Engin
 
 }  // namespace
 
-GraphFacts facts_of(const backend::OperationGraph& graph) {
-  GraphFacts facts;
-  facts.operations = graph.operations().size();
-  facts.card = graph.target().compute_capability();
-  for (const backend::Operation& operation : graph.operations()) {
-    const OperationKind kind = operation.kind().value_or(OperationKind::pointwise);
-    if (kind == OperationKind::pointwise || multiplies(facts.leader)) continue;
-    facts.leader = kind;
-    if (!multiplies(kind) || operation.inputs().size() < 2 || operation.outputs().empty()) continue;
-    facts.operand_type = operation.inputs()[0].type();
-    facts.multiply_adds =
-        multiply_adds(kind, {operation.inputs()[0].dims(), operation.inputs()[1].dims(),
-                             operation.outputs()[0].dims()});
-    if (is_conv(kind)) facts.spatial_rank = operation.inputs()[0].dims().size() - 2;
-  }
-  return facts;
-}
-
 bool EngineFacts::has(cudnnBackendNumericalNote_t note) const {
   return std::count(numerical_notes.begin(), numerical_notes.end(), note) > 0;
 }

@@ -19,6 +19,12 @@ struct GraphFacts {
   std::size_t spatial_rank = 0;
   double multiply_adds = 0;
   ComputeCapability card;
+  std::int64_t groups = 1;
+  // What some engines accept and then get wrong.
+  bool unequal_padding = false;
+  bool low_alignment = false;      // Some tensor in memory is aligned to less than 16 bytes.
+  bool shared_operand = false;     // A matmul operand's batch of 1 is broadcast.
+  bool needs_rearranging = false;  // A convolution is not channels_last in whole 16-byte rows.
 };
 GraphFacts facts_of(const backend::OperationGraph& graph);
 
@@ -39,6 +45,10 @@ inline constexpr double large_multiply_adds = 4e6;
 
 // The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
+// Most engines launch once for each group, so with small groups the catch-all beats them.
+inline bool outgrows_catch_all(const GraphFacts& graph) {
+  return graph.multiply_adds / static_cast<double>(graph.groups) > large_multiply_adds;
+}
 
 // Why the engine may not run the graph; empty if it may. Workspace is known only from a plan.
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,

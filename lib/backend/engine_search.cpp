@@ -23,6 +23,32 @@ std::string clipped(const std::string& text) {
   return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
 }
 
+// Every setting of the knobs if there are few; else each knob varied alone.
+std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine) {
+  constexpr double few = 64;
+  constexpr std::int64_t most_values = 64;
+  const auto values_of = [&](const backend::Knob& knob) {
+    return std::min((knob.maximum - knob.minimum) / std::max<std::int64_t>(knob.step, 1) + 1,
+                    most_values);
+  };
+  const std::vector<backend::Knob> knobs = engine.knobs();
+  double settings = 1;
+  for (const backend::Knob& knob : knobs) settings *= static_cast<double>(values_of(knob));
+  const backend::EngineConfigBuilder plain(engine);
+  std::vector<backend::EngineConfigBuilder> configs{plain};
+  for (const backend::Knob& knob : knobs) {
+    const std::vector<backend::EngineConfigBuilder> bases =
+        settings <= few ? std::exchange(configs, {}) : std::vector{plain};
+    for (const backend::EngineConfigBuilder& base : bases) {
+      for (std::int64_t i = 0; i < values_of(knob); ++i) {
+        configs.emplace_back(base).knob(knob.type,
+                                        knob.minimum + i * std::max<std::int64_t>(knob.step, 1));
+      }
+    }
+  }
+  return configs;
+}
+
 }  // namespace
 
 std::string brief_reason(const Error& error) {
@@ -89,7 +115,7 @@ std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
 
 // Lower goes first; cuDNN's order holds within a rank.
 int EngineSearch::rank(const EngineFacts& engine) const {
-  if (is_catch_all(facts_, engine) && facts_.multiply_adds > large_multiply_adds) return last_rank;
+  if (is_catch_all(facts_, engine) && outgrows_catch_all(facts_)) return last_rank;
   // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
   const bool prefer_precompiled =
       before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
@@ -125,8 +151,30 @@ void EngineSearch::add_pinned() {
   }
 }
 
+// The heuristics leave out configs that are several times faster on unusual shapes. Those of
+// precompiled engines cost little to build, so tuning gets them too, one engine at a time.
+bool EngineSearch::add_unlisted() {
+  if (next_unlisted_ >= graph_.engine_count()) return false;
+  const std::int64_t index = next_unlisted_++;
+  try {
+    const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
+    const EngineFacts notes{index, engine.numerical_notes(), engine.behavior_notes(), {}};
+    if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
+    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine)) {
+      try {
+        consider(builder.build());
+      } catch (const Error& error) {
+        refuse(index, error);
+      }
+    }
+  } catch (const Error& error) {
+    refuse(index, error);
+  }
+  return true;
+}
+
 bool EngineSearch::list_more() {
-  if (modes_.empty()) return false;
+  if (modes_.empty()) return request_.breadth == Breadth::tuning && add_unlisted();
   const HeuristicMode mode = modes_.back();
   modes_.pop_back();
   try {
@@ -169,10 +217,11 @@ std::string EngineSearch::refusals() const {
     const char* noun = engines.size() == 1 ? "engine " : "engines ";
     parts.push_back(engines.empty() ? reason : cat(noun, join(numbers), ": ", reason));
   }
-  if (!parts.empty()) return join(parts, "; ");
-  return graph_.target().handle()
-             ? "cuDNN lists no engine"
-             : "no engine confirmed; those that need the card itself are unconfirmed";
+  if (!graph_.target().handle()) {
+    parts.push_back(cat(parts.empty() ? "no engine confirmed; those" : "engines",
+                        " that need the card itself are unconfirmed"));
+  }
+  return parts.empty() ? "cuDNN lists no engine" : join(parts, "; ");
 }
 
 }  // namespace cudnnkit::detail

@@ -48,6 +48,7 @@ class EngineSearch {
   bool list_more();
   std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
   void add_pinned();
+  bool add_unlisted();
   void consider(const backend::EngineConfig& config);
   int rank(const EngineFacts& engine) const;
   void refuse(std::optional<std::int64_t> engine, const std::string& reason);
@@ -57,6 +58,7 @@ class EngineSearch {
   EngineRequest request_;
   GraphFacts facts_;
   std::vector<backend::HeuristicMode> modes_;  // Still to ask, last first.
+  std::int64_t next_unlisted_ = 0;
   std::vector<Candidate> waiting_;
   std::set<std::string> seen_;
   std::vector<Refusal> refusals_;

@@ -16,8 +16,10 @@ const char* remedy(const detail::GraphFacts& graph, const Policy& policy) {
       return "No matmul engine gives true f32: ask for Precision::tf32, or use f16. ";
     }
   }
-  if (graph.operand_type == f64 && graph.leader == OperationKind::matmul) {
-    return "No matmul engine takes f64. ";
+
+  if (graph.leader == OperationKind::matmul && graph.operand_type == f64) {
+    return "Only the cuBLASLt-backed engine takes f64, on a live card and with aligned, "
+           "unbroadcast operands. ";
   }
   if (graph.operations > 1) {
     return "Fusion engines want channels_last or row-major data, 16-byte rows, and f16 or TF32. ";

@@ -18,6 +18,10 @@ struct Suspect {
   bool is_fused_conv(std::int64_t index) const {
     return graph.leader == OperationKind::conv && graph.operations > 1 && engine.index == index;
   }
+  // The cuBLASLt-backed engine. In 9.14 it has no note of any kind.
+  bool is_library_matmul() const {
+    return graph.leader == OperationKind::matmul && !engine.compiles_at_run_time();
+  }
   // Knobs go by number, as the reports give them.
   bool knob(int type, std::int64_t value) const {
     return std::any_of(engine.knobs.begin(), engine.knobs.end(),
@@ -39,6 +43,22 @@ constexpr Version unfixed{1000, 0, 0};
 constexpr auto conv = OperationKind::conv;
 
 constexpr Fault faults[] = {
+    {always, unfixed, "fails at launch on pointers aligned to less than 16 bytes",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.low_alignment; }},
+    {always, unfixed, "reads past an operand whose batch is broadcast",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.shared_operand; }},
+    {always, unfixed, "may ignore unequal padding",
+     [](const Suspect& s) {
+       const bool checks_padding = s.graph.leader == conv && !s.engine.compiles_at_run_time() &&
+                                   !s.engine.has(CUDNN_NUMERICAL_NOTE_FFT) &&
+                                   !s.engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD);
+       return s.graph.unequal_padding && !checks_padding && !is_catch_all(s.graph, s.engine);
+     }},
+    {always, unfixed, "is sound only on aligned channels_last data, in whole 16-byte rows",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.engine.compiles_at_run_time() &&
+              (s.graph.needs_rearranging || s.graph.low_alignment);
+     }},
     {{9, 8, 0},
      {9, 15, 0},
      "known to give wrong 3-D results",

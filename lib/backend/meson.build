@@ -8,6 +8,7 @@ library_sources += files(
   'enum_names.cpp',
   'execution_plan.cpp',
   'first_plan.cpp',
+  'graph_facts.cpp',
   'known_faults.cpp',
   'matmul.cpp',
   'operation.cpp',

@@ -48,8 +48,13 @@ void set_parameters(Descriptor& settings, const Pointwise& op, const Tensor& y) 
   } else if (either(Mode::swish, Mode::swish_backward)) {
     settings.set(CUDNN_ATTR_POINTWISE_SWISH_BETA, op.beta());
   } else if (op.mode() == Mode::index) {
-    settings.set(CUDNN_ATTR_POINTWISE_AXIS,
-                 detail::resolve_axis("index", detail::named(y), op.axis()));
+    const std::size_t axis = detail::resolve_axis("index", detail::named(y), op.axis());
+    if (axis == 0 && y.dims()[0] > 1) {
+      detail::invalid("index: along axis 0 of ", detail::named(y),
+                      " cuDNN would give zeros with no error. Put a size of 1 first and count "
+                      "along axis 1, or use cudnnkit::Graph.");
+    }
+    settings.set(CUDNN_ATTR_POINTWISE_AXIS, axis);
   }
 }
 

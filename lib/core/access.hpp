@@ -6,6 +6,9 @@ namespace cudnnkit::detail {
 
 // The one friend of the public classes. Templates, so that this header depends on none of them.
 struct Access {
+  // Never defined. Without it Clang calls private fields unused wherever no template below is used.
+  static void defined_elsewhere();
+
   template <class T, class... Arguments>
   static T make(Arguments&&... arguments) {
     return T(std::forward<Arguments>(arguments)...);

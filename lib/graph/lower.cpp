@@ -91,7 +91,8 @@ class Lowering {
       return;
     }
     if (at.type == f64) number_type_ = f64;
-    const auto elements = static_cast<std::size_t>(span(node().dims, at.strides));
+    const auto elements =
+        static_cast<std::size_t>(in_memory(role) ? span(node().dims, at.strides) : 0);
     out_.buffers.push_back({node().name, role, elements * size_of(at.type), id_});
     refs_[id_] = {out_.buffers.size() - 1, role, at.type, at.alignment, 0, node().dims, at.strides};
   }

@@ -56,10 +56,11 @@ Reason unfit_pointwise(const Task& task, std::size_t i) {
   const Op& op = task.ops[i];
   const Ref& output = task.ops.back().output;
   if (!is_fusable(op)) return cat(title_of(op.what), " in this form is left to glue");
-  bool connected = i == 0;
+  std::size_t links = 0;
   for (const Ref& input : op.inputs) {
-    if (producer_of(task, i, input)) {
-      connected = true;
+    if (const auto producer = producer_of(task, i, input)) {
+      // cuDNN's heuristics crash on some graphs that branch and join.
+      links += *producer + 1 == i ? 1 : 2;
       continue;
     }
     if (input.role == Role::position) return "index is left to glue";
@@ -69,7 +70,7 @@ Reason unfit_pointwise(const Task& task, std::size_t i) {
       return "the tensors of a fusion must share one dense layout";
     }
   }
-  if (!connected) return "its operations are not one chain";
+  if (i > 0 && links != 1) return "its operations are not one chain";
   const bool swappable = commutes(op.what.pointwise.mode()) && is_whole(op.inputs[1]);
   if ((!is_whole(op.inputs[0]) && !swappable) ||
       (op.what.pointwise.mode() == Mode::relu_backward && !is_whole(op.inputs[1]))) {
@@ -89,6 +90,9 @@ Reason unfit_for_cudnn(const Task& task) {
   const OperationKind kind = task.kind();
   if (kind == OperationKind::pool_backward && head.what.pool.mode() == PoolMode::max) {
     return "cuDNN needs the forward result too";
+  }
+  if (kind == OperationKind::wgrad && head.inputs[0].type != head.output.type) {
+    return "the engine for an f32 weight gradient of 16-bit operands is slower than widening them";
   }
   if (kind != OperationKind::pointwise) {
     for (const Ref* ref : {&head.inputs.front(), &head.inputs.back(), &head.output}) {

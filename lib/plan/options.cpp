@@ -77,9 +77,10 @@ MaybeRewrite required_rewrite(const Task& task, ComputeCapability card, Buffers&
   if (auto rewrite = lift_conv(task)) return rewrite;
   const bool odd_rank = task.kind() == OperationKind::matmul && task.head().output.dims.size() != 3;
   const bool lacks_type = task.head().inputs[0].type == bf16 && before_ampere(card);
-  if (!is_bare(task) && (odd_rank || lacks_type || is_huge(task)))
+  if (!is_bare(task) && (odd_rank || lacks_type || repeats_product(task) || is_huge(task)))
     return split_fusion(task, 1, buffers);
   if (auto rewrite = flatten_batch(task, buffers)) return rewrite;
+  if (auto rewrite = multiply_once(task, buffers)) return rewrite;
   if (auto rewrite = split_batch(task, buffers)) return rewrite;
   if (lacks_type) {
     MaybeRewrite rewrite = widen_for(card, task, buffers);

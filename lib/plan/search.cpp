@@ -141,7 +141,10 @@ Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope sc
   for (auto task = rewrite.tasks.begin(); task != rewrite.tasks.end(); ++task) {
     if (task == open) continue;
     Scope other = scope;
-    if (!multiplies(task->kind())) other.ways = {Way::glue, Way::engine};
+    if (!multiplies(task->kind())) {
+      other.ways = {Way::glue, Way::engine};
+      other.path += cat(" (its ", title_of(*task), ")");
+    }
     const std::optional<Solution> part = solve_once(*task, other);
     if (!part) return Next::go_on;
     (task < open ? before : after).append(*part);

@@ -4,6 +4,7 @@ library_sources += files(
   'lift_conv.cpp',
   'matmul_as_conv.cpp',
   'matmul_rank.cpp',
+  'multiply_once.cpp',
   'pad_explicitly.cpp',
   'repack_filter.cpp',
   'skip_empty.cpp',

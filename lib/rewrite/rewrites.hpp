@@ -29,6 +29,10 @@ MaybeRewrite skip_empty(const Task& task, Buffers& buffers);
 MaybeRewrite relabel_matmul(const Task& task);
 // The same for a bare matmul whose batch axes cannot be merged without a copy.
 MaybeRewrite flatten_batch(const Task& task, Buffers& buffers);
+// Whether both operands of a rank-3 matmul repeat along its batch, which cuDNN cannot express.
+bool repeats_product(const Task& task);
+// For such a bare matmul: one product, copied to every batch.
+MaybeRewrite multiply_once(const Task& task, Buffers& buffers);
 // A 1-D convolution as a 2-D one of height 1.
 MaybeRewrite lift_conv(const Task& task);
 // Whether a matmul or convolution has a tensor of 2^31 elements or more.

@@ -84,7 +84,7 @@ void Lane::bind(const Binding* bindings, std::size_t count, std::uint64_t graph)
 void Lane::check_pointers(const Queue& queue) {
   for (std::size_t i = 0; i < unchecked_.size(); ++i) {
     const Slot& slot = executable_.slots()[i];
-    // An empty tensor may have any pointer.
+    // Scalars have no pointer, and an empty tensor may have any.
     if (unchecked_[i] != 0 && executable_.program().route.buffers[slot.buffer].bytes > 0) {
       const std::string fault =
           pointer_fault(frame_.addresses[slot.buffer],

@@ -32,7 +32,10 @@ void collect(cudnnSeverity_t severity, void*, const cudnnDebug_t* debug, const c
 struct Restore {
   ~Restore() {
     collected = nullptr;
-    static_cast<void>(cudnnSetCallback(host_mask, host_data, host_callback));
+    // cuDNN turns errors on whatever the mask, and prints them if there is no callback. So where
+    // logging was off, ours stays to swallow them.
+    const cudnnCallback_t host = host_callback;
+    static_cast<void>(cudnnSetCallback(host_mask, host_data, host != nullptr ? host : collect));
   }
 };
 
@@ -49,6 +52,10 @@ std::string cudnn_warnings_during(const std::function<void()>& work) {
       (mask != 0 && callback == nullptr)) {
     work();
     return log;
+  }
+  if (callback == collect) {
+    mask = 0;
+    callback = nullptr;
   }
   host_mask = mask;
   host_data = data;

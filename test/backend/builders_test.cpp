@@ -94,7 +94,8 @@ TEST_CASE("each pointwise mode becomes a different one of cuDNN's") {
     std::vector<Tensor> operands;
     while (operands.size() < detail::operand_count(mode))
       operands.push_back(tensor("x", {2, 8, 8}));
-    CHECK_NOTHROW(PointwiseBuilder(mode, operands, tensor("y", {2, 8, 8})).build());
+    CHECK_NOTHROW(
+        PointwiseBuilder(Pointwise(mode).axis(1), operands, tensor("y", {2, 8, 8})).build());
     modes.insert(detail::to_cudnn(mode));
   }
   CHECK(modes.size() == count);
@@ -167,6 +168,13 @@ TEST_CASE("engines and their knobs") {
     return;
   }
   FAIL("no engine has a knob");
+}
+
+TEST_CASE("an index along the first axis, which cuDNN gets wrong, is refused") {
+  const Tensor x = TensorBuilder("x", f32, {8, 16, 32}).build();
+  const Tensor y = TensorBuilder("y", f32, {8, 16, 32}).build();
+  test::expect_error(ErrorKind::invalid_problem, {"axis 0", "y [8,16,32]"},
+                     [&] { return PointwiseBuilder(PointwiseMode::index, {x}, y).build(); });
 }
 
 }  // namespace

@@ -79,6 +79,29 @@ TEST_CASE("a known fault holds only for its versions, engine and kind of problem
   CHECK_FALSE(known_fault(conv, numbered(23), {9, 10, 2}));
 }
 
+TEST_CASE("engines that take a problem and get it wrong are kept from it") {
+  constexpr Version cudnn{9, 14, 0};
+  EngineFacts compiled = numbered(4);
+  compiled.behavior_notes = {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION};
+  for (bool GraphFacts::*hazard : {&GraphFacts::low_alignment, &GraphFacts::shared_operand}) {
+    GraphFacts matmul = lone(OperationKind::matmul, f16);
+    CHECK_FALSE(known_fault(matmul, numbered(0), cudnn));
+    matmul.*hazard = true;
+    CHECK(known_fault(matmul, numbered(0), cudnn));
+    CHECK_FALSE(known_fault(matmul, compiled, cudnn));
+  }
+
+  GraphFacts conv = lone(OperationKind::conv, f16);
+  CHECK_FALSE(known_fault(conv, compiled, cudnn));
+  conv.needs_rearranging = true;
+  CHECK(known_fault(conv, compiled, cudnn));
+  conv.unequal_padding = true;
+  CHECK_FALSE(known_fault(conv, numbered(34), cudnn));
+  CHECK(known_fault(conv, noted(CUDNN_NUMERICAL_NOTE_FFT), cudnn));
+  conv.leader = OperationKind::wgrad;
+  CHECK(known_fault(conv, numbered(20), cudnn));
+}
+
 TEST_CASE("a known fault may depend on the card or the knobs") {
   constexpr Version cudnn{9, 19, 0};
   CHECK(known_fault(lone(OperationKind::conv, f16, {12, 0}), numbered(58), cudnn));

@@ -20,7 +20,7 @@ std::optional<Mode> preparation(Mode mode, std::size_t operand) {
   if (mode == Mode::logical_not || mode == Mode::logical_and || mode == Mode::logical_or) {
     return Mode::relu;
   }
-  if (mode == Mode::select && operand == 2) return Mode::relu;
+  if (mode == Mode::select && operand == 2) return Mode::ceil;
   return std::nullopt;
 }
 
@@ -101,7 +101,7 @@ void check_all(std::vector<Trial>& trials) {
 TEST_CASE("every pointwise mode") {
   std::vector<Trial> trials;
   for (const std::string& name : detail::names_of(Mode{})) {
-    trials.push_back({name, detail::find_named<Mode>(name).value()});
+    trials.push_back({name, Pointwise(detail::find_named<Mode>(name).value()).axis(1)});
   }
   check_all(trials);
 }
@@ -120,7 +120,6 @@ TEST_CASE("the parameters of pointwise modes") {
        {Mode::softplus, Mode::softplus_backward, Mode::swish, Mode::swish_backward}) {
     add("beta", Pointwise(mode).beta(2));
   }
-  add("axis 1", Pointwise(Mode::index).axis(1));
   add("axis -1", Pointwise(Mode::index).axis(-1));
   check_all(trials);
 }

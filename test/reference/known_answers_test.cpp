@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "evaluate.hpp"
+#include "support/known_conv.hpp"
 
 namespace cudnnkit::test {
 
@@ -30,24 +31,10 @@ TEST_CASE("the reference gives PyTorch's batched matmul") {
 }
 
 TEST_CASE("the reference gives TensorFlow's convolution with an HWIO filter") {
-  const Numbers x{1,  -1,  2,  -2,  3,  -3,  4,  -4,  5,  -5,  6,  -6,  7,  -7,  8,  -8,
-                  9,  -9,  10, -10, 11, -11, 12, -12, 13, -13, 14, -14, 15, -15, 16, -16,
-                  17, -17, 18, -18, 19, -19, 20, -20, 21, -21, 22, -22, 23, -23, 24, -24,
-                  25, -25, 26, -26, 27, -27, 28, -28, 29, -29, 30, -30, 31, -31, 32, -32};
-  const Numbers w{5, -4, 4, -3, 3, -2, 2, -1, 1, -9, 9, -8, 8, -7, 7, -6, 6, -5};
-  const Numbers y{
-      -3,   60,   -52,  77,   -69,  94,   -86,  12,  -30,  135,  -123, 156,  -144, 177,  -165, 24,
-      -54,  219,  -207, 240,  -228, 261,  -249, 36,  -78,  303,  -291, 324,  -312, 345,  -333, 48,
-      -102, 387,  -375, 408,  -396, 429,  -417, 60,  -126, 471,  -459, 492,  -480, 513,  -501, 72,
-      -150, 555,  -543, 576,  -564, 597,  -585, 84,  -207, 402,  -397, 416,  -411, 430,  -425, 60,
-      -6,   -43,  28,   -49,  34,   -55,  40,   24,  -15,  -72,  54,   -81,  63,   -90,  72,   48,
-      -27,  -108, 90,   -117, 99,   -126, 108,  72,  -39,  -144, 126,  -153, 135,  -162, 144,  96,
-      -51,  -180, 162,  -189, 171,  -198, 180,  120, -63,  -216, 198,  -225, 207,  -234, 216,  144,
-      -75,  -252, 234,  -261, 243,  -270, 252,  168, -54,  -85,  73,   -88,  76,   -91,  79,   228};
   Graph graph;
   const Value image = graph.input("x", {1, 1, 8, 8});
   const Value result = graph.conv(image, graph.input("w", {2, 1, 3, 3}, hwio), Conv().padding(1));
-  CHECK(evaluate(graph, result, {x, w}) == y);
+  CHECK(evaluate(graph, result, {test::known_conv::x, test::known_conv::w}) == test::known_conv::y);
 }
 
 }  // namespace cudnnkit::test

@@ -62,10 +62,10 @@ std::set<std::string> sweep_graph(const Graph& graph) {
   return functions;
 }
 
-// First in the file, so that no glue kernel has been compiled yet.
+// A kernel is compiled once in a process, so the glue tests sweep NVRTC's calls.
 TEST_CASE("each failed call gives an error or a right result: glue, workspace and a constant") {
   const std::set<std::string> functions = sweep_graph(small_layer());
-  for (const char* expected : {"cudnnCreate", "cudaMalloc", "nvrtcCompileProgram"}) {
+  for (const char* expected : {"cudnnCreate", "cudaMalloc", "cuModuleLoadData"}) {
     CHECK_MESSAGE(functions.count(expected) == 1, std::string(expected));
   }
 }

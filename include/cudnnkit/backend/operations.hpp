@@ -74,6 +74,8 @@ class CUDNNKIT_API ConvBuilder {
 
 /// Any pointwise mode, with operands in the order that `PointwiseMode` gives. All have the rank
 /// of y. The first has its sizes too; the others may have 1 in place of any size.
+/// cuDNN rounds the condition of `select` to an integer, so give it 0 or 1. It has no engine for
+/// the logical modes on these types, and counts `index` wrongly along axis 0, which is refused.
 class CUDNNKIT_API PointwiseBuilder {
  public:
   PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)

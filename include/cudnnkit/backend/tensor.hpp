@@ -47,7 +47,7 @@ class Tensor : public Object {
 
 class CUDNNKIT_API TensorBuilder {
  public:
-  /// `dims` are in logical order whatever the layout: 1 to 8 of them, none 0.
+  /// `dims` are in logical order whatever the layout: 2 to 8 of them, none 0.
   TensorBuilder(std::string name, DataType type, const Dims& dims)
       : name_(std::move(name)), type_(type), dims_(dims) {}
 

@@ -1,0 +1,1 @@
+host_tests += files('graph_test.cpp', 'lower_test.cpp')

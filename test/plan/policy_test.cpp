@@ -1,0 +1,141 @@
+#include <doctest/doctest.h>
+
+#include <nlohmann/json.hpp>
+
+#include "backend/engine_rules.hpp"
+#include "support/call_log.hpp"
+#include "support/errors.hpp"
+#include "support/routes.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using test::applied;
+using test::expect_words;
+using test::replayed;
+
+Report explained(const std::string& line, const char* card = "v100") {
+  const Case parsed = parse_case(line);
+  return explain(DeviceProfile::named(card), parsed.graph, parsed.policy);
+}
+
+bool has_note(const Report& report, const std::string& note) {
+  return std::any_of(report.steps.begin(), report.steps.end(), [&](const Report::Step& step) {
+    return std::count(step.notes.begin(), step.notes.end(), note) > 0;
+  });
+}
+
+TEST_CASE("conv + bias + ReLU is one precompiled step, even with more after it") {
+  const Report fused =
+      replayed("conv x=2x8x8x8 w=8x8x3x3 dtype=f16 layout=nhwc then=bias,relu").report;
+  CHECK(fused.steps.size() == 1);
+  CHECK_FALSE(has_note(fused, "runtime_compilation"));
+  const Report longer = replayed("conv x=2x8x8x8 w=8x8x3x3 then=bias,relu,sin").report;
+  CHECK(longer.steps.front().operations == "conv + add + relu");
+}
+
+TEST_CASE("a fusion that branches and joins, on which the heuristics crash, is split") {
+  Graph g;
+  const Value y = g.matmul(g.input("a", {1, 128, 64}), g.input("b", {1, 64, 128}));
+  const Value half = g.mul(y, g.literal(0.5));
+  g.output("c", g.add(half, g.mul(y, g.literal(0.25))));
+  CHECK(applied(replayed(g, {}, "a100").report, "split fusion"));
+}
+
+TEST_CASE("a large problem does not settle for the catch-all engine") {
+  for (const char* line :
+       {"matmul a=64x512x64 b=64x64x512", "dgrad x=8x64x20x20 w=64x64x3x3 pad=0 pad.post=1"}) {
+    const Route route =
+        plan_route(DeviceProfile::named("v100"), data_of(parse_case(line).graph), {});
+    REQUIRE_FALSE(route.steps.empty());
+    for (const Step& step : route.steps) {
+      if (step.plan)
+        CHECK_FALSE(
+            is_catch_all(facts_of(step.plan->config().graph()), facts_of(step.plan->config())));
+    }
+  }
+}
+
+TEST_CASE("precision and determinism hold through fallbacks") {
+  CHECK_FALSE(has_note(explained("conv x=8x64x28x28 w=64x64x3x3 w.layout=hwio then=gelu", "a100"),
+                       "tensor_core"));
+  CHECK_FALSE(has_note(explained("wgrad x=8x64x28x28 w=64x64x3x3 dtype=bf16 deterministic=1"),
+                       "nondeterministic"));
+  CHECK_FALSE(has_note(explained("matmul a=64x4096 b=4096x64 a.strides=5000x1 b.strides=70x1"),
+                       "nondeterministic"));
+}
+
+TEST_CASE("intermediates and packed constants count toward the workspace cap") {
+  CHECK(replayed("conv x=2x4x8x8 w=4x4x3x3 then=gelu workspace=0").report.workspace == 0);
+  for (const char* constant : {"", " w.constant=1"}) {
+    const std::string line = std::string("conv x=1x16x8x8 w=16x16x3x3 w.layout=hwio") + constant;
+    const Report refused = explained(line + " workspace=1024");
+    REQUIRE(refused.failure);
+    expect_words(*refused.failure, {"raise the workspace cap to"});
+    CHECK(replayed(line + " workspace=9216").report.workspace <= 9216);
+  }
+}
+
+TEST_CASE("with no route, the report names the card, the reasons and the one change needed") {
+  const Report no_glue = explained(
+      "conv x=1x2x4x4 w=2x2x3x3 w.layout=hwio forbid=glue deterministic=1 workspace=1MiB");
+  REQUIRE(no_glue.failure);
+  CHECK(no_glue.steps.empty());
+  expect_words(no_glue.text(), {"V100", "cuDNN 9.", "w f32[2,2,3,3]", "forbids glue",
+                                "It would run if you allow glue."});
+  expect_words(explained("matmul a=4x4 b=4x4 forbid=rewriting").text(),
+               {"allow rewriting", "unconfirmed"});
+  expect_words(explained("softmax x=4x4 axis=1 forbid=rewriting").text(), {"allow rewriting"});
+  expect_words(explained("pointwise x=4x4 then=relu forbid=runtime_compilation").text(),
+               {"allow run-time compilation"});
+  const std::string text = explained("conv x=1x8x8x8 w=8x8x3x3 pin=conv:1000").text();
+  expect_words(text, {"pinned"});
+  CHECK(std::count(text.begin(), text.end(), '\n') < 24);
+}
+
+TEST_CASE("an engine can be banned or pinned") {
+  const std::string line = "conv x=2x8x8x8 w=8x8x3x3";
+  const auto engine_of = [](const std::string& text) {
+    return replayed(text).report.steps.at(0).engine.value().index;
+  };
+  const std::int64_t first = engine_of(line);
+  const std::int64_t second = engine_of(line + " ban=conv:" + std::to_string(first));
+  CHECK(second != first);
+  CHECK(engine_of(line + " pin=conv:" + std::to_string(second)) == second);
+}
+
+TEST_CASE("the report says which route was taken and why, as text and as JSON") {
+  const Report report = explained("matmul a=8x2x2 b=8x2x2 then=gelu");
+  CHECK(applied(report, "matmul as convolution"));
+  expect_words(report.text(), {"cuDNN conv engine", "glue kernel", "Not taken", "unconfirmed"});
+  const auto json = nlohmann::json::parse(report.json());
+  CHECK(json["failure"].is_null());
+  CHECK(json["steps"][0]["engine"]["index"] == report.steps[0].engine.value().index);
+  CHECK(json["steps"][1]["engine"].is_null());
+  CHECK(json["not_taken"].size() == report.not_taken.size());
+}
+
+TEST_CASE("planning for a card that the stack cannot run warns") {
+  CHECK(explained("matmul a=2x2 b=2x2").warnings.empty() ==
+        !stack_mismatch("", {7, 0}, loaded_stack()));
+  CHECK(explained("matmul a=2x2 b=2x2", "a100").warnings.empty());
+}
+
+TEST_CASE("ten times the operations ask no more than ten times as much of cuDNN") {
+  const auto calls = [](int layers) {
+    Graph g;
+    Value y = g.input("x", {8, 8});
+    for (int i = 0; i < layers; ++i)
+      y = g.tanh(g.matmul(y, g.input("w" + std::to_string(i), {8, 8})));
+    g.output("y", y);
+    const test::CallLog log;
+    CHECK(explain(DeviceProfile::named("v100"), g).steps.size() == std::size_t{2} * layers);
+    long total = 0;
+    for (const auto& [function, count] : log.attempts()) total += count;
+    return total;
+  };
+  CHECK(calls(500) <= 10 * calls(50));
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail

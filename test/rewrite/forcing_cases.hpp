@@ -1,0 +1,44 @@
+#pragma once
+
+#include <vector>
+
+namespace cudnnkit::test {
+
+// A case line for which some route has the rewrite, on any card from Ampere on.
+struct Forcing {
+  const char* rewrite;
+  const char* line;
+};
+
+inline std::vector<Forcing> forcing_cases() {
+  return {
+      {"skip empty", "conv x=0x3x5x5 w=2x3x3x3"},
+      {"skip empty", "matmul a=3x0 b=0x4 then=bias,sigmoid"},
+      {"skip empty", "wgrad x=0x3x5x5 w=2x3x3x3"},
+      {"rank 3", "matmul a=2x3x5x7 b=2x3x7x4"},
+      {"fold batch", "matmul a=6x5x7 b=7x4 then=bias"},
+      {"flatten batch", "matmul a=2x1x5x7 b=1x3x7x4"},
+      {"multiply once", "matmul a=3x5x7 b=7x4 a.strides=0x7x1 then=relu"},
+      {"lift to 2-D", "dgrad x=2x4x11 w=6x4x3 stride=2"},
+      {"repack filter", "conv x=2x3x6x6 w=4x3x3x3 w.layout=hwio w.constant=1"},
+      {"repack filter", "dgrad x=2x3x6x6 w=4x3x3x3 w.layout=iohw"},
+      {"repack filter", "wgrad x=2x3x6x6 w=4x3x3x3 w.layout=hwio"},
+      {"split fusion", "conv x=2x4x8x8 w=8x4x3x3 then=bias,relu,gelu"},
+      {"alpha and beta", "conv x=2x4x8x8 w=8x4x3x3 alpha=0.5 beta=2"},
+      {"alpha and beta", "wgrad x=2x4x8x8 w=8x4x3x3 beta=1"},
+      {"matmul as convolution", "matmul a=3x9x17 b=3x17x5 b.layout=transposed"},
+      {"matmul as convolution", "matmul a=9x17 b=17x5 a.strides=20x1 b.strides=8x1"},
+      {"matmul as convolution", "matmul a=9x17 b=3x17x5 a.layout=transposed"},
+      {"change layout", "matmul a=9x17 b=17x5 a.strides=40x2 b.strides=1x0"},
+      {"change layout", "conv x=2x3x8x8 w=5x3x3x3 dtype=f16 x.offset=1"},
+      {"widen", "wgrad x=2x3x8x8 w=5x3x3x3 dtype=bf16 w.dtype=f32"},
+      {"pad explicitly", "conv x=2x4x8x8 w=4x4x3x3 pad=0 pad.post=1"},
+      {"pad explicitly", "dgrad x=2x4x8x8 w=4x4x3x3 pad=2x0 pad.post=0x1"},
+      {"pad explicitly", "wgrad x=2x4x8x8 w=4x4x3x3 pad=1 pad.post=0 stride=2"},
+      {"tf32x3", "matmul a=160x192 b=192x176 precision=tf32x3"},
+      {"split depth", "matmul a=5x512 b=512x12"},
+      {"stage reduction", "reduce x=32x3x24x24 axes=0x2x3 mode=mean"},
+  };
+}
+
+}  // namespace cudnnkit::test

@@ -1,0 +1,2 @@
+host_tests += files('rewrites_test.cpp')
+gpu_tests += files('layouts_gpu_test.cpp', 'rewrites_gpu_test.cpp')

@@ -1,0 +1,96 @@
+#include <doctest/doctest.h>
+
+#include <cmath>
+#include <cudnnkit/one_call.hpp>
+#include <limits>
+
+#include "rewrite/forcing_cases.hpp"
+#include "runtime/link.hpp"
+#include "seam/device.hpp"
+#include "seam/versions.hpp"
+#include "support/device_buffer.hpp"
+#include "support/routes.hpp"
+#include "support/runner.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using test::applied;
+
+bool has_tf32(const char* what) {
+  if (!before_ampere(current_card().capability)) return true;
+  test::report_skipped(std::string(what) + " needs Ampere");
+  return false;
+}
+
+TEST_CASE("each rewrite is forced, and every route gives the right numbers") {
+  Context context;
+  for (const test::Forcing& forcing : test::forcing_cases()) {
+    INFO(std::string(forcing.line));
+    const Case parsed = parse_case(forcing.line);
+    if (parsed.policy.precision() == Precision::tf32x3 && !has_tf32(forcing.line)) continue;
+    const GraphData& data = data_of(parsed.graph);
+    bool forced = false;
+    for (const Route& route :
+         every_route(backend::Handle::borrow(context.raw()), data, parsed.policy)) {
+      forced = forced || applied(route.report, forcing.rewrite);
+      const Verdict verdict =
+          check_plan(context, data, link_route(context, data, route), {parsed.policy.precision()});
+      CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
+    }
+    CHECK(forced);
+  }
+}
+
+TEST_CASE("a batch past 2^31 elements is split") {
+  if (free_device_bytes() < std::size_t{6} << 30)
+    return test::report_skipped("split batch needs 6 GiB");
+  Context context;
+  CHECK(applied(test::checked(context, "conv x=33x1x1024x1024 w=64x1x1x1 dtype=f16").report(),
+                "split batch"));
+}
+
+TEST_CASE("tf32x3 holds its limit at the greatest depth, on inputs that do not cancel") {
+  if (!has_tf32("tf32x3")) return;
+  Context context;
+  Graph g;
+  const auto positive = [&](const char* name, const Dims& dims) {
+    return g.pointwise(PointwiseMode::abs, g.input(name, dims));
+  };
+  const Value a = positive("a", {128, 8192});
+  g.output("c", g.matmul(a, positive("b", {8192, 128})));
+  CHECK(
+      applied(test::checked(context, g, Policy{}.precision(Precision::tf32x3)).report(), "tf32x3"));
+}
+
+TEST_CASE("tf32x3 treats infinities, NaNs and the largest numbers as f32 does") {
+  if (!has_tf32("tf32x3")) return;
+  constexpr std::int64_t n = 256;
+  constexpr float infinity = std::numeric_limits<float>::infinity();
+  constexpr float largest = std::numeric_limits<float>::max();
+  std::vector<float> a(n * n, 0.0F);
+  a[0] = infinity;
+  a[n] = std::nanf("");
+  a[2 * n] = largest;
+  a[3 * n] = 3;
+  std::vector<float> b(n * n, 0.5F);
+  b[1] = -0.3F;
+  b[2] = 0;
+  const test::DeviceBuffer<> da(a);
+  const test::DeviceBuffer<> db(b);
+  const test::DeviceBuffer<> dc(a.size());
+  Context context;
+  const Plan plan = matmul(context, view(da.data(), {n, n}), view(db.data(), {n, n}),
+                           view(dc.data(), {n, n}), Policy{}.precision(Precision::tf32x3));
+  CHECK(applied(plan.report(), "tf32x3"));
+  const std::vector<float> c = dc.read();
+  CHECK(c[0] == infinity);
+  CHECK(c[1] == -infinity);
+  CHECK(std::isnan(c[2]));
+  CHECK(std::isnan(c[n]));
+  CHECK(c[2 * n] / largest == doctest::Approx(0.5));
+  CHECK(c[3 * n] == 1.5F);
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail

@@ -1,0 +1,83 @@
+#include <doctest/doctest.h>
+
+#include "core/strides.hpp"
+#include "rewrite/forcing_cases.hpp"
+#include "rewrite/tidy_strides.hpp"
+#include "support/routes.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using test::applied;
+using test::replayed;
+
+TEST_CASE("each rewrite is offered, and every route replays to the right numbers") {
+  for (const test::Forcing& forcing : test::forcing_cases()) {
+    INFO(std::string(forcing.line));
+    const Case parsed = parse_case(forcing.line);
+    const GraphData& data = data_of(parsed.graph);
+    bool offered = false;
+    for (const Route& route : every_route(DeviceProfile::named("a100"), data, parsed.policy)) {
+      offered = offered || applied(route.report, forcing.rewrite);
+      const Verdict verdict = check_on_host(data, route, {parsed.policy.precision()});
+      CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
+    }
+    CHECK(offered);
+  }
+}
+
+TEST_CASE("a matmul becomes a convolution with no copy for every mix of transposes") {
+  for (const char* sizes : {"a=5x7 b=7x3", "a=4x5x7 b=7x3", "a=5x7 b=4x7x3"}) {
+    for (unsigned mix = 0; mix < 8; ++mix) {
+      std::string line = std::string("matmul ") + sizes;
+      if ((mix & 1U) != 0) line += " a.layout=transposed";
+      if ((mix & 2U) != 0) line += " b.layout=transposed";
+      if ((mix & 4U) != 0) line += " c.layout=transposed";
+      INFO(line);
+      const Route route = replayed(line);
+      CHECK(applied(route.report, "matmul as convolution"));
+      CHECK(route.steps.size() == 1);
+    }
+  }
+}
+
+TEST_CASE("bf16 is widened before Ampere and not after") {
+  const char* const line = "conv x=2x8x6x6 w=8x8x3x3 dtype=bf16";
+  CHECK(applied(replayed(line, "t4").report, "widen"));
+  CHECK_FALSE(applied(replayed(line, "a100").report, "widen"));
+}
+
+TEST_CASE("a constant filter is packed into memory of its own") {
+  const Route route = replayed("conv x=1x3x6x6 w=4x3x3x3 w.layout=hwio w.constant=1");
+  CHECK(route.derived_bytes >= sizeof(float) * 4 * 3 * 3 * 3);
+  CHECK(route.report.steps.front().operations == "copy (once)");
+}
+
+TEST_CASE("tensors past 2^31 elements are split until each piece is below") {
+  for (const char* line :
+       {"conv x=1024x3x224x224 w=64x3x3x3 pad=1 then=relu",
+        "wgrad x=1024x3x224x224 w=64x3x3x3 pad=1", "matmul a=70000x8 b=8x70000"}) {
+    INFO(std::string(line));
+    const Route route =
+        plan_route(DeviceProfile::named("a100"), data_of(parse_case(line).graph), {});
+    CHECK(applied(route.report, "split batch"));
+    for (const Step& step : route.steps) {
+      if (!step.plan) continue;
+      for (const Ref& ref : tensors_of(step.task))
+        CHECK(span(ref.dims, ref.strides) < std::int64_t{1} << 31);
+    }
+  }
+}
+
+TEST_CASE("size-1 axes get the strides of the layout that fits") {
+  const std::vector<Dims> orders{{0, 1, 2, 3}, {0, 2, 3, 1}};
+  const auto tidy = [&](const Dims& dims, const Dims& strides) {
+    return tidy_strides({0, Role::user, f32, 16, 0, dims, strides}, orders);
+  };
+  CHECK(tidy({4, 1, 9, 9}, {81, 7, 9, 1}) == Dims{81, 81, 9, 1});
+  CHECK(tidy({1, 3, 1, 5}, {0, 1, 0, 3}) == Dims{15, 1, 15, 3});
+  CHECK(tidy({1, 3, 1, 5}, {9, 8, 9, 1}) == Dims{24, 8, 5, 1});
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
