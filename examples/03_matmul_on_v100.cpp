@@ -39,13 +39,15 @@ void builders_are_refused(const ck::DeviceProfile& v100) {
 
 // A Graph states the problem and leaves the means open. Its report lists each rewrite.
 void a_graph_finds_a_route(const ck::DeviceProfile& v100) {
+  // [explain]
   ck::Graph graph{ck::f32};
   const auto a = graph.input("a", {batch, m, k});
   const auto b = graph.input("b", {batch, k, n});
   graph.output("c", graph.matmul(a, b));
 
-  const ck::Report report = ck::explain(v100, graph);
+  const ck::Report report = ck::explain(v100, graph);  // v100 is DeviceProfile::named("v100").
   std::cout << report;
+  // [/explain]
   example::check(!report.failure && !report.rewrites.empty(), "a rewrite gives the V100 a route");
 
   // A program that would rather fail than fall back can say so.

@@ -109,6 +109,7 @@ void replay_a_cuda_graph(ck::Context& context, const CountingAllocator& allocato
 // Descriptor sets any attribute of any descriptor, which reaches whatever has no builder. This is
 // the work of ConvBuilder::forward, less its checks.
 be::Operation conv_by_attributes(const be::Tensor& x, const be::Tensor& w, const be::Tensor& y) {
+  // [descriptor]
   const ck::Dims ones{1, 1};
   be::Descriptor geometry{CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR};
   geometry.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, CUDNN_DATA_FLOAT)
@@ -127,7 +128,8 @@ be::Operation conv_by_attributes(const be::Tensor& x, const be::Tensor& w, const
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA, 1.0F)
       .set(CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA, 0.0F)
       .finalize();
-  return {operation, {x, w}, {y}};
+  return {operation, {x, w}, {y}};  // A be::Operation, with its inputs and outputs.
+  // [/descriptor]
 }
 
 void mix_with_raw_calls(cudnnHandle_t handle, const ConvShape& shape) {
