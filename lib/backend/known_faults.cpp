@@ -57,6 +57,7 @@ constexpr Fault faults[] = {
     {always, unfixed, "is sound only on aligned channels_last data, in whole 16-byte rows",
      [](const Suspect& s) {
        return is_conv(s.graph.leader) && s.engine.compiles_at_run_time() &&
+              s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
               (s.graph.needs_rearranging || s.graph.low_alignment);
      }},
     {{9, 8, 0},

@@ -22,17 +22,17 @@ struct Arrangement {
 
 std::vector<Arrangement> arrangements_for(const Task& task) {
   const Op& head = task.head();
-  std::vector<Arrangement> all;
-  if (task.kind() == OperationKind::matmul) {
-    all = {{{packed, packed, packed}, Rows::dense, "row-major"},
-           {{packed, transposed, packed}, Rows::dense, "row-major, with b column-major"}};
-  } else {
-    all = {{{packed, packed, packed}, Rows::dense, "packed"},
-           {{channels_last, channels_last, channels_last}, Rows::dense, "channels_last"}};
-  }
+  const bool matmul = task.kind() == OperationKind::matmul;
+  const Arrangement by_depth{
+      {packed, transposed, packed}, Rows::dense, "row-major, with b column-major"};
+  const Arrangement by_channel{
+      {channels_last, channels_last, channels_last}, Rows::dense, "channels_last"};
+  std::vector<Arrangement> all{
+      {{packed, packed, packed}, Rows::dense, matmul ? "row-major" : "packed"},
+      matmul ? by_depth : by_channel};
   if (!suits_tensor_cores(head)) return all;
   std::swap(all[0], all[1]);
-  if (task.kind() == OperationKind::matmul) {
+  if (matmul) {
     const auto own = [](const Ref& ref) {
       return ref.strides[1] < ref.strides[2] ? transposed : packed;
     };

@@ -81,7 +81,7 @@ TEST_CASE("a known fault holds only for its versions, engine and kind of problem
 
 TEST_CASE("engines that take a problem and get it wrong are kept from it") {
   constexpr Version cudnn{9, 14, 0};
-  EngineFacts compiled = numbered(4);
+  EngineFacts compiled = noted(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
   compiled.behavior_notes = {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION};
   for (bool GraphFacts::*hazard : {&GraphFacts::low_alignment, &GraphFacts::shared_operand}) {
     GraphFacts matmul = lone(OperationKind::matmul, f16);
