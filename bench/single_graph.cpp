@@ -17,9 +17,9 @@ backend::Operation operation_of(const detail::Computation& what, const std::vect
     case OperationKind::conv:
       return ConvBuilder::forward(in[0], in[1], out, what.conv).build();
     case OperationKind::dgrad:
-      return ConvBuilder::data_gradient(in[0], in[1], out, what.conv).build();
+      return ConvBuilder::dgrad(in[0], in[1], out, what.conv).build();
     case OperationKind::wgrad:
-      return ConvBuilder::weight_gradient(in[0], in[1], out, what.conv).build();
+      return ConvBuilder::wgrad(in[0], in[1], out, what.conv).build();
     default:
       return backend::PointwiseBuilder(what.pointwise, in, out).build();
   }

@@ -6,6 +6,7 @@
 #include <cudnnkit/error.hpp>
 #include <cudnnkit/export.hpp>
 #include <initializer_list>
+#include <type_traits>
 #include <vector>
 
 namespace cudnnkit {
@@ -20,8 +21,9 @@ class CUDNNKIT_API Dims {
   Dims(std::initializer_list<std::int64_t> values) {
     for (const std::int64_t value : values) push_back(value);
   }
-  Dims(const std::vector<std::int64_t>& values) {
-    for (const std::int64_t value : values) push_back(value);
+  template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
+  Dims(const std::vector<Integer>& values) {
+    for (const Integer value : values) push_back(static_cast<std::int64_t>(value));
   }
 
   void push_back(std::int64_t value) {

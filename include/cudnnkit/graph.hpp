@@ -21,11 +21,12 @@ struct Access;
 struct GraphData;
 }  // namespace detail
 
-/// How an input or output lies in device memory. A bare layout converts to it.
+/// How an input or output lies in device memory. A bare layout or type converts to it.
 class Storage {
  public:
   Storage() = default;
   Storage(const Layout& layout) : layout_(layout) {}
+  Storage(DataType type) : type_(type) {}
 
   /// Default: the graph's type.
   Storage& type(DataType type) { return type_ = type, *this; }

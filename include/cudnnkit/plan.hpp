@@ -11,6 +11,7 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 namespace cudnnkit {
@@ -25,7 +26,11 @@ class CUDNNKIT_API Binding {
   Binding(const Value& value, void* pointer);
   /// For inputs that the graph does not update.
   Binding(const Value& value, const void* pointer);
+  /// For an empty tensor.
+  Binding(const Value& value, std::nullptr_t) : Binding(value, static_cast<void*>(nullptr)) {}
   Binding(const Value& scalar, double number);
+  template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
+  Binding(const Value& scalar, Integer number) : Binding(scalar, static_cast<double>(number)) {}
 
  private:
   friend struct detail::Access;
@@ -44,6 +49,9 @@ class CUDNNKIT_API Binding {
 /// device that it was compiled for.
 class CUDNNKIT_API Plan {
  public:
+  /// Holds nothing until it is assigned; using it is an error.
+  Plan() = default;
+
   /// Queues the work on the context's stream and returns. Every input, scalar and output must be
   /// bound once; a bad binding throws invalid_binding before anything is queued.
   /// Makes no device allocation and does not synchronise, so it can be captured in a CUDA graph,
@@ -58,7 +66,6 @@ class CUDNNKIT_API Plan {
 
  private:
   friend struct detail::Access;
-  Plan() = default;
 
   std::shared_ptr<detail::Executable> executable_;
   std::uint64_t graph_ = 0;

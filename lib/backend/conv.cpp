@@ -63,13 +63,13 @@ ConvBuilder ConvBuilder::forward(const Tensor& x, const Tensor& w, const Tensor&
   return {OperationKind::conv, {x, w, y}, conv};
 }
 
-ConvBuilder ConvBuilder::data_gradient(const Tensor& dy, const Tensor& w, const Tensor& dx,
-                                       const Conv& conv) {
+ConvBuilder ConvBuilder::dgrad(const Tensor& dy, const Tensor& w, const Tensor& dx,
+                               const Conv& conv) {
   return {OperationKind::dgrad, {dy, w, dx}, conv};
 }
 
-ConvBuilder ConvBuilder::weight_gradient(const Tensor& x, const Tensor& dy, const Tensor& dw,
-                                         const Conv& conv) {
+ConvBuilder ConvBuilder::wgrad(const Tensor& x, const Tensor& dy, const Tensor& dw,
+                               const Conv& conv) {
   return {OperationKind::wgrad, {x, dy, dw}, conv};
 }
 
@@ -81,7 +81,7 @@ Operation ConvBuilder::build() const {
                            detail::named(tensors_[roles.y]), conv_);
   detail::check_same_type(name, tensors_[0], tensors_[1]);
   check_filter(name, tensors_[roles.w]);
-  if (beta_ != 0 && tensors_[2].residence() == Residence::fused) {
+  if (beta_ != 0 && tensors_[2].residence() == Residence::virtual_tensor) {
     detail::invalid(
         name, ": beta blends with the old contents of ", detail::named(tensors_[2]),
         ", but a virtual tensor has none. Leave beta at 0, and add a pointwise operation.");

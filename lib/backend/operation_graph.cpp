@@ -40,7 +40,7 @@ Uses check_uses(const std::vector<Operation>& operations) {
     }
   }
   for (const auto& [id, use] : uses) {
-    if (use.tensor.residence() != Residence::fused || (use.read && use.written)) continue;
+    if (use.tensor.residence() != Residence::virtual_tensor || (use.read && use.written)) continue;
     invalid("operation graph: ", named(use.tensor), " is virtual, but no operation ",
             use.read ? "produces it. Add the one that does" : "reads it. Add the one that does",
             ", or give it memory.");
@@ -99,7 +99,8 @@ OperationGraph OperationGraphBuilder::build() const {
   const Uses uses = check_uses(operations_);
   OperationGraph::Contents contents{target_, in_order(operations_, uses), {}};
   for (const auto& [id, use] : uses) {
-    if (use.tensor.residence() != Residence::fused) contents.bound_tensors.push_back(use.tensor);
+    if (use.tensor.residence() != Residence::virtual_tensor)
+      contents.bound_tensors.push_back(use.tensor);
   }
 
   std::vector<Descriptor> operations;

@@ -34,7 +34,7 @@ Tensor TensorBuilder::build() const {
       .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
       .set(CUDNN_ATTR_TENSOR_UNIQUE_ID, id)
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, alignment_);
-  if (residence_ == Residence::fused) descriptor.set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, true);
+  if (residence_ == Residence::virtual_tensor) descriptor.set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, true);
   if (residence_ == Residence::by_value) descriptor.set(CUDNN_ATTR_TENSOR_IS_BY_VALUE, true);
 
   Tensor tensor(descriptor.finalize());

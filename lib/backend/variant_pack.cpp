@@ -96,7 +96,7 @@ VariantPack VariantPackBuilder::build() const {
   const auto numbers = std::make_shared<std::vector<double>>(entries_.size());
   for (const auto& [tensor, pointer, number] : entries_) {
     if (!contains(graph.bound_tensors(), tensor)) {
-      refuse(named(tensor), tensor.residence() == Residence::fused
+      refuse(named(tensor), tensor.residence() == Residence::virtual_tensor
                                 ? " is virtual, so it has no memory. Do not bind it."
                                 : " is not a tensor of this plan's graph.");
     }

@@ -22,6 +22,7 @@ Dims Layout::strides(const Dims& dims) const {
     }
     return strides_;
   }
+  using Name = detail::LayoutName;
   Dims order = detail::iota(dims.size());
   if (name_ != Name::packed && dims.size() < 2) {
     detail::invalid("sizes ", dims, " have rank ", dims.size(),

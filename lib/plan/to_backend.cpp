@@ -93,9 +93,9 @@ class Translation {
       case OperationKind::conv:
         return blended(ConvBuilder::forward(in[0], in[1], out, op.what.conv));
       case OperationKind::dgrad:
-        return blended(ConvBuilder::data_gradient(in[0], in[1], out, op.what.conv));
+        return blended(ConvBuilder::dgrad(in[0], in[1], out, op.what.conv));
       case OperationKind::wgrad:
-        return blended(ConvBuilder::weight_gradient(in[0], in[1], out, op.what.conv));
+        return blended(ConvBuilder::wgrad(in[0], in[1], out, op.what.conv));
       case OperationKind::reduce:
         return backend::ReduceBuilder(op.what.reduce, in[0], out).build();
       case OperationKind::pool:
@@ -107,7 +107,7 @@ class Translation {
     }
     // Engines expect the running result first.
     const auto weight = [&](const Tensor& tensor) {
-      if (tensor.residence() == backend::Residence::fused) return 2;
+      if (tensor.residence() == backend::Residence::virtual_tensor) return 2;
       return tensor.residence() == backend::Residence::device && tensor.dims() == out.dims() ? 1
                                                                                              : 0;
     };

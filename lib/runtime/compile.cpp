@@ -17,7 +17,7 @@ using detail::ContextState;
 using ProgramPointer = std::shared_ptr<const detail::Program>;
 
 Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramPointer program) {
-  auto plan = Access::make<Plan>();
+  Plan plan;
   Access::executable(plan) = std::make_shared<detail::Executable>(std::move(program), graph);
   Access::graph(plan) = graph.id;
   state.lane_for(Access::executable(plan));

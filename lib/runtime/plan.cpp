@@ -14,7 +14,7 @@ using detail::ContextState;
 const std::shared_ptr<detail::Executable>& executable_of(const Plan& plan) {
   if (!Access::executable(plan)) {
     detail::fail(ErrorKind::invalid_use,
-                 "this plan was moved from. Use the plan that it was moved to.");
+                 "this plan was moved from, or never assigned. Use one that compile returned.");
   }
   return Access::executable(plan);
 }

@@ -26,10 +26,10 @@ class CaseBuilder {
 
  private:
   std::optional<Layout> named_layout(const std::string& key) {
-    // In the order of Layout::Name.
+    // In the order of LayoutName.
     const auto index = fields_.choice(key, {"nchw", "nhwc", "hwio", "iohw", "transposed"});
     if (!index) return std::nullopt;
-    return Layout(static_cast<Layout::Name>(*index));
+    return Layout(static_cast<LayoutName>(*index));
   }
 
   Layout layout_of(const std::string& name, const Layout& otherwise) {

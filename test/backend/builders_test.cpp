@@ -61,8 +61,8 @@ TEST_CASE("convolution refusals") {
   const Tensor w = tensor("w", {2, 1, 3, 3});
   const Tensor y = tensor("y", {1, 2, 6, 6});
   refused(ConvBuilder::forward(tensor("x", {1, 8, 8, 1}), w, y), {"[1,1,8,8] with channels_last"});
-  refused(ConvBuilder::data_gradient(y, w, x, Conv{}.padding(1)), {"dgrad", "[1,2,8,8]"});
-  refused(ConvBuilder::weight_gradient(x, tensor("y", y.dims(), f16), w), {"wgrad", "one type"});
+  refused(ConvBuilder::dgrad(y, w, x, Conv{}.padding(1)), {"dgrad", "[1,2,8,8]"});
+  refused(ConvBuilder::wgrad(x, tensor("y", y.dims(), f16), w), {"wgrad", "one type"});
   const Tensor fused = TensorBuilder("t", f32, y.dims()).make_virtual().build();
   refused(ConvBuilder::forward(x, w, fused).beta(1), {"beta", "virtual"});
 }
@@ -74,9 +74,8 @@ TEST_CASE("of the 24 packed orders of a filter, only the two that cuDNN reads ar
   Dims order = detail::iota(4);
   do {
     const Tensor w = tensor("w", dims, f32, Layout::strided(detail::strides_in_order(dims, order)));
-    for (const ConvBuilder& builder :
-         {ConvBuilder::forward(x, w, y), ConvBuilder::data_gradient(y, w, x),
-          ConvBuilder::weight_gradient(x, y, w)}) {
+    for (const ConvBuilder& builder : {ConvBuilder::forward(x, w, y), ConvBuilder::dgrad(y, w, x),
+                                       ConvBuilder::wgrad(x, y, w)}) {
       if (order == Dims{0, 1, 2, 3} || order == Dims{0, 2, 3, 1}) {
         CHECK_NOTHROW(builder.build());
       } else {

@@ -41,10 +41,10 @@ void check(const Handle& handle, OperationKind kind, const Problem& p) {
     finish(ConvBuilder::forward(x, w, y, p.conv), y,
            twin.conv(input_like(twin, x), input_like(twin, w), p.conv));
   } else if (kind == OperationKind::dgrad) {
-    finish(ConvBuilder::data_gradient(y, w, x, p.conv), x,
+    finish(ConvBuilder::dgrad(y, w, x, p.conv), x,
            twin.dgrad(input_like(twin, y), input_like(twin, w), p.x, p.conv));
   } else {
-    finish(ConvBuilder::weight_gradient(x, y, w, p.conv), w,
+    finish(ConvBuilder::wgrad(x, y, w, p.conv), w,
            twin.wgrad(input_like(twin, x), input_like(twin, y), p.w, p.conv));
   }
 }

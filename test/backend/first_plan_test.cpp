@@ -21,8 +21,8 @@ TEST_CASE("a convolution and its gradients plan for every built-in card") {
     for (const DataType type : {f16, f32, f64}) {
       const SmallConv c(type);
       for (const ConvBuilder& builder : {ConvBuilder::forward(c.x, c.w, c.y, c.geometry),
-                                         ConvBuilder::data_gradient(c.y, c.w, c.x, c.geometry),
-                                         ConvBuilder::weight_gradient(c.x, c.y, c.w, c.geometry)}) {
+                                         ConvBuilder::dgrad(c.y, c.w, c.x, c.geometry),
+                                         ConvBuilder::wgrad(c.x, c.y, c.w, c.geometry)}) {
         CAPTURE(name);
         CHECK_NOTHROW(first_plan(test::graph_of(card, {builder.build()})));
       }
@@ -46,7 +46,7 @@ TEST_CASE("the workspace cap and determinism are kept") {
   const Target card = DeviceProfile::named("a100");
   CHECK(first_plan(c.on(card), Policy{}.max_workspace(0)).workspace_size() == 0);
   const OperationGraph wgrad =
-      test::graph_of(card, {ConvBuilder::weight_gradient(c.x, c.y, c.w, c.geometry).build()});
+      test::graph_of(card, {ConvBuilder::wgrad(c.x, c.y, c.w, c.geometry).build()});
   CHECK_FALSE(chosen(wgrad, Policy{}.determinism(Determinism::required))
                   .has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
 }

@@ -18,7 +18,7 @@ TEST_CASE("sizes are inferred") {
   const Value y = g.conv(x, g.input("w", {4, 3, 3, 3}), Conv{}.groups(2).padding({1, 0}).stride(2));
   CHECK(y.dims() == Dims{2, 4, 5, 3});
   CHECK(g.matmul(x, g.input("b", {6, 8, 5})).dims() == Dims{2, 6, 9, 5});
-  CHECK(g.add(g.input("column", {9, 1}), x).dims() == x.dims());
+  CHECK(g.add(g.input("column", std::vector<int>{9, 1}), x).dims() == x.dims());
   CHECK(g.reduce(ReduceMode::mean, x, {0, -1}).dims() == Dims{1, 6, 9, 1});
   CHECK(g.pool(x, {PoolMode::max, 2}).dims() == Dims{2, 6, 4, 4});
   CHECK(g.transpose(x, {0, 2, 3, 1}).dims() == Dims{2, 9, 8, 6});
@@ -99,7 +99,7 @@ TEST_CASE("the key tells apart whatever changes the plan") {
   CHECK(plain != key({}, 3));
   CHECK(plain != key(transposed, 2));
   CHECK(plain != key(Storage{}.alignment(4), 2));
-  CHECK(plain != key(Storage{}.type(f16), 2));
+  CHECK(plain != key(f16, 2));
 }
 
 }  // namespace

@@ -34,13 +34,12 @@ TEST_CASE_FIXTURE(Scaling, "a bad binding is named, and the plan still runs afte
     expect_error(invalid_binding, words, [&] { plan.run(context, bindings); });
   };
   alignas(16) std::array<float, 4> host{};
-  float* const null = nullptr;
   const float* const read_only = out.data();
   const Binding two{factor, 2.0};
   Graph other;
   refused({"y [4]", "missing"}, {{x, in.data()}, two});
   refused({"x [4]", "twice"}, {{x, in.data()}, {x, in.data()}});
-  refused({"x [4]", "null"}, {{x, null}, two, {y, out.data()}});
+  refused({"x [4]", "null"}, {{x, nullptr}, two, {y, out.data()}});
   refused({"x [4]", "host pointer"}, {{x, host.data()}, two, {y, out.data()}});
   refused({"x [4]", "misaligned", "4 bytes"}, {{x, in.data() + 1}, two, {y, out.data()}});
   refused({"y [4]", "const"}, {{x, in.data()}, two, {y, read_only}});
@@ -51,7 +50,7 @@ TEST_CASE_FIXTURE(Scaling, "a bad binding is named, and the plan still runs afte
 
   plan.run(context, {{x, in.data()}, two, {y, out.data()}});
   CHECK(out.read() == Floats{2, 4, 6, 8});
-  plan.run(context, {{x, in.data() + 4}, {factor, -1.0}, {y, out.data()}});
+  plan.run(context, {{x, in.data() + 4}, {factor, -1}, {y, out.data()}});
   CHECK(out.read() == Floats{-5, -6, -7, -8});
 }
 

@@ -50,10 +50,10 @@ class CUDNNKIT_API ConvBuilder {
  public:
   static ConvBuilder forward(const Tensor& x, const Tensor& w, const Tensor& y,
                              const Conv& conv = {});
-  static ConvBuilder data_gradient(const Tensor& dy, const Tensor& w, const Tensor& dx,
-                                   const Conv& conv = {});
-  static ConvBuilder weight_gradient(const Tensor& x, const Tensor& dy, const Tensor& dw,
-                                     const Conv& conv = {});
+  static ConvBuilder dgrad(const Tensor& dy, const Tensor& w, const Tensor& dx,
+                           const Conv& conv = {});
+  static ConvBuilder wgrad(const Tensor& x, const Tensor& dy, const Tensor& dw,
+                           const Conv& conv = {});
 
   /// output = alpha * result + beta * output. Defaults 1 and 0.
   ConvBuilder& alpha(double value) { return alpha_ = value, *this; }

@@ -15,9 +15,9 @@ namespace cudnnkit::backend {
 
 /// Where a tensor's data is when a plan runs.
 enum class Residence {
-  device,    ///< In device memory, bound by pointer.
-  fused,     ///< Virtual: it passes from one operation to the next inside the engine.
-  by_value,  ///< One number on the host.
+  device,          ///< In device memory, bound by pointer.
+  virtual_tensor,  ///< Nowhere: it passes from one operation to the next inside the engine.
+  by_value,        ///< One number on the host.
 };
 
 /// Describes data and holds none. Operations that name one tensor are joined by it.
@@ -60,7 +60,7 @@ class CUDNNKIT_API TensorBuilder {
   /// Default: a fresh id, above 2^40 so that it cannot meet a chosen one.
   TensorBuilder& id(std::int64_t id) { return id_ = id, *this; }
   /// An intermediate with no memory. Its type is honoured, so give it f32 to avoid rounding.
-  TensorBuilder& make_virtual() { return residence_ = Residence::fused, *this; }
+  TensorBuilder& make_virtual() { return residence_ = Residence::virtual_tensor, *this; }
   /// A scalar passed from the host. Every size must be 1.
   TensorBuilder& by_value() { return residence_ = Residence::by_value, *this; }
 
