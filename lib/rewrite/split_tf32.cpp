@@ -7,7 +7,7 @@ namespace cudnnkit::detail {
 
 MaybeRewrite split_tf32(const Task& task, Buffers& buffers) {
   // Tensor cores truncate as they accumulate, so the error grows with the depth.
-  constexpr std::int64_t deepest = 8192;
+  constexpr std::int64_t deepest = 4096;
   const Op& head = task.head();
   if (!is_bare(task) || task.kind() != OperationKind::matmul || head.inputs[0].type != f32 ||
       head.precision != Precision::tf32x3 || head.inputs[0].dims[2] > deepest) {

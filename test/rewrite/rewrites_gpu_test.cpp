@@ -57,8 +57,8 @@ TEST_CASE("tf32x3 holds its limit at the greatest depth, on inputs that do not c
   const auto positive = [&](const char* name, const Dims& dims) {
     return g.pointwise(PointwiseMode::abs, g.input(name, dims));
   };
-  const Value a = positive("a", {128, 8192});
-  g.output("c", g.matmul(a, positive("b", {8192, 128})));
+  const Value a = positive("a", {128, 4096});
+  g.output("c", g.matmul(a, positive("b", {4096, 128})));
   CHECK(
       applied(test::checked(context, g, Policy{}.precision(Precision::tf32x3)).report(), "tf32x3"));
 }
