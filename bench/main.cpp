@@ -29,7 +29,12 @@ struct Job {
 };
 
 std::vector<Job> jobs_of(const Options& options) {
-  std::vector<Job> jobs;
+  // The problems that targets name.
+  std::vector<Job> jobs{
+      {"matmul a=4096x4096 b=4096x4096 b.layout=transposed dtype=f16", Group::builders},
+      {"matmul a=1x64x64 b=1x64x64 b.layout=transposed dtype=f16", Group::host_time},
+      {"matmul a=512x256 b=256x512 b.layout=transposed dtype=f16 then=bias,tanh", Group::store},
+      {"matmul a=4096x4096 b=4096x4096 precision=tf32x3", Group::tf32x3}};
   for (const detail::CaseLine& line : detail::read_cases(options.cases)) {
     try {
       jobs.push_back({line.text, group_of(line.text)});
@@ -37,13 +42,6 @@ std::vector<Job> jobs_of(const Options& options) {
       detail::invalid(options.cases, ":", line.number, ": ", error.what());
     }
   }
-  // The problems that targets name.
-  jobs.insert(
-      jobs.end(),
-      {{"matmul a=4096x4096 b=4096x4096 b.layout=transposed dtype=f16", Group::builders},
-       {"matmul a=4096x4096 b=4096x4096 precision=tf32x3", Group::tf32x3},
-       {"matmul a=1x64x64 b=1x64x64 b.layout=transposed dtype=f16", Group::host_time},
-       {"matmul a=512x256 b=256x512 b.layout=transposed dtype=f16 then=bias,tanh", Group::store}});
   const auto unwanted = [&](const Job& job) {
     return job.label().find(options.only) == std::string::npos;
   };
