@@ -9,18 +9,23 @@
 namespace cudnnkit::detail {
 namespace {
 
+bool is_refusal(const Error& error) {
+  return error.kind() == ErrorKind::library_call || error.kind() == ErrorKind::invalid_problem;
+}
+
 std::optional<backend::ExecutionPlan> rebuild(const backend::OperationGraph& graph,
                                               const StoredEngine& stored) {
   backend::EngineConfigBuilder builder(backend::EngineBuilder(graph, stored.index).build());
   for (const backend::KnobChoice& knob : stored.knobs) builder.knob(knob.type, knob.value);
   const backend::EngineConfig config = builder.build();
   if (known_fault(facts_of(graph), facts_of(config), cudnn_version())) return std::nullopt;
-  return stored.plan_json.empty() ? backend::ExecutionPlanBuilder(config).build()
-                                  : restore_plan(config, stored.plan_json);
-}
-
-bool is_refusal(const Error& error) {
-  return error.kind() == ErrorKind::library_call || error.kind() == ErrorKind::invalid_problem;
+  try {
+    if (!stored.plan_json.empty()) return restore_plan(config, stored.plan_json);
+  } catch (const Error& error) {
+    // cuDNN does not read back all that it saves. Compiling again still keeps the tuned choice.
+    if (!is_refusal(error)) throw;
+  }
+  return backend::ExecutionPlanBuilder(config).build();
 }
 
 }  // namespace
