@@ -33,6 +33,7 @@ class ContextOptions {
   /// Default: the default stream.
   ContextOptions& stream(cudaStream_t stream) { return stream_ = stream, *this; }
   /// Launch through this handle, on whatever stream it has at the time; `stream` is then unused.
+  /// Runs share one workspace, so a new stream must wait for the work queued on the last.
   ContextOptions& handle(cudnnHandle_t handle) { return handle_ = handle, *this; }
   ContextOptions& allocator(std::shared_ptr<Allocator> allocator) {
     return allocator_ = std::move(allocator), *this;
