@@ -34,7 +34,7 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
   GlueLoader loader(card_of(handle).capability);
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
   Route& linked = program->route;
-  if (store_ && !linked.report.failure) {
+  if (store_ && !linked.report.failure && !linked.left_untuned) {
     if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
       linked.report.warnings.push_back(*why);
     }

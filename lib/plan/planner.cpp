@@ -80,6 +80,7 @@ class Planning {
       tuner.improve(tasks_[t], tops_[t], solutions_[t]);
     warnings_.insert(warnings_.end(), tuner.warnings().begin(), tuner.warnings().end());
     outrun_ = tuner.outrun();
+    left_untuned_ = tuner.lacked_memory();
   }
 
   Route route() const { return route_with(tasks_.size(), {}); }
@@ -130,6 +131,7 @@ class Planning {
     }
     if (failure_) report.failure = cat("no route for ", *failure_, ".");
     route.disturbed = engines_.disturbed();
+    route.left_untuned = left_untuned_;
     return route;
   }
 
@@ -143,6 +145,7 @@ class Planning {
   std::size_t first_rejection_ = 0;  // On failure, only those of the task that failed are of use.
   std::vector<std::string> warnings_;
   std::vector<Report::Decision> outrun_;
+  bool left_untuned_ = false;
 };
 
 struct Job {

@@ -31,6 +31,8 @@ struct Route {
   // Whether an engine was lost to a failure that may not happen again. "No route" is then not
   // final.
   bool disturbed = false;
+  // Whether tuning was asked for and left undone for want of memory. Such a route is not stored.
+  bool left_untuned = false;
 };
 
 // What a cuDNN step binds: each read, even of the same window twice, then what it stores.

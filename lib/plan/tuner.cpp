@@ -11,7 +11,13 @@ namespace {
 
 constexpr double never = std::numeric_limits<double>::infinity();
 
-bool is_tunable(const Task& task) { return multiply_adds(task.head()) > 0; }
+// A convolution of nothing but padding counts multiply-adds, yet runs as a fill.
+bool is_tunable(const Task& task) {
+  const Op& head = task.head();
+  const auto empty = [](const Ref& ref) { return element_count(ref.dims) == 0; };
+  return multiply_adds(head) > 0 && !empty(head.output) &&
+         std::none_of(head.inputs.begin(), head.inputs.end(), empty);
+}
 
 Step& main_step(Solution& solution) {
   return *std::find_if(solution.steps.begin(), solution.steps.end(),
@@ -192,6 +198,7 @@ void Tuner::improve(const Task& task, std::size_t top, Solution& solution) {
     if (auto winner = race.winner(solution)) solution = std::move(*winner);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::out_of_memory) throw;
+    lacked_memory_ = true;
     warnings_.push_back(cat(subject_of(task, buffers_), " was not tuned: ", error.what()));
   }
 }

@@ -20,6 +20,7 @@ class Tuner {
   const std::vector<std::string>& warnings() const { return warnings_; }
   // The routes that lost, with their times.
   const std::vector<Report::Decision>& outrun() const { return outrun_; }
+  bool lacked_memory() const { return lacked_memory_; }
 
  private:
   class Race;
@@ -31,6 +32,7 @@ class Tuner {
   Clock::time_point deadline_;
   std::ptrdiff_t tasks_left_;
   std::size_t timed_ = 0;
+  bool lacked_memory_ = false;
   std::vector<std::string> warnings_;
   std::vector<Report::Decision> outrun_;
 };

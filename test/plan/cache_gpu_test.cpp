@@ -2,6 +2,7 @@
 
 #include <fstream>
 
+#include "robustness/counting_allocator.hpp"
 #include "seam/device.hpp"
 #include "seam/versions.hpp"
 #include "support/errors.hpp"
@@ -48,6 +49,30 @@ TEST_CASE("tuning weighs routes and engines, reports progress, and keeps the pol
   CHECK(report.workspace <= std::size_t{512} << 10);
   test::expect_words(report.text(), {"timed at"});
   CHECK(report.text().find("nondeterministic, workspace") == std::string::npos);
+}
+
+TEST_CASE("tuning leaves alone what has nothing to multiply") {
+  Context context;
+  for (const char* line : {"conv x=1x2x0x4 w=2x2x1x1 pad=1", "dgrad x=1x2x0x4 w=2x2x1x1 pad=1",
+                           "matmul a=3x0 b=0x4 then=bias"}) {
+    Case problem = parse_case(line);
+    int timed = 0;
+    problem.policy.tune({std::chrono::seconds(1), [&](const TuningProgress&) { ++timed; }});
+    checked(context, problem.graph, problem.policy);
+    CHECK(timed == 0);
+  }
+}
+
+TEST_CASE("a plan that tuning had no memory for is not stored") {
+  const test::ScratchFolder folder;
+  const auto allocator = std::make_shared<test::CountingAllocator>();
+  allocator->largest_block = 0;
+  Context context(ContextOptions{}.cache(PlanCache(folder.path())).allocator(allocator));
+  Case problem = parse_case("conv x=2x4x8x8 w=4x4x3x3 workspace=0");
+  problem.policy.tune({std::chrono::seconds(1), {}});
+  test::expect_words(checked(context, problem.graph, problem.policy).report().text(),
+                     {"was not tuned"});
+  CHECK(std::filesystem::is_empty(folder.path()));
 }
 
 TEST_CASE("the store serves another cache, and a damaged entry is replaced") {
