@@ -55,5 +55,6 @@ build_sanitized() {
     -Dfuzzer=true -Dexamples=disabled -Doptimization=1 \
     '-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all'
   export ASAN_OPTIONS=protect_shadow_gap=0 # The CUDA driver maps memory there.
+  export LSAN_OPTIONS=suppressions=$PWD/.ci/leaks.supp:print_suppressions=0
   export UBSAN_OPTIONS=print_stacktrace=1
 }

@@ -29,7 +29,10 @@ class BarePack {
   BarePack(const std::vector<std::int64_t>& ids, const std::vector<void*>& pointers,
            void* workspace);
   BarePack(BarePack&& other) noexcept : raw_(std::exchange(other.raw_, nullptr)) {}
-  BarePack& operator=(BarePack&& other) noexcept { return std::swap(raw_, other.raw_), *this; }
+  BarePack& operator=(BarePack&& other) noexcept {
+    std::swap(raw_, other.raw_);
+    return *this;
+  }
   ~BarePack();
 
   cudnnBackendDescriptor_t raw() const { return raw_; }

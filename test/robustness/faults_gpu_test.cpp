@@ -56,7 +56,7 @@ std::set<std::string> sweep_graph(const Graph& graph) {
     ++trials;
     return attempt(graph, {}, fault).counts;
   };
-  const std::set<std::string> functions = sweep(trial, 12);
+  std::set<std::string> functions = sweep(trial, 12);
   std::printf("%d trials over %s\n", trials,
               detail::join({functions.begin(), functions.end()}).c_str());
   return functions;
