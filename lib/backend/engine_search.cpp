@@ -23,18 +23,15 @@ std::string clipped(const std::string& text) {
   return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
 }
 
-// Every setting of the knobs if there are few, else each knob varied alone; but only the default
-// where each setting would have to be compiled.
-std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine,
-                                                         const EngineFacts& facts) {
+// Every setting of the knobs if there are few; else each knob varied alone.
+std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine) {
   constexpr double few = 64;
   constexpr std::int64_t most_values = 64;
   const auto values_of = [&](const backend::Knob& knob) {
     return std::min((knob.maximum - knob.minimum) / std::max<std::int64_t>(knob.step, 1) + 1,
                     most_values);
   };
-  const std::vector<backend::Knob> knobs =
-      facts.compiles_at_run_time() ? std::vector<backend::Knob>{} : engine.knobs();
+  const std::vector<backend::Knob> knobs = engine.knobs();
   double settings = 1;
   for (const backend::Knob& knob : knobs) settings *= static_cast<double>(values_of(knob));
   const backend::EngineConfigBuilder plain(engine);
@@ -154,16 +151,17 @@ void EngineSearch::add_pinned() {
   }
 }
 
-// The heuristics leave out configs that are several times faster on unusual shapes. Tuning gets
-// those too, one engine at a time.
+// The heuristics leave out configs that are several times faster on unusual shapes. Those of
+// precompiled engines cost little to build, so tuning gets them too, one engine at a time. The
+// others can take ten seconds to compile, and then run tens of times slower.
 bool EngineSearch::add_unlisted() {
   if (next_unlisted_ >= graph_.engine_count()) return false;
   const std::int64_t index = next_unlisted_++;
   try {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
     const EngineFacts notes{index, engine.numerical_notes(), engine.behavior_notes(), {}};
-    if (objection(facts_, notes, request_.policy)) return true;
-    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine, notes)) {
+    if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
+    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine)) {
       try {
         consider(builder.build());
       } catch (const Error& error) {
