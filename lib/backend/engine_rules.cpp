@@ -33,6 +33,13 @@ std::optional<std::string> accuracy_objection(const GraphFacts& graph, const Eng
   return std::nullopt;
 }
 
+// Wherever a GPU is present, cuDNN lists matmul engines for a profile by what that GPU can do.
+bool answers_for_another_card(const GraphFacts& graph, const EngineFacts& engine) {
+  return graph.from_profile && graph.leader == OperationKind::matmul &&
+         (!engine.compiles_at_run_time() ||
+          (graph.operand_type == f32 && before_ampere(graph.card)));
+}
+
 std::optional<std::string> choice_objection(const GraphFacts& graph, const EngineFacts& engine,
                                             const Policy& policy) {
   const auto same_kind = [&](const EngineId& id) { return id.operation == graph.leader; };
@@ -78,6 +85,7 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
                                      const Policy& policy) {
   if (auto reason = known_fault(graph, engine, cudnn_version())) return reason;
   if (auto reason = accuracy_objection(graph, engine, policy.precision())) return reason;
+  if (answers_for_another_card(graph, engine)) return "unconfirmed without the card";
   if (policy.determinism() == Determinism::required &&
       engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) {
     return "nondeterministic, and determinism is required";

@@ -19,12 +19,15 @@ struct GraphFacts {
   std::size_t spatial_rank = 0;
   double multiply_adds = 0;
   ComputeCapability card;
+  bool from_profile = false;
   std::int64_t groups = 1;
   // What some engines accept and then get wrong.
   bool unequal_padding = false;
-  bool low_alignment = false;      // Some tensor in memory is aligned to less than 16 bytes.
-  bool shared_operand = false;     // A matmul operand's batch of 1 is broadcast.
-  bool needs_rearranging = false;  // A convolution is not channels_last in whole 16-byte rows.
+  bool low_alignment = false;       // Some tensor in memory is aligned to less than 16 bytes.
+  bool shared_operand = false;      // A matmul operand's batch of 1 is broadcast.
+  bool needs_rearranging = false;   // The channels are not innermost, in whole 16-byte rows.
+  bool odd_broadcast = false;       // A broadcast or a reduction is not to one value a channel.
+  bool lacks_forward_data = false;  // A pooling gradient is not given the forward x and y.
 };
 GraphFacts facts_of(const backend::OperationGraph& graph);
 

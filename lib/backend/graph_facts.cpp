@@ -9,17 +9,43 @@
 namespace cudnnkit::detail {
 namespace {
 
+using backend::Operation;
 using backend::Tensor;
 
-bool has_unequal_padding(const backend::Operation& operation) {
+Dims numerators(const backend::Descriptor& descriptor, cudnnBackendAttributeName_t attribute) {
+  Dims values;
+  for (const cudnnFraction_t& each : descriptor.get_all<cudnnFraction_t>(attribute))
+    values.push_back(each.numerator);
+  return values;
+}
+
+bool has_unequal_padding(const Operation& operation) {
   for (const Setting& setting : state_of(operation.descriptor()).settings) {
     for (const backend::Descriptor& part : setting.descriptors) {
-      if (part.type() != CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR) continue;
-      return part.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS) !=
-             part.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS);
+      if (part.type() == CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR) {
+        return part.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS) !=
+               part.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS);
+      }
+      if (part.type() == CUDNN_BACKEND_RESAMPLE_DESCRIPTOR) {
+        return numerators(part, CUDNN_ATTR_RESAMPLE_PRE_PADDINGS) !=
+               numerators(part, CUDNN_ATTR_RESAMPLE_POST_PADDINGS);
+      }
     }
   }
   return false;
+}
+
+bool lies_in(const Tensor& tensor, const Layout& layout) {
+  return same_places(tensor.dims(), tensor.strides(), layout.strides(tensor.dims()));
+}
+
+std::int64_t row_length(DataType type) {
+  return static_cast<std::int64_t>(useful_alignment / size_of(type));
+}
+
+// Whether `part` is all of `whole`, one number, or one for each index along `axis`.
+bool is_whole_or_along(const Dims& part, const Dims& whole, std::size_t axis) {
+  return part == whole || (axis < part.size() && element_count(part) == part[axis]);
 }
 
 void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
@@ -27,44 +53,88 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   const Dims& w = tensors[roles.w].dims();
   facts.spatial_rank = w.size() - 2;
   facts.groups = std::max<std::int64_t>(tensors[roles.x].dims()[1] / w[1], 1);
-  const auto row = static_cast<std::int64_t>(useful_alignment / size_of(facts.operand_type));
+  const std::int64_t row = row_length(facts.operand_type);
   const bool depthwise = w[1] == 1 && w[0] == facts.groups;
   const bool whole_rows =
       depthwise ? w[0] % row == 0 : w[1] % row == 0 && w[0] / facts.groups % row == 0;
   facts.needs_rearranging =
-      !whole_rows || std::any_of(tensors.begin(), tensors.end(), [](const Tensor& t) {
-        return !same_places(t.dims(), t.strides(), channels_last.strides(t.dims()));
-      });
+      !whole_rows || std::any_of(tensors.begin(), tensors.end(),
+                                 [](const Tensor& t) { return !lies_in(t, channels_last); });
+}
+
+void add_product_facts(GraphFacts& facts, const Operation& product) {
+  if (product.inputs().size() < 2 || product.outputs().empty()) return;
+  const std::vector<Tensor> tensors{product.inputs()[0], product.inputs()[1], product.outputs()[0]};
+  facts.operand_type = tensors[0].type();
+  facts.multiply_adds =
+      multiply_adds(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
+  if (is_conv(facts.leader)) {
+    add_conv_facts(facts, tensors);
+  } else {
+    const auto batch = [](const Tensor& t) { return sublist(t.dims(), 0, t.dims().size() - 2); };
+    facts.shared_operand = batch(tensors[0]) != batch(tensors[1]);
+  }
+}
+
+// For a graph that multiplies nothing. cuDNN takes a pointwise graph of rank 3 for a batch of
+// matrices, whose channels are the columns.
+void add_light_facts(GraphFacts& facts, const backend::OperationGraph& graph) {
+  for (const Tensor& tensor : graph.bound_tensors()) {
+    const Dims& dims = tensor.dims();
+    facts.spatial_rank = std::max<std::size_t>(dims.size(), 2) - 2;
+    if (element_count(dims) == 1) continue;
+    const bool matrices = dims.size() == 3 && facts.leader == OperationKind::pointwise;
+    facts.needs_rearranging |= (dims.size() < 4 && !matrices) || facts.low_alignment ||
+                               !lies_in(tensor, matrices ? packed : channels_last) ||
+                               dims[matrices ? 2 : 1] % row_length(tensor.type()) != 0;
+  }
+}
+
+bool has_odd_broadcast(const Operation& operation, OperationKind leader) {
+  if (operation.inputs().empty() || operation.outputs().empty()) return false;
+  const Dims& result = operation.outputs()[0].dims();
+  if (operation.kind() == OperationKind::reduce)
+    return result.size() < 2 || operation.inputs()[0].dims()[1] != element_count(result) ||
+           result[1] != element_count(result);
+  if (operation.kind() != OperationKind::pointwise) return false;
+  const bool matrices = result.size() == 3 && leader == OperationKind::pointwise;
+  return std::any_of(operation.inputs().begin(), operation.inputs().end(), [&](const Tensor& t) {
+    if (matrices && result[0] > 1) return t.dims() != result;
+    return !is_whole_or_along(t.dims(), result, matrices ? 2 : 1);
+  });
 }
 
 }  // namespace
 
 GraphFacts facts_of(const backend::OperationGraph& graph) {
+  const std::vector<Operation>& operations = graph.operations();
   GraphFacts facts;
-  facts.operations = graph.operations().size();
+  facts.operations = operations.size();
   facts.card = graph.target().compute_capability();
+  facts.from_profile = !graph.target().handle();
   for (const Tensor& tensor : graph.bound_tensors()) {
     facts.low_alignment |=
         tensor.residence() == backend::Residence::device && tensor.alignment() < useful_alignment;
   }
-  for (const backend::Operation& operation : graph.operations()) {
+  for (const Operation& operation : operations) {
     const OperationKind kind = operation.kind().value_or(OperationKind::pointwise);
     if (kind == OperationKind::pointwise || multiplies(facts.leader)) continue;
     facts.leader = kind;
-    if (!multiplies(kind) || operation.inputs().size() < 2 || operation.outputs().empty()) continue;
-    const std::vector<Tensor> tensors{operation.inputs()[0], operation.inputs()[1],
-                                      operation.outputs()[0]};
-    facts.operand_type = tensors[0].type();
-    facts.multiply_adds =
-        multiply_adds(kind, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
-    if (is_conv(kind)) {
-      add_conv_facts(facts, tensors);
-      facts.unequal_padding = has_unequal_padding(operation);
-    } else {
-      const auto batch = [](const Tensor& t) { return sublist(t.dims(), 0, t.dims().size() - 2); };
-      facts.shared_operand = batch(tensors[0]) != batch(tensors[1]);
-    }
+    facts.unequal_padding = has_unequal_padding(operation);
+    facts.lacks_forward_data =
+        kind == OperationKind::pool_backward && operation.inputs().size() == 1;
+    if (multiplies(kind)) add_product_facts(facts, operation);
   }
+
+  // What follows was seen of the operations that have builders, and not after a matmul.
+  const auto unknown = [](const Operation& operation) { return !operation.kind(); };
+  if (facts.leader == OperationKind::matmul ||
+      std::any_of(operations.begin(), operations.end(), unknown)) {
+    return facts;
+  }
+  if (!multiplies(facts.leader)) add_light_facts(facts, graph);
+  for (const Operation& operation : operations)
+    facts.odd_broadcast |= has_odd_broadcast(operation, facts.leader);
   return facts;
 }
 

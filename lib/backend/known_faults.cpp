@@ -22,6 +22,9 @@ struct Suspect {
   bool is_library_matmul() const {
     return graph.leader == OperationKind::matmul && !engine.compiles_at_run_time();
   }
+  bool is_pooling() const {
+    return graph.leader == OperationKind::pool || graph.leader == OperationKind::pool_backward;
+  }
   // Knobs go by number, as the reports give them.
   bool knob(int type, std::int64_t value) const {
     return std::any_of(engine.knobs.begin(), engine.knobs.end(),
@@ -59,6 +62,20 @@ constexpr Fault faults[] = {
        return is_conv(s.graph.leader) && s.engine.compiles_at_run_time() &&
               s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
               (s.graph.needs_rearranging || s.graph.low_alignment);
+     }},
+    {always, unfixed,
+     "is sound only on aligned data with channels innermost, in whole 16-byte rows",
+     [](const Suspect& s) {
+       return !multiplies(s.graph.leader) && s.engine.compiles_at_run_time() &&
+              s.graph.needs_rearranging;
+     }},
+    {always, unfixed, "broadcasts or reduces soundly only with one value for each channel",
+     [](const Suspect& s) { return s.graph.odd_broadcast && s.engine.compiles_at_run_time(); }},
+    {always, unfixed, "fails on 1-D pooling; give the tensors a height of 1",
+     [](const Suspect& s) { return s.is_pooling() && s.graph.spatial_rank == 1; }},
+    {always, unfixed, "fails at launch without the forward x and y",
+     [](const Suspect& s) {
+       return s.graph.lacks_forward_data && !s.engine.compiles_at_run_time();
      }},
     {{9, 8, 0},
      {9, 15, 0},
