@@ -69,7 +69,11 @@ std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
   modes_ = {HeuristicMode::fallback, HeuristicMode::a};
-  if (request_.breadth == Breadth::tuning) modes_.insert(modes_.begin() + 1, HeuristicMode::b);
+  if (request_.first_heuristic == HeuristicMode::b) {
+    modes_.push_back(HeuristicMode::b);
+  } else if (request_.breadth == Breadth::tuning) {
+    modes_.insert(modes_.begin() + 1, HeuristicMode::b);
+  }
 }
 
 void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string& reason) {

@@ -20,6 +20,7 @@ struct EngineRequest {
   CatchAll catch_all = CatchAll::last_resort;
   Breadth breadth = Breadth::quick;
   Reasons reasons = Reasons::brief;
+  backend::HeuristicMode first_heuristic = backend::HeuristicMode::a;
 };
 
 // Hands out the plans of a graph that meet a request, best first, and keeps why the rest lost.

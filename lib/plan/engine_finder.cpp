@@ -6,10 +6,24 @@
 #include "seam/status.hpp"
 
 namespace cudnnkit::detail {
+namespace {
+
+// Heuristic A often picks a poor tile for a true-f32 1x1 convolution, where B picks the best.
+bool is_large_f32_product(const Op& op) {
+  if (op.what.kind != OperationKind::conv || op.what.conv.groups() != 1) return false;
+  const Ref& filter = op.inputs[1];
+  return filter.type == f32 && op.precision == Precision::exact &&
+         element_count(filter.dims) == filter.dims[0] * filter.dims[1] &&
+         multiply_adds(op) > large_multiply_adds;
+}
+
+}  // namespace
 
 EngineRequest EngineFinder::request_for(const Task& task, const Latitude& latitude,
                                         std::size_t top) const {
   EngineRequest request{policy_, latitude.catch_all, Breadth::quick, reasons_};
+  if (!before_ampere(target_.compute_capability()) && is_large_f32_product(task.head()))
+    request.first_heuristic = backend::HeuristicMode::b;
   request.policy.precision(task.head().precision);
   if (task.head().determinism == Determinism::required)
     request.policy.determinism(Determinism::required);

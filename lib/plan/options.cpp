@@ -27,6 +27,25 @@ std::vector<Rewrite> prefix_splits(const Task& task, Buffers& buffers) {
   return rewrites;
 }
 
+// The true-f32 convolutions give each tile of the result to one block, which then walks the whole
+// depth. With few tiles most of the card waits.
+bool is_thin_f32(const Task& task, ComputeCapability card) {
+  constexpr std::int64_t few_outputs = 1 << 16;
+  constexpr std::int64_t deep = 2048;
+  const Op& head = task.head();
+  return task.kind() == OperationKind::matmul && !before_ampere(card) && is_large(task) &&
+         head.inputs[0].type == f32 && head.precision == Precision::exact &&
+         element_count(head.output.dims) <= few_outputs && head.inputs[0].dims[2] >= deep;
+}
+
+std::vector<Rewrite> depth_splits(const Task& task, Buffers& buffers) {
+  std::vector<Rewrite> rewrites;
+  for (const std::int64_t pieces : {16, 4}) {
+    if (auto rewrite = split_depth(task, pieces, buffers)) rewrites.push_back(std::move(*rewrite));
+  }
+  return rewrites;
+}
+
 MaybeRewrite widen_for(ComputeCapability card, const Task& task, Buffers& buffers) {
   return widen(task, before_ampere(card) ? Precision::exact : Precision::tf32, buffers);
 }
@@ -57,6 +76,7 @@ const Options& options_for(const Task& task) {
   };
   static const auto& bare = *new Options{
       {W::tf32x3, always, {W::engine, W::as_convolution}},
+      {W::split_thin_f32, always, {W::as_convolution, W::change_layout}},
       {W::engine, always, {}},
       {W::as_convolution, always, {W::engine}},
       {W::pad_explicitly, always, {W::engine, W::change_layout}},
@@ -115,8 +135,10 @@ std::vector<Rewrite> rewrites_for(Way way, const Task& task, ComputeCapability c
     case Way::widen:
       if (latitude.widening == Latitude::Widening::unless_large_f16 && is_large(task)) return {};
       return listed(widen_for(card, task, buffers));
+    case Way::split_thin_f32:
+      return listed(is_thin_f32(task, card) ? split_depth(task, 4, buffers) : std::nullopt);
     case Way::split_depth:
-      return split_depth(task, buffers);
+      return depth_splits(task, buffers);
     case Way::engine:
     case Way::precompiled_engine:
     case Way::glue:

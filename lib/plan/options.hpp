@@ -24,6 +24,7 @@ enum class Way {
   pad_explicitly,
   change_layout,
   widen,
+  split_thin_f32,
   split_depth,
 };
 

@@ -57,7 +57,7 @@ MaybeRewrite pad_explicitly(const Task& task, Buffers& buffers);
 // A bare f32 matmul as one TF32 matmul of three times the depth.
 MaybeRewrite split_tf32(const Task& task, Buffers& buffers);
 // A bare thin matmul as a batch of shallower ones and a sum, to fill the card.
-std::vector<Rewrite> split_depth(const Task& task, Buffers& buffers);
+MaybeRewrite split_depth(const Task& task, std::int64_t pieces, Buffers& buffers);
 // A long reduction with few results as two, to fill the card.
 MaybeRewrite stage_reduction(const Task& task, Buffers& buffers);
 

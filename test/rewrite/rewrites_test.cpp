@@ -47,6 +47,17 @@ TEST_CASE("bf16 is widened before Ampere and not after") {
   CHECK_FALSE(applied(replayed(line, "a100").report, "widen"));
 }
 
+TEST_CASE("only a thin, deep, true-f32 matmul is split along its depth untuned") {
+  const auto split = [](const char* line, const char* card) {
+    return applied(replayed(line, card).report, "split depth");
+  };
+  CHECK(split("matmul a=8x2048 b=2048x300", "a100"));
+  CHECK_FALSE(split("matmul a=8x2048 b=2048x300", "v100"));
+  CHECK_FALSE(split("matmul a=8x2048 b=2048x300 dtype=f16", "a100"));
+  CHECK_FALSE(split("matmul a=8x2048 b=2048x300 forbid=glue", "a100"));
+  CHECK_FALSE(split("matmul a=16x1024 b=1024x300", "a100"));
+}
+
 TEST_CASE("a constant filter is packed into memory of its own") {
   const Route route = replayed("conv x=1x3x6x6 w=4x3x3x3 w.layout=hwio w.constant=1");
   CHECK(route.derived_bytes >= sizeof(float) * 4 * 3 * 3 * 3);
