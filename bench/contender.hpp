@@ -44,6 +44,8 @@ struct Arena {
 // This library.
 Contender running(Arena& arena, const Plan& plan);
 Contender untuned(Arena& arena);
+// The untuned plan in a CUDA graph, which shows how much of its time is launching.
+Contender captured(Arena& arena);
 Contender tuned(Arena& arena, std::chrono::milliseconds budget);
 Contender split_route(Arena& arena);
 Contender without_glue(Arena& arena);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cudnnkit/one_call.hpp>
 
+#include "check/captured_run.hpp"
 #include "check/check.hpp"
 #include "contender.hpp"
 #include "core/text.hpp"
@@ -31,6 +32,19 @@ Contender running(Arena& arena, const Plan& plan) {
 }
 
 Contender untuned(Arena& arena) { return compiled(arena, arena.given.policy); }
+
+Contender captured(Arena& arena) {
+  const Plan plan = compile(arena.context, arena.given.graph, arena.given.policy);
+  const auto capture = [&arena, plan](const Pointers& pointers, const Scalars& scalars) {
+    return std::make_shared<const detail::CapturedRun>(
+        arena.context, plan, detail::bindings_for(arena.graph(), pointers, scalars));
+  };
+  const auto bind = [&arena, capture](const Pointers& pointers, const Scalars& scalars) -> Run {
+    return [&arena, run = capture(pointers, scalars)] { run->launch(arena.context.stream()); };
+  };
+  const detail::DeviceBuffers buffers(arena.graph(), 1);
+  return {bind, detail::cat(capture(buffers.pointers(), buffers.scalars())->kernels(), " kernels")};
+}
 
 Contender tuned(Arena& arena, std::chrono::milliseconds budget) {
   const auto seen = std::make_shared<std::vector<TuningProgress>>();

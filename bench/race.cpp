@@ -31,6 +31,8 @@ std::vector<Starter> starters_of(Group group, std::chrono::milliseconds tuning) 
       starters.push_back({names::copy, device_copy});
     }
     starters.push_back({names::tuned, [=](Arena& arena) { return tuned(arena, tuning); }});
+    if (group == Group::exact_matmul || group == Group::tensor_core_matmul)
+      starters.push_back({names::captured, captured});
     if (group != Group::tf32x3) starters.push_back({names::first_choice, first_heuristic_choice});
     if (group == Group::fusion) starters.push_back({names::split, split_route});
   }

@@ -66,6 +66,7 @@ struct Results {
 namespace names {
 inline const std::string untuned = "untuned";
 inline const std::string tuned = "tuned";
+inline const std::string captured = "CUDA graph";
 inline const std::string split = "split";
 inline const std::string without_glue = "cuDNN pointwise";
 inline const std::string builders = "builders";

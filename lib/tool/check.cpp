@@ -1,46 +1,14 @@
 #include "check/check.hpp"
 
+#include "check/captured_run.hpp"
 #include "core/text.hpp"
 #include "glue/glue.hpp"
 #include "seam/device.hpp"
-#include "seam/status.hpp"
 #include "seam/versions.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {
 namespace {
-
-// A plan's run, captured once.
-class CapturedRun {
- public:
-  CapturedRun(Context& context, const Plan& plan, const std::vector<Binding>& bindings)
-      : CapturedRun() {  // Delegating makes the destructor run if a later call throws.
-    CK_CHECK(cudaStreamBeginCapture, context.stream(), cudaStreamCaptureModeGlobal);
-    try {
-      plan.run(context, bindings);
-    } catch (...) {
-      // A stream left capturing would spoil every later case.
-      CK_RELEASE(cudaStreamEndCapture, context.stream(), &graph_);
-      throw;
-    }
-    CK_CHECK(cudaStreamEndCapture, context.stream(), &graph_);
-    CK_CHECK(cudaGraphInstantiateWithFlags, &executable_, graph_, 0);
-  }
-  CapturedRun(const CapturedRun&) = delete;
-  CapturedRun& operator=(const CapturedRun&) = delete;
-  ~CapturedRun() {
-    if (executable_ != nullptr) CK_RELEASE(cudaGraphExecDestroy, executable_);
-    if (graph_ != nullptr) CK_RELEASE(cudaGraphDestroy, graph_);
-  }
-
-  void launch(cudaStream_t stream) const { CK_CHECK(cudaGraphLaunch, executable_, stream); }
-
- private:
-  CapturedRun() = default;
-
-  cudaGraph_t graph_ = nullptr;
-  cudaGraphExec_t executable_ = nullptr;
-};
 
 Verdict check_captured(Context& context, const GraphData& graph, const Plan& plan,
                        const CheckOptions& options) {
