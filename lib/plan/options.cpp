@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/conv_roles.hpp"
+#include "graph/refs.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
@@ -28,14 +29,18 @@ std::vector<Rewrite> prefix_splits(const Task& task, Buffers& buffers) {
 }
 
 // The true-f32 convolutions give each tile of the result to one block, which then walks the whole
-// depth. With few tiles most of the card waits.
+// depth. With few tiles most of the card waits. Splitting copies a, and b too unless it is
+// row-major.
 bool is_thin_f32(const Task& task, ComputeCapability card) {
   constexpr std::int64_t few_outputs = 1 << 16;
   constexpr std::int64_t deep = 2048;
   const Op& head = task.head();
-  return task.kind() == OperationKind::matmul && !before_ampere(card) && is_large(task) &&
-         head.inputs[0].type == f32 && head.precision == Precision::exact &&
-         element_count(head.output.dims) <= few_outputs && head.inputs[0].dims[2] >= deep;
+  if (task.kind() != OperationKind::matmul || before_ampere(card) || !is_large(task)) return false;
+  const Ref& a = head.inputs[0];
+  const Ref& b = head.inputs[1];
+  return a.type == f32 && head.precision == Precision::exact && a.dims[2] >= deep &&
+         element_count(head.output.dims) <= few_outputs && a.dims[1] <= b.dims[2] &&
+         has_layout(b, packed);
 }
 
 std::vector<Rewrite> depth_splits(const Task& task, Buffers& buffers) {

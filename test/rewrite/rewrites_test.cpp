@@ -55,6 +55,7 @@ TEST_CASE("only a thin, deep, true-f32 matmul is split along its depth untuned")
   CHECK_FALSE(split("matmul a=8x2048 b=2048x300", "v100"));
   CHECK_FALSE(split("matmul a=8x2048 b=2048x300 dtype=f16", "a100"));
   CHECK_FALSE(split("matmul a=8x2048 b=2048x300 forbid=glue", "a100"));
+  CHECK_FALSE(split("matmul a=300x2048 b=2048x8", "a100"));
   CHECK_FALSE(split("matmul a=16x1024 b=1024x300", "a100"));
 }
 
