@@ -1,6 +1,6 @@
 """matmul and conv2d for PyTorch, with autograd, computed by cudnnkit.
 
-    build_extension.load(Path("build/lib/libcudnnkit.so"))
+    build_extension.load(Path("build/libcudnnkit.so"))
     cudnnkit_torch.conv2d(x, w, padding=1).sum().backward()
 
 f32 is true f32, whatever PyTorch's TF32 settings are. Gradients of gradients are not supported.
