@@ -14,7 +14,8 @@ namespace cudnnkit::detail {
 // What a PlanCache's copies share.
 class CacheState {
  public:
-  CacheState(std::size_t capacity, std::optional<PlanStore> store)
+  explicit CacheState(std::size_t capacity) : programs_(capacity) {}
+  CacheState(std::size_t capacity, PlanStore store)
       : programs_(capacity), store_(std::move(store)) {}
 
   // From memory, else from the store, else by a search. The handle's device must be current.

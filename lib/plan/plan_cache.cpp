@@ -75,7 +75,7 @@ PlanCache::Statistics CacheState::statistics() const {
 }  // namespace detail
 
 PlanCache::PlanCache(std::size_t capacity)
-    : state_(std::make_shared<detail::CacheState>(capacity, std::nullopt)) {}
+    : state_(std::make_shared<detail::CacheState>(capacity)) {}
 
 PlanCache::PlanCache(const std::string& directory, std::size_t capacity)
     : state_(std::make_shared<detail::CacheState>(capacity, detail::PlanStore(directory))) {}
