@@ -4,4 +4,6 @@ source .ci/common.sh
 
 build_variant threads -Db_sanitize=thread -Dexamples=disabled -Doptimization=1 -Dcpp_args=-g1
 export TSAN_OPTIONS=halt_on_error=1
+# cuDNN asks for the local time. With no TZ, glibc reallocates under a lock that TSan cannot see.
+export TZ=UTC
 with_fixed_addresses meson test -C "$scratch/threads" --suite host --print-errorlogs -t 10

@@ -39,8 +39,9 @@ Graph graph_of_version_1() {
   const Value leaky =
       g.pointwise(Pointwise(PointwiseMode::relu).slope(0.25), g.mul(y, g.scalar("s")));
   const Value pooled = g.pool(leaky, Pool(PoolMode::average, 3).stride(2).padding(1));
-  g.accumulate(g.input("total", {1, 6, 1, 1}), g.reduce(ReduceMode::mean, pooled, {0, 2, 3}), 0.5,
-               2);
+  // Not an argument, as compilers differ in the order in which they evaluate those.
+  const Value mean = g.reduce(ReduceMode::mean, pooled, {0, 2, 3});
+  g.accumulate(g.input("total", {1, 6, 1, 1}), mean, 0.5, 2);
   return g;
 }
 
