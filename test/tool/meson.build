@@ -31,6 +31,8 @@ emitted = {
   'conv': 'conv x=2x8x9x7 w=6x4x3x2 groups=2 pad=1x0 stride=2x1 flip=1',
   'dgrad': 'dgrad x=2x8x9x7 w=6x4x3x2 groups=2 pad=1x0 stride=2x1',
   'wgrad': 'wgrad x=2x8x9x7 w=6x4x3x2 groups=2 pad=1x0 dilation=2x1',
+  'scaled conv': 'conv x=8x32x6x10 w=32x32x3x3 pad=1 layout=nhwc dtype=f16 alpha=-2 forbid=glue',
+  'unequal dgrad': 'dgrad x=2x8x9x8 w=6x8x3x3 pad=0 pad.post=1 stride=2',
   'conv bias relu': 'conv x=2x16x8x8 w=32x16x3x3 pad=1 dtype=f16 layout=nhwc then=bias,relu',
 }
 foreach name, line : emitted

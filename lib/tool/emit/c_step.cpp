@@ -111,11 +111,18 @@ class RuleWriter {
  public:
   RuleWriter(const backend::OperationGraph& graph, const Policy& policy)
       : facts_(facts_of(graph)), policy_(policy) {
+    facts_.from_profile = false;  // The program asks the card itself.
+    for (std::int64_t index = 0; index < graph.engine_count(); ++index) sort({index, {}, {}, {}});
+    if (!allowed_.empty()) return;
+    // Only an engine with certain notes is trusted here, so each must be asked for its own.
+    refused_.clear();
     for (std::int64_t index = 0; index < graph.engine_count(); ++index) {
-      if (objection(facts_, {index, {}, {}, {}}, policy)) {
+      try {
+        const backend::Engine engine = backend::EngineBuilder(graph, index).build();
+        sort({index, engine.numerical_notes(), engine.behavior_notes(), {}});
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::library_call) throw;
         refused_.push_back(cat("index == ", index));
-      } else if (!allowed_) {
-        allowed_ = index;
       }
     }
   }
@@ -123,11 +130,15 @@ class RuleWriter {
   // Empty if no engine is refused by its number.
   std::string engine_test(const std::string& name) const {
     if (refused_.empty()) return "";
+    const bool few_allowed = !allowed_.empty() && allowed_.size() < refused_.size();
+    Texts others;
+    for (const EngineFacts& engine : allowed_) others.push_back(cat("index != ", engine.index));
     return cat(
         "/* Engines that are banned or known to fail. Other versions number them differently. */\n",
         "static bool ", name,
         "(int64_t index) {\n  return cudnnGetVersion() == ", cudnnGetVersion(), " &&\n         (",
-        join(refused_, " ||\n          "), ");\n}\n\n");
+        few_allowed ? join(others, " &&\n          ") : join(refused_, " ||\n          "),
+        ");\n}\n\n");
   }
 
   std::string rules(const std::string& test_name) const {
@@ -144,11 +155,19 @@ class RuleWriter {
   }
 
  private:
+  void sort(EngineFacts engine) {
+    if (objection(facts_, engine, policy_)) {
+      refused_.push_back(cat("index == ", engine.index));
+    } else {
+      allowed_.push_back(std::move(engine));
+    }
+  }
+
   template <class Note>
   std::string notes(std::vector<Note> EngineFacts::*list, std::string_view type, Note count) const {
     std::string out;
     for (int note = 0; note < static_cast<int>(count); ++note) {
-      EngineFacts engine{allowed_.value_or(0), {}, {}, {}};
+      EngineFacts engine = allowed_.empty() ? EngineFacts{} : allowed_.front();
       (engine.*list).push_back(static_cast<Note>(note));
       if (const auto reason = objection(facts_, engine, policy_)) {
         out += cat("          /* ", c_remark(*reason), " */\n          NOTE(",
@@ -161,7 +180,7 @@ class RuleWriter {
   GraphFacts facts_;
   const Policy& policy_;
   Texts refused_;
-  std::optional<std::int64_t> allowed_;
+  std::vector<EngineFacts> allowed_;
 };
 
 }  // namespace
