@@ -23,6 +23,7 @@ struct GraphFacts {
   std::int64_t groups = 1;
   // What some engines accept and then get wrong.
   bool unequal_padding = false;
+  bool scales_only = false;         // A convolution's alpha is not 1, and its beta is 0.
   bool low_alignment = false;       // Some tensor in memory is aligned to less than 16 bytes.
   bool shared_operand = false;      // A matmul operand's batch of 1 is broadcast.
   bool needs_rearranging = false;   // The channels are not innermost, in whole 16-byte rows.

@@ -4,6 +4,7 @@
 #include "backend/engine_rules.hpp"
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
+#include "core/numbers.hpp"
 #include "core/strides.hpp"
 
 namespace cudnnkit::detail {
@@ -33,6 +34,30 @@ bool has_unequal_padding(const Operation& operation) {
     }
   }
   return false;
+}
+
+// The number that was set under one of the attributes, in either type that cuDNN takes.
+double factor_of(const Operation& operation,
+                 std::initializer_list<cudnnBackendAttributeName_t> attributes, double unset) {
+  for (const Setting& setting : state_of(operation.descriptor()).settings) {
+    if (std::count(attributes.begin(), attributes.end(), setting.attribute) > 0)
+      return load_number(setting.type == CUDNN_TYPE_DOUBLE ? f64 : f32, setting.bytes.data());
+  }
+  return unset;
+}
+
+bool scales_only(const Operation& conv) {
+  const double alpha = factor_of(conv,
+                                 {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
+                                  CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
+                                  CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_ALPHA},
+                                 1);
+  const double beta = factor_of(conv,
+                                {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_BETA,
+                                 CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
+                                 CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
+                                0);
+  return alpha != 1 && beta == 0;
 }
 
 bool lies_in(const Tensor& tensor, const Layout& layout) {
@@ -70,6 +95,7 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
       multiply_adds(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
   if (is_conv(facts.leader)) {
     add_conv_facts(facts, tensors);
+    facts.scales_only = scales_only(product);
   } else {
     const auto batch = [](const Tensor& t) { return sublist(t.dims(), 0, t.dims().size() - 2); };
     facts.shared_operand = batch(tensors[0]) != batch(tensors[1]);

@@ -57,6 +57,8 @@ constexpr Fault faults[] = {
                                    !s.engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD);
        return s.graph.unequal_padding && !checks_padding && !is_catch_all(s.graph, s.engine);
      }},
+    {always, unfixed, "may keep NaNs from the old output if alpha is not 1 and beta is 0",
+     [](const Suspect& s) { return s.graph.scales_only && !is_catch_all(s.graph, s.engine); }},
     {always, unfixed, "is sound only on aligned channels_last data, in whole 16-byte rows",
      [](const Suspect& s) {
        return is_conv(s.graph.leader) && s.engine.compiles_at_run_time() &&

@@ -18,6 +18,9 @@ std::vector<Rewrite> listed(MaybeRewrite rewrite) {
 
 bool is_large(const Task& task) { return multiply_adds(task.head()) > large_multiply_adds; }
 
+// Only the catch-all engine is trusted with this.
+bool only_scales(const Op& conv) { return conv.alpha != 1 && conv.beta == 0; }
+
 // Precompiled fusions are a convolution and at most three more operations.
 std::vector<Rewrite> prefix_splits(const Task& task, Buffers& buffers) {
   std::vector<Rewrite> rewrites;
@@ -78,6 +81,7 @@ const Options& options_for(const Task& task) {
       {W::split_after_prefix, always, {W::precompiled_engine}},
       {W::fuse_in_other_layout, always, {W::engine}},
       {W::split_after_head, always, Ways::all()},
+      {W::fold_large_scaling, Occasion::if_nothing_else, {W::engine}},
   };
   static const auto& bare = *new Options{
       {W::tf32x3, always, {W::engine, W::as_convolution}},
@@ -125,7 +129,11 @@ std::vector<Rewrite> rewrites_for(Way way, const Task& task, ComputeCapability c
       return listed(before_ampere(card) || !is_large(task) ? std::nullopt
                                                            : split_tf32(task, buffers));
     case Way::fold_blend:
-      return listed(fold_blend(task, buffers));
+    case Way::fold_large_scaling: {
+      const MaybeRewrite folded = fold_blend(task, buffers);
+      const bool late = folded && is_large(task) && only_scales(folded->tasks[0].head());
+      return listed(late == (way == Way::fold_large_scaling) ? folded : std::nullopt);
+    }
     case Way::split_after_prefix:
       return prefix_splits(task, buffers);
     case Way::split_after_head:

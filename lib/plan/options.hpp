@@ -17,6 +17,7 @@ enum class Way {
   stage_reduction,
   tf32x3,
   fold_blend,
+  fold_large_scaling,
   fuse_in_other_layout,
   split_after_prefix,
   split_after_head,

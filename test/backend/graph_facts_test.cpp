@@ -56,6 +56,19 @@ TEST_CASE("a convolution is fused with a vector only along its channels") {
   CHECK_FALSE(trusted({1, 1, 1, 16}));
 }
 
+TEST_CASE("a convolution that is scaled but not blended is kept from the fast engines") {
+  for (const DataType type : {f32, f64}) {
+    const test::SmallConv c(type);
+    for (const ConvBuilder& plain : {ConvBuilder::forward(c.x, c.w, c.y, c.geometry),
+                                     ConvBuilder::dgrad(c.y, c.w, c.x, c.geometry),
+                                     ConvBuilder::wgrad(c.x, c.y, c.w, c.geometry)}) {
+      CHECK(trusts(precompiled(), {plain.build()}));
+      CHECK(trusts(precompiled(), {ConvBuilder(plain).alpha(-2).beta(1).build()}));
+      CHECK_FALSE(trusts(precompiled(), {ConvBuilder(plain).alpha(-2).build()}));
+    }
+  }
+}
+
 TEST_CASE("a reduction engine is trusted only for one result a channel") {
   const auto trusted = [](const Dims& y) {
     return trusts(

@@ -1,6 +1,10 @@
 // Problems that some engine takes and gets wrong. No route may use that engine.
 #include <doctest/doctest.h>
 
+#include <set>
+
+#include "backend/engine_search.hpp"
+#include "core/text.hpp"
 #include "runtime/link.hpp"
 #include "support/routes.hpp"
 
@@ -12,6 +16,48 @@ void check_every_route(Context& context, const Graph& graph) {
   for (const Route& route : every_route(backend::Handle::borrow(context.raw()), data, {})) {
     const Verdict verdict = check_plan(context, data, link_route(context, data, route));
     CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
+  }
+}
+
+// Tuning may pick any of them, and so may another card's heuristics.
+void check_every_engine(Context& context, const std::string& line) {
+  INFO(line);
+  const Case parsed = parse_case(line + " forbid=rewriting,runtime_compilation");
+  const GraphData& data = data_of(parsed.graph);
+  Route route = plan_route(backend::Handle::borrow(context.raw()), data, parsed.policy);
+  REQUIRE_MESSAGE(route.steps.size() == 1, route.report.text());
+  Step& step = route.steps[0];
+  EngineSearch search(step.plan.value().config().graph(), {parsed.policy});
+  std::set<std::int64_t> seen;
+  while ((step.plan = search.next())) {
+    const std::int64_t engine = step.plan->config().engine().index();
+    if (!seen.insert(engine).second) continue;
+    route.workspace_bytes = step.scratch_offset + step.scratch_bytes();
+    const Verdict verdict =
+        check_plan(context, data, link_route(context, data, route), {parsed.policy.precision()});
+    CHECK_MESSAGE(verdict.passed(), "engine ", engine, ": ", verdict.message);
+  }
+}
+
+TEST_CASE("every engine that is allowed gives the right convolution, scaled or blended") {
+  Context context;
+  for (const char* operation : {"conv", "dgrad", "wgrad"}) {
+    for (const char* type : {"dtype=f16", "dtype=f32", "precision=tf32"}) {
+      for (const char* shape : {"w=32x32x3x3 pad=1", "w=32x8x1x1 groups=4 layout=nhwc"}) {
+        for (const char* blend : {"", "alpha=-2", "alpha=0.5 beta=2"})
+          check_every_engine(context,
+                             cat(operation, " x=8x32x6x10 ", shape, " ", type, " ", blend));
+      }
+    }
+  }
+}
+
+TEST_CASE("a large scaled convolution ignores its old output on every route") {
+  Context context;
+  for (const char* line : {"conv x=8x32x16x16 w=32x32x3x3 alpha=-2",
+                           "dgrad x=8x32x16x16 w=32x32x3x3 alpha=-2 dtype=f16 layout=nhwc"}) {
+    INFO(std::string(line));
+    check_every_route(context, parse_case(line).graph);
   }
 }
 

@@ -59,6 +59,13 @@ TEST_CASE("only a thin, deep, true-f32 matmul is split along its depth untuned")
   CHECK_FALSE(split("matmul a=16x1024 b=1024x300", "a100"));
 }
 
+TEST_CASE("a large convolution with no beta is scaled apart, unless glue is forbidden") {
+  const std::string line = "conv x=8x64x16x16 w=64x8x3x3 groups=8 alpha=-2";
+  CHECK_FALSE(applied(replayed(line).report, "alpha and beta"));
+  CHECK(applied(replayed(line + " forbid=glue").report, "alpha and beta"));
+  CHECK(applied(replayed(line + " beta=1").report, "alpha and beta"));
+}
+
 TEST_CASE("a constant filter is packed into memory of its own") {
   const Route route = replayed("conv x=1x3x6x6 w=4x3x3x3 w.layout=hwio w.constant=1");
   CHECK(route.derived_bytes >= sizeof(float) * 4 * 3 * 3 * 3);

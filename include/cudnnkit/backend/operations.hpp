@@ -55,7 +55,8 @@ class CUDNNKIT_API ConvBuilder {
   static ConvBuilder wgrad(const Tensor& x, const Tensor& dy, const Tensor& dw,
                            const Conv& conv = {});
 
-  /// output = alpha * result + beta * output. Defaults 1 and 0.
+  /// output = alpha * result + beta * output. Defaults 1 and 0. With another alpha and a beta of 0,
+  /// the fast engines keep NaNs from the old output, so `first_plan` takes the slow catch-all.
   ConvBuilder& alpha(double value) { return alpha_ = value, *this; }
   ConvBuilder& beta(double value) { return beta_ = value, *this; }
 
