@@ -25,7 +25,9 @@ std::optional<std::string> accuracy_objection(const GraphFacts& graph, const Eng
   if (engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
     return "sums in less than full precision";
   }
+  // A filter wider than 3 needs the large tile, but the weight gradient's engine has no such note.
   if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) ||
+      (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.widest_filter > 3) ||
       (size_of(graph.operand_type) == 2 &&
        (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) || engine.has(CUDNN_NUMERICAL_NOTE_FFT)))) {
     return "loses accuracy in its Winograd or FFT transform";

@@ -21,6 +21,7 @@ struct GraphFacts {
   ComputeCapability card;
   bool from_profile = false;
   std::int64_t groups = 1;
+  std::int64_t widest_filter = 0;  // Along any spatial axis.
   // What some engines accept and then get wrong.
   bool unequal_padding = false;
   bool scales_only = false;         // A convolution's alpha is not 1, and its beta is 0.

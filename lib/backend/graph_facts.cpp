@@ -77,6 +77,8 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   const ConvRoles roles = conv_roles(facts.leader);
   const Dims& w = tensors[roles.w].dims();
   facts.spatial_rank = w.size() - 2;
+  for (std::size_t axis = 2; axis < w.size(); ++axis)
+    facts.widest_filter = std::max(facts.widest_filter, w[axis]);
   facts.groups = std::max<std::int64_t>(tensors[roles.x].dims()[1] / w[1], 1);
   const std::int64_t row = row_length(facts.operand_type);
   const bool depthwise = w[1] == 1 && w[0] == facts.groups;

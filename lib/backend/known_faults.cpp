@@ -48,6 +48,12 @@ constexpr auto conv = OperationKind::conv;
 constexpr Fault faults[] = {
     {always, unfixed, "fails at launch on pointers aligned to less than 16 bytes",
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.low_alignment; }},
+    {always, unfixed, "may fail on pointers aligned to less than 16 bytes",
+     [](const Suspect& s) {
+       const bool fused = is_conv(s.graph.leader) && s.graph.operations > 1;
+       return s.graph.low_alignment && (fused || s.graph.leader == OperationKind::wgrad) &&
+              !is_catch_all(s.graph, s.engine);
+     }},
     {always, unfixed, "reads past an operand whose batch is broadcast",
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.shared_operand; }},
     {always, unfixed, "may ignore unequal padding",

@@ -48,6 +48,12 @@ TEST_CASE("engines that lose accuracy in other ways are refused under any precis
     CHECK(reason(lone(OperationKind::conv), noted(note), tf32) != "none");
   }
   CHECK(reason(lone(OperationKind::conv, f16), noted(CUDNN_NUMERICAL_NOTE_FFT)) != "none");
+
+  GraphFacts wgrad = lone(OperationKind::wgrad);
+  wgrad.widest_filter = 3;
+  CHECK(reason(wgrad, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD)) == "none");
+  wgrad.widest_filter = 5;
+  CHECK(reason(wgrad, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD)) != "none");
 }
 
 TEST_CASE("determinism, run-time compilation, bans and pins") {
@@ -100,6 +106,18 @@ TEST_CASE("engines that take a problem and get it wrong are kept from it") {
   CHECK(known_fault(conv, noted(CUDNN_NUMERICAL_NOTE_FFT), cudnn));
   conv.leader = OperationKind::wgrad;
   CHECK(known_fault(conv, numbered(20), cudnn));
+}
+
+TEST_CASE("low alignment keeps fusions and weight gradients from the fast engines") {
+  constexpr Version cudnn{9, 19, 0};
+  GraphFacts graph = lone(OperationKind::conv);
+  graph.low_alignment = true;
+  CHECK_FALSE(known_fault(graph, numbered(10), cudnn));
+  graph.operations = 2;
+  CHECK(known_fault(graph, numbered(10), cudnn));
+  graph.leader = OperationKind::wgrad;
+  graph.operations = 1;
+  CHECK(known_fault(graph, numbered(67), cudnn));
 }
 
 TEST_CASE("a known fault may depend on the card or the knobs") {

@@ -52,6 +52,25 @@ TEST_CASE("every engine that is allowed gives the right convolution, scaled or b
   }
 }
 
+TEST_CASE("every engine that is allowed gives the right weight gradient, misaligned or wide") {
+  Context context;
+  check_every_engine(context, "wgrad x=8x16x5x5x5 w=8x16x2x3x3 layout=nhwc w.offset=1");
+  check_every_engine(context, "wgrad x=8x8x5x5 w=16x4x5x5 groups=2 layout=nhwc");
+}
+
+TEST_CASE("misaligned fusions and weight gradients are right on every route") {
+  Context context;
+  for (const char* line : {
+           "conv x=8x64x13 w=64x8x3 groups=8 pad=1 dtype=f16 layout=nhwc y.offset=1 then=bias",
+           "conv x=8x32x16x16 w=32x32x3x3 dtype=f16 layout=nhwc x.offset=1 then=bias,relu",
+           "wgrad x=8x32x16x16 w=32x32x3x3 layout=nhwc x.offset=1",
+           "wgrad x=8x32x16x16 w=32x32x3x3 layout=nhwc w.offset=1 beta=1",
+       }) {
+    INFO(std::string(line));
+    check_every_route(context, parse_case(line).graph);
+  }
+}
+
 TEST_CASE("a large scaled convolution ignores its old output on every route") {
   Context context;
   for (const char* line : {"conv x=8x32x16x16 w=32x32x3x3 alpha=-2",
