@@ -25,7 +25,7 @@ std::optional<std::string> accuracy_objection(const GraphFacts& graph, const Eng
   if (engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
     return "sums in less than full precision";
   }
-  // A filter wider than 3 needs the large tile, but the weight gradient's engine has no such note.
+  // A filter wider than 3 needs the large tile, whether or not a note says so.
   if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) ||
       (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.widest_filter > 3) ||
       (size_of(graph.operand_type) == 2 &&

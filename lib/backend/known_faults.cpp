@@ -85,6 +85,8 @@ constexpr Fault faults[] = {
      [](const Suspect& s) {
        return s.graph.lacks_forward_data && !s.engine.compiles_at_run_time();
      }},
+    {always, unfixed, "loses accuracy on a filter wider than 3",
+     [](const Suspect& s) { return s.is(OperationKind::wgrad, 17) && s.graph.widest_filter > 3; }},
     {{9, 8, 0},
      {9, 15, 0},
      "known to give wrong 3-D results",

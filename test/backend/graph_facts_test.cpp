@@ -69,6 +69,19 @@ TEST_CASE("a convolution that is scaled but not blended is kept from the fast en
   }
 }
 
+TEST_CASE("the weight gradient's engine 17 is kept from filters wider than 3") {
+  const auto trusted = [](std::int64_t engine, std::int64_t width) {
+    const Operation wgrad =
+        ConvBuilder::wgrad(last("x", {8, 8, 5, 5}), last("dy", {8, 16, 6 - width, 6 - width}),
+                           last("dw", {16, 4, width, width}), Conv{}.groups(2))
+            .build();
+    return trusts({engine, {}, {}, {}}, {wgrad});
+  };
+  CHECK(trusted(17, 3));
+  CHECK(trusted(20, 5));
+  CHECK_FALSE(trusted(17, 5));
+}
+
 TEST_CASE("a reduction engine is trusted only for one result a channel") {
   const auto trusted = [](const Dims& y) {
     return trusts(
