@@ -5,7 +5,7 @@
 #include <random>
 
 #include "race.hpp"
-#include "seam/status.hpp"
+#include "seam/event.hpp"
 
 namespace cudnnkit::bench {
 namespace {
@@ -17,31 +17,23 @@ constexpr double sample_microseconds = 2000;
 // Few enough that the launch queue never fills, which would make the host wait for the device.
 constexpr int most_runs = 200;
 
-std::shared_ptr<CUevent_st> new_event() {
-  cudaEvent_t event = nullptr;
-  CK_CHECK(cudaEventCreate, &event);
-  return {event, cudaEventDestroy};
-}
-
 struct Stopwatch {
   double microseconds(const Run& run, int count) const {
     // Not timed: new pointers cost a variant pack, and the stream should be busy at the start.
     run();
-    CK_CHECK(cudaEventRecord, start.get(), stream);
+    start.record(stream);
     const auto host_start = std::chrono::steady_clock::now();
     for (int i = 0; i < count; ++i) run();
     const double on_host = milliseconds_since(host_start);
-    CK_CHECK(cudaEventRecord, stop.get(), stream);
-    CK_CHECK(cudaEventSynchronize, stop.get());
-    float on_device = 0;
-    CK_CHECK(cudaEventElapsedTime, &on_device, start.get(), stop.get());
-    return 1000 * (clock == Clock::host ? on_host : on_device) / count;
+    stop.record(stream);
+    const double on_device = stop.microseconds_since(start);
+    return (clock == Clock::host ? 1000 * on_host : on_device) / count;
   }
 
   cudaStream_t stream;
   Clock clock;
-  std::shared_ptr<CUevent_st> start = new_event();
-  std::shared_ptr<CUevent_st> stop = new_event();
+  detail::Event start{};
+  detail::Event stop{};
 };
 
 }  // namespace

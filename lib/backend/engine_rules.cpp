@@ -66,9 +66,14 @@ bool EngineFacts::has(cudnnBackendBehaviorNote_t note) const {
   return std::count(behavior_notes.begin(), behavior_notes.end(), note) > 0;
 }
 
+EngineFacts facts_of(const backend::Engine& engine) {
+  return {engine.index(), engine.numerical_notes(), engine.behavior_notes(), {}};
+}
+
 EngineFacts facts_of(const backend::EngineConfig& config) {
-  const backend::Engine engine = config.engine();
-  return {engine.index(), engine.numerical_notes(), engine.behavior_notes(), config.knob_choices()};
+  EngineFacts facts = facts_of(config.engine());
+  facts.knobs = config.knob_choices();
+  return facts;
 }
 
 bool is_catch_all([[maybe_unused]] const GraphFacts& graph,

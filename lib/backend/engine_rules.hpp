@@ -43,6 +43,8 @@ struct EngineFacts {
   bool has(cudnnBackendBehaviorNote_t note) const;
   bool compiles_at_run_time() const { return has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
 };
+// With no knobs chosen.
+EngineFacts facts_of(const backend::Engine& engine);
 EngineFacts facts_of(const backend::EngineConfig& config);
 
 // Work at which the choice of engine outweighs the cost of a launch or a copy.

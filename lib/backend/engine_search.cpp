@@ -163,7 +163,7 @@ bool EngineSearch::add_unlisted() {
   const std::int64_t index = next_unlisted_++;
   try {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
-    const EngineFacts notes{index, engine.numerical_notes(), engine.behavior_notes(), {}};
+    const EngineFacts notes = facts_of(engine);
     if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
     for (const backend::EngineConfigBuilder& builder : configs_to_try(engine)) {
       try {

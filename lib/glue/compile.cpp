@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 
+#include "core/hash.hpp"
 #include "core/lru.hpp"
 #include "core/text.hpp"
 #include "glue/glue.hpp"
@@ -144,14 +145,9 @@ std::string compile_anew(const std::string& source, ComputeCapability card) {
   return known ? program.cubin() : program.ptx();
 }
 
-// FNV-1a, which unlike std::hash is the same in every build.
 std::uint64_t source_hash() {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const SourceFile& file : source_files) {
-    for (const char c : std::string_view(file.text)) {
-      hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-    }
-  }
+  std::uint64_t hash = hash_of_nothing;
+  for (const SourceFile& file : source_files) hash = stable_hash(file.text, hash);
   return hash;
 }
 

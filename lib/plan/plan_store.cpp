@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/hash.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
@@ -21,13 +22,6 @@ constexpr std::uint64_t format_version = 1;
 constexpr std::size_t header_bytes = 24;
 constexpr off_t largest_entry = off_t{1} << 30;
 
-// FNV-1a.
-std::uint64_t checksum(std::string_view bytes) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : bytes) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return hash;
-}
-
 std::string number_bytes(std::uint64_t number) {
   std::string bytes;
   for (int shift = 0; shift < 64; shift += 8) bytes += static_cast<char>(number >> shift);
@@ -35,7 +29,7 @@ std::string number_bytes(std::uint64_t number) {
 }
 
 std::string header_for(std::string_view body) {
-  return cat(magic, number_bytes(format_version), number_bytes(checksum(body)));
+  return cat(magic, number_bytes(format_version), number_bytes(stable_hash(body)));
 }
 
 std::string keyed(const std::string& key) { return number_bytes(key.size()) + key; }
@@ -101,7 +95,7 @@ PlanStore::PlanStore(const std::string& directory) {
 }
 
 std::string PlanStore::path_of(const std::string& key) const {
-  return cat(directory_, "/", checksum(key), ".plan");
+  return cat(directory_, "/", stable_hash(key), ".plan");
 }
 
 std::optional<std::string> PlanStore::read(const std::string& key) const {

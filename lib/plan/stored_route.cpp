@@ -22,7 +22,7 @@ std::optional<backend::ExecutionPlan> rebuild(const backend::OperationGraph& gra
   try {
     if (!stored.plan_json.empty()) return restore_plan(config, stored.plan_json);
   } catch (const Error& error) {
-    // cuDNN does not read back all that it saves. Compiling again still keeps the tuned choice.
+    // If cuDNN refuses what it saved, compiling again still keeps the tuned choice.
     if (!is_refusal(error)) throw;
   }
   return backend::ExecutionPlanBuilder(config).build();

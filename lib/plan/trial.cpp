@@ -56,12 +56,6 @@ Trials::Trials(const backend::Handle& handle, MemorySource memory, const Task& t
   }
 }
 
-Trials::~Trials() {
-  for (cudaEvent_t event : {start_, stop_}) {
-    if (event != nullptr) CK_RELEASE(cudaEventDestroy, event);
-  }
-}
-
 void Trials::fill(const Scratch& scratch) {
   const std::vector<char> pattern = random_pattern(scratch.type);
   char* const data = scratch.memory.data();
@@ -151,16 +145,12 @@ bool Trials::agrees(const Solution& solution) {
 }
 
 double Trials::time_runs(std::vector<Ready>& steps, int runs) {
-  for (cudaEvent_t* event : {&start_, &stop_}) {
-    if (*event == nullptr) CK_CHECK(cudaEventCreate, event);
-  }
-  CK_CHECK(cudaEventRecord, start_, memory_.stream);
+  if (!start_) start_.emplace();
+  if (!stop_) stop_.emplace();
+  start_->record(memory_.stream);
   for (int i = 0; i < runs; ++i) run(steps);
-  CK_CHECK(cudaEventRecord, stop_, memory_.stream);
-  CK_CHECK(cudaEventSynchronize, stop_);
-  float milliseconds = 0;
-  CK_CHECK(cudaEventElapsedTime, &milliseconds, start_, stop_);
-  return 1000.0 * milliseconds / runs;
+  stop_->record(memory_.stream);
+  return stop_->microseconds_since(*start_) / runs;
 }
 
 double Trials::time(const Solution& solution, double to_beat) {

@@ -5,6 +5,7 @@
 #include "plan/device_memory.hpp"
 #include "plan/linked_step.hpp"
 #include "plan/search.hpp"
+#include "seam/event.hpp"
 
 namespace cudnnkit::detail {
 
@@ -13,9 +14,6 @@ class Trials {
  public:
   Trials(const backend::Handle& handle, MemorySource memory, const Task& task,
          const Buffers& buffers);
-  Trials(const Trials&) = delete;
-  Trials& operator=(const Trials&) = delete;
-  ~Trials();
 
   // Whether its results agree with those of the first solution that this was called with.
   bool agrees(const Solution& solution);
@@ -49,8 +47,8 @@ class Trials {
   std::vector<DeviceMemory> derived_;
   DeviceMemory workspace_;
   std::optional<std::vector<double>> expected_;
-  cudaEvent_t start_ = nullptr;
-  cudaEvent_t stop_ = nullptr;
+  std::optional<Event> start_;
+  std::optional<Event> stop_;
 };
 
 }  // namespace cudnnkit::detail

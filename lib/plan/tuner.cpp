@@ -13,10 +13,7 @@ constexpr double never = std::numeric_limits<double>::infinity();
 
 // A convolution of nothing but padding counts multiply-adds, yet runs as a fill.
 bool is_tunable(const Task& task) {
-  const Op& head = task.head();
-  const auto empty = [](const Ref& ref) { return element_count(ref.dims) == 0; };
-  return multiply_adds(head) > 0 && !empty(head.output) &&
-         std::none_of(head.inputs.begin(), head.inputs.end(), empty);
+  return multiply_adds(task.head()) > 0 && !has_empty_tensor(task.head());
 }
 
 Step& main_step(Solution& solution) {

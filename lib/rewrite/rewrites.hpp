@@ -23,6 +23,8 @@ struct Rewrite {
 };
 using MaybeRewrite = std::optional<Rewrite>;
 
+// Whether the result or an operand has no elements.
+bool has_empty_tensor(const Op& op);
 // No work for an empty result, and zeros for an empty sum.
 MaybeRewrite skip_empty(const Task& task, Buffers& buffers);
 // A matmul of any rank as one of rank 3, with a batch that shares b folded into the rows.

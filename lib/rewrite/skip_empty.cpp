@@ -5,12 +5,16 @@
 
 namespace cudnnkit::detail {
 
-MaybeRewrite skip_empty(const Task& task, Buffers& buffers) {
+bool has_empty_tensor(const Op& op) {
   const auto is_empty = [](const Ref& ref) { return element_count(ref.dims) == 0; };
+  return is_empty(op.output) || std::any_of(op.inputs.begin(), op.inputs.end(), is_empty);
+}
+
+MaybeRewrite skip_empty(const Task& task, Buffers& buffers) {
   const Op& head = task.head();
-  if (is_empty(head.output))
+  if (!has_empty_tensor(head)) return std::nullopt;
+  if (element_count(head.output.dims) == 0)
     return Rewrite{"skip empty", "the result has no elements", {}, Depth::relabelling};
-  if (std::none_of(head.inputs.begin(), head.inputs.end(), is_empty)) return std::nullopt;
   Task filled = task;
   filled.ops[0] = copy_task(new_literal(buffers, 0), head.output).ops[0];
   filled.ops[0].keep = head.keep;

@@ -3,6 +3,7 @@
 #include "check/check.hpp"
 #include "reference/evaluation.hpp"
 #include "seam/device.hpp"
+#include "seam/event.hpp"
 #include "seam/status.hpp"
 #include "tool/workbench.hpp"
 
@@ -14,26 +15,6 @@ constexpr std::size_t samples = 21;
 // Long enough that the resolution of events does not show.
 constexpr double sample_microseconds = 2000;
 constexpr double most_runs_per_sample = 500;
-
-class Event {
- public:
-  Event() { CK_CHECK(cudaEventCreate, &raw_); }
-  Event(const Event&) = delete;
-  Event& operator=(const Event&) = delete;
-  ~Event() { CK_RELEASE(cudaEventDestroy, raw_); }
-
-  void record(cudaStream_t stream) const { CK_CHECK(cudaEventRecord, raw_, stream); }
-
-  double microseconds_since(const Event& start) const {
-    float milliseconds = 0;
-    CK_CHECK(cudaEventSynchronize, raw_);
-    CK_CHECK(cudaEventElapsedTime, &milliseconds, start.raw_, raw_);
-    return 1000.0 * milliseconds;
-  }
-
- private:
-  cudaEvent_t raw_ = nullptr;
-};
 
 // As many as fit, and at least one.
 std::vector<DeviceBuffers> input_sets(const GraphData& graph) {

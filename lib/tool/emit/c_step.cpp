@@ -118,8 +118,7 @@ class RuleWriter {
     refused_.clear();
     for (std::int64_t index = 0; index < graph.engine_count(); ++index) {
       try {
-        const backend::Engine engine = backend::EngineBuilder(graph, index).build();
-        sort({index, engine.numerical_notes(), engine.behavior_notes(), {}});
+        sort(facts_of(backend::EngineBuilder(graph, index).build()));
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::library_call) throw;
         refused_.push_back(cat("index == ", index));

@@ -7,6 +7,7 @@
 #include "plan/planner.hpp"
 #include "plan/to_backend.hpp"
 #include "rewrite/rewrites.hpp"
+#include "rewrite/staging.hpp"
 #include "tool/emit/c_loops.hpp"
 #include "tool/emit/c_program.hpp"
 #include "tool/workbench.hpp"
@@ -100,14 +101,11 @@ std::optional<RawRoute> unplanned_matmul(const backend::Target& target, const Ca
   if (tasks.size() != 1 || tasks[0].kind() != OperationKind::matmul) return std::nullopt;
   if (const MaybeRewrite relabelled = relabel_matmul(tasks[0])) tasks = relabelled->tasks;
   const Task& task = tasks[0];
-  const DataType type = task.head().inputs[0].type;
-  const bool tensor_cores =
-      size_of(type) == 2 || (type == f32 && task.head().precision == Precision::tf32);
   const std::vector<Ref> tensors = tensors_of(task);
   const bool aligned = std::all_of(tensors.begin(), tensors.end(), [](const Ref& ref) {
     return !in_memory(ref.role) || alignment_of(ref) == useful_alignment;
   });
-  if (!tensor_cores || !aligned || unfit_for_cudnn(task)) return std::nullopt;
+  if (!suits_tensor_cores(task.head()) || !aligned || unfit_for_cudnn(task)) return std::nullopt;
   return RawRoute{lowered.buffers,
                   {{task, cudnn_graph_of(target, task, lowered.buffers)}},
                   {"Written with no GPU present, so it is not confirmed that cuDNN has a matmul "
