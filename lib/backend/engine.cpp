@@ -1,6 +1,7 @@
 #include <cudnnkit/backend/engine.hpp>
 #include <mutex>
 
+#include "backend/engine_rules.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/target_state.hpp"
 #include "core/text.hpp"
@@ -104,6 +105,11 @@ EngineConfig EngineConfigBuilder::build() const {
 }
 
 Heuristics HeuristicsBuilder::build() const {
+  if (const auto fault =
+          detail::heuristics_fault(detail::facts_of(graph_), detail::cudnn_version())) {
+    detail::fail(ErrorKind::no_route, "heuristics: ", *fault,
+                 ". Use first_plan or cudnnkit::compile, which find an engine without them.");
+  }
   // Mode B is not known to be thread-safe.
   static std::mutex mode_b_mutex;
   std::unique_lock lock(mode_b_mutex, std::defer_lock);

@@ -22,8 +22,13 @@ struct GraphFacts {
   bool from_profile = false;
   std::int64_t groups = 1;
   std::int64_t widest_filter = 0;  // Along any spatial axis.
+  std::int64_t filter_terms = 0;   // The elements of one filter: its channels times its taps.
   // What some engines accept and then get wrong.
   bool unequal_padding = false;
+  bool flipped = false;                // A true convolution.
+  bool stride_outruns_filter = false;  // Along some axis.
+  bool stride_shares_factor = false;   // With the dilation, along some axis.
+  bool has_tanh = false;
   bool scales_only = false;         // A convolution's alpha is not 1, and its beta is 0.
   bool low_alignment = false;       // Some tensor in memory is aligned to less than 16 bytes.
   bool shared_operand = false;      // A matmul operand's batch of 1 is broadcast.
@@ -63,5 +68,7 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
 // The part of that which comes from the list of engines known to fail.
 std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
                                        Version cudnn);
+// Why cuDNN's heuristics may not even be asked about the graph; empty if they may.
+std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn);
 
 }  // namespace cudnnkit::detail

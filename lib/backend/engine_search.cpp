@@ -68,6 +68,10 @@ std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
 
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
+  if (heuristics_fault(facts_, cudnn_version())) {
+    request_.breadth = Breadth::tuning;  // Goes through the engines by number.
+    return;
+  }
   modes_ = {HeuristicMode::fallback, HeuristicMode::a};
   if (request_.first_heuristic == HeuristicMode::b) {
     modes_.push_back(HeuristicMode::b);

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 
 #include "backend/descriptor_state.hpp"
 #include "backend/engine_rules.hpp"
@@ -20,20 +22,40 @@ Dims numerators(const backend::Descriptor& descriptor, cudnnBackendAttributeName
   return values;
 }
 
-bool has_unequal_padding(const Operation& operation) {
+// The descriptor of that type which holds the operation's settings, if it has one.
+const backend::Descriptor* part_of(const Operation& operation, cudnnBackendDescriptorType_t type) {
   for (const Setting& setting : state_of(operation.descriptor()).settings) {
     for (const backend::Descriptor& part : setting.descriptors) {
-      if (part.type() == CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR) {
-        return part.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS) !=
-               part.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS);
-      }
-      if (part.type() == CUDNN_BACKEND_RESAMPLE_DESCRIPTOR) {
-        return numerators(part, CUDNN_ATTR_RESAMPLE_PRE_PADDINGS) !=
-               numerators(part, CUDNN_ATTR_RESAMPLE_POST_PADDINGS);
-      }
+      if (part.type() == type) return &part;
     }
   }
-  return false;
+  return nullptr;
+}
+
+// Goes by what was set, since cuDNN refuses to give a convolution's mode back.
+template <class Mode>
+bool has_mode(const backend::Descriptor& part, cudnnBackendAttributeName_t attribute, Mode mode) {
+  const std::vector<Setting>& settings = state_of(part).settings;
+  const auto last = std::find_if(settings.rbegin(), settings.rend(),
+                                 [&](const Setting& each) { return each.attribute == attribute; });
+  return last != settings.rend() && last->bytes.size() == sizeof mode &&
+         std::memcmp(last->bytes.data(), &mode, sizeof mode) == 0;
+}
+
+bool has_unequal_padding(const Operation& operation) {
+  if (const auto* conv = part_of(operation, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)) {
+    return conv->get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS) !=
+           conv->get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_POST_PADDINGS);
+  }
+  const auto* pool = part_of(operation, CUDNN_BACKEND_RESAMPLE_DESCRIPTOR);
+  return pool != nullptr && numerators(*pool, CUDNN_ATTR_RESAMPLE_PRE_PADDINGS) !=
+                                numerators(*pool, CUDNN_ATTR_RESAMPLE_POST_PADDINGS);
+}
+
+bool is_tanh(const Operation& operation) {
+  const auto* pointwise = part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+  return pointwise != nullptr &&
+         has_mode(*pointwise, CUDNN_ATTR_POINTWISE_MODE, CUDNN_POINTWISE_TANH_FWD);
 }
 
 // The number that was set under one of the attributes, in either type that cuDNN takes.
@@ -79,6 +101,7 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   facts.spatial_rank = w.size() - 2;
   for (std::size_t axis = 2; axis < w.size(); ++axis)
     facts.widest_filter = std::max(facts.widest_filter, w[axis]);
+  facts.filter_terms = element_count(sublist(w, 1, w.size()));
   facts.groups = std::max<std::int64_t>(tensors[roles.x].dims()[1] / w[1], 1);
   const std::int64_t row = row_length(facts.operand_type);
   const bool depthwise = w[1] == 1 && w[0] == facts.groups;
@@ -89,6 +112,16 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
                                  [](const Tensor& t) { return !lies_in(t, channels_last); });
 }
 
+void add_geometry_facts(GraphFacts& facts, const backend::Descriptor& conv, const Dims& w) {
+  facts.flipped = has_mode(conv, CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CONVOLUTION);
+  const auto stride = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
+  const auto dilation = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS);
+  for (std::size_t i = 0; i < std::min({stride.size(), dilation.size(), w.size() - 2}); ++i) {
+    facts.stride_outruns_filter |= stride[i] > w[2 + i];
+    facts.stride_shares_factor |= std::gcd(stride[i], dilation[i]) > 1;
+  }
+}
+
 void add_product_facts(GraphFacts& facts, const Operation& product) {
   if (product.inputs().size() < 2 || product.outputs().empty()) return;
   const std::vector<Tensor> tensors{product.inputs()[0], product.inputs()[1], product.outputs()[0]};
@@ -97,6 +130,8 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
       multiply_adds(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
   if (is_conv(facts.leader)) {
     add_conv_facts(facts, tensors);
+    if (const auto* conv = part_of(product, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR))
+      add_geometry_facts(facts, *conv, tensors[conv_roles(facts.leader).w].dims());
     facts.scales_only = scales_only(product);
   } else {
     const auto batch = [](const Tensor& t) { return sublist(t.dims(), 0, t.dims().size() - 2); };
@@ -138,6 +173,7 @@ GraphFacts facts_of(const backend::OperationGraph& graph) {
   const std::vector<Operation>& operations = graph.operations();
   GraphFacts facts;
   facts.operations = operations.size();
+  facts.has_tanh = std::any_of(operations.begin(), operations.end(), is_tanh);
   facts.card = graph.target().compute_capability();
   facts.from_profile = !graph.target().handle();
   for (const Tensor& tensor : graph.bound_tensors()) {

@@ -34,6 +34,12 @@ struct Suspect {
   }
 };
 
+// From Hopper on, two tensor-core engines divide by zero when asked whether they take such a graph.
+bool has_sparse_phases(const GraphFacts& graph) {
+  return graph.leader == OperationKind::dgrad && graph.stride_shares_factor &&
+         sm_number(graph.card) >= 90;
+}
+
 struct Fault {
   Version from;
   Version before;
@@ -43,6 +49,7 @@ struct Fault {
 
 constexpr Version always{0, 0, 0};
 constexpr Version unfixed{1000, 0, 0};
+constexpr Version sparse_phases_fixed{9, 19, 0};
 constexpr auto conv = OperationKind::conv;
 
 constexpr Fault faults[] = {
@@ -84,6 +91,26 @@ constexpr Fault faults[] = {
     {always, unfixed, "fails at launch without the forward x and y",
      [](const Suspect& s) {
        return s.graph.lacks_forward_data && !s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "may not flip the filter of a true convolution",
+     [](const Suspect& s) { return s.graph.flipped && s.engine.compiles_at_run_time(); }},
+    {always, unfixed,
+     "may leave gaps in a true convolution's gradient if the stride exceeds the filter",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::dgrad && s.graph.flipped &&
+              s.graph.stride_outruns_filter && s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+     }},
+    {always, sparse_phases_fixed, "may crash if a stride and a dilation share a factor",
+     [](const Suspect& s) {
+       return has_sparse_phases(s.graph) && s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+     }},
+    {always, unfixed, "gives NaN for the tanh of a large number",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.graph.has_tanh && !s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "can run out of memory at launch on a large filter",
+     [](const Suspect& s) {
+       return s.is_fused_conv(8) && s.engine.compiles_at_run_time() && s.graph.filter_terms > 256;
      }},
     {always, unfixed, "loses accuracy on a filter wider than 3",
      [](const Suspect& s) { return s.is(OperationKind::wgrad, 17) && s.graph.widest_filter > 3; }},
@@ -132,6 +159,12 @@ std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFact
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn) {
+  if (!has_sparse_phases(graph) || !(cudnn < sparse_phases_fixed)) return std::nullopt;
+  return "before cuDNN 9.19, the heuristics can crash on a dgrad whose stride and dilation share a "
+         "factor";
 }
 
 }  // namespace cudnnkit::detail

@@ -13,6 +13,7 @@ Tensor last(const std::string& name, const Dims& dims, DataType type = f32) {
 }
 
 EngineFacts precompiled() { return {1, {}, {}, {}}; }
+EngineFacts tensor_core() { return {1, {CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {}, {}}; }
 EngineFacts compiled() {
   return {1, {CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION}, {}};
 }
@@ -80,6 +81,86 @@ TEST_CASE("the weight gradient's engine 17 is kept from filters wider than 3") {
   CHECK(trusted(17, 3));
   CHECK(trusted(20, 5));
   CHECK_FALSE(trusted(17, 5));
+}
+
+TEST_CASE("a true convolution is kept from engines that compile at run time") {
+  const auto conv = [](ConvMode mode) {
+    return ConvBuilder::forward(last("x", {2, 8, 3, 3}, f16), last("w", {8, 8, 3, 3}, f16),
+                                last("y", {2, 8, 1, 1}, f16), Conv{}.mode(mode))
+        .build();
+  };
+  CHECK(trusts(compiled(), {conv(ConvMode::cross_correlation)}));
+  CHECK(trusts(tensor_core(), {conv(ConvMode::convolution)}));
+  CHECK_FALSE(trusts(compiled(), {conv(ConvMode::convolution)}));
+}
+
+// Of an input that gives one output, with a 3x3 filter.
+Operation dgrad_with(const Conv& conv) {
+  const std::int64_t size = 2 * conv.dilation()[0] + 1;
+  return ConvBuilder::dgrad(last("dy", {2, 8, 1, 1}, f16), last("w", {8, 8, 3, 3}, f16),
+                            last("dx", {2, 8, size, size}, f16), conv)
+      .build();
+}
+
+TEST_CASE("a flipped data gradient whose stride exceeds its filter is kept from tensor cores") {
+  const Conv flipped = Conv{}.dilation(1).mode(ConvMode::convolution);
+  CHECK(trusts(tensor_core(), {dgrad_with(Conv(flipped).stride(3))}));
+  CHECK(trusts(tensor_core(), {dgrad_with(Conv{}.dilation(1).stride({1, 4}))}));
+  CHECK(trusts(precompiled(), {dgrad_with(Conv(flipped).stride({1, 4}))}));
+  CHECK_FALSE(trusts(tensor_core(), {dgrad_with(Conv(flipped).stride({1, 4}))}));
+}
+
+TEST_CASE("a stride and a dilation with a common factor are a hazard on Hopper before 9.19") {
+  const auto facts = [](const char* card, std::int64_t stride) {
+    return detail::facts_of(test::graph_of(DeviceProfile::named(card),
+                                           {dgrad_with(Conv{}.dilation(2).stride(stride))}));
+  };
+  constexpr detail::Version old{9, 14, 0};
+  constexpr detail::Version mended{9, 19, 0};
+  CHECK(detail::heuristics_fault(facts("h200", 4), old));
+  CHECK_FALSE(detail::heuristics_fault(facts("h200", 3), old));
+  CHECK_FALSE(detail::heuristics_fault(facts("a100", 4), old));
+  CHECK_FALSE(detail::heuristics_fault(facts("h200", 4), mended));
+  CHECK(detail::known_fault(facts("h200", 4), tensor_core(), old));
+  CHECK_FALSE(detail::known_fault(facts("h200", 4), precompiled(), old));
+  CHECK_FALSE(detail::known_fault(facts("h200", 4), tensor_core(), mended));
+}
+
+TEST_CASE("first_plan needs no heuristics that would crash, and their builder refuses") {
+  const OperationGraph graph = test::graph_of(
+      DeviceProfile::named("h200"),
+      {ConvBuilder::dgrad(last("dy", {2, 16, 4, 3, 4}), last("w", {16, 64, 1, 1, 1}),
+                          last("dx", {2, 64, 7, 7, 7}), Conv{}.stride({2, 3, 2}).dilation(3))
+           .build()});
+  CHECK(first_plan(graph).config().engine().index() >= 0);
+  if (detail::cudnn_version() < detail::Version{9, 19, 0}) {
+    CHECK_THROWS_WITH(HeuristicsBuilder(graph).build(), doctest::Contains("first_plan"));
+  } else {
+    CHECK_FALSE(HeuristicsBuilder(graph).build().configs().empty());
+  }
+}
+
+std::vector<Operation> activated_conv(PointwiseMode mode, std::int64_t channels) {
+  const Tensor sum =
+      TensorBuilder("sum", f16, {2, 8, 2, 2}).layout(channels_last).make_virtual().build();
+  return {ConvBuilder::forward(last("x", {2, channels, 4, 4}, f16),
+                               last("w", {8, channels, 3, 3}, f16), sum, {})
+              .build(),
+          PointwiseBuilder(mode, {sum}, last("y", sum.dims(), f16)).build()};
+}
+
+TEST_CASE("tanh is fused only by engines that compile at run time") {
+  CHECK(trusts(precompiled(), activated_conv(PointwiseMode::sigmoid, 8)));
+  CHECK(trusts(compiled(), activated_conv(PointwiseMode::tanh, 8)));
+  CHECK_FALSE(trusts(precompiled(), activated_conv(PointwiseMode::tanh, 8)));
+}
+
+TEST_CASE("the fused convolution's engine 8 is kept from large filters") {
+  EngineFacts eight = compiled();
+  eight.index = 8;
+  CHECK(trusts(eight, activated_conv(PointwiseMode::gelu, 16)));
+  CHECK(trusts(compiled(), activated_conv(PointwiseMode::gelu, 4096)));
+  CHECK_FALSE(trusts(eight, activated_conv(PointwiseMode::gelu, 4096)));
 }
 
 TEST_CASE("a reduction engine is trusted only for one result a channel") {

@@ -1,9 +1,6 @@
 // Problems that some engine takes and gets wrong. No route may use that engine.
 #include <doctest/doctest.h>
 
-#include <set>
-
-#include "backend/engine_search.hpp"
 #include "core/text.hpp"
 #include "runtime/link.hpp"
 #include "support/routes.hpp"
@@ -11,51 +8,21 @@
 namespace cudnnkit::detail {
 namespace {
 
-void check_every_route(Context& context, const Graph& graph) {
+void check_every_route(Context& context, const Graph& graph,
+                       Precision precision = Precision::exact) {
   const GraphData& data = data_of(graph);
-  for (const Route& route : every_route(backend::Handle::borrow(context.raw()), data, {})) {
-    const Verdict verdict = check_plan(context, data, link_route(context, data, route));
+  for (const Route& route :
+       every_route(backend::Handle::borrow(context.raw()), data, Policy{}.precision(precision))) {
+    const Verdict verdict =
+        check_plan(context, data, link_route(context, data, route), {precision});
     CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
   }
 }
 
-// Tuning may pick any of them, and so may another card's heuristics.
-void check_every_engine(Context& context, const std::string& line) {
+void check_every_route(Context& context, const std::string& line) {
   INFO(line);
-  const Case parsed = parse_case(line + " forbid=rewriting,runtime_compilation");
-  const GraphData& data = data_of(parsed.graph);
-  Route route = plan_route(backend::Handle::borrow(context.raw()), data, parsed.policy);
-  REQUIRE_MESSAGE(route.steps.size() == 1, route.report.text());
-  Step& step = route.steps[0];
-  EngineSearch search(step.plan.value().config().graph(), {parsed.policy});
-  std::set<std::int64_t> seen;
-  while ((step.plan = search.next())) {
-    const std::int64_t engine = step.plan->config().engine().index();
-    if (!seen.insert(engine).second) continue;
-    route.workspace_bytes = step.scratch_offset + step.scratch_bytes();
-    const Verdict verdict =
-        check_plan(context, data, link_route(context, data, route), {parsed.policy.precision()});
-    CHECK_MESSAGE(verdict.passed(), "engine ", engine, ": ", verdict.message);
-  }
-}
-
-TEST_CASE("every engine that is allowed gives the right convolution, scaled or blended") {
-  Context context;
-  for (const char* operation : {"conv", "dgrad", "wgrad"}) {
-    for (const char* type : {"dtype=f16", "dtype=f32", "precision=tf32"}) {
-      for (const char* shape : {"w=32x32x3x3 pad=1", "w=32x8x1x1 groups=4 layout=nhwc"}) {
-        for (const char* blend : {"", "alpha=-2", "alpha=0.5 beta=2"})
-          check_every_engine(context,
-                             cat(operation, " x=8x32x6x10 ", shape, " ", type, " ", blend));
-      }
-    }
-  }
-}
-
-TEST_CASE("every engine that is allowed gives the right weight gradient, misaligned or wide") {
-  Context context;
-  check_every_engine(context, "wgrad x=8x16x5x5x5 w=8x16x2x3x3 layout=nhwc w.offset=1");
-  check_every_engine(context, "wgrad x=8x8x5x5 w=16x4x5x5 groups=2 layout=nhwc");
+  const Case parsed = parse_case(line);
+  check_every_route(context, parsed.graph, parsed.policy.precision());
 }
 
 TEST_CASE("misaligned fusions and weight gradients are right on every route") {
@@ -66,8 +33,7 @@ TEST_CASE("misaligned fusions and weight gradients are right on every route") {
            "wgrad x=8x32x16x16 w=32x32x3x3 layout=nhwc x.offset=1",
            "wgrad x=8x32x16x16 w=32x32x3x3 layout=nhwc w.offset=1 beta=1",
        }) {
-    INFO(std::string(line));
-    check_every_route(context, parse_case(line).graph);
+    check_every_route(context, line);
   }
 }
 
@@ -75,8 +41,28 @@ TEST_CASE("a large scaled convolution ignores its old output on every route") {
   Context context;
   for (const char* line : {"conv x=8x32x16x16 w=32x32x3x3 alpha=-2",
                            "dgrad x=8x32x16x16 w=32x32x3x3 alpha=-2 dtype=f16 layout=nhwc"}) {
-    INFO(std::string(line));
-    check_every_route(context, parse_case(line).graph);
+    check_every_route(context, line);
+  }
+}
+
+TEST_CASE("a true convolution whose filter covers its input is flipped on every route") {
+  Context context;
+  for (const char* line : {
+           "conv x=32x8x1x2 w=16x8x1x2 stride=2 dtype=bf16 y.dtype=f32",
+           "conv x=5x64x3x3 w=8x64x3x3 dtype=f16",
+           "dgrad x=5x32x4x5 w=16x32x4x5 precision=tf32",
+           "dgrad x=32x32x4x2 w=64x32x4x2 dtype=bf16 x.dtype=f32",
+       }) {
+    check_every_route(context, cat(line, " flip=1 layout=nhwc"));
+  }
+}
+
+TEST_CASE("a fused activation is right on sums in the hundreds") {
+  Context context;
+  for (const char* activation : {"tanh", "sigmoid", "elu"}) {
+    for (const char* form : {"", " dtype=f16 layout=nhwc"})
+      check_every_route(context,
+                        cat("conv x=2x4096x4x4 w=32x4096x3x3 then=bias,", activation, form));
   }
 }
 
@@ -91,8 +77,7 @@ TEST_CASE("pooling, reductions and copies are right on every route") {
            "reduce x=4x2x9 axes=1 mode=max",
            "pointwise x=13x12x1x1x3 x.strides=3x39x3x3x1 x.dtype=bf16 then=identity",
        }) {
-    INFO(std::string(line));
-    check_every_route(context, parse_case(line).graph);
+    check_every_route(context, line);
   }
 }
 

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <sstream>
 
+#include "backend/engine_rules.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "graph/lower.hpp"
@@ -83,7 +84,12 @@ RawRoute planned_route(const backend::Target& target, const Case& problem, Resul
   }
   RawRoute raw{route.buffers, {}, {}};
   for (const Step& step : route.steps) {
-    raw.steps.push_back({step.task, step.plan.value().config().graph()});
+    const backend::OperationGraph graph = step.plan.value().config().graph();
+    if (const auto fault = heuristics_fault(facts_of(graph), cudnn_version())) {
+      fail(ErrorKind::no_route, "emit: the program would ask the heuristics, but ", *fault,
+           ". Use a later cuDNN.");
+    }
+    raw.steps.push_back({step.task, graph});
   }
   raw.remarks.push_back(
       cat("Planned for ", route.report.device, " by cuDNN ", route.report.cudnn_version, "."));
