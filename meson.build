@@ -70,13 +70,10 @@ if top_level
   subdir('build-support/package')
   install_subdir('include/cudnnkit', install_dir: get_option('includedir'))
   doc_dir = get_option('datadir') / 'doc' / 'cudnnkit'
-  install_subdir(
-    'doc',
-    install_dir: doc_dir,
-    strip_directory: true,
-    exclude_directories: '__pycache__',
-  )
-  install_subdir('examples', install_dir: doc_dir, exclude_directories: '__pycache__')
+  # Side by side as in the checkout, so that the links between them hold.
+  foreach folder : ['doc', 'examples']
+    install_subdir(folder, install_dir: doc_dir, exclude_directories: '__pycache__')
+  endforeach
 endif
 
 if build_tests

@@ -70,7 +70,7 @@ way_pkg-config() {
   needs pkg-config
   install_moved "$build"
   prefix/bin/cudnnkit explain --gpu v100 matmul a=2x3 b=3x2
-  ls prefix/share/doc/cudnnkit/{install.md,examples/*.cpp}
+  ls prefix/share/doc/cudnnkit/{doc/install.md,examples/*.cpp}
   consume_with_pkg_config
 }
 
