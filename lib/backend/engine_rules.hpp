@@ -29,11 +29,14 @@ struct GraphFacts {
   bool stride_outruns_filter = false;  // Along some axis.
   bool stride_shares_factor = false;   // With the dilation, along some axis.
   bool has_tanh = false;
-  bool scales_only = false;         // A convolution's alpha is not 1, and its beta is 0.
-  bool low_alignment = false;       // Some tensor in memory is aligned to less than 16 bytes.
-  bool shared_operand = false;      // A matmul operand's batch of 1 is broadcast.
-  bool needs_rearranging = false;   // The channels are not innermost, in whole 16-byte rows.
-  bool odd_broadcast = false;       // A broadcast or a reduction is not to one value a channel.
+  bool has_gelu = false;           // The exact form.
+  bool batched_addend = false;     // What is combined with a matmul's result varies over the batch.
+  bool odd_result_type = false;    // Neither that of the operands, nor f32 for 16-bit ones.
+  bool scales_only = false;        // A convolution's alpha is not 1, and its beta is 0.
+  bool low_alignment = false;      // Some tensor in memory is aligned to less than 16 bytes.
+  bool shared_operand = false;     // A matmul operand's batch of 1 is broadcast.
+  bool needs_rearranging = false;  // The channels are not innermost, in whole 16-byte rows.
+  bool odd_broadcast = false;      // A broadcast or a reduction is not to one value a channel.
   bool lacks_forward_data = false;  // A pooling gradient is not given the forward x and y.
 };
 GraphFacts facts_of(const backend::OperationGraph& graph);
@@ -68,6 +71,8 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
 // The part of that which comes from the list of engines known to fail.
 std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
                                        Version cudnn);
+// Whether any setting within a knob's range may be tried, and not only those the heuristics give.
+bool knob_ranges_hold(const GraphFacts& graph);
 // Why cuDNN's heuristics may not even be asked about the graph; empty if they may.
 std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn);
 

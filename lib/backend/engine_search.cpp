@@ -24,7 +24,9 @@ std::string clipped(const std::string& text) {
 }
 
 // Every setting of the knobs if there are few; else each knob varied alone.
-std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine) {
+std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine,
+                                                         const GraphFacts& graph) {
+  if (!knob_ranges_hold(graph)) return {backend::EngineConfigBuilder(engine)};
   constexpr double few = 64;
   constexpr std::int64_t most_values = 64;
   const auto values_of = [&](const backend::Knob& knob) {
@@ -169,7 +171,7 @@ bool EngineSearch::add_unlisted() {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
     const EngineFacts notes = facts_of(engine);
     if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
-    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine)) {
+    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine, facts_)) {
       try {
         consider(builder.build());
       } catch (const Error& error) {

@@ -52,10 +52,11 @@ bool has_unequal_padding(const Operation& operation) {
                                 numerators(*pool, CUDNN_ATTR_RESAMPLE_POST_PADDINGS);
 }
 
-bool is_tanh(const Operation& operation) {
-  const auto* pointwise = part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
-  return pointwise != nullptr &&
-         has_mode(*pointwise, CUDNN_ATTR_POINTWISE_MODE, CUDNN_POINTWISE_TANH_FWD);
+bool has_pointwise(const std::vector<Operation>& operations, cudnnPointwiseMode_t mode) {
+  return std::any_of(operations.begin(), operations.end(), [&](const Operation& operation) {
+    const auto* pointwise = part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
+    return pointwise != nullptr && has_mode(*pointwise, CUDNN_ATTR_POINTWISE_MODE, mode);
+  });
 }
 
 // The number that was set under one of the attributes, in either type that cuDNN takes.
@@ -139,6 +140,22 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   }
 }
 
+// For the pointwise operations that are fused with a matmul.
+void add_epilogue_facts(GraphFacts& facts, const Operation& operation) {
+  const auto is_stored = [](const Tensor& t) {
+    return t.residence() == backend::Residence::device;
+  };
+  for (const Tensor& input : operation.inputs()) {
+    const Dims& dims = input.dims();
+    facts.batched_addend |=
+        is_stored(input) && dims.size() > 2 && element_count(sublist(dims, 0, dims.size() - 2)) > 1;
+  }
+  for (const Tensor& output : operation.outputs()) {
+    const bool widened = output.type() == f32 && size_of(facts.operand_type) == 2;
+    facts.odd_result_type |= is_stored(output) && output.type() != facts.operand_type && !widened;
+  }
+}
+
 // For a graph that multiplies nothing. cuDNN takes a pointwise graph of rank 3 for a batch of
 // matrices, whose channels are the columns.
 void add_light_facts(GraphFacts& facts, const backend::OperationGraph& graph) {
@@ -173,7 +190,8 @@ GraphFacts facts_of(const backend::OperationGraph& graph) {
   const std::vector<Operation>& operations = graph.operations();
   GraphFacts facts;
   facts.operations = operations.size();
-  facts.has_tanh = std::any_of(operations.begin(), operations.end(), is_tanh);
+  facts.has_tanh = has_pointwise(operations, CUDNN_POINTWISE_TANH_FWD);
+  facts.has_gelu = has_pointwise(operations, CUDNN_POINTWISE_GELU_FWD);
   facts.card = graph.target().compute_capability();
   facts.from_profile = !graph.target().handle();
   for (const Tensor& tensor : graph.bound_tensors()) {
@@ -190,12 +208,15 @@ GraphFacts facts_of(const backend::OperationGraph& graph) {
     if (multiplies(kind)) add_product_facts(facts, operation);
   }
 
-  // What follows was seen of the operations that have builders, and not after a matmul.
-  const auto unknown = [](const Operation& operation) { return !operation.kind(); };
-  if (facts.leader == OperationKind::matmul ||
-      std::any_of(operations.begin(), operations.end(), unknown)) {
+  if (facts.leader == OperationKind::matmul) {
+    for (const Operation& operation : operations) {
+      if (operation.kind() == OperationKind::pointwise) add_epilogue_facts(facts, operation);
+    }
     return facts;
   }
+  // What follows was seen of the operations that have builders.
+  const auto unknown = [](const Operation& operation) { return !operation.kind(); };
+  if (std::any_of(operations.begin(), operations.end(), unknown)) return facts;
   if (!multiplies(facts.leader)) add_light_facts(facts, graph);
   for (const Operation& operation : operations)
     facts.odd_broadcast |= has_odd_broadcast(operation, facts.leader);

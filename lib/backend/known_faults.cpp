@@ -63,6 +63,14 @@ constexpr Fault faults[] = {
      }},
     {always, unfixed, "reads past an operand whose batch is broadcast",
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.shared_operand; }},
+    {always, unfixed, "stores a fused result in the wrong type",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.odd_result_type; }},
+    {always, unfixed, "gives wrong sums with an addend that varies over the batch",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.batched_addend; }},
+    {always, unfixed, "approximates gelu, to no better than 16-bit accuracy",
+     [](const Suspect& s) {
+       return s.is_library_matmul() && s.graph.has_gelu && size_of(s.graph.operand_type) > 2;
+     }},
     {always, unfixed, "may ignore unequal padding",
      [](const Suspect& s) {
        const bool checks_padding = s.graph.leader == conv && !s.engine.compiles_at_run_time() &&
@@ -160,6 +168,9 @@ std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFact
   }
   return std::nullopt;
 }
+
+// Some f64 engines report more tile sizes than they have kernels for, and crash on the rest.
+bool knob_ranges_hold(const GraphFacts& graph) { return graph.operand_type != f64; }
 
 std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn) {
   if (!has_sparse_phases(graph) || !(cudnn < sparse_phases_fixed)) return std::nullopt;

@@ -189,6 +189,36 @@ TEST_CASE("pooling engines are kept from one dimension, unequal padding and a ba
   CHECK_FALSE(trusts(precompiled(), {PoolBuilder::backward(y, x, pool).build()}));
 }
 
+// Whether the cuBLASLt engine is free of known faults on a batch of products and what follows.
+bool library_fuses(DataType operands, PointwiseMode mode, DataType result,
+                   const Dims& addend = {}) {
+  const Dims dims{3, 16, 16};
+  const Tensor product =
+      TensorBuilder("product", operands == f64 ? f64 : f32, dims).make_virtual().build();
+  std::vector<Tensor> inputs{product};
+  if (!addend.empty()) inputs.push_back(test::tensor("addend", addend, operands));
+  const OperationGraph graph = test::graph_of(
+      DeviceProfile::named("h200"),
+      {MatmulBuilder(test::tensor("a", dims, operands), test::tensor("b", dims, operands), product)
+           .build(),
+       PointwiseBuilder(mode, inputs, test::tensor("c", dims, result)).build()});
+  return !detail::known_fault(detail::facts_of(graph), precompiled(), {9, 19, 0});
+}
+
+TEST_CASE("the cuBLASLt engine is kept from the epilogues that it gets wrong") {
+  CHECK(library_fuses(f32, PointwiseMode::relu, f32));
+  CHECK(library_fuses(f16, PointwiseMode::relu, f32));
+  CHECK_FALSE(library_fuses(f32, PointwiseMode::relu, bf16));
+  CHECK_FALSE(library_fuses(f32, PointwiseMode::relu, f64));
+
+  CHECK(library_fuses(f16, PointwiseMode::gelu, f16));
+  CHECK_FALSE(library_fuses(f32, PointwiseMode::gelu, f32));
+  CHECK_FALSE(library_fuses(f64, PointwiseMode::gelu, f64));
+
+  CHECK(library_fuses(f16, PointwiseMode::add, f16, {1, 1, 16}));
+  CHECK_FALSE(library_fuses(f16, PointwiseMode::add, f16, {3, 1, 16}));
+}
+
 TEST_CASE("the cuBLASLt engine does not answer for a profile") {
   const auto matrix = [](const char* name) { return test::tensor(name, {1, 16, 16}, f16); };
   const Operation product = MatmulBuilder(matrix("a"), matrix("b"), matrix("c")).build();

@@ -66,6 +66,27 @@ TEST_CASE("a fused activation is right on sums in the hundreds") {
   }
 }
 
+TEST_CASE("a matmul's epilogue keeps its type, its accuracy and its batch on every route") {
+  Context context;
+  for (const char* line : {
+           "matmul a=3x16x16 b=3x16x7 precision=tf32 then=relu c.dtype=bf16",
+           "matmul a=3x7x24 b=3x24x8 precision=tf32 then=gelu c.dtype=f64",
+           "matmul a=1x8x8 b=1x8x16 dtype=f64 then=gelu",
+           "matmul a=3x1x8 b=3x8x1 dtype=bf16 then=add",
+       }) {
+    check_every_route(context, line);
+  }
+}
+
+TEST_CASE("tuning an f64 convolution tries no knob that has no kernel") {
+  Context context;
+  for (const char* line : {"conv x=4x8x6x5 w=8x8x3x3 layout=nhwc dtype=f64",
+                           "conv x=4x3x6x5 w=32x3x3x3 dtype=f64 then=bias"}) {
+    INFO(std::string(line));
+    test::checked(context, parse_case(line).graph, Policy{}.tune({std::chrono::seconds(2), {}}));
+  }
+}
+
 TEST_CASE("pooling, reductions and copies are right on every route") {
   Context context;
   for (const char* line : {
