@@ -1,5 +1,7 @@
 #include "core/text_file.hpp"
 
+#include <iconv.h>
+
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -15,34 +17,32 @@ struct CloseFile {
   void operator()(std::FILE* file) const { static_cast<void>(std::fclose(file)); }
 };
 
-// Surrogates pass through unpaired: characters past U+FFFF can only be in comments and names.
-void append_utf8(std::string& out, unsigned unit) {
-  if (unit < 0x80) {
-    out += static_cast<char>(unit);
-    return;
+std::string from_utf16(std::string bytes) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  // A unit of two bytes gives at most three.
+  std::string out(bytes.size() / 2 * 3, '\0');
+  char* from = bytes.data();
+  char* to = out.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = out.size();
+  if (converter != reinterpret_cast<iconv_t>(-1)) {
+    iconv(converter, &from, &unread, &to, &room);
+    iconv_close(converter);
   }
-  if (unit < 0x800) {
-    out += static_cast<char>(0xc0 | (unit >> 6));
-  } else {
-    out += static_cast<char>(0xe0 | (unit >> 12));
-    out += static_cast<char>(0x80 | ((unit >> 6) & 0x3f));
+  // One byte may be left, such as a line end that another program appended.
+  if (unread > 1) {
+    invalid("the text cannot be read as UTF-16 from byte ", bytes.size() - unread,
+            " on. Save it as UTF-8.");
   }
-  out += static_cast<char>(0x80 | (unit & 0x3f));
+  return out.substr(0, out.size() - room);
 }
 
 }  // namespace
 
 std::string decode_text(const std::string& bytes) {
   if (bytes.rfind("\xef\xbb\xbf", 0) == 0) return bytes.substr(3);
-  const bool little_endian = bytes.rfind("\xff\xfe", 0) == 0;
-  if (!little_endian && bytes.rfind("\xfe\xff", 0) != 0) return bytes;
-  std::string out;
-  for (std::size_t i = 2; i + 1 < bytes.size(); i += 2) {
-    const unsigned first = static_cast<unsigned char>(bytes[i]);
-    const unsigned second = static_cast<unsigned char>(bytes[i + 1]);
-    append_utf8(out, little_endian ? second << 8 | first : first << 8 | second);
-  }
-  return out;
+  const bool utf16 = bytes.rfind("\xff\xfe", 0) == 0 || bytes.rfind("\xfe\xff", 0) == 0;
+  return utf16 ? from_utf16(bytes) : bytes;
 }
 
 std::string read_text_file(const std::string& path, std::size_t max_bytes) {

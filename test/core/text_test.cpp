@@ -4,6 +4,7 @@
 
 #include "core/names.hpp"
 #include "core/text_file.hpp"
+#include "support/errors.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -37,6 +38,12 @@ TEST_CASE("each list of names reaches the last enumerator") {
 
 TEST_CASE("UTF-16 becomes UTF-8") {
   CHECK(decode_text({"\xff\xfe\x32\x00\xd7\x00\x15\x27", 8}) == "2\xc3\x97\xe2\x9c\x95");
+  CHECK(decode_text({"\xfe\xff\x00\x32\xd8\x3d\xde\x00", 8}) == "2\xf0\x9f\x98\x80");
+  CHECK(decode_text({"\xff\xfe\x32\x00\n", 5}) == "2");
+  CHECK(decode_text("\xff\xfe").empty());
+  test::expect_error(ErrorKind::invalid_problem, {"UTF-16", "byte 4"}, [] {
+    return decode_text({"\xff\xfe\x32\x00\x00\xdc\x32\x00", 8});
+  });
 }
 
 }  // namespace
