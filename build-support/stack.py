@@ -32,6 +32,7 @@ CUDA_WHEELS = {
 FIRST_CUDNN_WITH_PROFILES = (9, 8)
 FIRST_CUDNN_WITHOUT_VOLTA = (9, 11)
 FIRST_DRIVER_FOR_CUDA_13 = 580
+JETSON_RELEASE_FILE = Path("/etc/nv_tegra_release")
 
 
 @dataclass(frozen=True)
@@ -73,6 +74,12 @@ def missing_wheels(needs: Needs, cudnn: Cudnn | None, cuda: Cuda | None) -> list
 
 def fetch(wheels: list[str], folder: Path) -> None:
     """`folder` appears only when whole, so an interrupted download is never used."""
+    if JETSON_RELEASE_FILE.exists():
+        sys.exit(
+            "run: this is a Jetson, and the wheels of cuDNN and CUDA are for servers. Install "
+            "JetPack's own, with `apt-get install nvidia-jetpack`. For a cuDNN before 9.8, also "
+            "set CUDNNKIT_MESON_ARGS=-Dcudnn_root=/usr."
+        )
     print(f"run: fetching into {folder}:", *wheels, sep="\n  ", file=sys.stderr)
     partial = folder.with_suffix(".partial")
     shutil.rmtree(partial, ignore_errors=True)

@@ -170,6 +170,14 @@ class Discovery(unittest.TestCase):
         self.assertEqual(self.to_fetch(ANY_CARD), [])
         self.assertEqual(self.to_fetch(VOLTA), [])
 
+    def test_server_wheels_are_not_fetched_on_a_jetson(self) -> None:
+        with mock.patch.object(stack, "JETSON_RELEASE_FILE", Path(__file__)), mock.patch.object(
+            subprocess, "run"
+        ) as pip:
+            with self.assertRaisesRegex(SystemExit, "Jetson.*nvidia-jetpack"):
+                stack.fetch([stack.CUDNN_WHEEL[12]], self.toolkit / "wheels")
+            pip.assert_not_called()
+
     def test_volta_takes_nothing_that_dropped_it(self) -> None:
         add_cuda(self.toolkit, 13)
         self.add_system_cudnn(14, cuda=12)
