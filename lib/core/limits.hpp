@@ -12,6 +12,8 @@ inline constexpr std::int64_t max_int32 = 0x7fffffff;
 inline constexpr std::size_t max_backend_rank = 8;
 inline constexpr std::size_t max_graph_nodes = 100'000;
 inline constexpr std::size_t max_profile_bytes = std::size_t{1} << 20;
+// No card holds a tensor or a workspace this large, and splitting one would take minutes.
+inline constexpr std::size_t max_device_bytes = std::size_t{1} << 40;
 // Sums of byte sizes stop here, where they cannot overflow and no allocation can succeed.
 inline constexpr std::size_t beyond_any_memory = std::size_t{1} << 60;
 // What cudaMalloc gives, and enough for every engine.

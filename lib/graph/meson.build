@@ -1,5 +1,6 @@
 library_sources += files(
   'computation.cpp',
+  'first_fit.cpp',
   'graph_data.cpp',
   'graph_operations.cpp',
   'graph_tensors.cpp',

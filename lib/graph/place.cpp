@@ -1,7 +1,7 @@
 #include <algorithm>
-#include <map>
 
 #include "core/limits.hpp"
+#include "graph/first_fit.hpp"
 #include "graph/lower.hpp"
 
 namespace cudnnkit::detail {
@@ -15,24 +15,24 @@ std::vector<std::size_t> place_temporaries(const std::vector<Task>& tasks, Buffe
     }
   }
 
-  std::map<std::size_t, std::size_t> live;  // From offset to end.
-  std::vector<std::vector<std::size_t>> freed_after(tasks.size());
+  // A buffer past the limit is refused anyway, and capping its size keeps the sums in range.
+  const auto room_for = [](const Buffer& buffer) {
+    return round_up(std::min(buffer.bytes, max_device_bytes + 1), workspace_alignment);
+  };
+  FirstFit workspace;
+  std::vector<std::vector<BufferId>> freed_after(tasks.size());
   std::vector<std::size_t> tops;
   for (std::size_t t = 0; t < tasks.size(); ++t) {
     for (const Ref& output : writes_of(tasks[t])) {
       Buffer& buffer = buffers[output.buffer];
       if (buffer.role != Role::temporary || buffer.bytes == 0) continue;
-      const std::size_t bytes = round_up(buffer.bytes, workspace_alignment);
-      buffer.offset = 0;
-      for (const auto& [begin, end] : live) {
-        if (begin >= buffer.offset + bytes) break;
-        buffer.offset = end;
-      }
-      live.emplace(buffer.offset, std::min(buffer.offset + bytes, beyond_any_memory));
-      freed_after[last_use[output.buffer]].push_back(buffer.offset);
+      buffer.offset = workspace.take(room_for(buffer));
+      freed_after[last_use[output.buffer]].push_back(output.buffer);
     }
-    tops.push_back(live.empty() ? 0 : live.rbegin()->second);
-    for (const std::size_t offset : freed_after[t]) live.erase(offset);
+    tops.push_back(workspace.top());
+    for (const BufferId id : freed_after[t]) {
+      workspace.give_back(buffers[id].offset, room_for(buffers[id]));
+    }
   }
   return tops;
 }
