@@ -1,8 +1,10 @@
 // An f32 matmul for a V100: what is refused, and what the fallback does.
 //
-// cuDNN's matmul engines compute f32 by rounding it to TF32, which needs Ampere. Its convolution
-// engines compute true f32 on any card, and a matmul is a 1x1 convolution in disguise: b is an
-// image with K channels and N pixels, and a is M filters. cudnnkit makes that rewrite for you.
+// The matmul engines that cuDNN compiles at run time round f32 to TF32, which needs Ampere. cuDNN 9
+// has another, backed by cuBLASLt. A real V100 probably gets that one, but a description of the
+// card never does. The convolution engines compute true f32 on any card, and a matmul is a 1x1
+// convolution in disguise: b is an image with K channels and N pixels, and a is M filters. Where no
+// matmul engine is offered, cudnnkit makes that rewrite for you.
 //
 // The first two parts plan from a description of the card, so they need no GPU at all.
 #include <cstdint>
@@ -34,7 +36,7 @@ void builders_are_refused(const ck::DeviceProfile& v100) {
     std::cout << "The builders are refused:\n" << error.what() << "\n\n";
     return;
   }
-  throw std::runtime_error("expected no matmul engine to give true f32 on a V100");
+  throw std::runtime_error("expected no f32 matmul engine for the description of a V100");
 }
 
 // A Graph states the problem and leaves the means open. Its report lists each rewrite.

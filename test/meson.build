@@ -1,6 +1,7 @@
 # Each folder adds doctest sources to these. A program of its own goes in `gpu_programs`.
 host_tests = []
 gpu_tests = []
+slow_tests = []  # These need a GPU too, and run one at a time.
 gpu_programs = {}
 gpu_env = get_option('require_gpu') ? {'CUDNNKIT_REQUIRE_GPU': '1'} : {}
 
@@ -35,10 +36,10 @@ test_support = static_library(
   override_options: quick_build,
 )
 
-foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests}
+foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests, 'slow': slow_tests}
   runner = executable(
     suite + '_tests',
-    'support' / suite + '_main.cpp',
+    suite == 'host' ? 'support/host_main.cpp' : 'support/gpu_main.cpp',
     sources,
     link_with: test_support,
     dependencies: test_dep,
@@ -53,7 +54,8 @@ foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests}
       args: '--source-file=*/@0@/@1@'.format(folder, fs.name(source)),
       suite: suite,
       env: gpu_env,
-      timeout: 600,
+      is_parallel: suite != 'slow',
+      timeout: suite == 'slow' ? 3600 : 600,
     )
   endforeach
 endforeach

@@ -23,7 +23,6 @@ import('pkgconfig').generate(
 
 cmake_values = {
   'version': meson.project_version(),
-  'abi_version': abi_version,
   'libdir': get_option('prefix') / get_option('libdir'),
   'includedir': get_option('prefix') / get_option('includedir'),
   'kind': is_static ? 'STATIC' : 'SHARED',

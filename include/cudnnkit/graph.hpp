@@ -63,7 +63,7 @@ class Value {
 /// a mistake throws invalid_problem and leaves the graph as it was.
 ///
 /// Intermediates are held in f32, or f64 if an operand is f64. One that feeds a matmul or a
-/// convolution is first rounded to the widest type among the inputs it came from.
+/// convolution is first rounded to the widest type among the inputs that both operands came from.
 /// A negative axis counts from the last.
 class CUDNNKIT_API Graph {
  public:
@@ -76,7 +76,7 @@ class CUDNNKIT_API Graph {
   /// A tensor in device memory. Names must differ; errors and reports use them.
   Value input(const std::string& name, const Dims& dims, const Storage& storage = {});
   /// An input whose contents do not change while its pointer stays the same, so that a
-  /// fallback may repack it once and not on every run.
+  /// fallback may repack it once and not on every run. If they do, call `Plan::refresh_constants`.
   Value constant(const std::string& name, const Dims& dims, const Storage& storage = {});
   /// A number given with each run, with no new plan. A CUDA graph captures its value.
   Value scalar(const std::string& name);
@@ -112,6 +112,7 @@ class CUDNNKIT_API Graph {
   Value sigmoid(const Value& x) { return pointwise(PointwiseMode::sigmoid, x); }
   Value tanh(const Value& x) { return pointwise(PointwiseMode::tanh, x); }
   /// Adds a vector along `axis`. Default: the columns of a matmul's result, else the channels.
+  /// A reshape or transpose resets that to axis 1. The report warns where either axis would fit.
   Value bias(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
   /// Multiplies by a vector, along the same axis as `bias`.
   Value scale(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});

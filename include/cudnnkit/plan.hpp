@@ -55,12 +55,17 @@ class CUDNNKIT_API Plan {
   /// Queues the work on the context's stream and returns. Every input, scalar and output must be
   /// bound once; a bad binding throws invalid_binding before anything is queued.
   /// Makes no device allocation and does not synchronise, so it can be captured in a CUDA graph,
-  /// on the context that compiled the plan or one given to `prepare`.
+  /// on the context that compiled the plan or one given to `prepare`. The exception is a run that
+  /// binds other constants than a live CUDA graph does: it allocates room to pack them in.
   void run(Context& context, std::initializer_list<Binding> bindings) const;
   void run(Context& context, const std::vector<Binding>& bindings) const;
 
   /// Reserves the plan's memory on another context. Otherwise its first run there does.
   void prepare(Context& context) const;
+
+  /// Says that the contents of the constants have changed, or that one was freed and allocated
+  /// again. The next run on each context packs them anew, for the CUDA graphs captured there too.
+  void refresh_constants() const;
 
   const Report& report() const;
 

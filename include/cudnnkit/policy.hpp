@@ -32,6 +32,13 @@ enum class Feature {
   rewriting,            ///< Every fallback: the graph must run as one step.
 };
 
+/// A numerical note of cuDNN's, by which a policy can refuse engines. Later releases may add notes.
+enum class EngineNote {
+  fft,          ///< Spreads a NaN, and the rounding error of a large input, over whole images.
+  winograd,     ///< Spreads them over a tile of results.
+  tensor_core,  ///< May spread a NaN from one group of a convolution to its neighbours.
+};
+
 /// The leading operation of a cuDNN graph. Engine numbers mean something only within one.
 enum class OperationKind { matmul, conv, dgrad, wgrad, pointwise, reduce, pool, pool_backward };
 
@@ -67,6 +74,8 @@ class Policy {
   /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
   Policy& max_workspace(std::size_t bytes) { return max_workspace_ = bytes, *this; }
   Policy& forbid(Feature feature) { return forbidden_ |= bit(feature), *this; }
+  /// Never use an engine that has this note.
+  Policy& refuse(EngineNote note) { return refused_ |= bit(note), *this; }
   /// Never use this engine.
   Policy& ban(EngineId engine) { return banned_.push_back(engine), *this; }
   /// Use only this engine for steps that its operation leads. The other limits still apply.
@@ -80,18 +89,23 @@ class Policy {
   Determinism determinism() const { return determinism_; }
   std::size_t max_workspace() const { return max_workspace_; }
   bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
+  bool refuses(EngineNote note) const { return (refused_ & bit(note)) != 0; }
   const std::vector<EngineId>& banned() const { return banned_; }
   const std::vector<EngineId>& pinned() const { return pinned_; }
   const std::optional<DeviceProfile>& route_for() const { return route_for_; }
   const std::optional<Tuning>& tuning() const { return tuning_; }
 
  private:
-  static unsigned bit(Feature feature) { return 1U << static_cast<unsigned>(feature); }
+  template <class Enum>
+  static unsigned bit(Enum value) {
+    return 1U << static_cast<unsigned>(value);
+  }
 
   Precision precision_ = Precision::exact;
   Determinism determinism_ = Determinism::any;
   std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
   unsigned forbidden_ = 0;
+  unsigned refused_ = 0;
   std::vector<EngineId> banned_;
   std::vector<EngineId> pinned_;
   std::optional<DeviceProfile> route_for_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/conv_roles.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -42,8 +44,31 @@ bool answers_for_another_card(const GraphFacts& graph, const EngineFacts& engine
           (graph.operand_type == f32 && before_ampere(graph.card)));
 }
 
+bool has_note(const GraphFacts& graph, const EngineFacts& engine, EngineNote note) {
+  switch (note) {
+    case EngineNote::fft:
+      return engine.has(CUDNN_NUMERICAL_NOTE_FFT);
+    case EngineNote::winograd:
+      return is_unnoted_winograd(graph, engine) || engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) ||
+             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ||
+             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6) ||
+             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13);
+    case EngineNote::tensor_core:
+      // The cuBLASLt-backed engine uses tensor cores with no note, and pointwise engines have the
+      // note though they multiply nothing.
+      return graph.leader == OperationKind::matmul ||
+             (is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+  }
+  return false;
+}
+
 std::optional<std::string> choice_objection(const GraphFacts& graph, const EngineFacts& engine,
                                             const Policy& policy) {
+  for (const EngineNote note : enumerators<EngineNote>()) {
+    if (policy.refuses(note) && has_note(graph, engine, note)) {
+      return cat("the policy refuses ", name_of(note), " engines");
+    }
+  }
   const auto same_kind = [&](const EngineId& id) { return id.operation == graph.leader; };
   const auto same = [&](const EngineId& id) { return same_kind(id) && id.index == engine.index; };
   const auto any = [](const std::vector<EngineId>& ids, const auto& test) {
@@ -57,6 +82,10 @@ std::optional<std::string> choice_objection(const GraphFacts& graph, const Engin
 }
 
 }  // namespace
+
+bool GraphFacts::has(cudnnPointwiseMode_t mode) const {
+  return std::count(modes.begin(), modes.end(), mode) > 0;
+}
 
 bool EngineFacts::has(cudnnBackendNumericalNote_t note) const {
   return std::count(numerical_notes.begin(), numerical_notes.end(), note) > 0;
@@ -76,15 +105,14 @@ EngineFacts facts_of(const backend::EngineConfig& config) {
   return facts;
 }
 
-bool is_catch_all([[maybe_unused]] const GraphFacts& graph,
-                  [[maybe_unused]] const EngineFacts& engine) {
+bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
 #if CUDNN_VERSION >= 90100
   // Known by its notes, since numbers change: alone among the plain precompiled convolutions it
   // multiplies exactly what the definition says, and so propagates NaN strictly.
   return is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) &&
          !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
 #else
-  return false;
+  return is_unnoted_catch_all(graph, engine);
 #endif
 }
 

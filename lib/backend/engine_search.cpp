@@ -17,7 +17,6 @@ using backend::HeuristicMode;
 
 constexpr std::size_t longest_reason = 140;
 constexpr std::size_t most_reasons = 6;
-constexpr int last_rank = 2;
 
 std::string clipped(const std::string& text) {
   return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
@@ -93,6 +92,10 @@ void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error
   // With no card, a kernel that fails to load is no fault of a device.
   const bool unloadable = error.kind() == ErrorKind::device_fault && !graph_.target().handle();
   if (error.kind() != ErrorKind::library_call && !unloadable) throw error;
+  if (unloadable) {
+    request_.cannot_load_kernels = true;
+    return refuse(engine, "unconfirmed without the card: its kernel cannot be loaded here");
+  }
   disturbed_ = disturbed_ || !is_verdict(error.cudnn_status());
   const std::string reason = brief_reason(error);
   refuse(engine, graph_.target().handle() ? reason : "unconfirmed without the card: " + reason);
@@ -123,27 +126,31 @@ std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
   return configs;
 }
 
-// Lower goes first; cuDNN's order holds within a rank.
-int EngineSearch::rank(const EngineFacts& engine) const {
-  if (is_catch_all(facts_, engine) && outgrows_catch_all(facts_)) return last_rank;
+EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
+  if (is_catch_all(facts_, engine) && outgrows_catch_all(facts_)) return Rank::slow_catch_all;
+  if (known_deviation(facts_, engine)) return Rank::deviating;
   // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
   const bool prefer_precompiled =
       before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
-  return prefer_precompiled && engine.compiles_at_run_time() ? 1 : 0;
+  return prefer_precompiled && engine.compiles_at_run_time() ? Rank::slow_to_compile : Rank::usual;
 }
 
 void EngineSearch::consider(const EngineConfig& config) {
   EngineFacts engine = facts_of(config);
   if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
-  if (const auto reason = objection(facts_, engine, request_.policy)) {
+  std::optional<std::string> reason = objection(facts_, engine, request_.policy);
+  if (!reason && request_.deviations == Deviations::refused) {
+    reason = known_deviation(facts_, engine);
+  }
+  const Rank own = rank(engine);
+  if (reason) {
     refuse(engine.index, *reason);
-  } else if (rank(engine) == last_rank && request_.catch_all == CatchAll::refused_if_large) {
+  } else if (own == Rank::slow_catch_all && request_.catch_all == CatchAll::refused_if_large) {
     refuse(engine.index, "the catch-all engine, too slow at this size");
   } else {
-    const auto place = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& other) {
-      return rank(other.facts) > rank(engine);
-    });
-    waiting_.insert(place, {config, std::move(engine)});
+    const auto place = std::find_if(waiting_.begin(), waiting_.end(),
+                                    [&](const Candidate& other) { return other.rank > own; });
+    waiting_.insert(place, {config, std::move(engine), own});
   }
 }
 
@@ -199,11 +206,12 @@ bool EngineSearch::list_more() {
 
 std::optional<backend::ExecutionPlan> EngineSearch::next() {
   while (true) {
-    const bool only_last_resorts = waiting_.empty() || rank(waiting_.front().facts) == last_rank;
+    const bool only_last_resorts = waiting_.empty() || waiting_.front().rank >= Rank::deviating;
     if (only_last_resorts && list_more()) continue;
     if (waiting_.empty()) return std::nullopt;
     const Candidate candidate = waiting_.front();
     waiting_.erase(waiting_.begin());
+    if (request_.cannot_load_kernels && candidate.facts.compiles_at_run_time()) continue;
     try {
       const backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
       // cuDNN has been seen to ask for absurd amounts.

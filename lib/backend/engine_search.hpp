@@ -12,6 +12,7 @@
 namespace cudnnkit::detail {
 
 enum class CatchAll { last_resort, refused_if_large };
+enum class Deviations { last_resort, refused };
 enum class Breadth { quick, tuning };
 enum class Reasons { brief, from_cudnn_log };
 
@@ -21,6 +22,9 @@ struct EngineRequest {
   Breadth breadth = Breadth::quick;
   Reasons reasons = Reasons::brief;
   backend::HeuristicMode first_heuristic = backend::HeuristicMode::a;
+  Deviations deviations = Deviations::last_resort;
+  // A kernel that was compiled for this profile could not be loaded, so no other is compiled.
+  bool cannot_load_kernels = false;
 };
 
 // Hands out the plans of a graph that meet a request, best first, and keeps why the rest lost.
@@ -35,11 +39,15 @@ class EngineSearch {
   std::string refusals() const;
   // Whether an engine was lost to a failure that may not happen again.
   bool disturbed() const { return disturbed_; }
+  bool cannot_load_kernels() const { return request_.cannot_load_kernels; }
 
  private:
+  // Earlier goes first; cuDNN's order holds within a rank.
+  enum class Rank { usual, slow_to_compile, deviating, slow_catch_all };
   struct Candidate {
     backend::EngineConfig config;
     EngineFacts facts;
+    Rank rank;
   };
   struct Refusal {
     std::string reason;
@@ -51,7 +59,7 @@ class EngineSearch {
   void add_pinned();
   bool add_unlisted();
   void consider(const backend::EngineConfig& config);
-  int rank(const EngineFacts& engine) const;
+  Rank rank(const EngineFacts& engine) const;
   void refuse(std::optional<std::int64_t> engine, const std::string& reason);
   void refuse(std::optional<std::int64_t> engine, const Error& error);
 

@@ -1,8 +1,11 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
+#include "backend/engine_rules.hpp"
 #include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
 #include "seam/status.hpp"
 
 namespace cudnnkit {
@@ -17,7 +20,7 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
                          const Source& source) {
   const backend::Target& target = config.graph().target();
   std::optional<detail::DeviceScope> scope;
-  if (target.handle()) scope.emplace(target.handle()->device());
+  if (target.handle()) scope.emplace(detail::cuda_context_of(*target.handle()));
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "execution plan");
   detail::set_target(plan, target);
   plan.set(from, source).finalize();
@@ -26,6 +29,19 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
   return detail::Access::make<ExecutionPlan>(
       plan,
       std::make_shared<detail::ExecutionPlanState>(config, static_cast<std::size_t>(workspace)));
+}
+
+[[noreturn]] void raise_launch_failure(cudnnStatus_t status, const EngineConfig& config) {
+  try {
+    detail::raise(status, "cudnnBackendExecute");
+  } catch (const Error& error) {
+    const std::string engine = detail::cat(detail::name_of(detail::facts_of(config.graph()).leader),
+                                           " engine ", config.engine().index());
+    const char* remedy = error.kind() == ErrorKind::library_call
+                             ? " cuDNN planned it and will not launch it. Policy::ban avoids it."
+                             : "";
+    throw Error(error.kind(), detail::cat(engine, ": ", error.what(), remedy), status);
+  }
 }
 
 }  // namespace
@@ -59,7 +75,8 @@ ExecutionPlan restore_plan(const EngineConfig& config, const std::string& json) 
 void launch(cudnnHandle_t handle, const ExecutionPlan& plan, cudnnBackendDescriptor_t pack) {
   ExecutionPlanState& state = *Access::state(plan);
   const std::lock_guard lock(state.launching);
-  CK_CHECK(cudnnBackendExecute, handle, plan.raw(), pack);
+  const cudnnStatus_t status = CK_CALL(cudnnBackendExecute, handle, plan.raw(), pack);
+  if (status != CUDNN_STATUS_SUCCESS) raise_launch_failure(status, plan.config());
   if (!std::exchange(state.launched, true)) watch_for_exit();
 }
 

@@ -11,7 +11,10 @@ const char* remedy(const detail::GraphFacts& graph, const Policy& policy) {
   const bool old_card = detail::before_ampere(graph.card);
   if (graph.operand_type == bf16 && old_card) return "bf16 needs Ampere: use f16 or f32. ";
   if (graph.leader == OperationKind::matmul && graph.operand_type == f32) {
-    if (old_card) return "Before Ampere, matmul engines take f16 only. ";
+    if (old_card) {
+      return "Before Ampere, the matmul engines that compile at run time take f16 only, and only "
+             "a live card can offer the cuBLASLt-backed one. ";
+    }
     if (policy.precision() != Precision::tf32) {
       return "No matmul engine gives true f32: ask for Precision::tf32, or use f16. ";
     }

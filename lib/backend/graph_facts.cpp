@@ -34,12 +34,15 @@ const backend::Descriptor* part_of(const Operation& operation, cudnnBackendDescr
 
 // Goes by what was set, since cuDNN refuses to give a convolution's mode back.
 template <class Mode>
-bool has_mode(const backend::Descriptor& part, cudnnBackendAttributeName_t attribute, Mode mode) {
-  const std::vector<Setting>& settings = state_of(part).settings;
-  const auto last = std::find_if(settings.rbegin(), settings.rend(),
-                                 [&](const Setting& each) { return each.attribute == attribute; });
-  return last != settings.rend() && last->bytes.size() == sizeof mode &&
-         std::memcmp(last->bytes.data(), &mode, sizeof mode) == 0;
+std::optional<Mode> mode_of(const backend::Descriptor* part,
+                            cudnnBackendAttributeName_t attribute) {
+  if (part == nullptr) return std::nullopt;
+  std::optional<Mode> mode;
+  for (const Setting& setting : state_of(*part).settings) {
+    if (setting.attribute != attribute || setting.bytes.size() != sizeof(Mode)) continue;
+    std::memcpy(&mode.emplace(), setting.bytes.data(), sizeof(Mode));
+  }
+  return mode;
 }
 
 bool has_unequal_padding(const Operation& operation) {
@@ -52,11 +55,39 @@ bool has_unequal_padding(const Operation& operation) {
                                 numerators(*pool, CUDNN_ATTR_RESAMPLE_POST_PADDINGS);
 }
 
-bool has_pointwise(const std::vector<Operation>& operations, cudnnPointwiseMode_t mode) {
-  return std::any_of(operations.begin(), operations.end(), [&](const Operation& operation) {
-    const auto* pointwise = part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR);
-    return pointwise != nullptr && has_mode(*pointwise, CUDNN_ATTR_POINTWISE_MODE, mode);
+void add_pointwise_facts(GraphFacts& facts, const Operation& operation) {
+  const auto mode = mode_of<cudnnPointwiseMode_t>(
+      part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR), CUDNN_ATTR_POINTWISE_MODE);
+  if (!mode) return;
+  facts.modes.push_back(*mode);
+  const std::vector<Setting>& settings = state_of(operation.descriptor()).settings;
+  const bool gradient = std::any_of(settings.begin(), settings.end(), [](const Setting& each) {
+    return each.attribute == CUDNN_ATTR_OPERATION_POINTWISE_DYDESC;
   });
+  const std::vector<Tensor>& inputs = operation.inputs();
+  if ((!gradient && *mode != CUDNN_POINTWISE_BINARY_SELECT) || inputs.empty()) return;
+  facts.product_comes_last |= inputs.back().residence() == backend::Residence::virtual_tensor &&
+                              std::none_of(inputs.begin(), inputs.end() - 1, [&](const Tensor& t) {
+                                return t.id() == inputs.back().id();
+                              });
+}
+
+void add_pooling_facts(GraphFacts& facts, const Operation& operation) {
+  const auto* pool = part_of(operation, CUDNN_BACKEND_RESAMPLE_DESCRIPTOR);
+  if (pool == nullptr || operation.outputs().empty()) return;
+  const Dims& result = operation.outputs()[0].dims();
+  facts.images = result[0];
+  facts.plane = element_count(sublist(result, 2, result.size()));
+  facts.terms = element_count(numerators(*pool, CUDNN_ATTR_RESAMPLE_WINDOW_DIMS));
+  facts.takes_extreme |=
+      operation.kind() == OperationKind::pool &&
+      mode_of<cudnnResampleMode_t>(pool, CUDNN_ATTR_RESAMPLE_MODE) == CUDNN_RESAMPLE_MAXPOOL;
+}
+
+void add_reduction_facts(GraphFacts& facts, const Operation& operation) {
+  const auto mode = mode_of<cudnnReduceTensorOp_t>(
+      part_of(operation, CUDNN_BACKEND_REDUCTION_DESCRIPTOR), CUDNN_ATTR_REDUCTION_OPERATOR);
+  facts.takes_extreme |= mode == CUDNN_REDUCE_TENSOR_MIN || mode == CUDNN_REDUCE_TENSOR_MAX;
 }
 
 // The number that was set under one of the attributes, in either type that cuDNN takes.
@@ -69,7 +100,7 @@ double factor_of(const Operation& operation,
   return unset;
 }
 
-bool scales_only(const Operation& conv) {
+void add_blend_facts(GraphFacts& facts, const Operation& conv) {
   const double alpha = factor_of(conv,
                                  {CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_ALPHA,
                                   CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_ALPHA,
@@ -80,7 +111,8 @@ bool scales_only(const Operation& conv) {
                                  CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_DATA_BETA,
                                  CUDNN_ATTR_OPERATION_CONVOLUTION_BWD_FILTER_BETA},
                                 0);
-  return alpha != 1 && beta == 0;
+  facts.scales_only = alpha != 1 && beta == 0;
+  facts.blends = beta != 0;
 }
 
 bool lies_in(const Tensor& tensor, const Layout& layout) {
@@ -114,10 +146,12 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
 }
 
 void add_geometry_facts(GraphFacts& facts, const backend::Descriptor& conv, const Dims& w) {
-  facts.flipped = has_mode(conv, CUDNN_ATTR_CONVOLUTION_CONV_MODE, CUDNN_CONVOLUTION);
+  facts.flipped =
+      mode_of<cudnnConvolutionMode_t>(&conv, CUDNN_ATTR_CONVOLUTION_CONV_MODE) == CUDNN_CONVOLUTION;
   const auto stride = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
   const auto dilation = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS);
   for (std::size_t i = 0; i < std::min({stride.size(), dilation.size(), w.size() - 2}); ++i) {
+    facts.strided |= stride[i] > 1;
     facts.stride_outruns_filter |= stride[i] > w[2 + i];
     facts.stride_shares_factor |= std::gcd(stride[i], dilation[i]) > 1;
   }
@@ -129,14 +163,20 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   facts.operand_type = tensors[0].type();
   facts.multiply_adds =
       multiply_adds(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
+  facts.terms =
+      product_terms(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
   if (is_conv(facts.leader)) {
     add_conv_facts(facts, tensors);
     if (const auto* conv = part_of(product, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR))
       add_geometry_facts(facts, *conv, tensors[conv_roles(facts.leader).w].dims());
-    facts.scales_only = scales_only(product);
+    add_blend_facts(facts, product);
   } else {
     const auto batch = [](const Tensor& t) { return sublist(t.dims(), 0, t.dims().size() - 2); };
     facts.shared_operand = batch(tensors[0]) != batch(tensors[1]);
+    facts.matmul = {element_count(tensors[2].dims()), facts.terms,
+                    std::all_of(tensors.begin(), tensors.end(), [&](const Tensor& t) {
+                      return has_whole_rows(facts.operand_type, t.dims(), t.strides());
+                    })};
   }
 }
 
@@ -186,12 +226,26 @@ bool has_odd_broadcast(const Operation& operation, OperationKind leader) {
 
 }  // namespace
 
+bool has_whole_rows(DataType type, const Dims& dims, const Dims& strides) {
+  bool has_row = false;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] == 1) continue;
+    has_row |= strides[axis] == 1;
+    if ((strides[axis] == 1 ? dims[axis] : strides[axis]) % row_length(type) != 0) return false;
+  }
+  return has_row;
+}
+
 GraphFacts facts_of(const backend::OperationGraph& graph) {
   const std::vector<Operation>& operations = graph.operations();
   GraphFacts facts;
   facts.operations = operations.size();
-  facts.has_tanh = has_pointwise(operations, CUDNN_POINTWISE_TANH_FWD);
-  facts.has_gelu = has_pointwise(operations, CUDNN_POINTWISE_GELU_FWD);
+  for (const Operation& operation : operations) {
+    add_pointwise_facts(facts, operation);
+    add_pooling_facts(facts, operation);
+    add_reduction_facts(facts, operation);
+    if (!operation.outputs().empty()) facts.result_type = operation.outputs()[0].type();
+  }
   facts.card = graph.target().compute_capability();
   facts.from_profile = !graph.target().handle();
   for (const Tensor& tensor : graph.bound_tensors()) {

@@ -22,6 +22,7 @@ struct Suspect {
   bool is_library_matmul() const {
     return graph.leader == OperationKind::matmul && !engine.compiles_at_run_time();
   }
+  bool stores_16_bits() const { return size_of(graph.result_type) == 2; }
   bool is_pooling() const {
     return graph.leader == OperationKind::pool || graph.leader == OperationKind::pool_backward;
   }
@@ -69,7 +70,8 @@ constexpr Fault faults[] = {
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.batched_addend; }},
     {always, unfixed, "approximates gelu, to no better than 16-bit accuracy",
      [](const Suspect& s) {
-       return s.is_library_matmul() && s.graph.has_gelu && size_of(s.graph.operand_type) > 2;
+       return s.is_library_matmul() && s.graph.has(CUDNN_POINTWISE_GELU_FWD) &&
+              size_of(s.graph.operand_type) > 2;
      }},
     {always, unfixed, "may ignore unequal padding",
      [](const Suspect& s) {
@@ -114,14 +116,38 @@ constexpr Fault faults[] = {
      }},
     {always, unfixed, "gives NaN for the tanh of a large number",
      [](const Suspect& s) {
-       return is_conv(s.graph.leader) && s.graph.has_tanh && !s.engine.compiles_at_run_time();
+       return is_conv(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_TANH_FWD) &&
+              !s.engine.compiles_at_run_time();
      }},
     {always, unfixed, "can run out of memory at launch on a large filter",
      [](const Suspect& s) {
        return s.is_fused_conv(8) && s.engine.compiles_at_run_time() && s.graph.filter_terms > 256;
      }},
     {always, unfixed, "loses accuracy on a filter wider than 3",
-     [](const Suspect& s) { return s.is(OperationKind::wgrad, 17) && s.graph.widest_filter > 3; }},
+     [](const Suspect& s) {
+       return is_unnoted_winograd(s.graph, s.engine) && s.graph.widest_filter > 3;
+     }},
+    {always, unfixed, "misreads the other operands if the product is the last",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.graph.product_comes_last &&
+              s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "counts wrongly for index after a product",
+     [](const Suspect& s) {
+       return multiplies(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_GEN_INDEX);
+     }},
+    {always, unfixed, "may leave results of so large an image unwritten",
+     [](const Suspect& s) {
+       // Its grid wraps at 65,536 blocks, and a block has fewer results the larger the window is.
+       const auto work = static_cast<double>(s.graph.plane) * static_cast<double>(s.graph.terms);
+       return s.is_pooling() && !s.engine.compiles_at_run_time() &&
+              (s.graph.plane > 1 << 22 || (s.graph.plane > 65535 && work > 0x1p29));
+     }},
+    {always, unfixed, "may fail at launch on more than 65,535 images",
+     [](const Suspect& s) {
+       return s.is_pooling() && !s.engine.compiles_at_run_time() &&
+              s.graph.images > most_pooled_images;
+     }},
     {{9, 8, 0},
      {9, 15, 0},
      "known to give wrong 3-D results",
@@ -157,6 +183,62 @@ constexpr Fault faults[] = {
      }},
 };
 
+struct Deviation {
+  const char* symptom;
+  bool (*applies)(const Suspect&);
+};
+
+constexpr auto wgrad = OperationKind::wgrad;
+
+constexpr Deviation deviations[] = {
+    {"may round partial sums to 16 bits",
+     [](const Suspect& s) {
+       if (!s.stores_16_bits()) return false;
+       if (s.is_library_matmul()) return may_round_partial_sums(s.graph.matmul, s.graph.card);
+       return s.is(wgrad, 47) || s.is(wgrad, 61) || s.is(OperationKind::dgrad, 2);
+     }},
+    {"may round the product to 16 bits before it adds the old output",
+     [](const Suspect& s) {
+       // Others blend in a second kernel, which also changes the layout or adds up partial sums.
+       const bool direct =
+           s.graph.leader == wgrad ? s.is(wgrad, 33) || s.is(wgrad, 49) : !s.graph.strided;
+       const bool one_kernel = direct && s.graph.groups == 1 && !s.graph.needs_rearranging &&
+                               !s.graph.low_alignment &&
+                               s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+       return s.graph.blends && s.stores_16_bits() && !one_kernel &&
+              !is_catch_all(s.graph, s.engine);
+     }},
+    {"loses accuracy in its Winograd transform",
+     [](const Suspect& s) {
+       return is_unnoted_winograd(s.graph, s.engine) &&
+              (s.stores_16_bits() || s.graph.terms > longest_f32_run / 4);
+     }},
+    {"loses accuracy on so long a sum",
+     [](const Suspect& s) {
+       if (s.graph.operand_type != f32 || s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||
+           !is_conv(s.graph.leader)) {
+         return false;
+       }
+       // The other weight-gradient engines add in pieces, and the catch-all in few of them.
+       if (s.graph.leader != wgrad || s.is(wgrad, 67)) return s.graph.terms > longest_f32_run;
+       return is_catch_all(s.graph, s.engine) && s.graph.terms > longest_f32_run * 128;
+     }},
+    {"computes gelu by the tanh approximation",
+     [](const Suspect& s) {
+       return s.is_library_matmul() && s.graph.has(CUDNN_POINTWISE_GELU_FWD);
+     }},
+    {"gives the other operand of min or max in place of a NaN",
+     [](const Suspect& s) {
+       return s.graph.has(CUDNN_POINTWISE_MIN) || s.graph.has(CUDNN_POINTWISE_MAX);
+     }},
+    {"gives the largest finite number in place of an infinity, and may pass over a NaN",
+     [](const Suspect& s) { return s.graph.takes_extreme; }},
+    {"may give NaN for a whole power of a negative number",
+     [](const Suspect& s) {
+       return multiplies(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_POW);
+     }},
+};
+
 }  // namespace
 
 std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
@@ -167,6 +249,32 @@ std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFact
     }
   }
   return std::nullopt;
+}
+
+std::optional<std::string> known_deviation(const GraphFacts& graph, const EngineFacts& engine) {
+  for (const Deviation& deviation : deviations) {
+    if (deviation.applies({graph, engine})) return deviation.symptom;
+  }
+  return std::nullopt;
+}
+
+// Its kernels for odd rows were seen to split any depth past one tensor-core step. With whole rows,
+// those made for Hopper keep their partial sums in f32. For other cards it is assumed that only a
+// deep product is split, and only if it has too few tiles to fill the card.
+bool may_round_partial_sums(const MatmulExtent& matmul, ComputeCapability card) {
+  if (!matmul.whole_rows) return matmul.depth > 8;
+  const bool keeps_f32 = card.major == 9 || card.major == 10;
+  return !keeps_f32 && matmul.depth >= 512 && matmul.results / 256 <= matmul.depth;
+}
+
+bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine) {
+  return Suspect{graph, engine}.is(wgrad, 17);
+}
+
+// Before cuDNN 9.1 no note marks it. It has the number 0 in every later version.
+bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
+  return is_conv(graph.leader) && engine.index == 0 &&
+         !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
 }
 
 // Some f64 engines report more tile sizes than they have kernels for, and crash on the rest.

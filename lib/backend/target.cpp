@@ -3,7 +3,9 @@
 #include "backend/descriptor_state.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
+#include "core/profile_json.hpp"
 #include "core/text.hpp"
+#include "seam/libraries.hpp"
 #include "seam/status.hpp"
 #include "seam/versions.hpp"
 
@@ -20,7 +22,23 @@ std::shared_ptr<detail::HandleState> state_for_current_card() {
                                                    detail::loaded_stack())) {
     detail::fail(ErrorKind::broken_installation, *mismatch);
   }
+  detail::require_libraries();
+  state->cuda_context = detail::current_cuda_context();
   return state;
+}
+
+// cuDNN reports a full card as an internal error.
+[[noreturn]] void raise_creation_failure(cudnnStatus_t status) {
+  constexpr std::size_t enough_for_a_handle = std::size_t{64} << 20;
+  const std::size_t free = detail::free_device_bytes();
+  if (free >= enough_for_a_handle) detail::raise(status, "cudnnCreate");
+  detail::take_cudnn_error_text();
+  static_cast<void>(cudaGetLastError());
+  throw Error(ErrorKind::out_of_memory,
+              detail::cat("out of device memory: cudnnCreate gave ", cudnnGetErrorString(status),
+                          " with ", detail::bytes_text(free),
+                          " free. Free some, or create the Context before the large allocations."),
+              status);
 }
 
 [[noreturn]] void refuse_profiles() {
@@ -35,10 +53,16 @@ std::shared_ptr<detail::HandleState> state_for_current_card() {
 namespace detail {
 
 HandleState::~HandleState() {
-  if (owned) CK_RELEASE(cudnnDestroy, raw);
+  if (!owned) return;
+  const DeviceScope scope(cuda_context, std::nothrow);
+  CK_RELEASE(cudnnDestroy, raw);
 }
 
 const Card& card_of(const backend::Handle& handle) { return Access::state(handle)->card; }
+
+CUcontext cuda_context_of(const backend::Handle& handle) {
+  return Access::state(handle)->cuda_context;
+}
 
 void set_target(Descriptor& descriptor, const backend::Target& target) {
   const cudnnBackendDescriptorType_t type = descriptor.type();
@@ -70,7 +94,8 @@ namespace backend {
 Handle::Handle(std::shared_ptr<detail::HandleState> state) : state_(std::move(state)) {}
 
 Handle::Handle(cudaStream_t stream) : state_(state_for_current_card()) {
-  CK_CHECK(cudnnCreate, &state_->raw);
+  const cudnnStatus_t status = CK_CALL(cudnnCreate, &state_->raw);
+  if (status != CUDNN_STATUS_SUCCESS) raise_creation_failure(status);
   state_->owned = true;
   detail::watch_for_exit();
   CK_CHECK(cudnnSetStream, state_->raw, stream);
@@ -103,12 +128,13 @@ DeviceProfile DeviceProperties::profile() const {
 
 DeviceProperties DevicePropertiesBuilder::build() const {
   if (detail::cudnn_version() < detail::Version{9, 8, 0}) refuse_profiles();
+  detail::require_libraries();
   Descriptor properties(CUDNN_BACKEND_DEVICEPROP_DESCRIPTOR, "device properties");
   if (handle_) {
     detail::keep_alive(properties, detail::Access::state(*handle_));
     properties.set(CUDNN_ATTR_DEVICEPROP_HANDLE, handle_->raw());
   } else {
-    properties.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, profile_->json());
+    properties.set(CUDNN_ATTR_DEVICEPROP_JSON_REPRESENTATION, detail::json_for_cudnn(*profile_));
   }
   return DeviceProperties(properties.finalize());
 }

@@ -3,6 +3,7 @@
 #include <cudnnkit/backend/target.hpp>
 
 #include "seam/device.hpp"
+#include "seam/driver.hpp"
 
 namespace cudnnkit::detail {
 
@@ -15,9 +16,12 @@ struct HandleState {
   cudnnHandle_t raw = nullptr;
   bool owned = false;
   Card card;
+  CUcontext cuda_context = nullptr;
 };
 
 const Card& card_of(const backend::Handle& handle);
+// The one that was current when the handle was made or borrowed.
+CUcontext cuda_context_of(const backend::Handle& handle);
 
 // Tells an operation graph, heuristic, engine or plan descriptor which card it is for.
 void set_target(backend::Descriptor& descriptor, const backend::Target& target);

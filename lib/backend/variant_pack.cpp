@@ -3,6 +3,7 @@
 
 #include "backend/descriptor_state.hpp"
 #include "backend/launch.hpp"
+#include "backend/target_state.hpp"
 #include "backend/to_cudnn.hpp"
 #include "core/footprint.hpp"
 #include "core/limits.hpp"
@@ -74,7 +75,7 @@ void check_workspace_apart(const void* pointer, std::size_t bytes, const std::ve
 }
 
 void check_pointer(const Target& target, const std::string& what, const void* pointer,
-                   std::size_t alignment) {
+                   detail::Alignment alignment) {
   std::string fault;
   if (const auto& handle = target.handle()) {
     fault = detail::pointer_fault(pointer, {handle->device(), alignment, handle->stream()});
@@ -110,7 +111,7 @@ VariantPack VariantPackBuilder::build() const {
       detail::store_number(tensor.type(), *number, slot);
       pointers.push_back(slot);
     } else {
-      check_pointer(graph.target(), detail::cat(named(tensor)), pointer, tensor.alignment());
+      check_pointer(graph.target(), detail::cat(named(tensor)), pointer, {tensor.alignment()});
       on_device.push_back({tensor, pointer});
       pointers.push_back(pointer);
     }
@@ -127,7 +128,8 @@ VariantPack VariantPackBuilder::build() const {
            ". Allocate workspace_size() bytes.");
   }
   if (plan_.workspace_size() > 0) {
-    check_pointer(graph.target(), "the workspace", workspace_, detail::useful_alignment);
+    check_pointer(graph.target(), "the workspace", workspace_,
+                  {detail::useful_alignment, detail::Alignment::Of::workspace});
     check_workspace_apart(workspace_, plan_.workspace_size(), on_device);
   }
 
@@ -151,7 +153,7 @@ void execute(const Handle& handle, const VariantPack& pack) {
                  target.handle()->device(), " but the handle is on device ", handle.device(),
                  ". Build a plan for each device.");
   }
-  const detail::DeviceScope scope(handle.device());
+  const detail::DeviceScope scope(detail::cuda_context_of(handle));
   detail::launch(handle.raw(), pack.plan(), pack.raw());
 }
 

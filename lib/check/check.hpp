@@ -36,6 +36,8 @@ struct CheckOptions {
   // Outputs are sampled if the graph has more multiply-adds than this, or a larger tensor.
   double dense_multiply_adds = 2e9;
   double dense_elements = 3e7;
+  // Random inputs are rounded to this type too, whatever their own.
+  DataType input_values = f64;
 };
 
 // Both lists are indexed by NodeId. Inputs and outputs have pointers, null if they are empty.

@@ -2,6 +2,7 @@
 #include "check/judge.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
 #include "seam/device.hpp"
 #include "seam/status.hpp"
@@ -13,9 +14,9 @@ void synchronize_device(const char* doing) {
   require(call_through_seam("cudaDeviceSynchronize", cudaDeviceSynchronize), doing);
 }
 
-TestTensors device_tensors(const GraphData& graph, std::uint64_t seed) {
+TestTensors device_tensors(const GraphData& graph, std::uint64_t seed, DataType values) {
   require_gpu();
-  TestTensors tensors(graph, Side::device, seed);
+  TestTensors tensors(graph, Side::device, seed, values);
   // A launch on a non-blocking stream would not wait for the fills.
   synchronize_device("filling the tensors");
   return tensors;
@@ -24,7 +25,7 @@ TestTensors device_tensors(const GraphData& graph, std::uint64_t seed) {
 }  // namespace
 
 Verdict check_on_device(const GraphData& graph, const Launch& launch, const CheckOptions& options) {
-  const TestTensors tensors = device_tensors(graph, options.seed);
+  const TestTensors tensors = device_tensors(graph, options.seed, options.input_values);
   launch(tensors.pointers(), tensors.scalars());
   synchronize_device("running the graph");
   return judge(graph, tensors, options);
@@ -32,7 +33,7 @@ Verdict check_on_device(const GraphData& graph, const Launch& launch, const Chec
 
 Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
                    const CheckOptions& options) {
-  const DeviceScope scope(context.device());
+  const DeviceScope scope(state_of(context).cuda_context());
   const GuardedMemory workspace(Side::device, route_of(plan).workspace_bytes, workspace_alignment);
   Context guarded(
       ContextOptions().handle(context.raw()).workspace(workspace.data(), workspace.size()));
@@ -65,7 +66,7 @@ struct DeviceBuffers::State {
 };
 
 DeviceBuffers::DeviceBuffers(const GraphData& graph, std::uint64_t seed)
-    : state_(std::make_unique<State>(State{device_tensors(graph, seed)})) {}
+    : state_(std::make_unique<State>(State{device_tensors(graph, seed, f64)})) {}
 DeviceBuffers::DeviceBuffers(DeviceBuffers&&) noexcept = default;
 DeviceBuffers& DeviceBuffers::operator=(DeviceBuffers&&) noexcept = default;
 DeviceBuffers::~DeviceBuffers() = default;

@@ -28,6 +28,13 @@ float round_to_tf32(float number) {
   return number;
 }
 
+float high_part(float number) {
+  constexpr float least = 0x1p-136F;
+  if (!std::isfinite(number) || number == 0) return number;
+  const float step = std::max(std::ldexp(1.0F, std::ilogb(number) - 10), least);
+  return std::copysign(std::max(std::trunc(std::fabs(number) / step) * step, least), number);
+}
+
 // cuDNN takes any other filter without complaint, and misreads it.
 void check_filter(const Op& op, const RouteMemory& memory) {
   if (!is_conv(op.what.kind)) return;
@@ -72,7 +79,7 @@ void narrow(const Op& op, const Ref& input, Loaded& loaded) {
     const DataType type = arithmetic_of(op);
     for (double& value : loaded.values) value = rounded(type, value);
   } else if (multiplies(op.what.kind) && op.precision == Precision::tf32 && input.type == f32) {
-    for (double& value : loaded.values) value = tf32_part(Tf32Part::high, value);
+    for (double& value : loaded.values) value = round_to_tf32(static_cast<float>(value));
   }
 }
 
@@ -126,7 +133,7 @@ void replay_step(const Step& step, RouteMemory& memory) {
 double tf32_part(Tf32Part part, double number) {
   if (part == Tf32Part::whole) return number;
   const auto whole = static_cast<float>(number);
-  const float high = round_to_tf32(whole);
+  const float high = high_part(whole);
   if (part == Tf32Part::high) return high;
   if (!std::isfinite(whole)) return 0;
   return part == Tf32Part::low ? round_to_tf32(whole - high) : high;

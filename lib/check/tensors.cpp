@@ -5,6 +5,7 @@
 #include "check/random.hpp"
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
+#include "core/text.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -36,13 +37,14 @@ std::vector<bool> used_nodes(const GraphData& graph) {
 }
 
 // Returns the numbers of the pattern, as stored.
-std::vector<double> fill_randomly(TestTensor& tensor, std::int64_t period, Random& random) {
+std::vector<double> fill_randomly(TestTensor& tensor, std::int64_t period, DataType coarsest,
+                                  Random& random) {
   const DataType type = tensor.placement.type;
   std::vector<double> values(std::min(period, span(tensor.dims, tensor.placement.strides)));
   tensor.pattern.resize(values.size() * size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i) {
     unsigned char* element = &tensor.pattern[i * size_of(type)];
-    store_number(type, 2 * random.unit() - 1, element);
+    store_number(type, rounded(coarsest, 2 * random.unit() - 1), element);
     values[i] = load_number(type, element);
   }
   tensor.memory.repeat(tensor.pattern.data(), tensor.pattern.size());
@@ -51,7 +53,7 @@ std::vector<double> fill_randomly(TestTensor& tensor, std::int64_t period, Rando
 
 }  // namespace
 
-TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed)
+TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values)
     : tensors_(graph.nodes.size()),
       pointers_(graph.nodes.size()),
       scalars_(graph.nodes.size()),
@@ -75,12 +77,32 @@ TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed)
     if (bytes > 0) pointers_[id] = tensor.memory.data();
     if (input != nullptr && used[id]) {
       Random random(seed, id);
-      values_[id] = fill_randomly(tensor, period_of(id), random);
+      values_[id] = fill_randomly(tensor, period_of(id), values, random);
     } else {
       tensor.pattern.assign(std::min(bytes, poison_pattern_bytes), poison);
     }
     if (input != nullptr) operands_[id] = operand_over(values_[id], node.dims, placement.strides);
   }
+}
+
+void TestTensors::assign(NodeId input, std::vector<unsigned char> bytes) {
+  TestTensor& tensor = tensors_.at(input).value();
+  const DataType type = tensor.placement.type;
+  if (bytes.size() != tensor.memory.size()) {
+    invalid(tensor.name, " has ", tensor.memory.size(), " bytes, not ", bytes.size(), ".");
+  }
+  tensor.pattern = std::move(bytes);
+  tensor.memory.repeat(tensor.pattern.data(), tensor.pattern.size());
+  std::vector<double>& values = values_[input];
+  values.resize(tensor.pattern.size() / size_of(type));
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = load_number(type, &tensor.pattern[i * size_of(type)]);
+  }
+  operands_[input] = operand_over(values, tensor.dims, tensor.placement.strides);
+}
+
+void TestTensors::assign(NodeId scalar, double number) {
+  values_.at(scalar).at(0) = scalars_[scalar] = number;
 }
 
 }  // namespace cudnnkit::detail

@@ -20,10 +20,15 @@ struct TestTensor {
   std::vector<unsigned char> pattern;
 };
 
-// Every input, scalar and output of a graph. Inputs are uniform in [-1, 1].
+// Every input, scalar and output of a graph. Inputs are uniform in [-1, 1], and rounded to the type
+// `values` as well as to their own.
 class TestTensors {
  public:
-  TestTensors(const GraphData& graph, Side side, std::uint64_t seed);
+  TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values = f64);
+
+  // Replace the random contents of an input, gaps and all, or the number of a scalar.
+  void assign(NodeId input, std::vector<unsigned char> bytes);
+  void assign(NodeId scalar, double number);
 
   // All are indexed by NodeId.
   const std::vector<std::optional<TestTensor>>& tensors() const { return tensors_; }

@@ -41,4 +41,15 @@ inline double multiply_adds(OperationKind kind, const std::array<Dims, 3>& dims)
   return filters == 0 ? 0 : count(roles.y) * count(roles.w) / filters;
 }
 
+// How many terms the sum behind one result has, from the same sizes. For a data gradient this
+// counts the taps that a stride skips too.
+inline std::int64_t product_terms(OperationKind kind, const std::array<Dims, 3>& dims) {
+  if (kind == OperationKind::matmul) return dims[0][dims[0].size() - 1];
+  const ConvRoles roles = conv_roles(kind);
+  const Dims& w = dims[roles.w];
+  if (element_count(w) == 0) return 0;
+  if (kind == OperationKind::wgrad) return element_count(dims[roles.y]) / w[0];
+  return element_count(w) / (kind == OperationKind::conv ? w[0] : dims[roles.x][1]);
+}
+
 }  // namespace cudnnkit::detail

@@ -1,7 +1,9 @@
 #include <cudnnkit/device_profile.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "core/limits.hpp"
+#include "core/profile_json.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 
@@ -75,8 +77,9 @@ DeviceProfile DeviceProfile::named(const std::string& name) {
   for (const BuiltIn& profile : built_in) {
     if (wanted == profile.name) return from_json(profile.text);
   }
-  invalid("there is no built-in device profile \"", name, "\". ",
-          detail::suggestion(wanted, names()));
+  // No near miss is suggested, since a name that differs by a letter is another card.
+  invalid("there is no built-in device profile \"", name, "\". The profiles are ",
+          detail::join(names()), ".");
 }
 
 DeviceProfile DeviceProfile::from_json(const std::string& json) {
@@ -103,6 +106,16 @@ DeviceProfile DeviceProfile::from_file(const std::string& path) {
   } catch (const Error& error) {
     invalid(path, ": ", error.what());
   }
+}
+
+std::string detail::json_for_cudnn(const DeviceProfile& profile) {
+  // cuDNN 9.27 and later need the width of the memory bus, in bits. These are the widths of the
+  // data-centre cards of each architecture, and for the rest a common one.
+  const std::map<int, int> widths{{600, 4096}, {700, 4096}, {750, 256}, {800, 5120}, {900, 6144}};
+  json fields = json::parse(profile.json());
+  const auto known = widths.find(fields["deviceVer"]);
+  fields.emplace("memoryBusWidth", known != widths.end() ? known->second : 384);
+  return fields.dump();
 }
 
 }  // namespace cudnnkit

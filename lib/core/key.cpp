@@ -1,5 +1,7 @@
 #include "core/key.hpp"
 
+#include "core/names.hpp"
+
 namespace cudnnkit::detail {
 
 void Key::put(const std::string& text) {
@@ -29,6 +31,10 @@ void Key::put(const Policy& policy) {
   add(policy.route_for().has_value(), policy.tuning().has_value());
   if (policy.route_for()) put(policy.route_for()->json());
   if (policy.tuning()) put(policy.tuning()->budget.count());
+  // Nothing is added for a policy that refuses no note, so that older stored plans keep their keys.
+  for (const EngineNote note : {EngineNote::fft, EngineNote::winograd, EngineNote::tensor_core}) {
+    if (policy.refuses(note)) put(name_of(note));
+  }
 }
 
 }  // namespace cudnnkit::detail

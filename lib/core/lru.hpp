@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <list>
+#include <random>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -9,11 +10,19 @@
 
 namespace cudnnkit::detail {
 
-// A bounded map that drops the least recently used entry. Not thread-safe.
+// Which entry a full map drops.
+enum class Eviction {
+  oldest,
+  // A loop over a few more keys than fit then misses a few times, where `oldest` misses every time.
+  random_among_older_half,
+};
+
+// A bounded map that keeps the most recently used entries. Not thread-safe.
 template <class T>
 class Lru {
  public:
-  explicit Lru(std::size_t capacity) : capacity_(capacity) {}
+  explicit Lru(std::size_t capacity, Eviction eviction = Eviction::oldest)
+      : capacity_(capacity), eviction_(eviction) {}
 
   // Valid until the next change.
   T* find(std::string_view key) {
@@ -31,8 +40,10 @@ class Lru {
     entries_.emplace_front(std::move(key), std::move(value));
     index_.emplace(entries_.front().first, entries_.begin());
     if (entries_.size() > capacity_) {
-      index_.erase(entries_.back().first);
-      entries_.pop_back();
+      const std::size_t age = eviction_ == Eviction::oldest ? 0 : random_() % (capacity_ / 2 + 1);
+      const auto dropped = std::prev(entries_.end(), static_cast<std::ptrdiff_t>(age) + 1);
+      index_.erase(dropped->first);
+      entries_.erase(dropped);
     }
   }
 
@@ -42,6 +53,8 @@ class Lru {
   using Entries = std::list<std::pair<std::string, T>>;
 
   std::size_t capacity_;
+  Eviction eviction_;
+  std::minstd_rand random_;
   Entries entries_;
   std::unordered_map<std::string_view, typename Entries::iterator> index_;
 };

@@ -1,5 +1,7 @@
 #include "core/names.hpp"
 
+#include "core/text.hpp"
+
 namespace cudnnkit::detail {
 namespace {
 
@@ -53,6 +55,21 @@ const Names& names_of(OperationKind) {
 const Names& names_of(Precision) {
   static const Names& names = split("exact tf32 tf32x3");
   return names;
+}
+
+const Names& names_of(EngineNote) {
+  static const Names& names = split("fft winograd tensor_core");
+  return names;
+}
+
+const Names& names_of(ConvMode) {
+  static const Names& names = split("cross_correlation convolution");
+  return names;
+}
+
+void refuse_enumerator(int value, const Names& names) {
+  invalid("the number ", value, " was cast to an enum that has only the values 0 to ",
+          names.size() - 1, ". Use one of ", join(names), ".");
 }
 
 }  // namespace cudnnkit::detail

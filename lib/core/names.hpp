@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cudnnkit/conv.hpp>
 #include <cudnnkit/data_type.hpp>
 #include <cudnnkit/pointwise.hpp>
 #include <cudnnkit/policy.hpp>
@@ -21,10 +22,32 @@ const std::vector<std::string>& names_of(ReduceMode);
 const std::vector<std::string>& names_of(PoolMode);
 const std::vector<std::string>& names_of(OperationKind);
 const std::vector<std::string>& names_of(Precision);
+const std::vector<std::string>& names_of(EngineNote);
+const std::vector<std::string>& names_of(ConvMode);
+
+// Every enumerator, in order.
+template <class Enum>
+std::vector<Enum> enumerators() {
+  std::vector<Enum> values(names_of(Enum{}).size());
+  for (std::size_t i = 0; i < values.size(); ++i) values[i] = static_cast<Enum>(i);
+  return values;
+}
+
+[[noreturn]] void refuse_enumerator(int value, const std::vector<std::string>& names);
+
+// Throws invalid_problem for a number that was cast to the enum and is none of its values.
+template <class Enum>
+void check_enumerator(Enum value) {
+  const std::vector<std::string>& names = names_of(value);
+  if (static_cast<std::size_t>(value) >= names.size()) {
+    refuse_enumerator(static_cast<int>(value), names);
+  }
+}
 
 template <class Enum>
 const std::string& name_of(Enum value) {
-  return names_of(value).at(static_cast<std::size_t>(value));
+  check_enumerator(value);
+  return names_of(value)[static_cast<std::size_t>(value)];
 }
 
 template <class Enum>

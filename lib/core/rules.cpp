@@ -44,6 +44,7 @@ void check_size(std::string_view context, const Named& tensor) {
 
 Dims check_storage(const Named& tensor, DataType type, const Layout& layout,
                    std::size_t alignment) {
+  check_enumerator(type);
   Dims strides;
   try {
     strides = layout.strides(tensor.dims);
@@ -174,14 +175,15 @@ Dims broadcast_result(std::string_view operation, const std::vector<Named>& oper
 }
 
 Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes) {
+  check_enumerator(mode);
   Dims result = x.dims;
   Dims seen = filled(x.dims.size(), 0);
   for (const std::int64_t given : axes) {
     const std::size_t axis = resolve_axis("reduce", x, given);
     if (seen[axis]++ > 0) invalid("reduce: axes ", axes, " name axis ", axis, " of ", x, " twice.");
-    if (x.dims[axis] == 0 && mode != ReduceMode::sum) {
-      invalid("reduce: axis ", axis, " of ", x, " is empty, and the ", name_of(mode),
-              " of no elements is not defined. Only a sum is.");
+    if (x.dims[axis] == 0 && mode == ReduceMode::mean) {
+      invalid("reduce: axis ", axis, " of ", x,
+              " is empty, and the mean of no elements is not defined. A sum, min or max is.");
     }
     result[axis] = 1;
   }

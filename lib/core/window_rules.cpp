@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "core/names.hpp"
 #include "core/rules.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
@@ -121,6 +122,7 @@ std::string geometry_text(const Geometry& geometry) {
 
 Resolved<Conv> resolve_conv(std::string_view operation, const Named& x, const Named& w,
                             const Conv& conv) {
+  check_enumerator(conv.mode());
   const WindowRules rules(operation, x);
   check_size(operation, w);
   if (w.dims.size() != x.dims.size()) {
@@ -157,6 +159,7 @@ Conv resolve_conv(std::string_view operation, const Named& x, const Named& w, co
 }
 
 Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Pool& pool) {
+  check_enumerator(pool.mode());
   const WindowRules rules(operation, x);
   Resolved<Pool> out{{pool.mode(), rules.per_dimension("window", pool.window(), 1)},
                      {x.dims[0], x.dims[1]}};

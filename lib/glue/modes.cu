@@ -49,8 +49,10 @@ INLINE T relu(T x, T lower, T upper, T slope) {
 
 template <class T>
 INLINE T relu_backward(T dy, T x, T lower, T upper, T slope) {
-  if (x > lower) return x < upper ? dy : 0;
-  return dy * slope;
+  // With no upper clip, an infinite x is on the sloping part too.
+  if (upper < infinity<T>() && !(x < upper)) return 0;
+  if (slope == 0) return x <= lower ? 0 : dy;
+  return x > lower ? dy : dy * slope;
 }
 
 template <class T>
@@ -151,18 +153,19 @@ INLINE T gelu_tanh_backward(T dy, T x) {
   return dy * (sigmoid(z) + damped(x * dz, sigmoid_slope(z)));
 }
 
-// The parts of Tf32Part. Ties round away from zero.
+// The parts of Tf32Part.
+constexpr unsigned below_tf32 = 0x1fff;
 INLINE bool is_finite(f32 x) { return ::fabs(x) < infinity<f32>(); }
-
 INLINE f32 tf32_high(f32 x) {
-  constexpr unsigned dropped = 0x1fff;
-  const unsigned bits = __float_as_uint(x);
   if (x != x) return __uint_as_float(0x7fc00000);
-  const f32 nearest = __uint_as_float((bits + dropped / 2 + 1) & ~dropped);
-  return is_finite(nearest) ? nearest : __uint_as_float(bits & ~dropped);
+  const unsigned kept = __float_as_uint(x) & ~below_tf32;
+  const bool vanishes = x != 0 && __uint_as_float(kept) == 0;
+  return __uint_as_float(vanishes ? kept + below_tf32 + 1 : kept);
 }
-
 INLINE f32 tf32_finite_high(f32 x) { return is_finite(x) ? tf32_high(x) : 0; }
-INLINE f32 tf32_low(f32 x) { return is_finite(x) ? tf32_high(x - tf32_high(x)) : 0; }
+INLINE f32 tf32_low(f32 x) {
+  if (!is_finite(x)) return 0;
+  return __uint_as_float((__float_as_uint(x - tf32_high(x)) + below_tf32 / 2 + 1) & ~below_tf32);
+}
 
 }  // namespace mode

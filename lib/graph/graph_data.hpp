@@ -52,6 +52,17 @@ struct SliceNode {
   std::int64_t step;
 };
 
+// The axis that `bias` and `scale` use by default.
+struct FeatureAxis {
+  enum class Source {
+    assumed,      // An input or a view says nothing of its axes.
+    operation,    // The columns of a matmul, or the channels of a convolution or a pooling.
+    conflicting,  // A pointwise operation has joined the two.
+  };
+  std::int64_t axis = 1;
+  Source source = Source::assumed;
+};
+
 struct Node {
   std::variant<InputNode, ScalarNode, LiteralNode, OutputNode, UpdateNode, Computation, SoftmaxNode,
                ReshapeNode, TransposeNode, SliceNode>
@@ -61,8 +72,7 @@ struct Node {
   Dims dims;         // Empty for a scalar or literal.
   // The widest type among the inputs that it came from; empty if it came from numbers alone.
   std::optional<DataType> type;
-  // The axis that `bias` and `scale` use by default.
-  std::int64_t feature_axis = 1;
+  FeatureAxis feature_axis;
 };
 
 struct GraphData {
@@ -71,12 +81,17 @@ struct GraphData {
   std::vector<Node> nodes;
   std::unordered_set<std::string> names;
   std::unordered_set<NodeId> updated;
+  // Calls that are valid and may not mean what their author thinks. They are no part of the key.
+  std::vector<std::string> warnings;
 };
 
 // Throws invalid_use for a graph that was moved from.
 const GraphData& data_of(const Graph& graph);
 // The handle of a node, for binding it.
 Value value_of(const GraphData& graph, NodeId node);
+// Has arithmetic on a fresh scalar or literal done in f64, whatever its other operand is.
+void make_f64(Graph& graph, const Value& number);
+
 // Equal for graphs that compute the same from the same memory under the same names.
 std::string key_of(const GraphData& graph);
 

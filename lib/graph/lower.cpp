@@ -205,18 +205,20 @@ class Lowering {
     out_.ops.push_back(std::move(op));
   }
 
-  Ref reduce_along(ReduceMode mode, const Ref& x, std::size_t axis) {
+  Ref reduce_along(ReduceMode mode, const Ref& x, std::size_t axis, DataType type) {
     Dims dims = x.dims;
     dims[axis] = 1;
     const Ref input = stored(x);
-    const Ref output = temporary(held_type(), dims, packed.strides(dims));
+    const Ref output = temporary(type, dims, packed.strides(dims));
     out_.ops.push_back({reduce_of(mode), {input}, output});
     out_.ops.back().determinism = policy_.determinism();
     return output;
   }
 
   void lower(const SoftmaxNode& softmax) {
-    const auto sum = [&](const Ref& x) { return reduce_along(ReduceMode::sum, x, softmax.axis); };
+    const auto sum = [&](const Ref& x) {
+      return reduce_along(ReduceMode::sum, x, softmax.axis, held_type());
+    };
     const Ref first = operand(0);
     if (softmax.mode == SoftmaxMode::softmax_backward) {
       const Ref y = operand(1);
@@ -227,10 +229,19 @@ class Lowering {
       return finish(Mode::sub, {first, emit(Mode::mul, {emit(Mode::exp, {operand(1)}), total})});
     }
     const Ref shifted =
-        emit(Mode::sub, {first, reduce_along(ReduceMode::max, first, softmax.axis)});
+        emit(Mode::sub, {first, reduce_along(ReduceMode::max, first, softmax.axis, held_type())});
     const Ref raised = emit(Mode::exp, {shifted});
     if (softmax.mode == SoftmaxMode::softmax) return finish(Mode::div, {raised, sum(raised)});
-    finish(Mode::sub, {shifted, emit(Mode::log, {sum(raised)})});
+
+    // Where one term dominates, the logarithm depends on bits of the sum that f32 does not have.
+    // Only glue can work in f64.
+    const bool glue =
+        !policy_.forbids(Feature::glue) && !policy_.forbids(Feature::runtime_compilation);
+    if (!glue) return finish(Mode::sub, {shifted, emit(Mode::log, {sum(raised)})});
+    const Ref total = reduce_along(ReduceMode::sum, raised, softmax.axis, f64);
+    const Ref logarithm =
+        emit(Mode::log, {total}, temporary(held_type(), total.dims, total.strides));
+    finish(Mode::sub, {shifted, logarithm});
   }
 
   const GraphData& graph_;

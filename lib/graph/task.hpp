@@ -51,10 +51,13 @@ struct Ref {
   Dims strides;
 };
 
-// The two halves of an f32 number that TF32 can hold, for Precision::tf32x3.
+// The two halves of an f32 number that TF32 can hold, for Precision::tf32x3. They have the same
+// sign, so the partial products of a term that overflows cannot add up to a NaN.
 enum class Tf32Part {
-  whole,        // No splitting.
-  high,         // x rounded to 10 mantissa bits, toward zero if rounding would overflow.
+  whole,  // No splitting.
+  // x cut to 10 mantissa bits. One too small for that gives the least TF32 number and not 0, which
+  // would turn an infinite factor into NaN.
+  high,
   finite_high,  // The same, but 0 for an infinity or NaN.
   low,          // x - high, rounded to 10 mantissa bits; 0 for an infinity or NaN.
 };

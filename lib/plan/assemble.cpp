@@ -51,6 +51,15 @@ Report::Step describe(const Step& step, const Buffers& buffers) {
   return out;
 }
 
+std::optional<std::string> deviation_warning(const Step& step) {
+  if (!step.plan) return std::nullopt;
+  const EngineFacts engine = facts_of(step.plan->config());
+  const auto deviation = known_deviation(facts_of(step.plan->config().graph()), engine);
+  if (!deviation) return std::nullopt;
+  return cat("the step ", title_of(step.task), " runs on cuDNN engine ", engine.index, ", which ",
+             *deviation, ". Nothing more exact runs it under this policy.");
+}
+
 Route assemble_route(Solution solution, const Buffers& buffers) {
   Route route;
   std::vector<std::optional<BufferId>> new_ids(buffers.size());
@@ -73,6 +82,11 @@ Route assemble_route(Solution solution, const Buffers& buffers) {
   for (Step& step : route.steps) {
     for_each_ref(step.task, [&](Ref& ref) { ref.buffer = keep(ref.buffer); });
     route.report.steps.push_back(describe(step, route.buffers));
+    std::vector<std::string>& warnings = route.report.warnings;
+    const std::optional<std::string> warning = deviation_warning(step);
+    if (warning && std::count(warnings.begin(), warnings.end(), *warning) == 0) {
+      warnings.push_back(*warning);
+    }
   }
   route.workspace_bytes = workspace_of(route.steps);
   route.report.workspace = route.workspace_bytes + route.derived_bytes;

@@ -23,4 +23,7 @@ std::size_t workspace_of(const std::vector<Step>& steps);
 bool runs_once(const Step& step);
 Report::Step describe(const Step& step, const Buffers& buffers);
 
+// What the report must say of a step whose engine deviates; empty if it does not.
+std::optional<std::string> deviation_warning(const Step& step);
+
 }  // namespace cudnnkit::detail

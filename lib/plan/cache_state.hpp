@@ -26,7 +26,8 @@ class CacheState {
   PlanCache::Statistics statistics() const;
 
  private:
-  std::shared_ptr<const Program> load(const backend::Handle& handle, const std::string& key) const;
+  std::shared_ptr<const Program> load(const backend::Handle& handle, const std::string& key,
+                                      const Policy& policy) const;
   std::shared_ptr<const Program> link_and_store(const backend::Handle& handle,
                                                 const std::string& key, Route route) const;
 

@@ -3,6 +3,8 @@
 #include <cudnnkit/context.hpp>
 #include <memory>
 
+#include "seam/driver.hpp"
+
 namespace cudnnkit::detail {
 
 // Where device memory comes from: the caller's allocator if there is one, else cudaMalloc.
@@ -23,9 +25,12 @@ class DeviceMemory {
 
   char* data() const { return static_cast<char*>(data_); }
   std::size_t size() const { return size_; }
+  // The allocator is given this stream when the block is freed.
+  void used_on(cudaStream_t stream) { source_.stream = stream; }
 
  private:
   MemorySource source_;
+  CUcontext context_ = nullptr;
   void* data_ = nullptr;
   std::size_t size_ = 0;
 };

@@ -19,14 +19,19 @@ bool is_large_f32_product(const Op& op) {
 
 }  // namespace
 
+Policy policy_for(const Task& task, Policy policy) {
+  policy.precision(task.head().precision);
+  if (task.head().determinism == Determinism::required) policy.determinism(Determinism::required);
+  return policy;
+}
+
 EngineRequest EngineFinder::request_for(const Task& task, const Latitude& latitude,
                                         std::size_t top) const {
-  EngineRequest request{policy_, latitude.catch_all, Breadth::quick, reasons_};
+  EngineRequest request{policy_for(task, policy_), latitude.catch_all, Breadth::quick, reasons_};
+  request.deviations = latitude.deviations;
+  request.cannot_load_kernels = cannot_load_kernels_;
   if (!before_ampere(target_.compute_capability()) && is_large_f32_product(task.head()))
     request.first_heuristic = backend::HeuristicMode::b;
-  request.policy.precision(task.head().precision);
-  if (task.head().determinism == Determinism::required)
-    request.policy.determinism(Determinism::required);
   if (latitude.engines == Latitude::Engines::precompiled)
     request.policy.forbid(Feature::runtime_compilation);
   if (policy_.max_workspace() != std::numeric_limits<std::size_t>::max()) {
@@ -40,7 +45,8 @@ EngineFinder::Answer EngineFinder::find(const Task& task, const Buffers& buffers
   if (auto reason = unfit_for_cudnn(task)) return {std::nullopt, std::move(*reason)};
   const EngineRequest request = request_for(task, latitude, top);
   Key key;
-  key.add(key_of(task), latitude.engines, latitude.catch_all, request.policy.max_workspace());
+  key.add(key_of(task), latitude.engines, latitude.catch_all, latitude.deviations,
+          request.policy.max_workspace());
   if (const auto known = answers_.find(key.bytes()); known != answers_.end()) return known->second;
 
   Answer answer;
@@ -49,6 +55,7 @@ EngineFinder::Answer EngineFinder::find(const Task& task, const Buffers& buffers
     answer.plan = search.next();
     if (!answer.plan) answer.reason = search.refusals();
     disturbed_ = disturbed_ || search.disturbed();
+    cannot_load_kernels_ = search.cannot_load_kernels();
   } catch (const Error& error) {
     // The problem is valid, so a builder that refuses it has only met a limit of cuDNN's.
     const bool refused = error.kind() == ErrorKind::invalid_problem;

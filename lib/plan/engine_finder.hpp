@@ -15,7 +15,11 @@ struct Latitude {
   Engines engines = Engines::any;
   CatchAll catch_all = CatchAll::last_resort;
   Widening widening = Widening::any;
+  Deviations deviations = Deviations::refused;
 };
+
+// The policy as it applies to one task, whose precision or determinism a rewrite may have changed.
+Policy policy_for(const Task& task, Policy policy);
 
 // Finds the cuDNN plan that runs a task as it is, and remembers the answer for like tasks.
 class EngineFinder {
@@ -45,6 +49,7 @@ class EngineFinder {
   Reasons reasons_;
   std::unordered_map<std::string, Answer> answers_;
   bool disturbed_ = false;
+  bool cannot_load_kernels_ = false;
 };
 
 }  // namespace cudnnkit::detail

@@ -74,8 +74,10 @@ const Options& options_for(const Task& task) {
       {W::stage_reduction, always, {W::glue}},
       {W::glue, always, {}},
       {W::engine, always, {}},
+      {W::split_images, always, {W::engine}},
   };
   static const auto& fused = *new Options{
+      {W::sum_in_f32, always, {W::precompiled_engine}},
       {W::fold_blend, always, {W::engine}},
       {W::engine, always, {}},
       {W::split_after_prefix, always, {W::precompiled_engine}},
@@ -84,6 +86,8 @@ const Options& options_for(const Task& task) {
       {W::fold_large_scaling, Occasion::if_nothing_else, {W::engine}},
   };
   static const auto& bare = *new Options{
+      {W::split_long_sum, always, Ways::all()},
+      {W::sum_in_f32, always, {W::precompiled_engine}},
       {W::tf32x3, always, {W::engine, W::as_convolution}},
       {W::split_thin_f32, always, {W::as_convolution, W::change_layout}},
       {W::engine, always, {}},
@@ -152,6 +156,12 @@ std::vector<Rewrite> rewrites_for(Way way, const Task& task, ComputeCapability c
       return listed(is_thin_f32(task, card) ? split_depth(task, 4, buffers) : std::nullopt);
     case Way::split_depth:
       return depth_splits(task, buffers);
+    case Way::sum_in_f32:
+      return listed(sum_in_f32(task, card, buffers));
+    case Way::split_long_sum:
+      return listed(split_long_sum(task, buffers));
+    case Way::split_images:
+      return listed(split_images(task));
     case Way::engine:
     case Way::precompiled_engine:
     case Way::glue:
@@ -161,7 +171,9 @@ std::vector<Rewrite> rewrites_for(Way way, const Task& task, ComputeCapability c
 }
 
 std::vector<Latitude> latitudes_for(const Task& task, ComputeCapability card) {
-  if (!multiplies(task.kind())) return {Latitude{}};
+  Latitude last;
+  last.deviations = Deviations::last_resort;
+  if (!multiplies(task.kind())) return {Latitude{}, last};
   std::vector<Latitude> latitudes;
   // Before Ampere compilation is slow, but not so slow as giving up tensor cores on a large
   // problem.
@@ -171,6 +183,7 @@ std::vector<Latitude> latitudes_for(const Task& task, ComputeCapability card) {
   }
   if (is_large(task)) latitudes.push_back({Latitude::Engines::any, CatchAll::refused_if_large});
   latitudes.emplace_back();
+  latitudes.push_back(last);
   return latitudes;
 }
 

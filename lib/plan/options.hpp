@@ -27,6 +27,9 @@ enum class Way {
   widen,
   split_thin_f32,
   split_depth,
+  sum_in_f32,
+  split_long_sum,
+  split_images,
 };
 
 // The ways still open to a task. A rewrite closes some for its results, so that searches end, and

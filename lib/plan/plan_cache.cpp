@@ -1,4 +1,5 @@
 #include "backend/target_state.hpp"
+#include "core/footprint.hpp"
 #include "core/text.hpp"
 #include "plan/cache_state.hpp"
 #include "plan/planner.hpp"
@@ -17,10 +18,11 @@ std::string plan_key(const GraphData& graph, const Policy& policy, const Card& c
 }
 
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
-                                                const std::string& key) const {
+                                                const std::string& key,
+                                                const Policy& policy) const {
   const std::optional<std::string> bytes = store_ ? store_->read(key) : std::nullopt;
   const std::optional<StoredRoute> stored = bytes ? decode_route(*bytes) : std::nullopt;
-  std::optional<Route> route = stored ? from_stored(handle, *stored) : std::nullopt;
+  std::optional<Route> route = stored ? from_stored(handle, *stored, policy) : std::nullopt;
   if (!route) return nullptr;
   // Kernels of another release or compiler are compiled again; the choices still hold.
   const bool current = !stored->glue.empty() && stored->glue_identity == glue_identity();
@@ -34,7 +36,7 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
   GlueLoader loader(card_of(handle).capability);
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
   Route& linked = program->route;
-  if (store_ && !linked.report.failure && !linked.left_untuned) {
+  if (store_ && !linked.report.failure && !linked.provisional) {
     if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
       linked.report.warnings.push_back(*why);
     }
@@ -46,7 +48,7 @@ std::shared_ptr<const Program> CacheState::program_for(
     const backend::Handle& handle, const GraphData& graph, const Policy& policy,
     const std::shared_ptr<Allocator>& allocator) {
   const std::string key = plan_key(graph, policy, card_of(handle), loaded_stack());
-  const std::string local_key = cat(key, handle.device());
+  const std::string local_key = cat(key, address_of(cuda_context_of(handle)));
   {
     const std::lock_guard lock(mutex_);
     if (const auto* known = programs_.find(local_key)) {
@@ -54,14 +56,13 @@ std::shared_ptr<const Program> CacheState::program_for(
       return *known;
     }
   }
-  std::shared_ptr<const Program> program = load(handle, key);
+  std::shared_ptr<const Program> program = load(handle, key, policy);
   std::size_t& count = program ? counts_.loaded : counts_.searched;
   if (!program) program = link_and_store(handle, key, plan_route(handle, graph, policy, allocator));
 
   const std::lock_guard lock(mutex_);
   ++count;
-  if (!program->route.disturbed || !program->route.report.failure)
-    programs_.insert(local_key, program);
+  if (!program->route.provisional) programs_.insert(local_key, program);
   return program;
 }
 

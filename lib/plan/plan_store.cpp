@@ -40,6 +40,19 @@ bool is_ours_alone(const struct stat& status) {
   return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
+// A shell would have expanded a leading ~. A store that already has that very name is kept.
+std::string with_home_expanded(const std::string& directory) {
+  std::error_code error;
+  const bool from_home = directory == "~" || directory.rfind("~/", 0) == 0;
+  if (!from_home || std::filesystem::exists(directory, error)) return directory;
+  const char* const home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0') {
+    fail(ErrorKind::invalid_use, "plan store \"", directory,
+         "\": HOME is not set, so ~ stands for nothing. Give the full path.");
+  }
+  return home + directory.substr(1);
+}
+
 class File {
  public:
   explicit File(int descriptor) : descriptor_(descriptor) {}
@@ -76,7 +89,7 @@ PlanStore::PlanStore(const std::string& directory) {
   };
   std::error_code error;
   // Absolute, so that a later change of working directory does not move the store.
-  std::filesystem::path path = std::filesystem::absolute(directory, error);
+  std::filesystem::path path = std::filesystem::absolute(with_home_expanded(directory), error);
   if (error) refuse("that is not a folder's name");
   if (!path.has_filename()) path = path.parent_path();
   directory_ = path.string();

@@ -1,10 +1,15 @@
 #include "plan/planner.hpp"
 
+#include "core/conv_roles.hpp"
+#include "core/limits.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 #include "graph/lower.hpp"
+#include "graph/refs.hpp"
 #include "plan/assemble.hpp"
 #include "plan/remedy.hpp"
 #include "plan/tuner.hpp"
+#include "seam/libraries.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -13,6 +18,36 @@ using backend::Target;
 
 // Packed constants count toward the cap, so a plan that they push over it goes without them.
 enum class Constants { packed_once, packed_each_run };
+
+// The bytes of a product's three tensors; 0 for any other operation. An operand that repeats its
+// elements is copied out in full, unless it repeats whole matrices.
+std::size_t product_bytes(const Op& op) {
+  if (!multiplies(op.what.kind)) return 0;
+  const std::size_t batch_axes = is_conv(op.what.kind) ? 0 : op.output.dims.size() - 2;
+  std::size_t bytes = 0;
+  for (const Ref* ref : {&op.inputs[0], &op.inputs[1], &op.output}) {
+    const auto elements = element_count(without_repeats(*ref, batch_axes).dims);
+    bytes += static_cast<std::size_t>(elements) * size_of(ref->type);
+  }
+  return bytes;
+}
+
+// What no card could hold, with the remedy; empty if everything fits within the limit.
+std::optional<std::string> too_large(const std::vector<Task>& tasks, const Buffers& buffers,
+                                     const std::vector<std::size_t>& tops) {
+  for (std::size_t t = 0; t < tasks.size(); ++t) {
+    std::size_t bytes = tops[t];
+    for_each_ref(tasks[t], [&](const Ref& ref) {
+      if (is_bound(ref.role)) bytes = std::max(bytes, buffers[ref.buffer].bytes);
+    });
+    bytes = std::max(bytes, product_bytes(tasks[t].head()));
+    if (bytes <= max_device_bytes) continue;
+    return cat(subject_of(tasks[t], buffers),
+               ": it needs more than 1 TiB at once, which no card has. Cut the problem into tiles, "
+               "and run each");
+  }
+  return std::nullopt;
+}
 
 // One pass over a graph's tasks, for one card.
 class Planning {
@@ -33,6 +68,10 @@ class Planning {
 
   // False if some task has no solution.
   bool solve() {
+    if ((failure_ = too_large(tasks_, buffers_, tops_))) {
+      too_large_ = true;
+      return false;
+    }
     if (tasks_.size() > 1 && engines_.policy().forbids(Feature::rewriting)) {
       failure_ = cat("the graph, which takes ", tasks_.size(),
                      " steps while the policy forbids rewriting");
@@ -124,14 +163,14 @@ class Planning {
         search_.not_taken().begin() + static_cast<std::ptrdiff_t>(first_rejection_),
         search_.not_taken().end());
     report.not_taken.insert(report.not_taken.end(), outrun_.begin(), outrun_.end());
-    report.warnings = warnings_;
+    report.warnings.insert(report.warnings.end(), warnings_.begin(), warnings_.end());
     if (const auto mismatch =
             stack_mismatch(target.device_name(), target.compute_capability(), loaded_stack())) {
       report.warnings.push_back(*mismatch);
     }
     if (failure_) report.failure = cat("no route for ", *failure_, ".");
-    route.disturbed = engines_.disturbed();
-    route.left_untuned = left_untuned_;
+    route.provisional = left_untuned_;
+    route.too_large = too_large_;
     return route;
   }
 
@@ -146,6 +185,7 @@ class Planning {
   std::vector<std::string> warnings_;
   std::vector<Report::Decision> outrun_;
   bool left_untuned_ = false;
+  bool too_large_ = false;
 };
 
 struct Job {
@@ -165,9 +205,30 @@ Route attempt(const Job& job, const Policy& policy, Constants constants = Consta
     planning.tune(moves ? other_card : planning.engines(), job.tuning_memory);
   }
   Route route = planning.route();
-  route.disturbed = route.disturbed || other_card.disturbed();
+  if (planning.engines().disturbed() || other_card.disturbed()) {
+    route.provisional = true;
+    route.report.warnings.emplace_back(
+        "cuDNN failed while planning, for a reason that may pass, so a better route may have been "
+        "missed. This one is not kept: compile again to search again.");
+  }
   if (route.report.workspace > policy.max_workspace() && constants == Constants::packed_once) {
     return attempt(job, policy, Constants::packed_each_run);
+  }
+  return route;
+}
+
+Route route_or_remedy(Job job, const Policy& policy) {
+  Route route = attempt(job, policy);
+  if (!route.report.failure || route.too_large) return route;
+
+  // Reading cuDNN's log takes a process-wide lock, so it waits until the reasons are wanted.
+  job.reasons = Reasons::from_cudnn_log;
+  route = attempt(job, policy);
+  if (route.report.failure) {
+    job.reasons = Reasons::brief;
+    *route.report.failure += " " + remedy_for(job.graph, policy, [&](const Policy& looser) {
+                               return attempt(job, looser).report;
+                             });
   }
   return route;
 }
@@ -184,18 +245,11 @@ void require_result(const GraphData& graph) {
 Route plan_route(const Target& target, const GraphData& graph, const Policy& policy,
                  std::shared_ptr<Allocator> tuning_memory) {
   require_result(graph);
-  Job job{target, graph, std::move(tuning_memory)};
-  Route route = attempt(job, policy);
-  if (!route.report.failure) return route;
-
-  // Reading cuDNN's log takes a process-wide lock, so it waits until the reasons are wanted.
-  job.reasons = Reasons::from_cudnn_log;
-  route = attempt(job, policy);
-  if (route.report.failure) {
-    job.reasons = Reasons::brief;
-    *route.report.failure += " " + remedy_for(graph, policy, [&](const Policy& looser) {
-                               return attempt(job, looser).report;
-                             });
+  check_enumerator(policy.precision());
+  Route route = route_or_remedy({target, graph, std::move(tuning_memory)}, policy);
+  for (const Unloadable& library : unloadable_libraries()) {
+    route.provisional = true;
+    route.report.warnings.push_back("engines may be missing. " + fault_of(library));
   }
   return route;
 }

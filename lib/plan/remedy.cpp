@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "core/limits.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
@@ -16,7 +17,8 @@ enum class Limit {
   runtime_compilation,
   glue,
   rewriting,
-  engines
+  engines,
+  notes,
 };
 
 struct Change {
@@ -44,6 +46,9 @@ Policy without(const Policy& policy, const std::vector<Change>& changes) {
     for (const EngineId& engine : policy.banned()) out.ban(engine);
     for (const EngineId& engine : policy.pinned()) out.pin(engine);
   }
+  for (const EngineNote note : enumerators<EngineNote>()) {
+    if (keeps(Limit::notes) && policy.refuses(note)) out.refuse(note);
+  }
   if (policy.route_for()) out.route_for(*policy.route_for());
   return out;
 }
@@ -62,19 +67,38 @@ std::vector<Change> changes_for(const Policy& policy) {
         "allow run-time compilation");
   offer(!policy.banned().empty() || !policy.pinned().empty(), Limit::engines,
         "drop the banned and pinned engines");
+  const std::vector<EngineNote> notes = enumerators<EngineNote>();
+  offer(std::any_of(notes.begin(), notes.end(), [&](EngineNote n) { return policy.refuses(n); }),
+        Limit::notes, "allow the engines that are refused by their notes");
   offer(policy.determinism() == Determinism::required, Limit::determinism,
         "do without determinism");
   offer(policy.precision() != Precision::tf32, Limit::precision, "ask for precision tf32");
   return changes;
 }
 
-std::string advice(const std::vector<Change>& changes, const Report& report) {
+// The least cap under which the policy has a route, given one that is enough. A route with no cap
+// is the fastest, which may need a thousand times more than the leanest.
+std::size_t least_workspace(Policy policy, std::size_t enough,
+                            const std::function<Report(const Policy&)>& plan) {
+  constexpr int most_tries = 16;
+  std::size_t too_little = 0;
+  for (int tries = 0; tries < most_tries && too_little + 1 < enough; ++tries) {
+    // Asking for one byte less shows whether there is a leaner route at all.
+    const std::size_t cap = tries % 2 == 0 ? enough - 1 : too_little + (enough - too_little) / 2;
+    const Report report = plan(policy.max_workspace(cap));
+    (report.failure ? too_little : enough) = report.failure ? cap : report.workspace;
+  }
+  return enough;
+}
+
+std::string advice(const std::vector<Change>& changes, const Policy& policy, const Report& report,
+                   const std::function<Report(const Policy&)>& plan) {
   std::vector<std::string> parts;
-  parts.reserve(changes.size());
   for (const Change& change : changes) {
-    parts.push_back(cat(change.text, change.limit == Limit::workspace
-                                         ? cat(" to ", bytes_text(report.workspace))
-                                         : ""));
+    parts.emplace_back(change.text);
+    if (change.limit != Limit::workspace) continue;
+    parts.back() +=
+        cat(" to ", bytes_text(least_workspace(without(policy, changes), report.workspace, plan)));
   }
   return cat("It would run if you ", join(parts, " and "), ".");
 }
@@ -95,7 +119,7 @@ std::string remedy_for(const GraphData& graph, const Policy& policy,
       needed = std::move(fewer);
       report = std::move(trial);
     }
-    if (!needed.empty()) return advice(needed, report);
+    if (!needed.empty()) return advice(needed, policy, report, plan);
   }
   for (const Node& node : graph.nodes) {
     if (element_count(node.dims) <= max_int32) continue;

@@ -28,11 +28,12 @@ struct Route {
   std::size_t derived_bytes = 0;
   // With no route, `report.failure` is set and there are no steps.
   Report report;
-  // Whether an engine was lost to a failure that may not happen again. "No route" is then not
-  // final.
-  bool disturbed = false;
-  // Whether tuning was asked for and left undone for want of memory. Such a route is not stored.
-  bool left_untuned = false;
+  // Whether a condition that may pass shaped it: an engine lost to a failure that says nothing of
+  // the problem, a library that does not load, or too little memory to tune. Such a route, or the
+  // lack of one, is neither cached nor stored.
+  bool provisional = false;
+  // There is no route because no card could hold the problem, so no policy would help.
+  bool too_large = false;
 };
 
 // What a cuDNN step binds: each read, even of the same window twice, then what it stores.

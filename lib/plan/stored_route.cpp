@@ -1,9 +1,11 @@
 #include "plan/stored_route.hpp"
 
+#include <algorithm>
 #include <cudnnkit/error.hpp>
 
 #include "backend/engine_rules.hpp"
 #include "plan/assemble.hpp"
+#include "plan/engine_finder.hpp"
 #include "plan/to_backend.hpp"
 
 namespace cudnnkit::detail {
@@ -14,11 +16,11 @@ bool is_refusal(const Error& error) {
 }
 
 std::optional<backend::ExecutionPlan> rebuild(const backend::OperationGraph& graph,
-                                              const StoredEngine& stored) {
+                                              const StoredEngine& stored, const Policy& policy) {
   backend::EngineConfigBuilder builder(backend::EngineBuilder(graph, stored.index).build());
   for (const backend::KnobChoice& knob : stored.knobs) builder.knob(knob.type, knob.value);
   const backend::EngineConfig config = builder.build();
-  if (known_fault(facts_of(graph), facts_of(config), cudnn_version())) return std::nullopt;
+  if (objection(facts_of(graph), facts_of(config), policy)) return std::nullopt;
   try {
     if (!stored.plan_json.empty()) return restore_plan(config, stored.plan_json);
   } catch (const Error& error) {
@@ -48,7 +50,8 @@ StoredRoute to_stored(const Route& route, const GlueCode& glue) {
   return stored;
 }
 
-std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored) {
+std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored,
+                                 const Policy& policy) {
   Route route = stored.route;
   route.report.steps.clear();
   route.report.workspace = route.workspace_bytes + route.derived_bytes;
@@ -56,8 +59,16 @@ std::optional<Route> from_stored(const backend::Target& target, const StoredRout
     for (std::size_t i = 0; i < route.steps.size(); ++i) {
       Step& step = route.steps[i];
       if (const std::optional<StoredEngine>& engine = stored.engines[i]) {
-        step.plan = rebuild(cudnn_graph_of(target, step.task, route.buffers), *engine);
+        if (unfit_for_cudnn(step.task)) return std::nullopt;
+        step.plan = rebuild(cudnn_graph_of(target, step.task, route.buffers), *engine,
+                            policy_for(step.task, policy));
         if (!step.plan || step.scratch_offset + step.scratch_bytes() > route.workspace_bytes)
+          return std::nullopt;
+        // An entry that does not warn of a deviation took the engine by choice, not as a last
+        // resort.
+        const std::vector<std::string>& warnings = route.report.warnings;
+        const std::optional<std::string> warning = deviation_warning(step);
+        if (warning && std::count(warnings.begin(), warnings.end(), *warning) == 0)
           return std::nullopt;
       }
       route.report.steps.push_back(describe(step, route.buffers));

@@ -23,8 +23,10 @@ struct StoredRoute {
 };
 
 StoredRoute to_stored(const Route& route, const GlueCode& glue);
-// Nothing if an engine can no longer be built, or is now known to be bad.
-std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored);
+// Nothing if an engine can no longer be built, or if today's rules would not choose it: an entry
+// may be older than the rule.
+std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored,
+                                 const Policy& policy);
 
 // The payload of format version 1, which doc/tuning.md describes.
 std::string encode_route(const StoredRoute& stored);

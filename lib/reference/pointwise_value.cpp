@@ -23,6 +23,12 @@ double relu(const Pointwise& op, double x) {
   return op.slope() == 0 ? op.lower_clip() : op.lower_clip() + op.slope() * (x - op.lower_clip());
 }
 
+double relu_backward(const Pointwise& op, double dy, double x) {
+  const bool clipped = std::isfinite(op.upper_clip()) && !(x < op.upper_clip());
+  if (clipped || (x <= op.lower_clip() && op.slope() == 0)) return 0;
+  return x > op.lower_clip() || op.slope() == 0 ? dy : dy * op.slope();
+}
+
 double gelu_tanh_slope(double x) {
   const double logit_slope = 2 * root_two_over_pi * (1 + 3 * gelu_cubic * x * x);
   return sigmoid(gelu_logit(x)) + x * sigmoid_slope(gelu_logit(x)) * logit_slope;
@@ -78,9 +84,7 @@ double pointwise_value(const Pointwise& op, const std::array<double, 3>& operand
     case Mode::less_equal: return truth(a <= b);
     case Mode::logical_and: return truth(a != 0 && b != 0);
     case Mode::logical_or: return truth(a != 0 || b != 0);
-    case Mode::relu_backward:
-      if (b > op.lower_clip()) return b < op.upper_clip() ? a : 0;
-      return a * op.slope();
+    case Mode::relu_backward: return relu_backward(op, a, b);
     case Mode::tanh_backward: return a * 4 * sigmoid_slope(2 * b);
     case Mode::sigmoid_backward: return a * sigmoid_slope(b);
     case Mode::elu_backward: return b > 0 ? a : a * op.alpha() * std::exp(b);

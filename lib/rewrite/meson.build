@@ -11,9 +11,12 @@ library_sources += files(
   'split_batch.cpp',
   'split_depth.cpp',
   'split_fusion.cpp',
+  'split_images.cpp',
+  'split_long_sum.cpp',
   'split_tf32.cpp',
   'stage_reduction.cpp',
   'staging.cpp',
+  'sum_in_f32.cpp',
   'tidy_strides.cpp',
   'widen.cpp',
 )

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudnnkit/device_profile.hpp>
 #include <cudnnkit/layout.hpp>
 #include <optional>
 #include <string>
@@ -25,7 +26,7 @@ using MaybeRewrite = std::optional<Rewrite>;
 
 // Whether the result or an operand has no elements.
 bool has_empty_tensor(const Op& op);
-// No work for an empty result, and zeros for an empty sum.
+// No work for an empty result, and the neutral element for an empty sum, min or max.
 MaybeRewrite skip_empty(const Task& task, Buffers& buffers);
 // A matmul of any rank as one of rank 3, with a batch that shares b folded into the rows.
 MaybeRewrite relabel_matmul(const Task& task);
@@ -60,6 +61,13 @@ MaybeRewrite pad_explicitly(const Task& task, Buffers& buffers);
 MaybeRewrite split_tf32(const Task& task, Buffers& buffers);
 // A bare thin matmul as a batch of shallower ones and a sum, to fill the card.
 MaybeRewrite split_depth(const Task& task, std::int64_t pieces, Buffers& buffers);
+// A 16-bit matmul with an f32 result of its own, where cuBLASLt would round its partial sums.
+MaybeRewrite sum_in_f32(const Task& task, ComputeCapability card, Buffers& buffers);
+// A bare true-f32 matmul, convolution or data gradient as several whose sums are short enough to
+// stay accurate, and the sum of those.
+MaybeRewrite split_long_sum(const Task& task, Buffers& buffers);
+// A pooling of more images than cuDNN launches, as several.
+MaybeRewrite split_images(const Task& task);
 // A long reduction with few results as two, to fill the card.
 MaybeRewrite stage_reduction(const Task& task, Buffers& buffers);
 

@@ -16,9 +16,11 @@ using detail::Access;
 using detail::ContextState;
 using ProgramPointer = std::shared_ptr<const detail::Program>;
 
-Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramPointer program) {
+Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramPointer program,
+                   std::optional<std::size_t> refused_bytes = std::nullopt) {
   Plan plan;
-  Access::executable(plan) = std::make_shared<detail::Executable>(std::move(program), graph);
+  Access::executable(plan) =
+      std::make_shared<detail::Executable>(std::move(program), graph, refused_bytes);
   Access::graph(plan) = graph.id;
   state.lane_for(Access::executable(plan));
   return plan;
@@ -38,14 +40,17 @@ CompileResult try_compile(Context& context, const Graph& graph, const Policy& po
 
   ProgramPointer program = program_within(
       std::min(policy.max_workspace(), state.lent_bytes().value_or(policy.max_workspace())));
-  if (program->route.report.failure) return {std::nullopt, program->route.report};
+  if (program->route.report.failure) return {std::nullopt, report_for(data, program->route)};
+  std::optional<std::size_t> first_refused;
   while (true) {
     try {
-      return {reserved_plan(state, data, program), program->route.report};
+      const Plan plan = reserved_plan(state, data, program, first_refused);
+      return {plan, plan.report()};
     } catch (const Error& error) {
       // Halving gets to a plan that fits in few searches; the second try finds any that is leaner.
       const std::size_t refused = program->route.report.workspace;
       if (error.kind() != ErrorKind::out_of_memory || refused == 0) throw;
+      if (!first_refused) first_refused = refused;
       program = program_within(refused / 2);
       if (program->route.report.failure) program = program_within(refused - 1);
       if (program->route.report.failure) throw;
@@ -61,7 +66,7 @@ Plan compile(Context& context, const Graph& graph, const Policy& policy) {
 
 Report explain(const DeviceProfile& card, const Graph& graph, const Policy& policy) {
   const detail::GraphData& data = detail::data_of(graph);
-  return detail::plan_route(card, data, policy).report;
+  return report_for(data, detail::plan_route(card, data, policy));
 }
 
 Plan detail::link_route(Context& context, const GraphData& graph, Route route) {

@@ -23,7 +23,7 @@ cudnnHandle_t Context::raw() const { return detail::state_of(*this).handle().raw
 PlanCache Context::cache() const { return detail::state_of(*this).cache(); }
 
 void Context::synchronize() const {
-  const detail::DeviceScope scope(device());
+  const detail::DeviceScope scope(detail::state_of(*this).cuda_context());
   cudaStream_t waited = stream();
   CK_CHECK(cudaStreamSynchronize, waited);
 }

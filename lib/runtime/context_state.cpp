@@ -26,7 +26,8 @@ ContextState::ContextState(const ContextOptions& options)
       cache_(options.cache_ ? *options.cache_ : PlanCache()),
       lent_(options.workspace_) {
   if (!lent_ || lent_->bytes == 0) return;
-  const std::string fault = pointer_fault(lent_->pointer, {device_, workspace_alignment, stream()});
+  const std::string fault = pointer_fault(
+      lent_->pointer, {device_, {workspace_alignment, Alignment::Of::workspace}, stream()});
   if (!fault.empty()) fail(ErrorKind::invalid_binding, "context: the workspace ", fault);
 }
 
@@ -47,11 +48,10 @@ void ContextState::reserve(std::size_t bytes) {
          bytes_text(bytes), " and the context was lent ", lent_->bytes,
          ". Lend more, or compile the graph on this context.");
   }
+  if (workspace_.has_old_blocks() && !is_capturing(stream())) workspace_.free_old_blocks(stream());
   if (lent_ || bytes <= workspace_.size()) return;
   // The old block goes only once the new one is had, so that earlier plans can always run.
-  DeviceMemory larger({allocator_, stream()}, bytes);
-  if (std::exchange(workspace_captured_, false)) retired_.push_back(std::move(workspace_));
-  workspace_ = std::move(larger);
+  workspace_.replace(DeviceMemory({allocator_, stream()}, bytes));
 }
 
 void ContextState::drop_abandoned_lanes() {
@@ -76,10 +76,15 @@ Lane& ContextState::lane_for(const std::shared_ptr<Executable>& executable) {
 }
 
 void ContextState::run(Lane& lane, const Program& program) {
-  Queue queue{handle_.raw(), stream(), nullptr};
-  if (program.route.workspace_bytes > 0) {
-    queue.workspace = lent_ ? static_cast<char*>(lent_->pointer) : workspace_.data();
-    workspace_captured_ = workspace_captured_ || (!lent_ && is_capturing(queue.stream));
+  Queue queue{handle_.raw(), stream(), nullptr, std::nullopt};
+  const bool uses_own_workspace = program.route.workspace_bytes > 0 && !lent_;
+  if (uses_own_workspace || program.route.derived_bytes > 0)
+    queue.capture = capture_of(queue.stream);
+  if (uses_own_workspace) {
+    workspace_.use(queue.stream, queue.capture);
+    queue.workspace = workspace_.data();
+  } else if (program.route.workspace_bytes > 0) {
+    queue.workspace = static_cast<char*>(lent_->pointer);
   }
   lane.run(queue);
 }

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "backend/target_state.hpp"
 #include "core/key.hpp"
 #include "core/lru.hpp"
 #include "runtime/lane.hpp"
@@ -17,7 +18,7 @@ class ContextState {
   // Exclusive use of the context, with its device current.
   class Turn {
    public:
-    explicit Turn(ContextState& state) : lock_(state.mutex_), scope_(state.device()) {}
+    explicit Turn(ContextState& state) : lock_(state.mutex_), scope_(state.cuda_context()) {}
 
    private:
     std::lock_guard<std::recursive_mutex> lock_;
@@ -26,13 +27,19 @@ class ContextState {
 
   // The plans of the one-call functions, under keys that are far cheaper than building a graph.
   struct Shortcuts {
+    struct Entry {
+      Plan plan;
+      Plan replaced;  // Kept, since a CUDA graph may have captured its kernels.
+      std::uint64_t calls = 0;
+    };
     Key key;
-    Lru<Plan> plans{256};
+    Lru<Entry> plans{1024, Eviction::random_among_older_half};
   };
 
   explicit ContextState(const ContextOptions& options);
 
   int device() const { return device_; }
+  CUcontext cuda_context() const { return cuda_context_of(handle_); }
   const backend::Handle& handle() const { return handle_; }
   cudaStream_t stream() const { return borrowed_ ? handle_.stream() : stream_; }
   // Plans can outlive a borrowed handle, in a shared cache, so they are never made with one.
@@ -61,9 +68,7 @@ class ContextState {
   std::shared_ptr<Allocator> allocator_;
   PlanCache cache_;
   std::optional<ContextOptions::Memory> lent_;
-  DeviceMemory workspace_;
-  bool workspace_captured_ = false;
-  std::vector<DeviceMemory> retired_;  // Outgrown, but a CUDA graph may still use them.
+  RunMemory workspace_;
   Shortcuts shortcuts_;
   std::unordered_map<const Executable*, Lane> lanes_;
   std::size_t next_sweep_ = 0;

@@ -1,9 +1,26 @@
 #include "runtime/executable.hpp"
 
+#include "core/text.hpp"
+
 namespace cudnnkit::detail {
 
-Executable::Executable(std::shared_ptr<const Program> program, const GraphData& graph)
-    : program_(std::move(program)), slot_of_node_(graph.nodes.size()) {
+Report report_for(const GraphData& graph, const Route& route) {
+  Report report = route.report;
+  report.warnings.insert(report.warnings.begin(), graph.warnings.begin(), graph.warnings.end());
+  return report;
+}
+
+Executable::Executable(std::shared_ptr<const Program> program, const GraphData& graph,
+                       std::optional<std::size_t> refused_bytes)
+    : program_(std::move(program)),
+      report_(report_for(graph, program_->route)),
+      provisional_(program_->route.provisional || refused_bytes),
+      slot_of_node_(graph.nodes.size()) {
+  if (refused_bytes) {
+    report_.warnings.push_back(cat("the preferred route needs ", bytes_text(*refused_bytes),
+                                   ", which could not be allocated, so this one may be slower. "
+                                   "Compile again when there is more memory."));
+  }
   const Buffers& buffers = program_->route.buffers;
   for (BufferId id = 0; id < buffers.size(); ++id) {
     if (!is_bound(buffers[id].role)) continue;

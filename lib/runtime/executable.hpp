@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+
 #include "graph/graph_data.hpp"
 #include "plan/program.hpp"
 
@@ -19,9 +21,19 @@ struct Slot {
 // cache, since what was packed from one plan's constants says nothing of another's.
 class Executable {
  public:
-  Executable(std::shared_ptr<const Program> program, const GraphData& graph);
+  // `refused_bytes` is the memory that a better route was refused, if one was.
+  Executable(std::shared_ptr<const Program> program, const GraphData& graph,
+             std::optional<std::size_t> refused_bytes = std::nullopt);
 
   const Program& program() const { return *program_; }
+  // The route's, with the warnings of this very graph and compile.
+  const Report& report() const { return report_; }
+  // Whether compiling again may give a better plan.
+  bool provisional() const { return provisional_; }
+
+  void refresh_constants() { ++refreshes_; }
+  std::uint64_t refreshes() const { return refreshes_; }
+
   // In the order in which the graph declared them.
   const std::vector<Slot>& slots() const { return slots_; }
   // Empty for a node that is not bound.
@@ -31,8 +43,14 @@ class Executable {
 
  private:
   std::shared_ptr<const Program> program_;
+  Report report_;
+  bool provisional_;
+  std::atomic<std::uint64_t> refreshes_{0};
   std::vector<Slot> slots_;
   std::vector<std::optional<std::size_t>> slot_of_node_;
 };
+
+// The route's report, with the graph's own warnings first.
+Report report_for(const GraphData& graph, const Route& route);
 
 }  // namespace cudnnkit::detail

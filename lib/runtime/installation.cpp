@@ -1,6 +1,5 @@
 #include "runtime/installation.hpp"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <nvrtc.h>
 
@@ -35,35 +34,6 @@ std::vector<LoadedLibrary> nvidia_libraries() {
 
 std::string folder_of(const LoadedLibrary& library) {
   return std::filesystem::path(library.path).parent_path();
-}
-
-// cuDNN opens these by name when it first needs them, and a missing one shows only as "no engine".
-std::vector<std::string> needed_libraries(const Stack& stack) {
-  std::vector<std::string> names{cat("libnvrtc.so.", stack.cuda.major)};
-  const auto parts = stack.cudnn.major >= 9
-                         ? std::vector{"graph", "heuristic", "engines_precompiled",
-                                       "engines_runtime_compiled", "ops"}
-                         : std::vector{"ops_infer", "cnn_infer", "ops_train", "cnn_train"};
-  for (const char* part : parts) names.push_back(cat("libcudnn_", part, ".so.", stack.cudnn.major));
-  return names;
-}
-
-// Those that load stay loaded, as they would after cuDNN's own first use.
-std::vector<std::string> load_needed(const Stack& stack) {
-  std::string beside;
-  for (const LoadedLibrary& library : nvidia_libraries()) {
-    if (starts_with(library.name, "libcudnn.")) beside = folder_of(library) + "/";
-  }
-  std::vector<std::string> failures;
-  for (const std::string& name : needed_libraries(stack)) {
-    if (dlopen(name.c_str(), RTLD_LAZY | RTLD_NOLOAD) != nullptr ||
-        dlopen((beside + name).c_str(), RTLD_LAZY) != nullptr ||
-        dlopen(name.c_str(), RTLD_LAZY) != nullptr) {
-      continue;
-    }
-    failures.emplace_back(dlerror());  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread.
-  }
-  return failures;
 }
 
 void add_mixtures(const Installation& found, std::vector<std::string>& faults) {
@@ -108,19 +78,14 @@ Installation inspect_installation() {
   } catch (const Error& error) {
     found.no_card = {error.kind(), error.what()};
   }
-  found.unloadable = load_needed(found.stack);
+  found.unloadable = unloadable_libraries();
   found.libraries = nvidia_libraries();
   return found;
 }
 
 std::vector<Diagnosis::Problem> problems_of(const Installation& installation) {
   std::vector<std::string> faults;
-  for (const std::string& failure : installation.unloadable) {
-    faults.push_back(
-        cat("a library that cuDNN needs is missing: ", failure, ". Install ",
-            failure.find("nvrtc") != std::string::npos ? "NVRTC" : "the whole of cuDNN",
-            ", or add its folder to LD_LIBRARY_PATH."));
-  }
+  for (const Unloadable& library : installation.unloadable) faults.push_back(fault_of(library));
   add_mixtures(installation, faults);
   if (const std::optional<Card>& card = installation.card) {
     if (const auto mismatch = stack_mismatch(card->name, card->capability, installation.stack))

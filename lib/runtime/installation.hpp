@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "seam/device.hpp"
+#include "seam/libraries.hpp"
 #include "seam/versions.hpp"
 
 namespace cudnnkit::detail {
@@ -23,7 +24,7 @@ struct Installation {
   std::optional<Card> card;
   std::optional<Diagnosis::Problem> no_card;  // Why there is none.
   std::vector<LoadedLibrary> libraries;
-  std::vector<std::string> unloadable;  // Each with the loader's reason.
+  std::vector<Unloadable> unloadable;
 };
 
 Installation inspect_installation();

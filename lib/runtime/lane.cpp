@@ -25,11 +25,17 @@ Lane::Lane(const std::shared_ptr<Executable>& executable, MemorySource memory)
     : owner_(executable),
       executable_(*executable),
       frame_(executable->program().route.buffers),
-      derived_(std::move(memory), executable->program().route.derived_bytes),
+      constants_(std::move(memory), executable->program().route.derived_bytes),
       given_(executable->slots().size()),
       unchecked_(executable->slots().size(), 1) {
   for (const LinkedStep& step : executable->program().steps)
     arguments_.push_back(step.new_arguments());
+  for (std::size_t i = 0; i < executable->slots().size(); ++i) {
+    const Slot& slot = executable->slots()[i];
+    const std::size_t bytes = executable->program().route.buffers[slot.buffer].bytes;
+    // Scalars have no pointer, and an empty tensor may have any.
+    if (bytes > 0) extents_.push_back({i, slot.written, bytes});
+  }
 }
 
 void Lane::set_pointer(std::size_t slot, const void* pointer) {
@@ -39,7 +45,7 @@ void Lane::set_pointer(std::size_t slot, const void* pointer) {
   address = static_cast<char*>(const_cast<void*>(pointer));
   unchecked_[slot] = 1;
   steps_current_ = false;
-  if (declared.role == Role::constant) derived_current_ = false;
+  if (declared.role == Role::constant) constants_.rebound();
 }
 
 void Lane::set_number(std::size_t slot, double number) {
@@ -52,7 +58,10 @@ void Lane::bind(const Binding* bindings, std::size_t count, std::uint64_t graph)
     const Binding& binding = bindings[i];
     if (Access::graph(binding) != graph) {
       fail(ErrorKind::invalid_binding, "run: binding ", i + 1,
-           " is a tensor of another graph. Bind the Values of the graph that was compiled.");
+           Access::graph(binding) == 0
+               ? " has a Value that was never assigned. Keep the Value that Graph::input or "
+                 "Graph::output returns."
+               : " is a tensor of another graph. Bind the Values of the graph that was compiled.");
     }
     const std::optional<std::size_t> at = executable_.slot_of(Access::node(binding));
     if (!at) {
@@ -81,50 +90,52 @@ void Lane::bind(const Binding* bindings, std::size_t count, std::uint64_t graph)
   }
 }
 
-void Lane::check_pointers(const Queue& queue) {
+void Lane::check_pointers(const Queue& queue) const {
   for (std::size_t i = 0; i < unchecked_.size(); ++i) {
     const Slot& slot = executable_.slots()[i];
-    // Scalars have no pointer, and an empty tensor may have any.
-    if (unchecked_[i] != 0 && executable_.program().route.buffers[slot.buffer].bytes > 0) {
-      const std::string fault =
-          pointer_fault(frame_.addresses[slot.buffer],
-                        {executable_.program().device, slot.placement.alignment, queue.stream});
-      if (!fault.empty()) refuse(slot, fault);
-    }
-    unchecked_[i] = 0;
+    if (unchecked_[i] == 0 || executable_.program().route.buffers[slot.buffer].bytes == 0) continue;
+    const std::string fault =
+        pointer_fault(frame_.addresses[slot.buffer],
+                      {executable_.program().device, {slot.placement.alignment}, queue.stream});
+    if (!fault.empty()) refuse(slot, fault);
   }
 }
 
-void Lane::check_overlaps() const {
+void Lane::check_overlap(const Slot& output, const Slot& other) const {
   const auto footprint = [&](const Slot& slot) {
     return Footprint{frame_.addresses[slot.buffer], slot.placement.type, slot.dims,
                      slot.placement.strides};
   };
-  for (const Slot& output : executable_.slots()) {
-    if (!output.written) continue;
-    for (const Slot& other : executable_.slots()) {
-      if (&other == &output || other.role == Role::scalar ||
-          !may_overlap(footprint(output), footprint(other)))
-        continue;
-      if (other.written)
-        refuse(output, "overlaps ", other.name,
-               ", and both are written. Give each memory of its own.");
-      if (other.role == Role::constant || !coincide(footprint(output), footprint(other)) ||
-          !executable_.program().allows_in_place(output.buffer, other.buffer)) {
-        refuse(output, "overlaps the input ", other.name,
-               ", which is still needed when it is written. Give it memory of its own, or use "
-               "Graph::update.");
-      }
-    }
+  if (!may_overlap(footprint(output), footprint(other))) return;
+  if (other.written) {
+    refuse(output, "overlaps ", other.name, ", and both are written. Give each memory of its own.");
   }
+  if (other.role == Role::constant || !coincide(footprint(output), footprint(other)) ||
+      !executable_.program().allows_in_place(output.buffer, other.buffer)) {
+    refuse(output, "overlaps the input ", other.name,
+           ", which is still needed when it is written. Give it memory of its own, or use "
+           "Graph::update.");
+  }
+}
+
+void Lane::check_overlaps() {
+  const std::vector<Slot>& slots = executable_.slots();
+  for (Extent& extent : extents_) {
+    extent.begin = address_of(frame_.addresses[slots[extent.slot].buffer]);
+  }
+  for_each_overlap(extents_, [&](const Extent& a, const Extent& b) {
+    if (unchecked_[a.slot] == 0 && unchecked_[b.slot] == 0) return;
+    check_overlap(slots[(a.written ? a : b).slot], slots[(a.written ? b : a).slot]);
+  });
 }
 
 void Lane::point_steps(const Queue& queue) {
   const Program& program = executable_.program();
   frame_.workspace = queue.workspace;
+  bound_constants_ = constants_.data();
   for (BufferId id = 0; id < program.route.buffers.size(); ++id) {
     const Buffer& buffer = program.route.buffers[id];
-    if (buffer.role == Role::derived) frame_.addresses[id] = derived_.data() + buffer.offset;
+    if (buffer.role == Role::derived) frame_.addresses[id] = constants_.data() + buffer.offset;
     if (buffer.role == Role::temporary && queue.workspace != nullptr)
       frame_.addresses[id] = queue.workspace + buffer.offset;
   }
@@ -133,21 +144,26 @@ void Lane::point_steps(const Queue& queue) {
 }
 
 void Lane::run(const Queue& queue) {
-  if (frame_.workspace != queue.workspace) steps_current_ = false;
   if (!steps_current_) {
     check_pointers(queue);
     check_overlaps();
+    std::fill(unchecked_.begin(), unchecked_.end(), 0);
+  }
+  const bool packs = constants_.begin_run(queue.stream, queue.capture, executable_.refreshes());
+  if (frame_.workspace != queue.workspace || bound_constants_ != constants_.data()) {
+    steps_current_ = false;
+  }
+  if (!steps_current_) {
     point_steps(queue);
     steps_current_ = true;
   }
+
   const Program& program = executable_.program();
-  // Packing that is only captured has not happened.
-  const bool packs_now = !derived_current_ && derived_.size() > 0 && !is_capturing(queue.stream);
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    if (derived_current_ && runs_once(program.route.steps[i])) continue;
+    if (!packs && runs_once(program.route.steps[i])) continue;
     program.steps[i].launch(frame_, arguments_[i], queue.handle, queue.stream);
   }
-  derived_current_ = derived_current_ || packs_now;
+  if (packs) constants_.packed(queue.capture);
 }
 
 }  // namespace cudnnkit::detail

@@ -2,8 +2,9 @@
 
 #include <cudnnkit/plan.hpp>
 
-#include "plan/device_memory.hpp"
 #include "runtime/executable.hpp"
+#include "runtime/overlaps.hpp"
+#include "runtime/packed_constants.hpp"
 
 namespace cudnnkit::detail {
 
@@ -12,6 +13,8 @@ struct Queue {
   cudnnHandle_t handle;
   cudaStream_t stream;
   char* workspace;
+  // Looked up only for a plan that has a workspace or packed constants.
+  std::optional<Capture> capture;
 };
 
 // One plan's state on one context: its last pointers, variant packs and packed constants.
@@ -32,19 +35,21 @@ class Lane {
   void run(const Queue& queue);
 
  private:
-  void check_pointers(const Queue& queue);
-  void check_overlaps() const;
+  void check_pointers(const Queue& queue) const;
+  void check_overlaps();
+  void check_overlap(const Slot& output, const Slot& other) const;
   void point_steps(const Queue& queue);
 
   std::weak_ptr<Executable> owner_;
   const Executable& executable_;
   Frame frame_;
   std::vector<LinkedStep::Arguments> arguments_;
-  DeviceMemory derived_;
+  PackedConstants constants_;
+  const char* bound_constants_ = nullptr;  // Where the steps take the packed constants to be.
+  std::vector<Extent> extents_;
   std::vector<char> given_;      // By slot: bound in this call.
   std::vector<char> unchecked_;  // By slot.
   bool steps_current_ = false;
-  bool derived_current_ = false;
 };
 
 }  // namespace cudnnkit::detail

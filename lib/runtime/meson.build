@@ -1,4 +1,5 @@
 library_sources += files(
+  'capture.cpp',
   'compile.cpp',
   'context.cpp',
   'context_state.cpp',
@@ -7,6 +8,8 @@ library_sources += files(
   'installation.cpp',
   'lane.cpp',
   'one_call.cpp',
+  'packed_constants.cpp',
   'plan.cpp',
+  'run_memory.cpp',
   'view.cpp',
 )

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <cudnnkit/one_call.hpp>
+#include <utility>
 
 #include "core/access.hpp"
 #include "core/conv_roles.hpp"
@@ -77,6 +78,10 @@ Graph graph_of(const Call& call) {
   const Value beta = graph.scalar("beta");
   const Value product = product_of(graph, call, first, second);
   const Blending blending = blending_of(call.blend);
+  const auto is_f64 = [&](std::size_t i) { return call.views[i]->type() == f64; };
+  if (blending == Blending::scale_and_add && is_f64(2) && !is_f64(0) && !is_f64(1)) {
+    detail::make_f64(graph, alpha);
+  }
   if (blending == Blending::none || blending == Blending::scale) {
     graph.output(call.names[2], blending == Blending::none ? product : graph.mul(product, alpha),
                  storage_of(*call.views[2]));
@@ -89,6 +94,21 @@ Graph graph_of(const Call& call) {
   return graph;
 }
 
+// Looks for a better plan than one that a passing shortage or failure shaped, ever more rarely.
+void try_again(Context& context, const Call& call, const Policy& policy,
+               ContextState::Shortcuts::Entry& entry) {
+  if (detail::is_capturing(context.stream())) return;
+  const std::uint64_t calls = ++entry.calls;
+  if ((calls & (calls - 1)) != 0) return;
+  try {
+    const std::optional<Plan> plan = try_compile(context, graph_of(call), policy).plan;
+    if (!plan || detail::Access::executable(*plan)->provisional()) return;
+    entry.replaced = std::exchange(entry.plan, *plan);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) throw;
+  }
+}
+
 Plan plan_for(Context& context, const Call& call, const Policy& policy) {
   ContextState::Shortcuts& shortcuts = detail::state_of(context).shortcuts();
   detail::Key& key = shortcuts.key;
@@ -97,10 +117,14 @@ Plan plan_for(Context& context, const Call& call, const Policy& policy) {
   if (call.conv != nullptr) key.add(*call.conv);
   for (const View* view : call.views)
     key.add(view->type(), alignment_of(*view), view->dims(), view->strides());
-  if (const Plan* known = shortcuts.plans.find(key.bytes())) return *known;
+  if (ContextState::Shortcuts::Entry* known = shortcuts.plans.find(key.bytes())) {
+    if (detail::Access::executable(known->plan)->provisional())
+      try_again(context, call, policy, *known);
+    return known->plan;
+  }
   std::string bytes = key.bytes();
   Plan plan = compile(context, graph_of(call), policy);
-  shortcuts.plans.insert(std::move(bytes), plan);
+  shortcuts.plans.insert(std::move(bytes), {plan, {}});
   return plan;
 }
 

@@ -59,7 +59,9 @@ void Plan::prepare(Context& context) const {
   state.lane_for(executable_of(*this));
 }
 
-const Report& Plan::report() const { return detail::route_of(*this).report; }
+void Plan::refresh_constants() const { executable_of(*this)->refresh_constants(); }
+
+const Report& Plan::report() const { return executable_of(*this)->report(); }
 
 const detail::Route& detail::route_of(const Plan& plan) {
   return executable_of(plan)->program().route;

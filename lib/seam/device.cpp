@@ -16,12 +16,13 @@ void require_gpu() {
   if (CK_CALL(cudaDriverGetVersion, &driver) != cudaSuccess || driver == 0) {
     fail(ErrorKind::no_device,
          "there is no GPU to use: no NVIDIA driver is loaded (libcuda.so.1). Install one, or in a "
-         "container pass the GPU through. Planning for a device profile needs neither.");
+         "container pass the GPU through. Planning for a device profile needs no GPU.");
   }
   if (status == cudaErrorInsufficientDriver) {
     fail(ErrorKind::broken_installation, "the driver supports CUDA ", cuda_version(driver),
          ", but this program was built with CUDA ", cuda_version(CUDART_VERSION),
-         ". Update the driver, or build with an older CUDA.");
+         ". Update the driver: CUDA 12 needs 525.60.13, and CUDA 13 needs 580. With a driver "
+         "between those, build with CUDA 12.");
   }
   if (status == cudaSuccess || status == cudaErrorNoDevice) {
     fail(ErrorKind::no_device,
@@ -55,26 +56,15 @@ std::size_t free_device_bytes() noexcept {
   return CK_CALL(cudaMemGetInfo, &free, &total) == cudaSuccess ? free : 0;
 }
 
-DeviceScope::DeviceScope(int device) : device_(device) {
-  // A new thread reports device 0 but has no CUDA context until one is set, and the driver calls
-  // that launch glue need one.
-  thread_local bool has_context = false;
-  CK_CHECK(cudaGetDevice, &earlier_);
-  if (earlier_ == device && has_context) return;
-  CK_CHECK(cudaSetDevice, device);
-  has_context = true;
-}
-
-DeviceScope::~DeviceScope() {
-  if (earlier_ != device_) CK_RELEASE(cudaSetDevice, earlier_);
-}
-
-std::string address_fault(const void* pointer, std::size_t alignment) {
+std::string address_fault(const void* pointer, Alignment alignment) {
   if (pointer == nullptr) return "is bound to a null pointer.";
-  if (address_of(pointer) % alignment == 0) return {};
+  if (address_of(pointer) % alignment.bytes == 0) return {};
   const std::size_t actual = address_of(pointer) & (~address_of(pointer) + 1);
-  return cat("is misaligned: its pointer is aligned to ", actual, " bytes, not ", alignment,
-             ". Align the pointer, or declare the tensor with an alignment of ", actual, ".");
+  return cat("is misaligned: its pointer is aligned to ", actual, " bytes, not ", alignment.bytes,
+             ". Align the pointer",
+             alignment.of == Alignment::Of::workspace
+                 ? ", as cudaMalloc does."
+                 : cat(", or declare the tensor with an alignment of ", actual, "."));
 }
 
 std::string pointer_fault(const void* pointer, const PointerUse& use) {

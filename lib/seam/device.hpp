@@ -22,29 +22,23 @@ bool is_capturing(cudaStream_t stream);
 // 0 if CUDA will not say.
 std::size_t free_device_bytes() noexcept;
 
-// Makes a device current on this thread, and puts the earlier one back.
-class DeviceScope {
- public:
-  explicit DeviceScope(int device);
-  ~DeviceScope();
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-
- private:
-  int device_;
-  int earlier_ = 0;
+struct Alignment {
+  // A tensor's alignment is the caller's own promise, and a workspace's is not theirs to change.
+  enum class Of { tensor, workspace };
+  std::size_t bytes;
+  Of of = Of::tensor;
 };
 
 // Where a pointer is meant to be used.
 struct PointerUse {
   int device;
-  std::size_t alignment;
+  Alignment alignment;
   cudaStream_t stream;
 };
 
 // What is wrong with the pointer, as the rest of a sentence about its tensor; empty if nothing.
 std::string pointer_fault(const void* pointer, const PointerUse& use);
 // The part of that which needs no GPU: null or misaligned.
-std::string address_fault(const void* pointer, std::size_t alignment);
+std::string address_fault(const void* pointer, Alignment alignment);
 
 }  // namespace cudnnkit::detail

@@ -14,6 +14,8 @@ ErrorKind kind_of(cudnnStatus_t status) {
   if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) {
     return ErrorKind::out_of_memory;
   }
+#endif
+#if CUDNN_VERSION >= 90200
   if (status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED) return ErrorKind::broken_installation;
 #endif
   if (status == CUDNN_STATUS_EXECUTION_FAILED) return ErrorKind::device_fault;
@@ -44,6 +46,9 @@ ErrorKind kind_of(cudaError_t status) {
     case cudaErrorLaunchFailure:
     case cudaErrorECCUncorrectable:
       return ErrorKind::device_fault;
+    case cudaErrorStreamCaptureUnsupported:
+    case cudaErrorStreamCaptureImplicit:
+      return ErrorKind::invalid_use;
     default:
       return ErrorKind::library_call;
   }
@@ -51,6 +56,12 @@ ErrorKind kind_of(cudaError_t status) {
 
 const char* advice(ErrorKind kind) {
   if (kind == ErrorKind::broken_installation) return " Run `cudnnkit doctor` for the cause.";
+  if (kind == ErrorKind::out_of_memory)
+    return " Free device memory; nvidia-smi shows who holds it.";
+  if (kind == ErrorKind::invalid_use) {
+    return " A CUDA graph is being captured. Before the capture begins, call compile or "
+           "Plan::prepare, or make the same one-call once.";
+  }
   if (kind != ErrorKind::device_fault) return "";
   return " The fault may come from earlier work on the GPU; compute-sanitizer can find it.";
 }

@@ -26,7 +26,7 @@ constexpr const char* pool_keys = "y,stride,pad,pad.post,mode";
 constexpr const char* conv_example = "x=1x3x8x8 w=4x3x3x3";
 constexpr const char* softmax_example = "x=8x10 axis=1";
 constexpr const char* common_keys =
-    "dtype,layout,then,alpha,beta,precision,workspace,deterministic,forbid,ban,pin";
+    "dtype,layout,then,alpha,beta,precision,workspace,deterministic,forbid,refuse,ban,pin";
 
 // In the order of CaseKind.
 constexpr Grammar grammars[] = {
@@ -66,6 +66,17 @@ Words sequel_names() {
   return names;
 }
 
+// `number` is what follows the @ in an item such as sub@2.
+std::size_t position_of(const Sequel& sequel, const std::string& item, const std::string& number) {
+  const std::size_t count = sequel.kind == Sequel::Kind::pointwise ? operand_count(sequel.mode) : 1;
+  const std::int64_t position = read_integer("then", trimmed(number));
+  if (position < 1 || position > static_cast<std::int64_t>(count)) {
+    invalid("then: the running value cannot be operand ", position, " of ", item, ". Write ",
+            count == 1 ? cat(item, " alone") : cat(item, "@1 to ", item, "@", count), ".");
+  }
+  return static_cast<std::size_t>(position - 1);
+}
+
 std::vector<Sequel> sequels_of(const Words& items) {
   constexpr auto specials = static_cast<std::size_t>(Sequel::Kind::scalar);
   const Words names = sequel_names();
@@ -75,7 +86,9 @@ std::vector<Sequel> sequels_of(const Words& items) {
     return use == 1 ? stem : cat(stem, "_", use);
   };
   std::vector<Sequel> sequels;
-  for (const std::string& item : items) {
+  for (const std::string& whole : items) {
+    const std::size_t at = whole.find('@');
+    const std::string item(usual_word(trimmed(std::string_view(whole).substr(0, at))));
     const std::size_t index = choose("then", item, names);
     Sequel& sequel = sequels.emplace_back();
     if (index < specials) {
@@ -85,6 +98,7 @@ std::vector<Sequel> sequels_of(const Words& items) {
     }
     if (index < specials || operand_count(sequel.mode) > 1) sequel.operands.push_back(fresh(item));
     if (sequel.mode == PointwiseMode::select) sequel.operands.push_back(fresh("condition"));
+    if (at != std::string::npos) sequel.position = position_of(sequel, item, whole.substr(at + 1));
   }
   return sequels;
 }

@@ -30,7 +30,8 @@ struct Sequel {
 
   Kind kind = Kind::pointwise;
   PointwiseMode mode = PointwiseMode::identity;
-  std::vector<std::string> operands;  // The names of those after the running value.
+  std::vector<std::string> operands;  // The names of those besides the running value.
+  std::size_t position = 0;           // Of the running value among all the operands, from 0.
 };
 
 struct Outline {

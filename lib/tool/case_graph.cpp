@@ -166,13 +166,14 @@ class CaseBuilder {
       return graph_.mul(value, graph_.scalar(sequel.operands[0]));
     }
     if (sequel.kind != Sequel::Kind::pointwise) return apply_vector(sequel, value);
-    std::vector<Value> others;
+    std::vector<Value> all;
     for (const std::string& name : sequel.operands) {
-      others.push_back(input({name, value.dims()}, layout_of(outline_.result, layout_)));
+      all.push_back(input({name, value.dims()}, layout_of(outline_.result, layout_)));
     }
-    if (others.empty()) return graph_.pointwise(sequel.mode, value);
-    if (others.size() == 1) return graph_.pointwise(sequel.mode, value, others[0]);
-    return graph_.pointwise(sequel.mode, value, others[0], others[1]);
+    all.insert(all.begin() + static_cast<std::ptrdiff_t>(sequel.position), value);
+    if (all.size() == 1) return graph_.pointwise(sequel.mode, all[0]);
+    if (all.size() == 2) return graph_.pointwise(sequel.mode, all[0], all[1]);
+    return graph_.pointwise(sequel.mode, all[0], all[1], all[2]);
   }
 
   void store(const Value& value) {

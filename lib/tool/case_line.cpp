@@ -32,6 +32,9 @@ Policy policy_of(Fields& fields) {
     const std::size_t index = choose("forbid", item, {"runtime_compilation", "glue", "rewriting"});
     policy.forbid(static_cast<Feature>(index));
   }
+  for (const std::string& item : fields.list("refuse")) {
+    policy.refuse(static_cast<EngineNote>(choose("refuse", item, names_of(EngineNote{}))));
+  }
   for (const std::string& item : fields.list("ban")) policy.ban(engine_of("ban", item));
   for (const std::string& item : fields.list("pin")) policy.pin(engine_of("pin", item));
   return policy;

@@ -30,7 +30,8 @@ constexpr Pair synonyms[] = {
     {"double", "f64"}, {"float64", "f64"}, {"fp64", "f64"},
     {"packed", "nchw"}, {"ncw", "nchw"}, {"ncdhw", "nchw"}, {"kcrs", "nchw"}, {"oihw", "nchw"},
     {"channels_last", "nhwc"}, {"nwc", "nhwc"}, {"ndhwc", "nhwc"}, {"krsc", "nhwc"},
-    {"ohwi", "nhwc"}, {"avg", "average"},
+    {"ohwi", "nhwc"}, {"avg", "average"}, {"silu", "swish"},
+    {"silu_backward", "swish_backward"},
     {"true", "1"}, {"yes", "1"}, {"on", "1"}, {"false", "0"}, {"no", "0"}, {"off", "0"}};
 
 constexpr std::pair<std::string_view, double> units[] = {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cudnnkit/backend.hpp>
 #include <cudnnkit/graph.hpp>
+#include <future>
 
 #include "check/check.hpp"
 #include "support/device_buffer.hpp"
@@ -14,7 +15,7 @@ namespace cudnnkit::test {
 // Runs a plan of the builders, and compares it with the f64 reference of `twin`: a Graph that says
 // the same, and gives its tensors the same names.
 inline detail::Verdict verdict_of(const backend::ExecutionPlan& plan, const Graph& twin,
-                                  Precision precision = Precision::exact) {
+                                  const detail::CheckOptions& options = {}) {
   const backend::OperationGraph& graph = plan.config().graph();
   const std::vector<detail::Node>& nodes = detail::data_of(twin).nodes;
   const DeviceBuffer<char> workspace(plan.workspace_size());
@@ -32,12 +33,12 @@ inline detail::Verdict verdict_of(const backend::ExecutionPlan& plan, const Grap
     pack.workspace(workspace.data(), workspace.bytes());
     backend::execute(graph.target().handle().value(), pack.build());
   };
-  return detail::check_on_device(detail::data_of(twin), launch, {precision});
+  return detail::check_on_device(detail::data_of(twin), launch, options);
 }
 
 inline void expect_right(const backend::ExecutionPlan& plan, const Graph& twin,
                          Precision precision = Precision::exact) {
-  const detail::Verdict verdict = verdict_of(plan, twin, precision);
+  const detail::Verdict verdict = verdict_of(plan, twin, {precision});
   CHECK_MESSAGE(verdict.passed(), "engine ", plan.config().engine().index(), ": ", verdict.message);
 }
 
@@ -55,6 +56,30 @@ inline Value input_like(Graph& twin, const backend::Tensor& tensor) {
 
 inline void output_like(Graph& twin, const backend::Tensor& tensor, const Value& value) {
   twin.output(tensor.name(), value, Storage(Layout::strided(tensor.strides())).type(tensor.type()));
+}
+
+inline Value pointwise_of(Graph& twin, const Pointwise& op, const std::vector<Value>& v) {
+  if (v.size() == 1) return twin.pointwise(op, v[0]);
+  return v.size() == 2 ? twin.pointwise(op, v[0], v[1]) : twin.pointwise(op, v[0], v[1], v[2]);
+}
+
+// Calls `plan(handle)` on each trial from several threads, since each compiles a kernel.
+template <class Trial>
+void plan_side_by_side(std::vector<Trial>& trials) {
+  constexpr std::size_t threads = 8;
+  std::vector<std::future<void>> workers;
+  for (std::size_t first = 0; first < threads; ++first) {
+    workers.push_back(std::async(std::launch::async, [&trials, first] {
+      const backend::Handle handle;
+      for (std::size_t i = first; i < trials.size(); i += threads) trials[i].plan(handle);
+    }));
+  }
+  for (std::future<void>& worker : workers) worker.get();
+}
+
+// cuDNN's engines that compile at run time start at Volta.
+inline bool has_volta(const backend::Target& target) {
+  return target.compute_capability().major >= 7;
 }
 
 inline bool has_ampere(const backend::Target& target) {

@@ -134,5 +134,54 @@ TEST_CASE("a known fault may depend on the card or the knobs") {
   CHECK_FALSE(known_fault(lone(OperationKind::conv), engine, cudnn));
 }
 
+TEST_CASE("a policy refuses engines by their notes, and by the notes that they should have") {
+  const Policy policy = Policy{}.refuse(EngineNote::fft).refuse(EngineNote::winograd);
+  const GraphFacts conv = lone(OperationKind::conv);
+  test::expect_words(reason(conv, noted(CUDNN_NUMERICAL_NOTE_FFT), policy), {"refuses fft"});
+  test::expect_words(reason(conv, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4), policy),
+                     {"winograd"});
+  test::expect_words(reason(lone(OperationKind::wgrad), numbered(17), policy), {"winograd"});
+  CHECK(reason(conv, numbered(17), policy) == "none");
+  CHECK(reason(lone(OperationKind::matmul, f16), numbered(0),
+               Policy{}.refuse(EngineNote::tensor_core)) != "none");
+}
+
+TEST_CASE("the precompiled pooling engine is kept from huge images and huge batches") {
+  const auto fault = [](std::int64_t images, std::int64_t plane, std::int64_t window) {
+    GraphFacts pool = lone(OperationKind::pool);
+    pool.images = images;
+    pool.plane = plane;
+    pool.terms = window;
+    return known_fault(pool, numbered(1), {9, 19, 0}).has_value();
+  };
+  CHECK(fault(1, 32 * 320001, 3 * 257));
+  CHECK(fault(65536, 256, 2));
+  CHECK_FALSE(fault(65535, 1024 * 1024, 9));
+}
+
+TEST_CASE("cuBLASLt is trusted with a 16-bit result unless it may split the depth") {
+  const auto deviates = [](const MatmulExtent& extent, ComputeCapability card,
+                           DataType result = bf16) {
+    GraphFacts matmul = lone(OperationKind::matmul, bf16, card);
+    matmul.result_type = result;
+    matmul.matmul = extent;
+    return known_deviation(matmul, numbered(0)).has_value();
+  };
+  CHECK(deviates({71 * 82, 4096, false}, hopper));
+  CHECK(deviates({1222 * 813, 15, false}, hopper));
+  CHECK_FALSE(deviates({71 * 82, 4096, false}, hopper, f32));
+  CHECK_FALSE(deviates({64 * 64, 4096, true}, hopper));
+  CHECK(deviates({64 * 64, 4096, true}, volta));
+  CHECK_FALSE(deviates({4096 * 4096, 4096, true}, volta));
+}
+
+TEST_CASE("with no note to go by, the catch-all is the plain convolution engine 0") {
+  CHECK(is_unnoted_catch_all(lone(OperationKind::dgrad), numbered(0)));
+  CHECK_FALSE(is_unnoted_catch_all(lone(OperationKind::dgrad), numbered(1)));
+  CHECK_FALSE(is_unnoted_catch_all(lone(OperationKind::matmul), numbered(0)));
+  CHECK_FALSE(is_unnoted_catch_all(lone(OperationKind::conv),
+                                   {0, {}, {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION}, {}}));
+}
+
 }  // namespace
 }  // namespace cudnnkit::detail

@@ -41,14 +41,38 @@ TEST_CASE("f32 reaches tensor cores only when TF32 is asked for") {
   CHECK(chosen(graph, Policy{}.precision(Precision::tf32)).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
 }
 
-TEST_CASE("the workspace cap and determinism are kept") {
-  const SmallConv c(f16);
+TEST_CASE("the workspace cap and determinism turn down the engine that would be chosen") {
   const Target card = DeviceProfile::named("a100");
-  CHECK(first_plan(c.on(card), Policy{}.max_workspace(0)).workspace_size() == 0);
-  const OperationGraph wgrad =
-      test::graph_of(card, {ConvBuilder::wgrad(c.x, c.y, c.w, c.geometry).build()});
-  CHECK_FALSE(chosen(wgrad, Policy{}.determinism(Determinism::required))
+  const Tensor x = tensor("x", {32, 64, 28, 28}, f16);
+  const Tensor w = tensor("w", {64, 64, 3, 3}, f16);
+  const Tensor y = tensor("y", {32, 64, 26, 26}, f16);
+  const OperationGraph conv = test::graph_of(card, {ConvBuilder::forward(x, w, y).build()});
+  REQUIRE(first_plan(conv).workspace_size() > 0);
+  CHECK(first_plan(conv, Policy{}.max_workspace(0)).workspace_size() == 0);
+
+  const OperationGraph wgrad = test::graph_of(
+      card,
+      {ConvBuilder::wgrad(tensor("x", x.dims()), tensor("dy", y.dims()), tensor("dw", w.dims()))
+           .build()});
+  Policy policy;
+  for (detail::EngineFacts engine = chosen(wgrad);
+       !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC); engine = chosen(wgrad, policy)) {
+    policy.ban({OperationKind::wgrad, engine.index});
+  }
+  CHECK_FALSE(chosen(wgrad, policy.determinism(Determinism::required))
                   .has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
+}
+
+TEST_CASE("an engine that rounds twice comes after the others, and before the slow catch-all") {
+  const Target card = DeviceProfile::named("a100");
+  const auto accumulation = [&](std::int64_t batch) {
+    const Tensor x = tensor("x", {batch, 32, 8, 8}, f16);
+    const Tensor y = tensor("y", {batch, 32, 6, 6}, f16);
+    return test::graph_of(
+        card, {ConvBuilder::forward(x, tensor("w", {32, 32, 3, 3}, f16), y).beta(1).build()});
+  };
+  CHECK(detail::is_catch_all(detail::facts_of(accumulation(1)), chosen(accumulation(1))));
+  CHECK_FALSE(detail::is_catch_all(detail::facts_of(accumulation(64)), chosen(accumulation(64))));
 }
 
 TEST_CASE("a ban moves on to another engine, and a pin comes back to it") {
@@ -79,7 +103,9 @@ TEST_CASE("with no engine, the error says what would run") {
       first_plan(test::graph_of(DeviceProfile::named(card), {builder.build()}));
     };
   };
-  expect_error(ErrorKind::no_route, {"f16 only", "cudnnkit::compile"}, matmul("v100", f32));
+  expect_error(ErrorKind::no_route,
+               {"compile at run time take f16 only", "cuBLASLt", "cudnnkit::compile"},
+               matmul("v100", f32));
   expect_error(ErrorKind::no_route, {"Precision::tf32"}, matmul("a100", f32));
   expect_error(ErrorKind::no_route, {"takes f64"}, matmul("a100", f64));
   expect_error(ErrorKind::no_route, {"bf16 needs Ampere"},

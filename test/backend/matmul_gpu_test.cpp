@@ -42,13 +42,24 @@ struct KnownMatmul {
   DeviceBuffer<> c{std::vector<float>(32, NAN)};
 };
 
+// Only the cuBLASLt-backed engine could run these, and it is not known whether cuDNN offers it.
+bool may_lack_engine(const Handle& handle, DataType type) {
+  return type == f16 ? !test::has_volta(handle) : !test::has_ampere(handle);
+}
+
+void expect_right_if_offered(const OperationGraph& graph, const Graph& twin, DataType type,
+                             Precision precision) {
+  try {
+    test::expect_right(first_plan(graph, Policy{}.precision(precision)), twin, precision);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::no_route || !may_lack_engine(Handle(), type)) throw;
+    test::report_skipped("this card has no engine for a matmul in " + detail::name_of(type));
+  }
+}
+
 TEST_CASE("matmul in f16, bf16 and TF32, plain and transposed") {
   const Handle handle;
   for (const DataType type : {f16, bf16, f32}) {
-    if (type != f16 && !test::has_ampere(handle)) {
-      test::report_skipped("matmul in " + detail::name_of(type) + " needs Ampere");
-      continue;
-    }
     for (const Layout& layout : {packed, transposed}) {
       INFO(detail::name_of(type));
       const Tensor a = tensor("a", {3, 64, 96}, type);
@@ -56,17 +67,26 @@ TEST_CASE("matmul in f16, bf16 and TF32, plain and transposed") {
       const Tensor c = tensor("c", {3, 64, 128}, type);
       Graph twin(type);
       test::output_like(twin, c, twin.matmul(input_like(twin, a), input_like(twin, b)));
-      test::expect_right(graph_of(handle, {MatmulBuilder(a, b, c).build()}), twin,
-                         type == f32 ? Precision::tf32 : Precision::exact);
+      expect_right_if_offered(graph_of(handle, {MatmulBuilder(a, b, c).build()}), twin, type,
+                              type == f32 ? Precision::tf32 : Precision::exact);
     }
   }
 }
 
-TEST_CASE("an exact f32 matmul is refused, not rounded") {
-  const Dims dims{1, 128, 128};
-  const OperationGraph graph = graph_of(
-      Handle(), {MatmulBuilder(tensor("a", dims), tensor("b", dims), tensor("c", dims)).build()});
-  test::expect_error(ErrorKind::no_route, {"f16", "cudnnkit::compile"}, [&] { first_plan(graph); });
+TEST_CASE("an exact f32 matmul is true f32 or refused, and never rounded") {
+  const Handle handle;
+  const Tensor a = tensor("a", {1, 128, 128});
+  const Tensor b = tensor("b", a.dims());
+  const Tensor c = tensor("c", a.dims());
+  const OperationGraph graph = graph_of(handle, {MatmulBuilder(a, b, c).build()});
+  if (test::has_ampere(handle)) {
+    test::expect_error(ErrorKind::no_route, {"f16", "cudnnkit::compile"},
+                       [&] { first_plan(graph); });
+    return;
+  }
+  Graph twin;
+  test::output_like(twin, c, twin.matmul(input_like(twin, a), input_like(twin, b)));
+  expect_right_if_offered(graph, twin, f32, Precision::exact);
 }
 
 TEST_CASE_FIXTURE(KnownMatmul, "the known matmul as a grouped 1x1 convolution") {
@@ -94,7 +114,8 @@ TEST_CASE_FIXTURE(KnownMatmul, "the known matmul in one call, on this card's rou
     const Plan plan =
         matmul(context, view(a.data(), dims), view(b.data(), dims), view(c.data(), dims), policy);
     INFO(plan.report().text());
-    CHECK_FALSE(plan.report().rewrites.empty());
+    // A profile confirms no f32 matmul engine, so only that route is certain to be rewritten.
+    if (policy.route_for()) CHECK_FALSE(plan.report().rewrites.empty());
     expect_product();
   }
 }
@@ -108,10 +129,10 @@ TEST_CASE("a fusion passes virtual tensors on, and takes a number by value") {
   Graph twin(f16);
   const Value result = twin.matmul(input_like(twin, a), input_like(twin, b));
   test::output_like(twin, c, twin.mul(result, twin.scalar("factor")));
-  test::expect_right(
+  expect_right_if_offered(
       graph_of(Handle(), {MatmulBuilder(a, b, product).build(),
                           PointwiseBuilder(PointwiseMode::mul, {product, factor}, c).build()}),
-      twin);
+      twin, f16, Precision::exact);
 }
 
 }  // namespace

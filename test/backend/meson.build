@@ -13,3 +13,4 @@ gpu_tests += files(
   'pointwise_gpu_test.cpp',
   'reduce_pool_gpu_test.cpp',
 )
+slow_tests += files('operand_order_gpu_test.cpp')

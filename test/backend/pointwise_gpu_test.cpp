@@ -1,5 +1,4 @@
 #include <cstdio>
-#include <future>
 
 #include "backend/against_reference.hpp"
 #include "backend/problems.hpp"
@@ -24,17 +23,20 @@ std::optional<Mode> preparation(Mode mode, std::size_t operand) {
   return std::nullopt;
 }
 
-Value apply(Graph& twin, const Pointwise& op, const std::vector<Value>& v) {
-  if (v.size() == 1) return twin.pointwise(op, v[0]);
-  return v.size() == 2 ? twin.pointwise(op, v[0], v[1]) : twin.pointwise(op, v[0], v[1], v[2]);
-}
-
 struct Trial {
   std::string name;
   Pointwise op;
   Graph twin{};
-  std::optional<ExecutionPlan> plan{};
+  std::optional<ExecutionPlan> built{};
   std::optional<Error> error{};
+
+  void plan(const Handle& handle) {
+    try {
+      build(handle);
+    } catch (const Error& failure) {
+      error = failure;
+    }
+  }
 
   void build(const Handle& handle) {
     const Dims dims{8, 16, 32};
@@ -52,50 +54,37 @@ struct Trial {
       }
     }
     const Tensor y = test::tensor("y", dims);
-    test::output_like(twin, y, apply(twin, op, values));
+    test::output_like(twin, y, test::pointwise_of(twin, op, values));
     operations.push_back(PointwiseBuilder(op, tensors, y).build());
-    plan = first_plan(test::graph_of(handle, operations));
+    built = first_plan(test::graph_of(handle, operations));
   }
 };
 
-// Each plan compiles a kernel, so they are built side by side.
-void build_all(std::vector<Trial>& trials) {
-  constexpr std::size_t threads = 8;
-  std::vector<std::future<void>> workers;
-  for (std::size_t first = 0; first < threads; ++first) {
-    workers.push_back(std::async(std::launch::async, [&trials, first] {
-      const Handle handle;
-      for (std::size_t i = first; i < trials.size(); i += threads) {
-        try {
-          trials[i].build(handle);
-        } catch (const Error& error) {
-          trials[i].error = error;
-        }
-      }
-    }));
-  }
-  for (std::future<void>& worker : workers) worker.get();
+bool may_lack_engine(Mode mode) {
+  const bool logical =
+      mode == Mode::logical_not || mode == Mode::logical_and || mode == Mode::logical_or;
+  return logical || !test::has_volta(Handle());
 }
 
 void check(const Trial& trial) {
-  if (trial.error && trial.error->kind() == ErrorKind::no_route) {
-    test::report_skipped(trial.name + ": " + trial.error->what());
+  if (trial.error && trial.error->kind() == ErrorKind::no_route &&
+      may_lack_engine(trial.op.mode())) {
+    test::report_skipped(trial.name + ": cuDNN has no engine for it on this card");
     return;
   }
   if (trial.error) throw Error(*trial.error);
-  const detail::Verdict verdict = test::verdict_of(trial.plan.value(), trial.twin);
+  const detail::Verdict verdict = test::verdict_of(trial.built.value(), trial.twin);
   std::printf("%-32s %s, error %.2g\n", trial.name.c_str(), verdict.passed() ? "right" : "WRONG",
               verdict.error);
   CHECK_MESSAGE(verdict.passed(), verdict.message);
 }
 
 void check_all(std::vector<Trial>& trials) {
-  build_all(trials);
+  test::plan_side_by_side(trials);
   for (const Trial& trial : trials) {
     INFO(trial.name);
     CHECK_NOTHROW(check(trial));
   }
-  CHECK(std::any_of(trials.begin(), trials.end(), [](const Trial& t) { return !t.error; }));
 }
 
 TEST_CASE("every pointwise mode") {

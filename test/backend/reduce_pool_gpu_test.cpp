@@ -12,13 +12,13 @@ Tensor tensor(const std::string& name, const Dims& dims) {
   return test::tensor(name, dims, f32, channels_last);
 }
 
-// cuDNN has engines for these operations only in some modes, and only on some cards.
+// Only a card before Volta may lack an engine.
 void check_if_offered(const std::string& name, const Operation& operation, const Graph& twin) {
   INFO(name);
   try {
     test::expect_right(first_plan(test::graph_of(Handle(), {operation})), twin);
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::no_route) throw;
+    if (error.kind() != ErrorKind::no_route || test::has_volta(Handle())) throw;
     test::report_skipped(name + ": " + error.what());
   }
 }

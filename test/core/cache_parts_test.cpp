@@ -29,6 +29,9 @@ TEST_CASE("every setting of a policy changes its key") {
       Policy{}.forbid(Feature::runtime_compilation),
       Policy{}.forbid(Feature::glue),
       Policy{}.forbid(Feature::rewriting),
+      Policy{}.refuse(EngineNote::fft),
+      Policy{}.refuse(EngineNote::winograd),
+      Policy{}.refuse(EngineNote::tensor_core),
       Policy{}.ban(engine),
       Policy{}.ban({OperationKind::dgrad, 1}),
       Policy{}.pin(engine),
@@ -60,6 +63,21 @@ TEST_CASE("a capacity of 0 keeps nothing") {
   Lru<int> cache(0);
   cache.insert("a", 1);
   CHECK(cache.find("a") == nullptr);
+}
+
+TEST_CASE("a loop over a few more keys than fit mostly hits, if eviction is random") {
+  constexpr int keys = 1040;
+  Lru<int> cache(1024, Eviction::random_among_older_half);
+  int misses = 0;
+  for (int call = 0; call < 11 * keys; ++call) {
+    const std::string name = std::to_string(call % keys);
+    if (cache.find(name) != nullptr) continue;
+    cache.insert(name, 0);
+    CHECK(cache.find(name) != nullptr);
+    misses += call >= keys ? 1 : 0;
+  }
+  CHECK(cache.size() == 1024);
+  CHECK(misses < keys);
 }
 
 }  // namespace

@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cudnnkit/device_profile.hpp>
+#include <nlohmann/json.hpp>
 
 #include "core/limits.hpp"
+#include "core/profile_json.hpp"
 #include "support/errors.hpp"
 
 namespace cudnnkit {
@@ -45,7 +47,7 @@ TEST_CASE("built-in profiles") {
     capabilities += std::to_string(card.major * 10 + card.minor) + " ";
   }
   CHECK(capabilities == "60 70 75 80 90 ");
-  expect_error(invalid, {"Did you mean v100?"}, [] { DeviceProfile::named("v10"); });
+  expect_error(invalid, {"p100, v100, t4, a100, h200"}, [] { DeviceProfile::named("h100"); });
   expect_error(invalid, {"p100", "h200"}, [] { DeviceProfile::named("geforce"); });
 }
 
@@ -90,6 +92,18 @@ TEST_CASE("a file that cannot be used is named") {
   expect_error(invalid, {cut_short.path(), "not valid JSON"}, reading(cut_short.path()));
   const SavedFile too_long(std::string(detail::max_profile_bytes + 1, ' '));
   expect_error(invalid, {"too long", "1 MiB"}, reading(too_long.path()));
+}
+
+TEST_CASE("cuDNN is given the bus width that a saved profile lacks, and the profile is unchanged") {
+  const auto width = [](const DeviceProfile& profile) {
+    return nlohmann::json::parse(detail::json_for_cudnn(profile)).at("memoryBusWidth");
+  };
+  const DeviceProfile v100 = DeviceProfile::named("v100");
+  CHECK(width(v100) == 4096);
+  nlohmann::json fields = nlohmann::json::parse(v100.json());
+  CHECK_FALSE(fields.contains("memoryBusWidth"));
+  fields["memoryBusWidth"] = 3072;
+  CHECK(width(DeviceProfile::from_json(fields.dump())) == 3072);
 }
 
 }  // namespace

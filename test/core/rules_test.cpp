@@ -95,7 +95,7 @@ TEST_CASE("pointwise sizes and parameters") {
 TEST_CASE("reduction sizes") {
   const Named x{"x", {2, 0, 4}};
   CHECK(reduce_result(ReduceMode::sum, x, {1, -1}) == Dims{2, 1, 1});
-  refused({"empty", "max"}, [&] { reduce_result(ReduceMode::max, x, {1}); });
+  refused({"empty", "mean"}, [&] { reduce_result(ReduceMode::mean, x, {1}); });
   refused({"twice"}, [&] { reduce_result(ReduceMode::sum, x, {2, -1}); });
 }
 

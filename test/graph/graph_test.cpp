@@ -102,5 +102,62 @@ TEST_CASE("the key tells apart whatever changes the plan") {
   CHECK(plain != key(f16, 2));
 }
 
+std::vector<std::string> warnings_of(Graph& graph, const Value& result) {
+  graph.output("result", result);
+  return explain(DeviceProfile::named("a100"), graph).warnings;
+}
+
+TEST_CASE("a default axis that could be either of two is a warning") {
+  Graph g;
+  const Value x = g.input("x", {2, 8, 8});
+  const Value vector = g.input("vector", {8});
+  const Value product = g.matmul(x, x);
+  const Value image = g.conv(x, g.input("w", {8, 8, 1}));
+  SUBCASE("an input") {
+    test::expect_words(warnings_of(g, g.scale(x, vector)).at(0),
+                       {"scale", "vector [8]", "along axis 1"});
+  }
+  SUBCASE("a reshaped matmul") {
+    test::expect_words(warnings_of(g, g.bias(g.reshape(product, x.dims()), vector)).at(0),
+                       {"along axis 1"});
+  }
+  SUBCASE("a matmul added to a convolution") {
+    test::expect_words(warnings_of(g, g.bias(g.add(image, product), vector)).at(0),
+                       {"along axis 2"});
+  }
+  SUBCASE("but not where the operation, the sizes or the caller decide") {
+    Value y = g.add(g.bias(g.add(x, product), vector, -1), g.bias(x, vector, 1));
+    y = g.add(y, g.bias(g.relu(g.add(x, product)), vector));
+    y = g.add(y, g.bias(g.add(image, x), vector));
+    y = g.add(y, g.bias(g.input("column", {2, 8, 1}), vector));
+    CHECK(warnings_of(g, y).empty());
+  }
+}
+
+TEST_CASE("a parameter that the mode ignores is a warning") {
+  Graph g;
+  const Value x = g.input("x", {4});
+  const Value leaky = g.pointwise(Pointwise(PointwiseMode::relu).slope(0.1), x);
+  const Value elu = g.pointwise(Pointwise(PointwiseMode::elu).alpha(0.1), leaky);
+  const auto warnings = warnings_of(g, g.pointwise(Pointwise(PointwiseMode::relu).alpha(0.1), elu));
+  REQUIRE(warnings.size() == 1);
+  test::expect_words(warnings[0], {"relu", "alpha", "slope"});
+}
+
+TEST_CASE("a number that is no enumerator is an invalid problem") {
+  Graph g;
+  const Value x = g.input("x", {1, 1, 4});
+  expect_error(invalid_problem, {"99", "bf16"}, [&] { return g.input("y", {1}, DataType{99}); });
+  expect_error(invalid_problem, {"99", "relu"}, [&] { return g.pointwise(PointwiseMode{99}, x); });
+  expect_error(invalid_problem, {"-1", "mean"}, [&] { return g.reduce(ReduceMode{-1}, x, {0}); });
+  expect_error(invalid_problem, {"average"}, [&] { return g.pool(x, {PoolMode{3}, 2}); });
+  expect_error(invalid_problem, {"convolution"},
+               [&] { return g.conv(x, x, Conv{}.mode(ConvMode{2})); });
+  g.output("y", x);
+  expect_error(invalid_problem, {"tf32x3"}, [&] {
+    return explain(DeviceProfile::named("a100"), g, Policy{}.precision(Precision{3}));
+  });
+}
+
 }  // namespace
 }  // namespace cudnnkit::detail

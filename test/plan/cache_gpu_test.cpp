@@ -1,11 +1,16 @@
 #include <doctest/doctest.h>
 
+#include <cudnnkit/one_call.hpp>
 #include <fstream>
 
+#include "core/text.hpp"
 #include "robustness/counting_allocator.hpp"
 #include "seam/device.hpp"
 #include "seam/versions.hpp"
+#include "support/call_log.hpp"
+#include "support/device_buffer.hpp"
 #include "support/errors.hpp"
+#include "support/every_engine.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
@@ -48,7 +53,30 @@ TEST_CASE("tuning weighs routes and engines, reports progress, and keeps the pol
   CHECK(seen.back().best_microseconds <= seen.front().microseconds);
   CHECK(report.workspace <= std::size_t{512} << 10);
   test::expect_words(report.text(), {"timed at"});
-  CHECK(report.text().find("nondeterministic, workspace") == std::string::npos);
+}
+
+TEST_CASE("tuning under determinism times no nondeterministic engine") {
+  Context context;
+  const std::string line = "wgrad x=8x32x28x28 w=32x32x3x3 forbid=rewriting,runtime_compilation";
+  const Case free = parse_case(line);
+  std::vector<std::string> varying;
+  const Route route =
+      plan_route(backend::Handle::borrow(context.raw()), data_of(free.graph), free.policy);
+  for (const Route& each : test::with_every_engine(route, free.policy)) {
+    if (!test::has_note(each.report, "nondeterministic")) continue;
+    varying.push_back(cat("engine ", each.report.steps.at(0).engine.value().index, " "));
+  }
+  REQUIRE_FALSE(varying.empty());
+
+  Case problem = parse_case(line + " deterministic=1");
+  std::string timed;
+  problem.policy.tune({std::chrono::seconds(5),
+                       [&](const TuningProgress& step) { timed += step.candidate + "\n"; }});
+  CHECK_FALSE(
+      test::has_note(checked(context, problem.graph, problem.policy).report(), "nondeterministic"));
+  REQUIRE_FALSE(timed.empty());
+  for (const std::string& engine : varying)
+    CHECK_MESSAGE(timed.find(engine) == std::string::npos, timed);
 }
 
 TEST_CASE("tuning leaves alone what has nothing to multiply") {
@@ -73,6 +101,37 @@ TEST_CASE("a plan that tuning had no memory for is not stored") {
   test::expect_words(checked(context, problem.graph, problem.policy).report().text(),
                      {"was not tuned"});
   CHECK(std::filesystem::is_empty(folder.path()));
+
+  allocator->largest_block = std::numeric_limits<std::size_t>::max();
+  CHECK(checked(context, problem.graph, problem.policy).report().warnings.empty());
+  CHECK_FALSE(std::filesystem::is_empty(folder.path()));
+}
+
+TEST_CASE("a route that a passing failure shaped is neither cached nor stored") {
+  const test::ScratchFolder folder;
+  const PlanCache cache(folder.path());
+  Context context(ContextOptions{}.cache(cache));
+  const Case problem = parse_case("conv x=2x8x8x8 w=8x8x3x3");
+  {
+    const test::CallLog log(test::failing("cudnnBackendFinalize", 0, CUDNN_STATUS_INTERNAL_ERROR));
+    test::expect_words(compile(context, problem.graph).report().text(), {"may pass"});
+  }
+  CHECK(std::filesystem::is_empty(folder.path()));
+  CHECK(compile(context, problem.graph).report().warnings.empty());
+  CHECK(cache.statistics().searched == 2);
+}
+
+TEST_CASE("a loop of one-calls over more shapes than the plan cache holds plans each once") {
+  constexpr std::int64_t shapes = 260;
+  const test::DeviceBuffer<> a(std::vector<float>(shapes * 2, 1));
+  const test::DeviceBuffer<> c(shapes * 2);
+  Context context;
+  for (std::int64_t call = 0; call < 2 * shapes; ++call) {
+    const std::int64_t rows = call % shapes + 1;
+    matmul(context, view(a.data(), {rows, 2}), view(a.data(), {2, 2}), view(c.data(), {rows, 2}));
+  }
+  CHECK(context.cache().statistics().searched == shapes);
+  CHECK(c.read() == std::vector<float>(shapes * 2, 2));
 }
 
 TEST_CASE("the store serves another cache, and a damaged entry is replaced") {
@@ -94,8 +153,7 @@ TEST_CASE("the store serves another cache, and a damaged entry is replaced") {
 }
 
 TEST_CASE("pointwise work, reductions and pooling go to cuDNN where glue is forbidden") {
-  if (before_ampere(current_card().capability))
-    return test::report_skipped("these engines need Ampere");
+  if (current_card().capability.major < 7) return test::report_skipped("these engines need Volta");
   Context context;
   for (const char* line : {"pointwise x=4x16x8x8 layout=nhwc then=bias,relu",
                            "reduce x=4x16x8x8 layout=nhwc axes=0x2x3 mode=sum",

@@ -1,12 +1,10 @@
 // Runs each precompiled engine that the rules allow, not only the one that planning picks.
 #include <doctest/doctest.h>
 
-#include <set>
-
-#include "backend/engine_search.hpp"
 #include "check/random.hpp"
 #include "core/text.hpp"
 #include "runtime/link.hpp"
+#include "support/every_engine.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {
@@ -17,18 +15,14 @@ void check_every_engine(Context& context, const std::string& line) {
   INFO(line);
   const Case parsed = parse_case(line + " forbid=rewriting,runtime_compilation");
   const GraphData& data = data_of(parsed.graph);
-  Route route = plan_route(backend::Handle::borrow(context.raw()), data, parsed.policy);
-  REQUIRE_MESSAGE(route.steps.size() == 1, route.report.text());
-  Step& step = route.steps[0];
-  EngineSearch search(step.plan.value().config().graph(), {parsed.policy});
-  std::set<std::int64_t> seen;
-  while ((step.plan = search.next())) {
-    const std::int64_t engine = step.plan->config().engine().index();
-    if (!seen.insert(engine).second) continue;
-    route.workspace_bytes = step.scratch_offset + step.scratch_bytes();
+  const Route first = plan_route(backend::Handle::borrow(context.raw()), data, parsed.policy);
+  REQUIRE_MESSAGE(first.steps.size() == 1, first.report.text());
+  for (const Route& route :
+       test::with_every_engine(first, parsed.policy, Deviations::last_resort)) {
     const Verdict verdict =
         check_plan(context, data, link_route(context, data, route), {parsed.policy.precision()});
-    CHECK_MESSAGE(verdict.passed(), "engine ", engine, ": ", verdict.message);
+    CHECK_MESSAGE(verdict.passed(), "engine ", route.report.steps[0].engine.value().index, ": ",
+                  verdict.message);
   }
 }
 

@@ -3,6 +3,8 @@
 
 #include "core/text.hpp"
 #include "runtime/link.hpp"
+#include "support/call_log.hpp"
+#include "support/errors.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {
@@ -76,6 +78,27 @@ TEST_CASE("a matmul's epilogue keeps its type, its accuracy and its batch on eve
        }) {
     check_every_route(context, line);
   }
+}
+
+TEST_CASE("a product as the last operand is right on every route") {
+  Context context;
+  for (const char* product :
+       {"conv x=1x16x12x12 w=16x1x3x3 groups=16 stride=2 pad=2x0",
+        "conv x=1x16x12x12 w=16x16x3x3 pad=2x0", "dgrad x=2x16x12x12 w=16x16x3x3"}) {
+    for (const char* type : {"f32", "f16"}) {
+      check_every_route(context, cat(product, " layout=nhwc then=relu_backward@2 dtype=", type));
+    }
+  }
+}
+
+TEST_CASE("a launch that cuDNN refuses names the engine and the remedy") {
+  Context context;
+  const Case problem = parse_case("conv x=2x4x8x8 w=4x4x3x3");
+  const Plan plan = compile(context, problem.graph);
+  const std::string engine = cat("conv engine ", plan.report().steps.at(0).engine.value().index);
+  const test::CallLog log(test::failing("cudnnBackendExecute", 0, CUDNN_STATUS_NOT_SUPPORTED));
+  test::expect_error(ErrorKind::library_call, {engine, "Policy::ban"},
+                     [&] { return check_plan(context, data_of(problem.graph), plan); });
 }
 
 TEST_CASE("tuning an f64 convolution tries no knob that has no kernel") {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/engine_rules.hpp"
+#include "core/text.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"
@@ -12,17 +13,12 @@ namespace {
 
 using test::applied;
 using test::expect_words;
+using test::has_note;
 using test::replayed;
 
 Report explained(const std::string& line, const char* card = "v100") {
   const Case parsed = parse_case(line);
   return explain(DeviceProfile::named(card), parsed.graph, parsed.policy);
-}
-
-bool has_note(const Report& report, const std::string& note) {
-  return std::any_of(report.steps.begin(), report.steps.end(), [&](const Report::Step& step) {
-    return std::count(step.notes.begin(), step.notes.end(), note) > 0;
-  });
 }
 
 TEST_CASE("conv + bias + ReLU is one precompiled step, even with more after it") {
@@ -57,12 +53,83 @@ TEST_CASE("a large problem does not settle for the catch-all engine") {
 }
 
 TEST_CASE("precision and determinism hold through fallbacks") {
-  CHECK_FALSE(has_note(explained("conv x=8x64x28x28 w=64x64x3x3 w.layout=hwio then=gelu", "a100"),
-                       "tensor_core"));
-  CHECK_FALSE(has_note(explained("wgrad x=8x64x28x28 w=64x64x3x3 dtype=bf16 deterministic=1"),
-                       "nondeterministic"));
-  CHECK_FALSE(has_note(explained("matmul a=64x4096 b=4096x64 a.strides=5000x1 b.strides=70x1"),
-                       "nondeterministic"));
+  const std::string conv = "conv x=8x64x28x28 w=64x64x3x3 w.layout=hwio then=gelu";
+  CHECK(has_note(explained(conv + " precision=tf32", "a100"), "tensor_core"));
+  CHECK_FALSE(has_note(explained(conv, "a100"), "tensor_core"));
+
+  // Engines are banned until the choice falls on a nondeterministic one.
+  Case wgrad = parse_case("wgrad x=8x64x28x28 w=64x64x3x3 dtype=bf16");
+  const auto report = [&] {
+    return explain(DeviceProfile::named("v100"), wgrad.graph, wgrad.policy);
+  };
+  while (!has_note(report(), "nondeterministic"))
+    wgrad.policy.ban(report().steps.at(2).engine.value());
+  wgrad.policy.determinism(Determinism::required);
+  CHECK(applied(report(), "widen"));
+  CHECK_FALSE(has_note(report(), "nondeterministic"));
+}
+
+TEST_CASE("a matmul that runs as a gradient takes no nondeterministic engine, even if pinned") {
+  const std::string wgrad = "wgrad x=1x64x1x4096 w=64x64x1x1 pin=wgrad:20";
+  REQUIRE(has_note(explained(wgrad), "nondeterministic"));
+  const Report report = explained(
+      "matmul a=64x4096 b=4096x64 b.layout=transposed forbid=glue pin=wgrad:20,conv:999,dgrad:999");
+  REQUIRE(report.failure);
+  expect_words(report.text(), {"20: nondeterministic"});
+}
+
+TEST_CASE("a policy refuses engines by their notes") {
+  const std::string winograd = "conv x=8x64x28x28 w=64x64x3x3 pad=1";
+  REQUIRE(has_note(explained(winograd, "t4"), "winograd"));
+  CHECK_FALSE(has_note(explained(winograd + " refuse=winograd", "t4"), "winograd"));
+
+  const std::string f16_conv = "conv x=8x64x28x28 w=64x64x3x3 dtype=f16 layout=nhwc";
+  const Report usual = explained(f16_conv, "a100");
+  REQUIRE(has_note(usual, "tensor_core"));
+  CHECK_FALSE(has_note(explained(f16_conv + " refuse=tensor_core", "a100"), "tensor_core"));
+  const std::string pin = cat(" pin=conv:", usual.steps.at(0).engine.value().index);
+  expect_words(explained(f16_conv + " refuse=tensor_core forbid=rewriting" + pin, "a100").text(),
+               {"refuses tensor_core"});
+}
+
+TEST_CASE("a 16-bit accumulation rounds once, or else the report warns") {
+  const std::string line = "wgrad x=8x64x28x28 w=64x64x3x3 dtype=f16 beta=1";
+  const Report usual = explained(line, "a100");
+  CHECK(usual.warnings.empty());
+  CHECK_FALSE(applied(usual, "alpha and beta"));
+
+  const Report forced = explained(line + " forbid=rewriting ban=wgrad:0", "a100");
+  REQUIRE(forced.warnings.size() == 1);
+  expect_words(forced.warnings[0], {"wgrad", "16 bits"});
+}
+
+TEST_CASE("a long f32 sum is split, or given to an engine that splits it") {
+  CHECK(applied(replayed("matmul a=2x300001 b=300001x3").report, "split long sum"));
+  CHECK(applied(replayed("conv x=1x40000x2x2 w=3x40000x2x2 then=bias").report, "split long sum"));
+  CHECK(applied(replayed("dgrad x=1x2x1x3 w=140000x2x1x1 layout=nhwc").report, "split long sum"));
+  const Report wgrad = explained("wgrad x=1x1x128x128x128 w=1x1x3x3x3 pad=1", "h200");
+  CHECK(wgrad.steps.at(0).engine.value().index != 67);
+}
+
+TEST_CASE("the cap that a report asks for is the least that works") {
+  const std::string line = "conv x=8x64x28x28 w=64x64x3x3 dtype=f16 w.layout=hwio w.constant=1";
+  constexpr std::size_t filter_bytes = 64 * 64 * 3 * 3 * 2;
+  REQUIRE(explained(line, "a100").workspace > 4 * filter_bytes);
+  expect_words(explained(line + " workspace=0", "a100").failure.value(),
+               {cat("cap to ", filter_bytes, " bytes")});
+}
+
+TEST_CASE("what no card could hold is refused before cuDNN is asked") {
+  const DeviceProfile card = DeviceProfile::named("v100");
+  for (const char* line :
+       {"matmul a=1048576x1048576 b=1048576x1048576", "matmul a=500000x500000 b=500000x500000",
+        "matmul a=1048576x1048576 b=1048576x1 a.strides=0x0",
+        "conv x=1048576x64x128x128 w=1x64x1x1", "softmax x=1048576x1048576"}) {
+    const Case problem = parse_case(line);
+    const test::CallLog log;
+    expect_words(explain(card, problem.graph).failure.value(), {"1 TiB", "tiles"});
+    CHECK(log.count("cudnnBackendFinalize") == 1);  // The profile's own descriptor.
+  }
 }
 
 TEST_CASE("intermediates and packed constants count toward the workspace cap") {

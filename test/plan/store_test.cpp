@@ -1,5 +1,6 @@
 #include <doctest/doctest.h>
 
+#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <iterator>
@@ -62,7 +63,7 @@ TEST_CASE("a route comes back from its bytes with the same engines and report") 
   const std::optional<StoredRoute> stored = decode_route(encode_route(to_stored(route, glue)));
   REQUIRE(stored);
   CHECK(*stored->glue.at("source") == *glue.at("source"));
-  const std::optional<Route> restored = from_stored(DeviceProfile::named("v100"), *stored);
+  const std::optional<Route> restored = from_stored(DeviceProfile::named("v100"), *stored, {});
   REQUIRE(restored);
   CHECK(restored->report.text() == route.report.text());
   check_replays(graph, *restored);
@@ -79,6 +80,47 @@ TEST_CASE("an entry of format version 1 is found and opens whole") {
   CHECK(stored->route.report.rewrites.at(0).name == "repack filter");
   CHECK(stored->glue.size() == 1);
   check_replays(graph_of_version_1(), stored->route);
+}
+
+TEST_CASE("a stored engine is held to every rule of today") {
+  const DeviceProfile card = DeviceProfile::named("a100");
+  const auto stored = [&](const std::string& line) {
+    const Case problem = parse_case(line);
+    const Route route = plan_route(card, data_of(problem.graph), problem.policy);
+    REQUIRE_FALSE(route.report.failure);
+    StoredRoute entry = to_stored(route, {});
+    REQUIRE(from_stored(card, entry, problem.policy));
+    return entry;
+  };
+
+  StoredRoute rounding = stored("conv x=8x64x28x28 w=64x64x3x3 layout=nhwc precision=tf32");
+  CHECK_FALSE(from_stored(card, rounding, Policy{}.refuse(EngineNote::tensor_core)));
+  rounding.route.steps[0].task.ops[0].precision = Precision::exact;
+  CHECK_FALSE(from_stored(card, rounding, {}));
+
+  StoredRoute deviating =
+      stored("wgrad x=8x64x28x28 w=64x64x3x3 dtype=f16 beta=1 forbid=rewriting ban=wgrad:0");
+  deviating.route.report.warnings.clear();
+  CHECK_FALSE(from_stored(card, deviating, {}));
+
+  StoredRoute unfit = stored("conv x=2x8x8x8 w=8x8x3x3 dtype=f16 layout=nhwc then=bias,relu");
+  unfit.route.steps[0].task.ops[2].what.pointwise.upper_clip(6);
+  CHECK_FALSE(from_stored(card, unfit, {}));
+}
+
+TEST_CASE("a leading ~ is the home folder, unless a store already has that very name") {
+  const test::ScratchFolder home;
+  const test::ScratchFolder work;
+  const fs::path earlier = fs::current_path();
+  setenv("HOME", home.path().c_str(), 1);
+  fs::current_path(work.path());
+  const PlanCache cache("~/plans");
+  CHECK(fs::is_directory(home.path() + "/plans"));
+  CHECK(fs::is_empty(work.path()));
+
+  REQUIRE_FALSE(PlanStore("./~/old").write("key", "payload"));
+  CHECK(PlanStore("~/old").read("key") == "payload");
+  fs::current_path(earlier);
 }
 
 TEST_CASE("a damaged or foreign entry is a miss") {

@@ -37,6 +37,7 @@ inline std::vector<Forcing> forcing_cases() {
       {"pad explicitly", "wgrad x=2x4x8x8 w=4x4x3x3 pad=1 pad.post=0 stride=2"},
       {"tf32x3", "matmul a=160x192 b=192x176 precision=tf32x3"},
       {"split depth", "matmul a=5x512 b=512x12"},
+      {"split long sum", "conv x=1x40000x2x2 w=3x40000x2x2"},
       {"stage reduction", "reduce x=32x3x24x24 axes=0x2x3 mode=mean"},
   };
 }

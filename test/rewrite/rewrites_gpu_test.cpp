@@ -42,12 +42,19 @@ TEST_CASE("each rewrite is forced, and every route gives the right numbers") {
   }
 }
 
-TEST_CASE("a batch past 2^31 elements is split") {
-  if (free_device_bytes() < std::size_t{6} << 30)
-    return test::report_skipped("split batch needs 6 GiB");
+TEST_CASE("a thin 16-bit matmul with odd rows is summed in f32, if cuDNN's own matmul runs it") {
   Context context;
-  CHECK(applied(test::checked(context, "conv x=33x1x1024x1024 w=64x1x1x1 dtype=f16").report(),
-                "split batch"));
+  for (const char* epilogue : {"", " then=bias,relu"}) {
+    const Report report =
+        test::checked(context, std::string("matmul a=71x4096 b=4096x82 dtype=f16") + epilogue)
+            .report();
+    for (const Report::Step& step : report.steps) {
+      const bool library_matmul =
+          step.engine && step.engine->operation == OperationKind::matmul &&
+          std::count(step.notes.begin(), step.notes.end(), "runtime_compilation") == 0;
+      if (library_matmul) CHECK(step.tensors.find("f32[1,71,82]") != std::string::npos);
+    }
+  }
 }
 
 TEST_CASE("tf32x3 holds its limit at the greatest depth, on inputs that do not cancel") {

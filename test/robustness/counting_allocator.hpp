@@ -2,6 +2,7 @@
 
 #include <cudnnkit/context.hpp>
 #include <limits>
+#include <vector>
 
 namespace cudnnkit::test {
 
@@ -15,7 +16,8 @@ struct CountingAllocator : Allocator {
     return pointer;
   }
 
-  void deallocate(void* pointer, std::size_t bytes, cudaStream_t) noexcept override {
+  void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) noexcept override {
+    freed_on.push_back(stream);
     static_cast<void>(cudaFree(pointer));
     bytes_held -= bytes;
   }
@@ -23,6 +25,7 @@ struct CountingAllocator : Allocator {
   std::size_t largest_block = std::numeric_limits<std::size_t>::max();
   std::size_t requests = 0;
   std::size_t bytes_held = 0;
+  std::vector<cudaStream_t> freed_on;
 };
 
 }  // namespace cudnnkit::test

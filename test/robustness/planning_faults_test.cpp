@@ -3,8 +3,10 @@
 #include <cudnnkit/error.hpp>
 #include <cudnnkit/plan.hpp>
 
+#include "plan/planner.hpp"
 #include "robustness/sweep.hpp"
 #include "robustness/workloads.hpp"
+#include "support/errors.hpp"
 
 namespace cudnnkit::test {
 namespace {
@@ -32,6 +34,16 @@ void sweep_explain(const Graph& graph) {
 TEST_CASE("a failed call while planning gives an error or a route, and leaks nothing") {
   SUBCASE("matmul") { sweep_explain(small_matmul()); }
   SUBCASE("layer") { sweep_explain(small_layer()); }
+}
+
+TEST_CASE("a route that lost an engine to a passing failure warns, and is provisional") {
+  const backend::Target card = DeviceProfile::named("v100");
+  const Graph graph = small_conv();
+  CHECK_FALSE(detail::plan_route(card, detail::data_of(graph), {}).provisional);
+  const CallLog log(failing("cudnnBackendFinalize", 0, CUDNN_STATUS_INTERNAL_ERROR));
+  const detail::Route route = detail::plan_route(card, detail::data_of(graph), {});
+  CHECK(route.provisional);
+  expect_words(route.report.text(), {"may pass", "compile again"});
 }
 
 }  // namespace

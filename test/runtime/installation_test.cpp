@@ -48,11 +48,16 @@ TEST_CASE("each way of being broken is named with its remedy") {
     expect_problem(found, {"/a and /b"});
   }
   SUBCASE("no NVRTC") {
-    found.unloadable = {"libnvrtc.so.13: cannot open shared object file"};
+    found.unloadable = {{"libnvrtc.so.13", "cannot open shared object file"}};
     expect_problem(found, {"libnvrtc.so.13", "Install NVRTC"});
   }
+  SUBCASE("a part of cuDNN that wants the driver") {
+    found.unloadable = {
+        {"libcudnn_engines_runtime_compiled.so.9", "libcuda.so.1: cannot open shared object file"}};
+    expect_problem(found, {"even to plan", "Install the driver", "9.29"});
+  }
   SUBCASE("a missing part of cuDNN") {
-    found.unloadable = {"libcudnn_heuristic.so.9: cannot open shared object file"};
+    found.unloadable = {{"libcudnn_heuristic.so.9", "cannot open shared object file"}};
     expect_problem(found, {"libcudnn_heuristic", "whole of cuDNN"});
   }
 }

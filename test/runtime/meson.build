@@ -1,2 +1,2 @@
-host_tests += files('installation_test.cpp')
-gpu_tests += files('run_gpu_test.cpp')
+host_tests += files('installation_test.cpp', 'overlaps_test.cpp')
+gpu_tests += files('capture_gpu_test.cpp', 'cuda_context_gpu_test.cpp', 'run_gpu_test.cpp')

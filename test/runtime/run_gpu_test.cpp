@@ -46,6 +46,7 @@ TEST_CASE_FIXTURE(Scaling, "a bad binding is named, and the plan still runs afte
   refused({"factor", "number"}, {{factor, in.data()}});
   refused({"x [4]", "pointer"}, {{x, 1.0}});
   refused({"intermediate"}, {{product, out.data()}});
+  refused({"never assigned"}, {{Value(), in.data()}});
   refused({"another graph"}, {{other.input("x", {4}), in.data()}});
 
   plan.run(context, {{x, in.data()}, two, {y, out.data()}});
@@ -133,6 +134,36 @@ TEST_CASE("one call blends with any alpha and beta, and new ones need no new pla
   expect_error(ErrorKind::invalid_problem, {"c [4,1]", "[2,2]"}, [&] {
     return matmul(context, view(a.data(), {2, 2}), view(a.data(), {2, 2}), view(c.data(), {4, 1}));
   });
+}
+
+TEST_CASE("one call applies alpha in f64 where the output is f64") {
+  Context context;
+  const Buffer a(Floats{3});
+  const test::DeviceBuffer<double> c(std::vector<double>{1});
+  const View one = view(a.data(), {1, 1});
+  matmul(context, one, one, view(c.data(), {1, 1}), {}, {0.1, 2});
+  CHECK(c.read()[0] == 9 * 0.1 + 2);
+}
+
+TEST_CASE("a misaligned workspace is not told to change a tensor") {
+  const Buffer scratch(128);
+  const std::string message =
+      expect_error(invalid_binding, {"workspace", "256", "cudaMalloc"},
+                   [&] { return Context(ContextOptions{}.workspace(scratch.data() + 4, 256)); });
+  CHECK(message.find("tensor") == std::string::npos);
+}
+
+TEST_CASE("a plan has the warnings of its own graph, though an equal graph shares its route") {
+  Context context;
+  const auto warnings = [&](std::optional<std::int64_t> axis) {
+    Graph g;
+    const Value x = g.input("x", {2, 4, 4});
+    g.output("y", g.bias(x, g.input("bias", {4}), axis));
+    return compile(context, g).report().warnings.size();
+  };
+  CHECK(warnings(std::nullopt) == 1);
+  CHECK(warnings(1) == 0);
+  CHECK(context.cache().statistics().hits == 1);
 }
 
 TEST_CASE("a lent workspace caps what is compiled, and refuses a plan that needs more") {

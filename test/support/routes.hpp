@@ -16,6 +16,14 @@ inline bool applied(const Report& report, const std::string& rewrite) {
                      [&](const Report::Decision& each) { return each.name == rewrite; });
 }
 
+// Whether the engine of any step has the note. There must be a route.
+inline bool has_note(const Report& report, const std::string& note) {
+  REQUIRE_MESSAGE(!report.failure, report.text());
+  return std::any_of(report.steps.begin(), report.steps.end(), [&](const Report::Step& step) {
+    return std::count(step.notes.begin(), step.notes.end(), note) > 0;
+  });
+}
+
 // The route for a built-in profile, which must exist and replay to the right numbers.
 inline detail::Route replayed(const Graph& graph, const Policy& policy = {},
                               const char* card = "v100") {

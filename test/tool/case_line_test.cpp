@@ -144,6 +144,19 @@ TEST_CASE("a file means the same however it is saved") {
   }
 }
 
+TEST_CASE("@ gives the running value's place among the operands, and silu is swish") {
+  const Case parsed = parse_case("pointwise x=4 then=sub@2,select@3,silu");
+  const std::vector<Node>& nodes = data_of(parsed.graph).nodes;
+  const auto operands_of = [&](const Node& node) {
+    std::vector<std::string> names;
+    for (const NodeId id : node.operands) names.push_back(nodes[id].name);
+    return names;
+  };
+  CHECK(operands_of(nodes[2]) == std::vector<std::string>{"sub", "x"});
+  CHECK(operands_of(nodes[5]) == std::vector<std::string>{"select", "condition", "sub#2"});
+  CHECK(nodes[6].name == "swish#6");
+}
+
 TEST_CASE("limits are refused by name") {
   constexpr ErrorKind kind = ErrorKind::invalid_problem;
   std::string line = "pointwise x=4 then=abs";

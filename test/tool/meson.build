@@ -7,6 +7,7 @@ program_tests = {
   'demo': ['host', 'run', ['demo']],
   'doctor': ['gpu', 'run', ['doctor']],
   'bench': ['gpu', 'bench', []],
+  'faults': ['gpu', 'run', ['check', '--cases', files('../cases/faults.txt')]],
   'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
   'large': ['slow', 'run', ['check', '--cases', files('../cases/large.txt')]],
 }
@@ -55,3 +56,11 @@ foreach name, entry : program_tests
     timeout: entry[0] == 'slow' ? 1800 : 600,
   )
 endforeach
+
+test(
+  'tool/broken installations',
+  python,
+  args: [files('test_installation.py'), cudnnkit_tool, nvidia['cudnn'], cudart_dep.version().split('.')[0]],
+  suite: 'host',
+  timeout: 600,
+)

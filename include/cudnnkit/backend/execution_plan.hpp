@@ -44,7 +44,8 @@ class CUDNNKIT_API ExecutionPlanBuilder {
 };
 
 /// The first config of heuristics A, then of the fallback list, that meets the policy and becomes
-/// a plan. Known-bad engines are skipped. Throws no_route with each engine's reason.
+/// a plan. Known-bad engines are skipped, and those that are less exact, as by rounding twice, come
+/// after the others. Throws no_route with each engine's reason.
 /// It never rewrites or tunes: for that, use `cudnnkit::compile`.
 CUDNNKIT_API ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy = {});
 

@@ -77,6 +77,8 @@ class CUDNNKIT_API ConvBuilder {
 /// of y. The first has its sizes too; the others may have 1 in place of any size.
 /// cuDNN rounds the condition of `select` to an integer, so give it 0 or 1. It has no engine for
 /// the logical modes on these types, and counts `index` wrongly along axis 0, which is refused.
+/// After a matmul or convolution `index` has no sound engine, and `pow` may give NaN for any
+/// negative base. `min` and `max` pass over a NaN.
 class CUDNNKIT_API PointwiseBuilder {
  public:
   PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)
@@ -103,7 +105,8 @@ class CUDNNKIT_API ReduceBuilder {
   Tensor y_;
 };
 
-/// Pooling, which cuDNN calls resampling. Its engines start at Turing.
+/// Pooling, which cuDNN calls resampling. Its engines start at Volta. A max pooling gives the most
+/// negative finite number in place of -inf.
 class CUDNNKIT_API PoolBuilder {
  public:
   static PoolBuilder forward(const Tensor& x, const Tensor& y, const Pool& pool);

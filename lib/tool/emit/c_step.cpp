@@ -6,6 +6,7 @@
 
 #include "backend/descriptor_state.hpp"
 #include "backend/engine_rules.hpp"
+#include "backend/engine_search.hpp"
 #include "backend/enum_names.hpp"
 #include "core/text.hpp"
 #include "tool/emit/c_text.hpp"
@@ -112,17 +113,10 @@ class RuleWriter {
   RuleWriter(const backend::OperationGraph& graph, const Policy& policy)
       : facts_(facts_of(graph)), policy_(policy) {
     facts_.from_profile = false;  // The program asks the card itself.
-    for (std::int64_t index = 0; index < graph.engine_count(); ++index) sort({index, {}, {}, {}});
-    if (!allowed_.empty()) return;
-    // Only an engine with certain notes is trusted here, so each must be asked for its own.
-    refused_.clear();
-    for (std::int64_t index = 0; index < graph.engine_count(); ++index) {
-      try {
-        sort(facts_of(backend::EngineBuilder(graph, index).build()));
-      } catch (const Error& error) {
-        if (error.kind() != ErrorKind::library_call) throw;
-        refused_.push_back(cat("index == ", index));
-      }
+    // Where only an engine with certain notes is trusted, each must be asked for its own.
+    for (const Deviations deviations : {Deviations::refused, Deviations::last_resort}) {
+      deviations_ = deviations;
+      if (sort_by_number(graph) || sort_by_notes(graph)) return;
     }
   }
 
@@ -154,8 +148,34 @@ class RuleWriter {
   }
 
  private:
+  std::optional<std::string> refusal(const EngineFacts& engine) const {
+    const std::optional<std::string> reason = objection(facts_, engine, policy_);
+    return reason || deviations_ == Deviations::last_resort ? reason
+                                                            : known_deviation(facts_, engine);
+  }
+
+  // Both return whether any engine is allowed.
+  bool sort_by_number(const backend::OperationGraph& graph) {
+    refused_.clear();
+    for (std::int64_t index = 0; index < graph.engine_count(); ++index) sort({index, {}, {}, {}});
+    return !allowed_.empty();
+  }
+
+  bool sort_by_notes(const backend::OperationGraph& graph) {
+    refused_.clear();
+    for (std::int64_t index = 0; index < graph.engine_count(); ++index) {
+      try {
+        sort(facts_of(backend::EngineBuilder(graph, index).build()));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::library_call) throw;
+        refused_.push_back(cat("index == ", index));
+      }
+    }
+    return !allowed_.empty();
+  }
+
   void sort(EngineFacts engine) {
-    if (objection(facts_, engine, policy_)) {
+    if (refusal(engine)) {
       refused_.push_back(cat("index == ", engine.index));
     } else {
       allowed_.push_back(std::move(engine));
@@ -168,7 +188,7 @@ class RuleWriter {
     for (int note = 0; note < static_cast<int>(count); ++note) {
       EngineFacts engine = allowed_.empty() ? EngineFacts{} : allowed_.front();
       (engine.*list).push_back(static_cast<Note>(note));
-      if (const auto reason = objection(facts_, engine, policy_)) {
+      if (const auto reason = refusal(engine)) {
         out += cat("          /* ", c_remark(*reason), " */\n          NOTE(",
                    enum_name(type, note), ") |\n");
       }
@@ -178,6 +198,7 @@ class RuleWriter {
 
   GraphFacts facts_;
   const Policy& policy_;
+  Deviations deviations_ = Deviations::refused;
   Texts refused_;
   std::vector<EngineFacts> allowed_;
 };
