@@ -18,6 +18,7 @@ foreach part : [
   'check',
   'tool',
   'robustness',
+  'release',
 ]
   subdir(part)
 endforeach

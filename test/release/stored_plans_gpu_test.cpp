@@ -1,0 +1,49 @@
+#include <doctest/doctest.h>
+
+#include "release/stored_plans.hpp"
+#include "support/routes.hpp"
+#include "support/runner.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// The entries hold one card's machine code and one cuDNN's engine numbers.
+std::optional<Stack> stack_of_entries() {
+  for (const Stack& stack : test::ReleasedStore::stacks()) {
+    const Graph graph;
+    const auto key = [&](const Card& card, const Stack& with) {
+      return plan_key(data_of(graph), {}, card, with);
+    };
+    if (key(test::ReleasedStore::card(), stack) == key(current_card(), loaded_stack()))
+      return stack;
+  }
+  test::report_skipped("the stored plans are for an H100 with cuDNN 9.14.0 or 9.19.0");
+  return std::nullopt;
+}
+
+TEST_CASE("each entry of version 0.1 is loaded, with no search, and runs right") {
+  const std::optional<Stack> stack = stack_of_entries();
+  if (!stack) return;
+  const test::ReleasedStore store(*stack);
+  const PlanCache cache(store.path());
+  Context context(ContextOptions{}.cache(cache));
+  for (const Case& problem : test::released_cases()) {
+    INFO(problem.text);
+    test::checked(context, problem.graph, problem.policy);
+    CHECK(cache.statistics().searched == 0);
+  }
+}
+
+TEST_CASE("an entry of version 0.1 that gave wrong numbers is not run") {
+  const std::optional<Stack> stack = stack_of_entries();
+  if (!stack) return;
+  const test::ReleasedStore store(*stack);
+  Context context(ContextOptions{}.cache(PlanCache(store.path())));
+  for (const Case& problem : test::cases_in("corrected.txt")) {
+    INFO(problem.text);
+    test::checked(context, problem.graph, problem.policy);
+  }
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail

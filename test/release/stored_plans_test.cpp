@@ -1,0 +1,42 @@
+#include "release/stored_plans.hpp"
+
+#include <doctest/doctest.h>
+
+#include "check/check.hpp"
+#include "plan/stored_route.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+TEST_CASE("each entry of version 0.1 is found, opens whole, and replays to the right numbers") {
+  for (const Stack& stack : test::ReleasedStore::stacks()) {
+    const test::ReleasedStore store(stack);
+    int compiled_plans = 0;
+    int kernels = 0;
+    int tuned_engines = 0;
+    for (const Case& problem : test::released_cases()) {
+      INFO(problem.text, " with cuDNN 9.", stack.cudnn.minor);
+      const StoredRoute stored = decode_route(store.read(problem).value()).value();
+      const Verdict verdict = check_on_host(data_of(problem.graph), stored.route);
+      CHECK_MESSAGE(verdict.passed(), verdict.message);
+      kernels += static_cast<int>(stored.glue.size());
+      for (const std::optional<StoredEngine>& engine : stored.engines) {
+        compiled_plans += engine && !engine->plan_json.empty() ? 1 : 0;
+        tuned_engines += engine && problem.policy.tuning() && !engine->knobs.empty() ? 1 : 0;
+      }
+    }
+    CHECK(compiled_plans > 0);
+    CHECK(kernels > 0);
+    CHECK(tuned_engines > 0);
+  }
+}
+
+TEST_CASE("the entry of a log_softmax that summed in f32 is not found") {
+  const test::ReleasedStore store(test::ReleasedStore::stacks().back());
+  const std::vector<Case> corrected = test::cases_in("corrected.txt");
+  CHECK(store.read(corrected.at(0)));
+  CHECK_FALSE(store.read(corrected.at(1)));
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
