@@ -19,6 +19,7 @@ foreach part : [
   'tool',
   'robustness',
   'release',
+  'driver',
 ]
   subdir(part)
 endforeach

@@ -1,0 +1,78 @@
+// With the stand-in driver, cuDNN compiles and finalizes its run-time engines for a profile.
+#include <doctest/doctest.h>
+
+#include <cstdlib>
+
+#include "seam/versions.hpp"
+#include "support/call_log.hpp"
+#include "support/errors.hpp"
+#include "support/routes.hpp"
+#include "support/runner.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// The route must be one step that cuDNN has compiled, and must replay to the right numbers.
+void expect_compiled(const std::string& line, const char* card) {
+  INFO(line, " on ", std::string(card));
+  const DeviceProfile profile = DeviceProfile::named(card);
+  if (stack_mismatch(profile.device_name(), profile.compute_capability(), loaded_stack())) {
+    return test::report_skipped(std::string("this cuDNN has dropped the ") + card);
+  }
+  const Report report = test::replayed(line, card).report;
+  CHECK(report.steps.size() == 1);
+  CHECK(test::has_note(report, "runtime_compilation"));
+}
+
+TEST_CASE("fusions, pointwise work, reductions and pooling are compiled from Volta on") {
+  for (const char* card : {"v100", "t4"}) {
+    for (const char* line : {"matmul a=256x256 b=256x256 dtype=f16 then=bias,gelu",
+                             "conv x=8x32x16x16 w=32x32x3x3 dtype=f16 layout=nhwc then=sub@2",
+                             "pointwise x=4x16x8x8 layout=nhwc then=bias,relu",
+                             "reduce x=4x16x8x8 layout=nhwc axes=0x2x3",
+                             "pool x=4x16x8x8 layout=nhwc window=2 mode=average"}) {
+      expect_compiled(std::string(line) + " forbid=glue", card);
+    }
+  }
+}
+
+TEST_CASE("convolutions are compiled for Pascal") {
+  expect_compiled("conv x=8x32x16x16 w=32x1x3x3 groups=32 pin=conv:5", "p100");
+  expect_compiled("conv x=2x16x12x12 w=16x16x3x3 layout=nhwc then=gelu forbid=glue", "p100");
+}
+
+TEST_CASE("a convolution is fused as a gradient's dy, and not as its x") {
+  const std::string conv = "conv x=1x16x12x12 w=16x1x3x3 groups=16 layout=nhwc precision=tf32";
+  CHECK(test::replayed(conv + " then=relu_backward", "a100").steps.size() == 1);
+  const Report report = test::replayed(conv + " then=relu_backward@2", "a100").report;
+  CHECK(report.steps.size() == 2);
+  test::expect_words(report.text(), {"if the product is the last"});
+}
+
+TEST_CASE("an engine that loses NaNs or infinities runs only where glue may not, with a warning") {
+  const std::string matmul = "matmul a=64x64 b=64x64 dtype=f16 then=max";
+  const Report split = test::replayed(matmul, "a100").report;
+  CHECK(split.steps.size() == 2);
+  CHECK(split.warnings.empty());
+  test::expect_words(test::replayed(matmul + " forbid=glue", "a100").report.warnings.at(0),
+                     {"NaN"});
+  const std::string pool = "pool x=4x16x8x8 layout=nhwc window=2 forbid=glue";
+  test::expect_words(test::replayed(pool, "a100").report.warnings.at(0), {"infinity"});
+}
+
+TEST_CASE("once a kernel for a profile cannot be loaded, no other is compiled") {
+  setenv("STAND_IN_DRIVER_LOADS_NOTHING", "1", 1);
+  const Case problem = parse_case("matmul a=64x32 b=32x4096 dtype=f16 then=softplus");
+  const backend::Target card = DeviceProfile::named("a100");
+  const test::CallLog log;
+  const Route route = plan_route(card, data_of(problem.graph), {});
+  unsetenv("STAND_IN_DRIVER_LOADS_NOTHING");
+
+  test::expect_words(route.report.text(), {"cannot be loaded here"});
+  CHECK_FALSE(route.report.failure);
+  CHECK_FALSE(route.provisional);
+  CHECK(log.attempts().at("cudnnBackendFinalize") - log.count("cudnnBackendFinalize") <= 2);
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
