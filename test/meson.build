@@ -20,6 +20,7 @@ foreach part : [
   'robustness',
   'release',
   'driver',
+  'oracle',
 ]
   subdir(part)
 endforeach

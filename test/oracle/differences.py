@@ -1,0 +1,71 @@
+"""The ways in which cudnnkit may differ from PyTorch. doc/precision.md states each by this name."""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import torch
+from modes import BACKWARD
+from problem import Problem
+from reference import Reference
+from server import Run
+from torch import Tensor
+
+# Given a problem, a run of it and which of its stores, marks the elements that may differ.
+Difference = Callable[[Problem, Run, int], Tensor]
+
+
+def engine_steps(run: Run) -> list[dict[str, Any]]:
+    return [step for step in run.report["steps"] if step["engine"]]
+
+
+def nothing(run: Run, store: int) -> Tensor:
+    return torch.zeros_like(run.results[store], dtype=torch.bool)
+
+
+def uses_transform(run: Run) -> bool:
+    return any(
+        step["engine"] == {"operation": "wgrad", "index": 17}  # It is Winograd, with no note.
+        or any("fft" in note or "winograd" in note for note in step["notes"])
+        for step in engine_steps(run)
+    )
+
+
+def transform_error(problem: Problem, run: Run, store: int) -> Tensor:
+    if not uses_transform(run):
+        return nothing(run, store)
+    return Reference(problem, transforms=True).results()[store].admits(run.results[store])
+
+
+def fast_tanh(problem: Problem, run: Run, store: int) -> Tensor:
+    if not any("tanh" in step["operations"] for step in engine_steps(run)):
+        return nothing(run, store)
+    reference = Reference(problem, transforms=uses_transform(run), fast_tanh=True)
+    return reference.results()[store].admits(run.results[store])
+
+
+def gradients_at_infinity(problem: Problem, run: Run, store: int) -> Tensor:
+    """Only for a smooth activation's gradient of two inputs, stored as it is."""
+    node = problem.stores()[store][0].operands[-1]
+    smooth = node.settings.get("mode") in BACKWARD[1:]
+    if not smooth or any(x.memory is None for x in node.operands):
+        return nothing(run, store)
+    dy, x = (each.view(each.memory).double() for each in node.operands)
+    got = run.results[store]
+    infinity_times_nothing = dy.isinf() & (x.abs() > 8) & ~got.isfinite()
+    limit = x.isinf() & ((got == dy * (x > 0)) | (dy.isinf() & got.isnan()))
+    return infinity_times_nothing | limit
+
+
+def extremes_without_glue(problem: Problem, run: Run, store: int) -> Tensor:
+    if not any("largest finite number" in warning for warning in run.report["warnings"]):
+        return nothing(run, store)
+    return ~Reference(problem).results()[store].low.isfinite()
+
+
+DIFFERENCES: dict[str, Difference] = {
+    "transform error": transform_error,
+    "fast tanh": fast_tanh,
+    "gradients at infinity": gradients_at_infinity,
+    "extremes without glue": extremes_without_glue,
+}

@@ -1,0 +1,66 @@
+"""Compares cudnnkit's results for one problem with the reference."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from dataclasses import dataclass, field
+
+from differences import DIFFERENCES
+from interval import Interval
+from problem import Problem
+from reference import Reference
+from server import Run, Server, ServerError
+
+
+@dataclass
+class Verdict:
+    name: str
+    faults: list[str] = field(default_factory=list)
+    differences: set[str] = field(default_factory=set)
+    warnings: set[str] = field(default_factory=set)
+    refused: bool = False
+    # Of the results: all elements, those that could be anything, the 16-bit ones, and the 16-bit
+    # ones with a single admissible value. They show how much a pass is worth.
+    elements: Counter[str] = field(default_factory=Counter)
+
+
+def compare(problem: Problem, run: Run, expected: list[Interval], verdict: Verdict) -> None:
+    for store, (got, want) in enumerate(zip(run.results, expected)):
+        wrong = ~want.admits(got)
+        for name, excuses in DIFFERENCES.items():
+            if wrong.any() and (excused := wrong & excuses(problem, run, store)).any():
+                verdict.differences.add(name)
+                wrong &= ~excused
+        if wrong.any():
+            examples = [
+                f"at {index} got {got[at]:.9g}, not {want.low[at]:.9g} to {want.high[at]:.9g}"
+                for index in wrong.nonzero()[:3].tolist()
+                for at in [tuple(index)]
+            ]
+            count = f"{int(wrong.sum())} of {wrong.numel()} elements of result {store} are wrong"
+            verdict.faults.append("\n    ".join([count, run.route(), *examples]))
+
+
+def judge(problem: Problem, server: Server) -> Verdict:
+    verdict = Verdict(problem.name)
+    try:
+        runs = server.run(problem)
+    except ServerError as error:
+        runs = []
+        verdict.faults.append(str(error))
+    if runs and runs[0].report["failure"]:
+        verdict.refused = problem.may_refuse
+        verdict.faults += [] if problem.may_refuse else [runs[0].report["failure"]]
+    elif runs:
+        expected = Reference(problem).results()
+        for run in runs:
+            verdict.warnings.update(run.report["warnings"])
+            compare(problem, run, expected, verdict)
+        for (_, place), want in zip(problem.stores(), expected):
+            verdict.elements.update(all=want.low.numel(), unknown=int(want.is_unknown().sum()))
+            if place.type in ("f16", "bf16"):
+                verdict.elements.update(narrow=want.low.numel(), single=int(want.is_exact().sum()))
+    if verdict.faults:
+        verdict.faults.append(json.dumps(problem.request()))
+    return verdict

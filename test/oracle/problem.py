@@ -1,0 +1,155 @@
+"""A graph with its data and policy, as both the reference and the server read it."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import asdict, dataclass, field
+from typing import Any, Sequence
+
+import torch
+
+DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
+STORES = ("output", "update", "accumulate")
+
+
+def widest(types: Sequence[str | None]) -> str | None:
+    """The narrowest type that holds all of these. Numbers have no type."""
+    known = {name for name in types if name}
+    if len(known) < 2:
+        return next(iter(known), None)
+    return "f64" if "f64" in known else "f32"
+
+
+def dense_strides(dims: Sequence[int], order: Sequence[int]) -> list[int]:
+    """`order` lists the axes from slowest to fastest."""
+    strides, step = [0] * len(dims), 1
+    for axis in reversed(order):
+        strides[axis] = step
+        step *= max(dims[axis], 1)
+    return strides
+
+
+def channels_last(dims: Sequence[int]) -> list[int]:
+    return dense_strides(dims, [0, *range(2, len(dims)), 1][: len(dims)])
+
+
+@dataclass(eq=False)
+class Node:
+    op: str
+    operands: list[Node]
+    dims: list[int]
+    type: str | None  # Of the memory, or else the widest among the inputs that it came from.
+    settings: dict[str, Any]
+    memory: torch.Tensor | None = None  # An input's elements in one row, gaps included.
+
+    def span(self) -> int:
+        reach = sum((size - 1) * step for size, step in zip(self.dims, self.settings["strides"]))
+        return reach + 1 if math.prod(self.dims) else 0
+
+    def view(self, memory: torch.Tensor) -> torch.Tensor:
+        return memory.as_strided(self.dims, self.settings["strides"])
+
+
+@dataclass
+class Policy:
+    precision: str = "exact"
+    deterministic: bool = False
+    forbid_glue: bool = False
+    refuse: list[str] = field(default_factory=list)
+    route_for: str | None = None
+
+
+@dataclass
+class Problem:
+    name: str
+    type: str
+    policy: Policy = field(default_factory=Policy)
+    every_engine: bool = False  # Run each engine that the rules allow, not only the one chosen.
+    may_refuse: bool = False  # Having no route is as good as a right result.
+    nodes: list[Node] = field(default_factory=list)
+
+    def add(self, op: str, operands: list[Node], dims: Sequence[int], **settings: object) -> Node:
+        self.nodes.append(Node(op, operands, [*dims], widest([x.type for x in operands]), settings))
+        return self.nodes[-1]
+
+    def _stored(
+        self, node: Node, dtype: str | None, strides: list[int] | None, alignment: int
+    ) -> Node:
+        node.type = dtype or self.type
+        packed = dense_strides(node.dims, range(len(node.dims)))
+        node.settings.update(type=node.type, strides=strides or packed, alignment=alignment)
+        return node
+
+    def input(
+        self,
+        values: torch.Tensor,
+        dtype: str | None = None,
+        strides: list[int] | None = None,
+        alignment: int = 16,
+        op: str = "input",
+    ) -> Node:
+        node = self._stored(self.add(op, [], values.shape), dtype, strides, alignment)
+        node.memory = torch.full([node.span()], math.nan, dtype=DTYPES[node.type])
+        node.view(node.memory).copy_(values)
+        return node
+
+    def output(
+        self,
+        value: Node,
+        dtype: str | None = None,
+        strides: list[int] | None = None,
+        alignment: int = 16,
+    ) -> Node:
+        return self._stored(self.add("output", [value], value.dims), dtype, strides, alignment)
+
+    def pointwise(self, mode: str, *operands: Node, **parameters: float) -> Node:
+        dims = torch.broadcast_shapes(*(x.dims for x in operands))
+        return self.add("pointwise", [*operands], dims, mode=mode, **parameters)
+
+    def matmul(self, a: Node, b: Node) -> Node:
+        batch = torch.broadcast_shapes(a.dims[:-2], b.dims[:-2])
+        return self.add("matmul", [a, b], [*batch, a.dims[-2], b.dims[-1]])
+
+    def stores(self) -> list[tuple[Node, Node]]:
+        """Each node that stores a value, with the node that says how its memory lies."""
+        return [(n, n if n.op == "output" else n.operands[0]) for n in self.nodes if n.op in STORES]
+
+    def request(self) -> dict[str, Any]:
+        position = {node: i for i, node in enumerate(self.nodes)}
+        nodes = []
+        for node in self.nodes:
+            operands = [position[x] for x in node.operands]
+            nodes.append({"op": node.op, "operands": operands, "dims": node.dims, **node.settings})
+            if node.memory is not None:
+                nodes[-1]["bytes"] = node.memory.numel() * node.memory.element_size()
+        policy = asdict(self.policy)
+        return {
+            "type": self.type,
+            "policy": policy,
+            "every_engine": self.every_engine,
+            "nodes": nodes,
+        }
+
+
+def conv_settings(
+    rank: int, padding: int = 0, stride: int = 1, groups: int = 1
+) -> dict[str, object]:
+    """The same padding and stride along every spatial axis."""
+    return {
+        "padding": [padding] * rank,
+        "post_padding": [padding] * rank,
+        "stride": [stride] * rank,
+        "dilation": [1] * rank,
+        "groups": groups,
+        "flip": False,
+    }
+
+
+def window_counts(sizes: Sequence[int], taps: Sequence[int], settings: dict[str, Any]) -> list[int]:
+    """The spatial sizes of the result of a convolution or a pooling."""
+    counts = []
+    for i, size in enumerate(sizes):
+        reach = (taps[i] - 1) * settings.get("dilation", [1] * len(sizes))[i] + 1
+        padded = size + settings["padding"][i] + settings["post_padding"][i]
+        counts.append((padded - reach) // settings["stride"][i] + 1)
+    return counts

@@ -1,0 +1,125 @@
+#include "oracle/read_problem.hpp"
+
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::test {
+namespace {
+
+using nlohmann::json;
+
+Dims dims_of(const json& list) { return list.get<std::vector<std::int64_t>>(); }
+
+template <class Enum>
+Enum named(const json& name) {
+  return detail::find_named<Enum>(name.get<std::string>()).value();
+}
+
+Storage storage_of(const json& node) {
+  return Storage(Layout::strided(dims_of(node.at("strides"))))
+      .type(named<DataType>(node.at("type")))
+      .alignment(node.at("alignment"));
+}
+
+Conv conv_of(const json& node) {
+  return Conv{}
+      .padding(dims_of(node.at("padding")))
+      .post_padding(dims_of(node.at("post_padding")))
+      .stride(dims_of(node.at("stride")))
+      .dilation(dims_of(node.at("dilation")))
+      .groups(node.at("groups"))
+      .mode(node.at("flip") ? ConvMode::convolution : ConvMode::cross_correlation);
+}
+
+Pool pool_of(const json& node) {
+  return Pool(named<PoolMode>(node.at("mode")), dims_of(node.at("window")))
+      .padding(dims_of(node.at("padding")))
+      .post_padding(dims_of(node.at("post_padding")))
+      .stride(dims_of(node.at("stride")));
+}
+
+Value add_pointwise(Graph& graph, const json& node, const std::vector<Value>& in) {
+  Pointwise op = named<PointwiseMode>(node.at("mode"));
+  op.lower_clip(node.value("lower_clip", op.lower_clip()))
+      .upper_clip(node.value("upper_clip", op.upper_clip()))
+      .slope(node.value("slope", op.slope()))
+      .alpha(node.value("alpha", op.alpha()))
+      .beta(node.value("beta", op.beta()))
+      .axis(node.value("axis", op.axis()));
+  if (in.size() == 1) return graph.pointwise(op, in[0]);
+  if (in.size() == 2) return graph.pointwise(op, in[0], in[1]);
+  return graph.pointwise(op, in.at(0), in.at(1), in.at(2));
+}
+
+Value add_node(Graph& graph, const json& node, const std::vector<Value>& in,
+               const std::string& name) {
+  const std::string op = node.at("op");
+  const Dims dims = dims_of(node.at("dims"));
+  if (op == "input") return graph.input(name, dims, storage_of(node));
+  if (op == "constant") return graph.constant(name, dims, storage_of(node));
+  if (op == "scalar") return graph.scalar(name);
+  if (op == "literal") return graph.literal(node.at("number"));
+  if (op == "output") return graph.output(name, in.at(0), storage_of(node));
+  if (op == "update") return graph.update(in.at(0), in.at(1)), in[0];
+  if (op == "accumulate") {
+    return graph.accumulate(in.at(0), in.at(1), node.at("alpha"), node.at("beta")), in[0];
+  }
+  if (op == "matmul") return graph.matmul(in.at(0), in.at(1));
+  if (op == "conv") return graph.conv(in.at(0), in.at(1), conv_of(node));
+  if (op == "dgrad") return graph.dgrad(in.at(0), in.at(1), dims, conv_of(node));
+  if (op == "wgrad") return graph.wgrad(in.at(0), in.at(1), dims, conv_of(node));
+  if (op == "pointwise") return add_pointwise(graph, node, in);
+  if (op == "reduce") {
+    return graph.reduce(named<ReduceMode>(node.at("mode")), in.at(0), dims_of(node.at("axes")));
+  }
+  if (op == "pool") return graph.pool(in.at(0), pool_of(node));
+  if (op == "pool_backward") return graph.pool_backward(in.at(0), in.at(1), pool_of(node));
+  if (op == "reshape") return graph.reshape(in.at(0), dims);
+  if (op == "transpose") return graph.transpose(in.at(0), dims_of(node.at("order")));
+
+  const std::int64_t axis = node.at("axis");
+  if (op == "bias") return graph.bias(in.at(0), in.at(1), axis);
+  if (op == "scale") return graph.scale(in.at(0), in.at(1), axis);
+  if (op == "softmax") return graph.softmax(in.at(0), axis);
+  if (op == "log_softmax") return graph.log_softmax(in.at(0), axis);
+  if (op == "softmax_backward") return graph.softmax_backward(in.at(0), in.at(1), axis);
+  if (op == "log_softmax_backward") return graph.log_softmax_backward(in.at(0), in.at(1), axis);
+  if (op == "slice") {
+    return graph.slice(in.at(0), axis, node.at("begin"), node.at("end"), node.at("step"));
+  }
+  detail::invalid("the request has an unknown operation, ", op, ".");
+}
+
+Policy policy_of(const json& settings) {
+  Policy policy;
+  policy.precision(named<Precision>(settings.at("precision")));
+  if (settings.at("deterministic")) policy.determinism(Determinism::required);
+  if (settings.at("forbid_glue")) policy.forbid(Feature::glue);
+  for (const json& note : settings.at("refuse")) policy.refuse(named<EngineNote>(note));
+  if (const json& card = settings.at("route_for"); !card.is_null()) {
+    policy.route_for(DeviceProfile::named(card));
+  }
+  return policy;
+}
+
+}  // namespace
+
+OracleProblem read_problem(const json& request) {
+  OracleProblem problem{
+      Graph(named<DataType>(request.at("type"))), policy_of(request.at("policy")), {}};
+  for (const json& node : request.at("nodes")) {
+    std::vector<Value> operands;
+    for (const std::size_t operand : node.at("operands")) {
+      operands.push_back(problem.values.at(operand));
+    }
+    const std::string name = detail::cat("t", problem.values.size());
+    const Value& value = problem.values.emplace_back(add_node(problem.graph, node, operands, name));
+    if (value.dims() != dims_of(node.at("dims"))) {
+      detail::invalid(name, " has the sizes ", value.dims(), ", and the request expects ",
+                      dims_of(node.at("dims")), ".");
+    }
+  }
+  return problem;
+}
+
+}  // namespace cudnnkit::test
