@@ -43,6 +43,28 @@ build_variant() {
   ninja -C "$folder" --quiet -k 10
 }
 
+# usage: fetch_wheel NAME==VERSION
+# Prints the folder that the wheel is unpacked in.
+fetch_wheel() {
+  local folder=$scratch/wheels/${1/==/-}
+  if [[ ! -d $folder ]]; then
+    rm -rf "$folder.partial"
+    "$linters/pip" install --quiet --no-deps --target "$folder.partial" "$1" >&2 || return
+    mv "$folder.partial" "$folder"
+  fi
+  echo "$folder"
+}
+
+# usage: replay_valid_cases TOOL CARD...
+replay_valid_cases() {
+  local tool=$1 card status=0
+  for card in "${@:2}"; do
+    echo "--- $card"
+    "$tool" check --gpu "$card" --host --cases test/cases/valid.txt || status=1
+  done
+  return $status
+}
+
 # Runs a command without address randomisation where the kernel allows that: the sanitizer
 # runtimes of GCC 12 and Clang 14 crash at start under the wider randomisation of newer kernels.
 with_fixed_addresses() {

@@ -1,16 +1,13 @@
 #!/usr/bin/env bash
-# Compiles and links the library and the tool with GCC 11 against cuDNN 8.9. Nothing is run.
+# Compiles and links the library and the tool with GCC 11 against the oldest versions of cuDNN.
+# Nothing is run, since they cannot plan without a GPU.
 source .ci/common.sh
 
-wheel=$scratch/cudnn-8.9
-if [[ ! -d $wheel ]]; then
-  rm -rf "$wheel.partial"
-  "$linters/pip" install --quiet --no-deps --target "$wheel.partial" nvidia-cudnn-cu12==8.9.7.29
-  mv "$wheel.partial" "$wheel"
-fi
-
 prepare volta
-CXX='ccache g++-11' build_variant oldest "-Dcudnn_root=$wheel" \
-  "-Dcudatoolkit_root=$(option_of "$volta_build" cudatoolkit_root)" \
-  -Dtests=disabled -Dexamples=disabled -Doptimization=0
-readelf --dynamic "$scratch/oldest/libcudnnkit.so" | grep -F '[libcudnn.so.8]'
+for version in 8.9.7.29 9.0.0.312 9.1.1.17; do
+  wheel=$(fetch_wheel "nvidia-cudnn-cu12==$version")
+  CXX='ccache g++-11' build_variant "cudnn-$version" "-Dcudnn_root=$wheel" \
+    "-Dcudatoolkit_root=$(option_of "$volta_build" cudatoolkit_root)" \
+    -Dtests=disabled -Dexamples=disabled -Doptimization=0
+  readelf --dynamic "$scratch/cudnn-$version/libcudnnkit.so" | grep -F "[libcudnn.so.${version%%.*}]"
+done

@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
-# The tests on CUDA 12 and cuDNN 9.10, then every valid case planned and replayed for each card.
+# The tests on CUDA 12 and cuDNN 9.10, then every valid case planned and replayed for each card:
+# with no driver, and with the stand-in that lets cuDNN compile its run-time engines.
 source .ci/common.sh
 
 status=0
 ./run --stack volta test || status=1
-for card in p100 v100 t4 a100; do
-  echo "--- $card"
-  ./run --stack volta tool check --gpu "$card" --host --cases test/cases/valid.txt || status=1
-done
+replay_valid_cases "$volta_build/lib/cudnnkit" p100 v100 t4 a100 || status=1
+echo "--- with the stand-in driver"
+LD_LIBRARY_PATH=$volta_build/test/driver replay_valid_cases "$volta_build/lib/cudnnkit" p100 v100 ||
+  status=1
 exit $status
