@@ -102,6 +102,9 @@ void in_brief(const __half* a_data, const __half* b_data, __half* c_data) {
 int main() {
   return example::run([] {
     example::require_gpu();
+    if (be::Target{be::Handle{}}.compute_capability().major < 7) {
+      throw example::CardTooOld{"before Volta, cuDNN may have no matmul engine. See example 3."};
+    }
     const auto a = example::random_tensor({batch, m, k});
     const auto b = example::random_tensor({batch, k, n});
     const auto c = example::cpu::matmul(a, b);

@@ -15,6 +15,12 @@ class NoGpu : public std::runtime_error {
   NoGpu() : std::runtime_error("there is no GPU here, and this example needs one") {}
 };
 
+/// The card lacks something that the example is about.
+class CardTooOld : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 inline void require_gpu() {
   if (!cudnnkit::gpu_present()) throw NoGpu{};
 }
@@ -32,6 +38,9 @@ int run(const Body& body) {
     const bool required = setting != nullptr && std::string{setting} == "1";
     std::cerr << (required ? "FAILED: " : "Skipped: ") << error.what() << '\n';
     return required ? EXIT_FAILURE : skipped;
+  } catch (const CardTooOld& error) {
+    std::cerr << "Skipped: " << error.what() << '\n';
+    return skipped;
   } catch (const std::exception& error) {
     std::cerr << "FAILED: " << error.what() << '\n';
     return EXIT_FAILURE;

@@ -112,15 +112,15 @@ TEST_SUITE("glue") {
   }
 
   TEST_CASE("the TF32 parts of a number") {
-    const Floats x{1 + 0x1p-12F, 1 + 0x3p-12F, largest, -inf, nan};
+    const Floats x{1 + 0x1p-12F, 1 + 0x3p-12F, largest, -inf, nan, -0x1p-146F};
     const auto part = [&](Tf32Part which) {
       Task task = test::copy_task(vector_like(x), vector_like(x));
       task.ops[0].part = which;
       return run(task, {x});
     };
-    expect_values(part(Tf32Part::high), {1, 1 + 0x1p-10F, 0x1.ffcp127F, -inf, nan});
-    expect_values(part(Tf32Part::finite_high), {1, 1 + 0x1p-10F, 0x1.ffcp127F, 0, 0});
-    expect_values(part(Tf32Part::low), {0x1p-12F, -0x1p-12F, 0x1p117F, 0, 0});
+    expect_values(part(Tf32Part::high), {1, 1, 0x1.ffcp127F, -inf, nan, -0x1p-136F});
+    expect_values(part(Tf32Part::finite_high), {1, 1, 0x1.ffcp127F, 0, 0, -0x1p-136F});
+    expect_values(part(Tf32Part::low), {0x1p-12F, 0x3p-12F, 0x1p117F, 0, 0, 0x1p-136F});
   }
 
   TEST_CASE("a long sum does not drift") {
