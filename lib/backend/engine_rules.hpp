@@ -50,6 +50,7 @@ struct GraphFacts {
   bool takes_extreme = false;       // It is a max pooling, or a min or max reduction.
   bool product_comes_last = false;  // As the x of a gradient, or the condition of a select.
   bool batched_addend = false;     // What is combined with a matmul's result varies over the batch.
+  bool scattered_result = false;   // A matmul's stored result is neither row- nor column-major.
   bool odd_result_type = false;    // Neither that of the operands, nor f32 for 16-bit ones.
   bool scales_only = false;        // A convolution's alpha is not 1, and its beta is 0.
   bool low_alignment = false;      // Some tensor in memory is aligned to less than 16 bytes.

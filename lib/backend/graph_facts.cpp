@@ -191,6 +191,12 @@ void add_epilogue_facts(GraphFacts& facts, const Operation& operation) {
         is_stored(input) && dims.size() > 2 && element_count(sublist(dims, 0, dims.size() - 2)) > 1;
   }
   for (const Tensor& output : operation.outputs()) {
+    const Dims& strides = output.strides();
+    const auto contiguous = [&](std::size_t axis) {
+      return output.dims()[axis] == 1 || strides[axis] == 1;
+    };
+    facts.scattered_result |=
+        is_stored(output) && !contiguous(strides.size() - 1) && !contiguous(strides.size() - 2);
     const bool widened = output.type() == f32 && size_of(facts.operand_type) == 2;
     facts.odd_result_type |= is_stored(output) && output.type() != facts.operand_type && !widened;
   }

@@ -68,6 +68,8 @@ constexpr Fault faults[] = {
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.odd_result_type; }},
     {always, unfixed, "gives wrong sums with an addend that varies over the batch",
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.batched_addend; }},
+    {always, unfixed, "misplaces a fused result that is neither row- nor column-major",
+     [](const Suspect& s) { return s.graph.scattered_result; }},
     {always, unfixed, "approximates gelu, to no better than 16-bit accuracy",
      [](const Suspect& s) {
        return s.is_library_matmul() && s.graph.has(CUDNN_POINTWISE_GELU_FWD) &&

@@ -91,14 +91,15 @@ void Graph::update(const Value& input, const Value& value) {
 void Graph::accumulate(const Value& input, const Value& value, double alpha, double beta) {
   NodeDraft draft(*this, "accumulate", {input, value});
   check_update(draft, input);
-  const bool widens = draft.operand(0).type == f64 && draft.operand(1).type != f64;
-  Value fresh = value;
-  if (alpha != 1) {
-    const Value factor = literal(alpha);
-    if (widens) detail::make_f64(*this, factor);
-    fresh = mul(value, factor);
-  }
-  update(input, beta == 0 ? fresh : add(fresh, beta == 1 ? input : mul(input, literal(beta))));
+  const bool mixed_with_f64 = (draft.operand(0).type == f64) != (draft.operand(1).type == f64);
+  const auto scaled = [&](const Value& x, double by) {
+    if (by == 1) return x;
+    const Value factor = literal(by);
+    if (mixed_with_f64) detail::make_f64(*this, factor);
+    return mul(x, factor);
+  };
+  const Value fresh = scaled(value, alpha);
+  update(input, beta == 0 ? fresh : add(fresh, scaled(input, beta)));
 }
 
 }  // namespace cudnnkit

@@ -79,8 +79,9 @@ Graph graph_of(const Call& call) {
   const Value product = product_of(graph, call, first, second);
   const Blending blending = blending_of(call.blend);
   const auto is_f64 = [&](std::size_t i) { return call.views[i]->type() == f64; };
-  if (blending == Blending::scale_and_add && is_f64(2) && !is_f64(0) && !is_f64(1)) {
+  if (blending == Blending::scale_and_add && is_f64(2) != (is_f64(0) || is_f64(1))) {
     detail::make_f64(graph, alpha);
+    detail::make_f64(graph, beta);
   }
   if (blending == Blending::none || blending == Blending::scale) {
     graph.output(call.names[2], blending == Blending::none ? product : graph.mul(product, alpha),

@@ -78,6 +78,10 @@ class Interval:
         low = torch.where(self.low.isfinite(), self.low - error, self.low)
         return Interval(low, torch.where(self.high.isfinite(), self.high + error, self.high))
 
+    def with_either_zero(self) -> Interval:
+        """A zero becomes a range with both signs."""
+        return self.widened(((self.low == 0) | (self.high == 0)).double() * FLUSHED["f64"])
+
     def unknown_where(self, mask: Tensor) -> Interval:
         mask = mask | (self.low.isnan() != self.high.isnan())
         return Interval(

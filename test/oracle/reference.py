@@ -211,6 +211,10 @@ class Reference:
             counts = torch.ones(node.dims, dtype=torch.float64).cumsum(settings["axis"])
             return Interval.exactly(counts - 1)
         if op == "pointwise":
+            if settings["mode"] in ("div", "reciprocal", "atan2"):
+                # PyTorch itself does not fix the sign of a zero from min, max, relu or a sum.
+                pairs = zip(operands, node.operands)
+                operands = [x.with_either_zero() if source.operands else x for x, source in pairs]
             result = pointwise(settings["mode"], operands, arithmetic, settings)
             if self.fast_tanh and settings["mode"] in ("tanh", "gelu_tanh"):
                 scale = result if settings["mode"] == "tanh" else operands[0]

@@ -172,11 +172,10 @@ def long_sum(problem: Problem, op: str, x: list[int], w: list[int]) -> None:
     problem.output(y)
 
 
-def narrow_into_wide(problem: Problem) -> None:
-    old = problem.input(uniform([4, 8], 1), "f64")
-    problem.add(
-        "accumulate", [old, problem.input(uniform([4, 8], 2))], old.dims, alpha=0.1, beta=0.3
-    )
+def mixed_accumulation(problem: Problem, old_type: str, new_type: str) -> None:
+    old = problem.input(uniform([16, 8], 1), old_type)
+    new = problem.input(uniform([16, 8], 2), new_type)
+    problem.add("accumulate", [old, new], old.dims, alpha=0.1, beta=0.3)
 
 
 def one_wild_input(problem: Problem, op: str, wild: float) -> None:
@@ -213,7 +212,8 @@ def define_all() -> None:
             define(f"special {mode} pool", dtype, pooling, mode, False, False)
     for mode in ("sum", "min", "max"):
         define(f"empty {mode}", "f32", empty_reduction, mode)
-    define("accumulation into f64", "f32", narrow_into_wide)
+    define("accumulation into f64", "f32", mixed_accumulation, "f64", "f32")
+    define("accumulation of f64", "f32", mixed_accumulation, "f32", "f64")
     define("extreme tf32x3", "f32", extreme_split_matmul)
 
     on_gpu = functools.partial(define, live=True)

@@ -75,6 +75,8 @@ TEST_CASE("a matmul's epilogue keeps its type, its accuracy and its batch on eve
            "matmul a=3x7x24 b=3x24x8 precision=tf32 then=gelu c.dtype=f64",
            "matmul a=1x8x8 b=1x8x16 dtype=f64 then=gelu",
            "matmul a=3x1x8 b=3x8x1 dtype=bf16 then=add",
+           "matmul a=3x17x6 b=3x6x15 b.strides=6x1x18 precision=tf32 then=relu c.strides=1x3x51",
+           "matmul a=14x15x8 b=14x8x12 dtype=bf16 then=sub@2 c.strides=1x14x210",
        }) {
     check_every_route(context, line);
   }
