@@ -36,7 +36,7 @@ struct GraphFacts {
   std::int64_t widest_filter = 0;  // Along any spatial axis.
   std::int64_t filter_terms = 0;   // The elements of one filter: its channels times its taps.
   std::int64_t terms = 0;          // Of the sum behind one result of a product or a pooling.
-  MatmulExtent matmul;
+  MatmulExtent matmul;  // For a convolution, that of the matmul which it is if its filter is 1x1.
   std::int64_t images = 0;  // Of a pooling.
   std::int64_t plane = 0;   // A pooling's results in one channel of one image.
 

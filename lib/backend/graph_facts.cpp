@@ -87,7 +87,8 @@ void add_pooling_facts(GraphFacts& facts, const Operation& operation) {
 void add_reduction_facts(GraphFacts& facts, const Operation& operation) {
   const auto mode = mode_of<cudnnReduceTensorOp_t>(
       part_of(operation, CUDNN_BACKEND_REDUCTION_DESCRIPTOR), CUDNN_ATTR_REDUCTION_OPERATOR);
-  facts.takes_extreme |= mode == CUDNN_REDUCE_TENSOR_MIN || mode == CUDNN_REDUCE_TENSOR_MAX;
+  if (!mode) return;
+  facts.takes_extreme |= *mode == CUDNN_REDUCE_TENSOR_MIN || *mode == CUDNN_REDUCE_TENSOR_MAX;
 }
 
 // The number that was set under one of the attributes, in either type that cuDNN takes.
@@ -140,6 +141,13 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   const bool depthwise = w[1] == 1 && w[0] == facts.groups;
   const bool whole_rows =
       depthwise ? w[0] % row == 0 : w[1] % row == 0 && w[0] / facts.groups % row == 0;
+  const auto has_whole_planes = [&](const Tensor& image) {
+    return lies_in(image, channels_last) ||
+           element_count(sublist(image.dims(), 2, w.size())) % row == 0;
+  };
+  facts.matmul = {element_count(tensors[2].dims()), facts.terms,
+                  whole_rows && !facts.low_alignment && has_whole_planes(tensors[roles.x]) &&
+                      has_whole_planes(tensors[roles.y])};
   facts.needs_rearranging =
       !whole_rows || std::any_of(tensors.begin(), tensors.end(),
                                  [](const Tensor& t) { return !lies_in(t, channels_last); });

@@ -22,6 +22,12 @@ struct Suspect {
   bool is_library_matmul() const {
     return graph.leader == OperationKind::matmul && !engine.compiles_at_run_time();
   }
+  // These take only 1x1 filters, and round as cuBLASLt does.
+  bool is_library_1x1() const {
+    return graph.widest_filter == 1 &&
+           (is(OperationKind::conv, 58) || is(OperationKind::dgrad, 63) ||
+            is(OperationKind::wgrad, 62));
+  }
   bool stores_16_bits() const { return size_of(graph.result_type) == 2; }
   bool is_pooling() const {
     return graph.leader == OperationKind::pool || graph.leader == OperationKind::pool_backward;
@@ -196,7 +202,8 @@ constexpr Deviation deviations[] = {
     {"may round partial sums to 16 bits",
      [](const Suspect& s) {
        if (!s.stores_16_bits()) return false;
-       if (s.is_library_matmul()) return may_round_partial_sums(s.graph.matmul, s.graph.card);
+       if (s.is_library_matmul() || s.is_library_1x1())
+         return may_round_partial_sums(s.graph.matmul, s.graph.card);
        return s.is(wgrad, 47) || s.is(wgrad, 61) || s.is(OperationKind::dgrad, 2);
      }},
     {"may round the product to 16 bits before it adds the old output",

@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import torch
-from modes import BACKWARD
 from problem import Problem
 from reference import Reference
 from server import Run
@@ -45,16 +44,7 @@ def fast_tanh(problem: Problem, run: Run, store: int) -> Tensor:
 
 
 def gradients_at_infinity(problem: Problem, run: Run, store: int) -> Tensor:
-    """Only for a smooth activation's gradient of two inputs, stored as it is."""
-    node = problem.stores()[store][0].operands[-1]
-    smooth = node.settings.get("mode") in BACKWARD[1:]
-    if not smooth or any(x.memory is None for x in node.operands):
-        return nothing(run, store)
-    dy, x = (each.view(each.memory).double() for each in node.operands)
-    got = run.results[store]
-    infinity_times_nothing = dy.isinf() & (x.abs() > 8) & ~got.isfinite()
-    limit = x.isinf() & ((got == dy * (x > 0)) | (dy.isinf() & got.isnan()))
-    return infinity_times_nothing | limit
+    return Reference(problem, limits_at_infinity=True).results()[store].admits(run.results[store])
 
 
 def extremes_without_glue(problem: Problem, run: Run, store: int) -> Tensor:

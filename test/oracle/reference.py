@@ -12,7 +12,7 @@ from typing import Any, Callable
 
 import torch
 from interval import FLUSHED, UNIT, Interval, arithmetic_of
-from modes import pointwise
+from modes import BACKWARD, pointwise
 from problem import Node, Problem, widest
 from torch import Tensor
 from torch.nn import functional
@@ -144,6 +144,7 @@ class Reference:
     problem: Problem
     transforms: bool = False  # Whether an FFT or Winograd engine runs some convolution.
     fast_tanh: bool = False  # Whether cuDNN computes some tanh.
+    limits_at_infinity: bool = False  # Whether a gradient at an infinite x is its limit.
 
     def results(self) -> list[Interval]:
         """One for each of the problem's stores."""
@@ -182,6 +183,28 @@ class Reference:
             unknown = reached + multiply(node, torch.ones_like(wild_a), wild_b) > 0
         return Interval.exactly(value).widened(error).held_in(arithmetic).unknown_where(unknown)
 
+    def pointwise(self, node: Node, operands: list[Interval]) -> Interval:
+        mode = node.settings["mode"]
+        if mode in ("div", "reciprocal", "atan2"):
+            # PyTorch itself does not fix the sign of a zero from min, max, relu or a sum.
+            pairs = zip(operands, node.operands)
+            operands = [x.with_either_zero() if source.operands else x for x, source in pairs]
+        takes_limits = self.limits_at_infinity and mode in BACKWARD[1:]
+        if takes_limits:
+            unknown = operands[1].is_unknown()
+            operands = [
+                operands[0],
+                operands[1].map(lambda x: x.clamp(-1e4, 1e4)).unknown_where(unknown),
+            ]
+
+        result = pointwise(mode, operands, arithmetic_of(node.type), node.settings)
+        if takes_limits:
+            return result.unknown_where(operands[0].size().isinf() & (operands[1].size() > 8))
+        if self.fast_tanh and mode in ("tanh", "gelu_tanh"):
+            scale = result if mode == "tanh" else operands[0]
+            return result.widened(FAST_TANH_ERROR * finite_part(scale.size()))
+        return result
+
     def evaluate(self, node: Node, operands: list[Interval]) -> Interval:
         op, settings, arithmetic = node.op, node.settings, arithmetic_of(node.type)
 
@@ -211,15 +234,7 @@ class Reference:
             counts = torch.ones(node.dims, dtype=torch.float64).cumsum(settings["axis"])
             return Interval.exactly(counts - 1)
         if op == "pointwise":
-            if settings["mode"] in ("div", "reciprocal", "atan2"):
-                # PyTorch itself does not fix the sign of a zero from min, max, relu or a sum.
-                pairs = zip(operands, node.operands)
-                operands = [x.with_either_zero() if source.operands else x for x, source in pairs]
-            result = pointwise(settings["mode"], operands, arithmetic, settings)
-            if self.fast_tanh and settings["mode"] in ("tanh", "gelu_tanh"):
-                scale = result if settings["mode"] == "tanh" else operands[0]
-                return result.widened(FAST_TANH_ERROR * finite_part(scale.size()))
-            return result
+            return self.pointwise(node, operands)
         if op == "reduce":
             return reduction(operands[0], settings, arithmetic)
         if op == "pool" and settings["mode"] == "max":

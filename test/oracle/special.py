@@ -162,6 +162,12 @@ def deep_matmul(problem: Problem, rows: int, depth: int, columns: int) -> None:
     problem.output(problem.matmul(a, b))
 
 
+def deep_1x1(problem: Problem, op: str, last: bool, x: list[int], filters: int) -> None:
+    problem.every_engine = True
+    y = product_of(problem, op, x, [filters, x[1], 1, 1], last)
+    problem.output(y, strides=channels_last(y.dims) if last else None)
+
+
 def long_sum(problem: Problem, op: str, x: list[int], w: list[int]) -> None:
     """Terms of one sign, whose rounding errors grow fastest."""
     problem.every_engine = op == "wgrad"
@@ -235,6 +241,17 @@ def define_all() -> None:
                 name = f"one rounding of a{' channels-last' * last} {op} {store}"
                 on_gpu(name, dtype, rounded_once, op, last, store, 1)
                 on_gpu(f"{name} depthwise", dtype, rounded_once, op, last, store, 32)
+        for op, x, filters in [
+            ("conv", [1, 2560, 1, 53], 12),
+            ("conv", [1, 2048, 8, 8], 64),
+            ("dgrad", [1, 12, 1, 53], 2560),
+            ("dgrad", [1, 64, 8, 8], 2048),
+            ("wgrad", [1, 82, 1, 4096], 70),
+            ("wgrad", [1, 64, 64, 64], 64),
+        ]:
+            for last in (False, True):
+                name = f"one rounding of a{' channels-last' * last} 1x1 {op} of {x}"
+                on_gpu(name, dtype, deep_1x1, op, last, x, filters)
         for sizes in (
             (71, 4096, 82),
             (16, 8192, 256),
