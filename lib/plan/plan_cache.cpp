@@ -4,6 +4,7 @@
 #include "plan/cache_state.hpp"
 #include "plan/planner.hpp"
 #include "plan/stored_route.hpp"
+#include "seam/libraries.hpp"
 #include "seam/versions.hpp"
 
 namespace cudnnkit {
@@ -36,7 +37,9 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
   GlueLoader loader(card_of(handle).capability);
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
   Route& linked = program->route;
-  if (store_ && !linked.report.failure && !linked.provisional) {
+  // A library that this process lacks may be there for the next.
+  const bool lasts = !linked.provisional && unloadable_libraries().empty();
+  if (store_ && !linked.report.failure && lasts) {
     if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
       linked.report.warnings.push_back(*why);
     }

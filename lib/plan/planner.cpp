@@ -248,7 +248,6 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
   check_enumerator(policy.precision());
   Route route = route_or_remedy({target, graph, std::move(tuning_memory)}, policy);
   for (const Unloadable& library : unloadable_libraries()) {
-    route.provisional = true;
     route.report.warnings.push_back("engines may be missing. " + fault_of(library));
   }
   return route;

@@ -29,8 +29,8 @@ struct Route {
   // With no route, `report.failure` is set and there are no steps.
   Report report;
   // Whether a condition that may pass shaped it: an engine lost to a failure that says nothing of
-  // the problem, a library that does not load, or too little memory to tune. Such a route, or the
-  // lack of one, is neither cached nor stored.
+  // the problem, or too little memory to tune. Such a route, or the lack of one, is neither cached
+  // nor stored.
   bool provisional = false;
   // There is no route because no card could hold the problem, so no policy would help.
   bool too_large = false;

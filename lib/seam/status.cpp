@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/text.hpp"
+#include "seam/libraries.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -54,8 +55,11 @@ ErrorKind kind_of(cudaError_t status) {
   }
 }
 
-const char* advice(ErrorKind kind) {
-  if (kind == ErrorKind::broken_installation) return " Run `cudnnkit doctor` for the cause.";
+std::string advice(ErrorKind kind) {
+  if (kind == ErrorKind::broken_installation) {
+    const std::vector<Unloadable>& missing = unloadable_libraries();
+    return missing.empty() ? " Run `cudnnkit doctor` for the cause." : " " + fault_of(missing[0]);
+  }
   if (kind == ErrorKind::out_of_memory)
     return " Free device memory; nvidia-smi shows who holds it.";
   if (kind == ErrorKind::invalid_use) {

@@ -38,7 +38,8 @@ TEST_CASE("fusions, pointwise work, reductions and pooling are compiled from Vol
 
 TEST_CASE("convolutions are compiled for Pascal") {
   expect_compiled("conv x=8x32x16x16 w=32x1x3x3 groups=32 pin=conv:5", "p100");
-  expect_compiled("conv x=2x16x12x12 w=16x16x3x3 layout=nhwc then=gelu forbid=glue", "p100");
+  expect_compiled("conv x=2x16x12x12 w=16x16x3x3 dtype=f16 layout=nhwc then=gelu forbid=glue",
+                  "p100");
 }
 
 TEST_CASE("a convolution is fused as a gradient's dy, and not as its x") {

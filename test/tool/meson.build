@@ -7,17 +7,21 @@ program_tests = {
   'demo': ['host', 'run', ['demo']],
   'doctor': ['gpu', 'run', ['doctor']],
   'bench': ['gpu', 'bench', []],
-  'faults': ['gpu', 'run', ['check', '--cases', files('../cases/faults.txt')]],
+  'faults': ['gpu', 'check', ['pool ', '--cases', files('../cases/faults.txt')]],
   'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
-  'large': ['slow', 'run', ['check', '--cases', files('../cases/large.txt')]],
+  'large': ['slow', 'check', ['conv x=1x32x512x512x256', '--cases', files('../cases/large.txt')]],
 }
 foreach name, cases : {'valid': valid_cases, 'operations': files('../cases/operations.txt')}
-  check_cases = ['check', '--cases', cases]
+  too_large_to_replay = 'wgrad x=44x768x1x49'
   program_tests += {
-    name + ' replayed for v100': ['host', 'run', check_cases + ['--gpu', 'v100', '--host']],
-    name: ['gpu', 'run', check_cases],
-    name + ' on v100 routes': ['gpu', 'run', check_cases + ['--gpu', 'v100']],
-    name + ' in a CUDA graph': ['gpu', 'run', check_cases + ['--cuda-graph']],
+    name + ' replayed for v100': [
+      'host',
+      'check',
+      [too_large_to_replay, '--cases', cases, '--gpu', 'v100', '--host'],
+    ],
+    name: ['gpu', 'check', ['', '--cases', cases]],
+    name + ' on v100 routes': ['gpu', 'check', ['', '--cases', cases, '--gpu', 'v100']],
+    name + ' in a CUDA graph': ['gpu', 'check', ['', '--cases', cases, '--cuda-graph']],
   }
 endforeach
 

@@ -35,6 +35,21 @@ def run(tool: str, *arguments: str) -> None:
     pass_on(subprocess.run([tool, *arguments], check=False).returncode)
 
 
+def check(tool: str, may_skip: str, *arguments: str) -> None:
+    """Checks a file of cases. Only a case that starts with one of `may_skip` may be skipped."""
+    done = capture(tool, "check", "--json", *arguments)
+    cases = json.loads(done.stdout).get("cases", [])
+    for case in cases:
+        if case["outcome"] == "failed":
+            print("FAILED:", json.dumps(case, indent=2))
+    pass_on(done.returncode)
+    expected = tuple(filter(None, may_skip.split(";")))
+    for case in cases:
+        if case["outcome"] == "skipped":
+            expect(case["case"].startswith(expected), f"a skip was not expected: {case}")
+            print("SKIPPED:", case["case"])
+
+
 def usage(tool: str) -> None:
     for arguments, status, words in [
         (["--version"], 0, "cuDNN"),
@@ -97,7 +112,7 @@ def emit_runs(tool: str, case: str, *compiler: str) -> None:
         expect(": right" in done.stdout, "it checks its result")
 
 
-SCENARIOS: "list[Callable[..., None]]" = [run, usage, bench, store, emit_compiles, emit_runs]
+SCENARIOS: "list[Callable[..., None]]" = [run, check, usage, bench, store, emit_compiles, emit_runs]
 
 if __name__ == "__main__":
     {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]](*sys.argv[2:])
