@@ -1,6 +1,6 @@
 #include "contender.hpp"
 #include "core/text.hpp"
-#include "seam/status.hpp"
+#include "driver/status.hpp"
 
 namespace cudnnkit::bench {
 namespace {

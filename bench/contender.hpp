@@ -15,7 +15,7 @@ namespace cudnnkit::bench {
 
 // Queues the work once.
 using Run = std::function<void()>;
-// Indexed by NodeId.
+// Indexed by BufferId.
 using Pointers = std::vector<void*>;
 using Scalars = std::vector<double>;
 

@@ -30,7 +30,7 @@ struct Matrix {
     batch_stride = tensor.dims[0] == 1 ? 0 : tensor.strides[0];
   }
 
-  detail::NodeId node;
+  detail::BufferId node;
   cudaDataType_t type;
   cublasOperation_t operation;
   int leading;

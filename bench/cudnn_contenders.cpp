@@ -1,8 +1,8 @@
-#include "backend/engine_search.hpp"
 #include "contender.hpp"
 #include "core/text.hpp"
+#include "driver/status.hpp"
+#include "engines/engine_search.hpp"
 #include "runtime/link.hpp"
-#include "seam/status.hpp"
 #include "single_graph.hpp"
 
 namespace cudnnkit::bench {
@@ -12,7 +12,7 @@ enum class Call { raw, through_builders };
 
 // `nodes` gives the graph node of the tensors with the ids 1, 2, ...
 Contender executing(Arena& arena, const backend::ExecutionPlan& plan,
-                    const std::vector<detail::NodeId>& nodes, Call call) {
+                    const std::vector<detail::BufferId>& nodes, Call call) {
   const std::shared_ptr<void> workspace = device_memory(plan.workspace_size());
   const auto bind = [=, handle = arena.handle](const Pointers& pointers, const Scalars&) -> Run {
     backend::VariantPackBuilder builder(plan);
@@ -30,8 +30,8 @@ Contender executing(Arena& arena, const backend::ExecutionPlan& plan,
                             engine.compiles_at_run_time() ? ", compiled at run time" : "")};
 }
 
-std::vector<detail::NodeId> nodes_of(const Problem& problem) {
-  std::vector<detail::NodeId> nodes;
+std::vector<detail::BufferId> nodes_of(const Problem& problem) {
+  std::vector<detail::BufferId> nodes;
   for (const PlainTensor& tensor : problem.tensors) nodes.push_back(tensor.node.value_or(0));
   return nodes;
 }
@@ -56,9 +56,9 @@ Contender raw_execute_of_untuned(Arena& arena) {
   if (route.steps.size() != 1 || !route.steps[0].plan) {
     detail::fail(ErrorKind::no_route, "the route is not one cuDNN plan");
   }
-  std::vector<detail::NodeId> nodes;
-  for (const detail::Ref& tensor : detail::tensors_of(route.steps[0].task)) {
-    nodes.push_back(route.buffers[tensor.buffer].node);
+  std::vector<detail::BufferId> nodes;
+  for (const detail::TensorView& tensor : detail::tensors_of(route.steps[0].region)) {
+    nodes.push_back(route.buffers[tensor.buffer].binding);
   }
   return executing(arena, *route.steps[0].plan, nodes, Call::raw);
 }

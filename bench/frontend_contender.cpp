@@ -5,6 +5,7 @@
 #include "contender.hpp"
 #include "core/conv_roles.hpp"
 #include "core/text.hpp"
+#include "ops/all.hpp"
 
 namespace cudnnkit::bench {
 namespace {
@@ -58,22 +59,24 @@ Attributes with_geometry(const Conv& conv) {
   return attributes;
 }
 
-Node add_operation(fe::graph::Graph& graph, const detail::Computation& what,
+Node add_operation(fe::graph::Graph& graph, const detail::Operator& op,
                    const std::vector<Node>& in) {
   namespace g = fe::graph;
-  switch (what.kind) {
+  const auto geometry = [&] { return dynamic_cast<const detail::Convolution&>(op).geometry; };
+  switch (op.kind().value()) {
     case OperationKind::matmul:
       return graph.matmul(in[0], in[1], g::Matmul_attributes());
     case OperationKind::conv:
-      return graph.conv_fprop(in[0], in[1], with_geometry<g::Conv_fprop_attributes>(what.conv));
+      return graph.conv_fprop(in[0], in[1], with_geometry<g::Conv_fprop_attributes>(geometry()));
     case OperationKind::dgrad:
-      return graph.conv_dgrad(in[0], in[1], with_geometry<g::Conv_dgrad_attributes>(what.conv));
+      return graph.conv_dgrad(in[0], in[1], with_geometry<g::Conv_dgrad_attributes>(geometry()));
     case OperationKind::wgrad:
-      return graph.conv_wgrad(in[1], in[0], with_geometry<g::Conv_wgrad_attributes>(what.conv));
+      return graph.conv_wgrad(in[1], in[0], with_geometry<g::Conv_wgrad_attributes>(geometry()));
     default:
       break;
   }
-  const auto mode = g::Pointwise_attributes().set_mode(mode_of(what.pointwise.mode()));
+  const auto mode = g::Pointwise_attributes().set_mode(
+      mode_of(dynamic_cast<const detail::Elementwise&>(op).function.mode()));
   return in.size() == 1 ? graph.pointwise(in[0], mode) : graph.pointwise(in[0], in[1], mode);
 }
 
@@ -100,7 +103,7 @@ std::shared_ptr<fe::graph::Graph> graph_of(const Problem& problem) {
       }
       inputs.push_back(nodes[input]);
     }
-    nodes[operation.output] = add_operation(*graph, operation.what, inputs);
+    nodes[operation.output] = add_operation(*graph, *operation.op, inputs);
     describe(*nodes[operation.output], problem.tensors[operation.output]);
   }
   return graph;
@@ -115,7 +118,7 @@ Contender frontend(Arena& arena) {
   require(graph->validate());
   require(graph->build_operation_graph(handle));
   require(graph->create_execution_plans({fe::HeurMode_t::A, fe::HeurMode_t::FALLBACK}));
-  if (detail::multiplies(problem.head().what.kind) && problem.operand(0).type == f32 &&
+  if (detail::is_product(problem.head().op->kind()) && problem.operand(0).type == f32 &&
       arena.given.policy.precision() != Precision::tf32) {
     graph->deselect_numeric_notes({fe::NumericalNote_t::TENSOR_CORE});
   }

@@ -3,9 +3,9 @@
 
 #include "child_processes.hpp"
 #include "core/text.hpp"
+#include "driver/device.hpp"
+#include "driver/versions.hpp"
 #include "race.hpp"
-#include "seam/device.hpp"
-#include "seam/versions.hpp"
 #include "targets.hpp"
 
 namespace cudnnkit::bench {

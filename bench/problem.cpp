@@ -4,6 +4,7 @@
 
 #include "core/conv_roles.hpp"
 #include "core/strides.hpp"
+#include "ops/reshape.hpp"
 
 namespace cudnnkit::bench {
 namespace {
@@ -16,10 +17,9 @@ void raise_rank(PlainTensor& tensor) {
   }
 }
 
-PlainTensor stored(const detail::GraphData& graph, detail::NodeId id,
-                   const detail::Placement& placement) {
-  const detail::Node& node = graph.nodes[id];
-  return {node.name, placement.type, node.dims, placement.strides, placement.alignment, id};
+PlainTensor stored(const detail::GraphData& graph, detail::BufferId id) {
+  const detail::TensorView& view = graph.values[id].view;
+  return {graph.name_of(id), view.type, view.dims, view.strides, view.buffer_alignment, id};
 }
 
 // Fusion engines want one layout throughout the operations that follow the first.
@@ -39,27 +39,31 @@ void follow_result_layout(Problem& problem) {
 
 std::optional<Problem> plain_problem(const detail::GraphData& graph) {
   Problem problem;
-  std::vector<std::size_t> tensor_of(graph.nodes.size());
-  for (detail::NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const detail::Node& node = graph.nodes[id];
+  std::vector<std::size_t> tensor_of(graph.values.size());
+  for (detail::BufferId id = 0; id < graph.values.size(); ++id) {
+    const detail::GraphValue& value = graph.values[id];
+    const Dims& dims = value.view.dims;
     tensor_of[id] = problem.tensors.size();
-    if (const auto* input = std::get_if<detail::InputNode>(&node.what)) {
-      problem.tensors.push_back(stored(graph, id, input->placement));
-    } else if (const auto* what = std::get_if<detail::Computation>(&node.what)) {
-      if (!detail::multiplies(what->kind) && what->kind != OperationKind::pointwise) return {};
-      PlainOperation operation{*what, {}, tensor_of[id]};
-      for (const detail::NodeId operand : node.operands) {
-        operation.inputs.push_back(tensor_of[operand]);
-      }
+    if (value.kind == detail::ValueKind::input) {
+      problem.tensors.push_back(stored(graph, id));
+      continue;
+    }
+    if (!value.producer) return {};
+    const detail::Node& node = graph.producer_of(id);
+    const std::size_t first = tensor_of[node.inputs[0].buffer];
+    if (detail::is_product(node.kind()) || node.kind() == OperationKind::pointwise) {
+      PlainOperation operation{node.op, {}, tensor_of[id]};
+      for (const detail::TensorView& input : node.inputs)
+        operation.inputs.push_back(tensor_of[input.buffer]);
       problem.operations.push_back(operation);
-      problem.tensors.push_back({node.name, f32, node.dims, packed.strides(node.dims), 16, {}});
-    } else if (const auto* output = std::get_if<detail::OutputNode>(&node.what)) {
-      problem.tensors[tensor_of[node.operands[0]]] = stored(graph, id, output->placement);
-    } else if (std::holds_alternative<detail::ReshapeNode>(node.what)) {
+      problem.tensors.push_back({graph.name_of(id), f32, dims, packed.strides(dims), 16, {}});
+    } else if (value.kind == detail::ValueKind::output) {
+      problem.tensors[first] = stored(graph, id);
+    } else if (node.as<detail::Reshape>() != nullptr) {
       // In a case line, only the vector of a bias or a scale is reshaped.
-      tensor_of[id] = tensor_of[node.operands[0]];
-      problem.tensors[tensor_of[id]].dims = node.dims;
-      problem.tensors[tensor_of[id]].strides = packed.strides(node.dims);
+      tensor_of[id] = first;
+      problem.tensors[first].dims = dims;
+      problem.tensors[first].strides = packed.strides(dims);
     } else {
       return {};
     }

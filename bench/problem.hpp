@@ -15,12 +15,12 @@ struct PlainTensor {
   Dims dims;
   Dims strides;
   std::size_t alignment = 16;
-  std::optional<detail::NodeId> node;  // Empty if it is virtual.
+  std::optional<detail::BufferId> node;  // Empty if it is virtual.
 };
 
 // Tensors are named by their positions.
 struct PlainOperation {
-  detail::Computation what;
+  std::shared_ptr<const detail::Operator> op;
   std::vector<std::size_t> inputs;
   std::size_t output = 0;
 };

@@ -76,9 +76,9 @@ Group group_of(const std::string& line) {
   const detail::Case given = detail::parse_case(line);
   const std::optional<Problem> problem = plain_problem(detail::data_of(given.graph));
   if (!problem) return Group::other;
-  const OperationKind kind = problem->head().what.kind;
+  const OperationKind kind = problem->head().op->kind().value();
   const PlainTensor& first = problem->operand(0);
-  if (!detail::multiplies(kind)) {
+  if (!detail::is_product(kind)) {
     return detail::same_places(first.dims, first.strides, problem->result().strides)
                ? Group::pointwise
                : Group::layout_change;
@@ -92,7 +92,7 @@ Group group_of(const std::string& line) {
 }
 
 void check_result(Arena& arena, const Contender& contender, Entry& entry) {
-  detail::CheckOptions sampled{arena.given.policy.precision()};
+  detail::CheckOptions sampled{arena.given.policy};
   sampled.dense_multiply_adds = sampled.dense_elements = 1e6;
   const detail::Verdict verdict = detail::check_on_device(
       arena.graph(),
@@ -115,14 +115,14 @@ CaseResult race(const std::string& line, Group group, std::chrono::milliseconds 
 
   CaseResult result{line, group};
   std::vector<Contender> contenders;  // They own what their runs use.
-  std::vector<Lane> lanes;
+  std::vector<BoundPlan> lanes;
   for (const Starter& starter : starters_of(group, tuning)) {
     Entry& entry = result.entries.emplace_back();
     entry.name = starter.name;
     const std::optional<Contender> contender = qualify(arena, starter, entry);
     if (!contender) continue;
     contenders.push_back(*contender);
-    Lane& lane = lanes.emplace_back();
+    BoundPlan& lane = lanes.emplace_back();
     for (const detail::DeviceBuffers& set : sets) {
       lane.runs.push_back(contenders.back().bind(set.pointers(), set.scalars()));
     }

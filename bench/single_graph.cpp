@@ -1,31 +1,11 @@
 #include "single_graph.hpp"
 
-#include "backend/engine_rules.hpp"
 #include "core/text.hpp"
+#include "engines/engine_rules.hpp"
 
 namespace cudnnkit::bench {
-namespace {
 
-using backend::ConvBuilder;
 using backend::Tensor;
-
-backend::Operation operation_of(const detail::Computation& what, const std::vector<Tensor>& in,
-                                const Tensor& out) {
-  switch (what.kind) {
-    case OperationKind::matmul:
-      return backend::MatmulBuilder(in[0], in[1], out).build();
-    case OperationKind::conv:
-      return ConvBuilder::forward(in[0], in[1], out, what.conv).build();
-    case OperationKind::dgrad:
-      return ConvBuilder::dgrad(in[0], in[1], out, what.conv).build();
-    case OperationKind::wgrad:
-      return ConvBuilder::wgrad(in[0], in[1], out, what.conv).build();
-    default:
-      return backend::PointwiseBuilder(what.pointwise, in, out).build();
-  }
-}
-
-}  // namespace
 
 backend::OperationGraph single_graph(const backend::Target& target, const Problem& problem) {
   std::vector<Tensor> tensors;
@@ -39,7 +19,7 @@ backend::OperationGraph single_graph(const backend::Target& target, const Proble
   for (const PlainOperation& operation : problem.operations) {
     std::vector<Tensor> inputs;
     for (const std::size_t input : operation.inputs) inputs.push_back(tensors[input]);
-    graph.add(operation_of(operation.what, inputs, tensors[operation.output]));
+    graph.add(operation.op->to_cudnn(inputs, {tensors[operation.output]}));
   }
   return graph.build();
 }

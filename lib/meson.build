@@ -7,7 +7,22 @@ cudnnkit_private_deps = [
 embed = [python, files('../build-support/embed.py'), '@OUTPUT@', '@INPUT@']
 
 library_sources = []
-foreach part : ['core', 'seam', 'backend', 'graph', 'rewrite', 'glue', 'plan', 'runtime']
+foreach part : [
+  'core',
+  'driver',
+  'backend',
+  'engines',
+  'ir',
+  'graph',
+  'ops',
+  'glue',
+  'passes',
+  'rewrite',
+  'plan',
+  'store',
+  'exec',
+  'runtime',
+]
   subdir(part)
 endforeach
 

@@ -7,12 +7,14 @@ gpu_env = get_option('require_gpu') ? {'CUDNNKIT_REQUIRE_GPU': '1'} : {}
 
 foreach part : [
   'core',
-  'seam',
   'backend',
+  'engines',
   'graph',
+  'passes',
   'rewrite',
   'glue',
   'plan',
+  'store',
   'runtime',
   'reference',
   'check',

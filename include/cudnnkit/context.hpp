@@ -4,6 +4,7 @@
 #include <cudnn.h>
 
 #include <cstddef>
+#include <cudnnkit/allocator.hpp>
 #include <cudnnkit/export.hpp>
 #include <cudnnkit/plan_cache.hpp>
 #include <memory>
@@ -16,16 +17,6 @@ namespace detail {
 struct Access;
 class ContextState;
 }  // namespace detail
-
-/// A source of device memory, to use in place of cudaMalloc.
-class CUDNNKIT_API Allocator {
- public:
-  virtual ~Allocator() = default;
-  /// Memory aligned to 256 bytes for use on `stream`, or null if there is none.
-  virtual void* allocate(std::size_t bytes, cudaStream_t stream) = 0;
-  /// Work queued on `stream` may still use the memory.
-  virtual void deallocate(void* pointer, std::size_t bytes, cudaStream_t stream) noexcept = 0;
-};
 
 /// What a context borrows from its caller. Anything lent must outlive the context.
 class ContextOptions {

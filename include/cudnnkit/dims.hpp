@@ -6,6 +6,8 @@
 #include <cudnnkit/error.hpp>
 #include <cudnnkit/export.hpp>
 #include <initializer_list>
+#include <iosfwd>
+#include <string>
 #include <type_traits>
 #include <vector>
 
@@ -51,6 +53,10 @@ class CUDNNKIT_API Dims {
   std::array<std::int64_t, max_rank> values_{};
   std::size_t size_ = 0;
 };
+
+/// Such as "[2,3]".
+CUDNNKIT_API std::string to_string(const Dims& dims);
+CUDNNKIT_API std::ostream& operator<<(std::ostream& out, const Dims& dims);
 
 /// The product of the sizes. Throws invalid_problem if one is negative or the product overflows.
 CUDNNKIT_API std::int64_t element_count(const Dims& dims);

@@ -13,6 +13,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace cudnnkit {
 
@@ -27,6 +28,7 @@ class Storage {
   Storage() = default;
   Storage(const Layout& layout) : layout_(layout) {}
   Storage(DataType type) : type_(type) {}
+  Storage(DataType type, const Layout& layout) : layout_(layout), type_(type) {}
 
   /// Default: the graph's type.
   Storage& type(DataType type) { return type_ = type, *this; }
@@ -49,13 +51,25 @@ class Value {
   /// Belongs to no graph; using it is an error.
   Value() = default;
 
-  const Dims& dims() const { return dims_; }
+  const Dims& dims() const& { return dims_; }
+  /// By value, so that `for (auto size : graph.relu(x).dims())` is safe.
+  Dims dims() && { return dims_; }
+  /// For an input, an output or a cast, its own. For any other result, the widest among the inputs
+  /// that it came from; for a number, f32.
+  DataType type() const { return type_; }
+  /// The user's, or such as "conv#3", as reports and errors give it.
+  const std::string& name() const { return name_; }
 
  private:
   friend struct detail::Access;
 
+  Value(std::uint64_t graph, std::size_t id, std::string name, DataType type, const Dims& dims)
+      : graph_(graph), id_(id), name_(std::move(name)), type_(type), dims_(dims) {}
+
   std::uint64_t graph_ = 0;
-  std::size_t node_ = 0;
+  std::size_t id_ = 0;
+  std::string name_;
+  DataType type_ = f32;
   Dims dims_;
 };
 
@@ -64,6 +78,7 @@ class Value {
 ///
 /// Intermediates are held in f32, or f64 if an operand is f64. One that feeds a matmul or a
 /// convolution is first rounded to the widest type among the inputs that both operands came from.
+/// `Intermediates::narrow` allows more rounding, which 16-bit networks need to be fast.
 /// A negative axis counts from the last.
 class CUDNNKIT_API Graph {
  public:
@@ -117,8 +132,13 @@ class CUDNNKIT_API Graph {
   /// Multiplies by a vector, along the same axis as `bias`.
   Value scale(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
 
-  /// Reduced axes stay, with size 1.
+  /// Rounds to `type`. What follows treats the result as it would an input of that type.
+  Value cast(const Value& x, DataType type);
+
+  /// Reduced axes stay, with size 1. An empty list reduces nothing.
   Value reduce(ReduceMode mode, const Value& x, const Dims& axes);
+  /// Over every axis.
+  Value reduce(ReduceMode mode, const Value& x);
   Value pool(const Value& x, const Pool& pool);
   /// The gradient of a pooling's x.
   Value pool_backward(const Value& dy, const Value& x, const Pool& pool);

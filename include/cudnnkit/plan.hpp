@@ -11,7 +11,9 @@
 #include <initializer_list>
 #include <memory>
 #include <optional>
+#include <string>
 #include <type_traits>
+#include <utility>
 #include <vector>
 
 namespace cudnnkit {
@@ -32,6 +34,16 @@ class CUDNNKIT_API Binding {
   template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
   Binding(const Value& scalar, Integer number) : Binding(scalar, static_cast<double>(number)) {}
 
+  /// The same by the name that the graph was given. Looking a name up costs a little on each run.
+  Binding(std::string name, void* pointer);
+  Binding(std::string name, const void* pointer);
+  Binding(std::string name, std::nullptr_t)
+      : Binding(std::move(name), static_cast<void*>(nullptr)) {}
+  Binding(std::string scalar, double number);
+  template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
+  Binding(std::string scalar, Integer number)
+      : Binding(std::move(scalar), static_cast<double>(number)) {}
+
  private:
   friend struct detail::Access;
   enum class Kind { writable, read_only, number };
@@ -39,10 +51,24 @@ class CUDNNKIT_API Binding {
   Binding(const Value& value, Kind kind);
 
   std::uint64_t graph_;
-  std::size_t node_;
+  std::size_t id_;
+  std::optional<std::string> name_;
   Kind kind_;
   const void* pointer_ = nullptr;
   double number_ = 0;
+};
+
+/// What a plan must be given for one of its graph's inputs, scalars or outputs.
+struct PlanTensor {
+  enum class Use { input, constant, scalar, updated, output };
+
+  std::string name;
+  Use use = Use::input;
+  DataType type = f32;
+  Dims dims;
+  Dims strides;           ///< In elements.
+  std::size_t bytes = 0;  ///< From its first element to its last; 0 for a scalar.
+  std::size_t alignment = 0;
 };
 
 /// A compiled graph. Copies share it, and it may run from many threads, on any context of the
@@ -59,6 +85,14 @@ class CUDNNKIT_API Plan {
   /// binds other constants than a live CUDA graph does: it allocates room to pack them in.
   void run(Context& context, std::initializer_list<Binding> bindings) const;
   void run(Context& context, const std::vector<Binding>& bindings) const;
+
+  /// One run, as `run` does it, that also waits for the work and returns the report with each
+  /// step's time. Steps that run once have a time only if they ran. Call `run` first, since a first
+  /// launch loads kernels. Throws invalid_use inside a CUDA-graph capture.
+  [[nodiscard]] Report profile(Context& context, const std::vector<Binding>& bindings) const;
+
+  /// Everything that a run must bind, in the order in which the graph declared it.
+  std::vector<PlanTensor> tensors() const;
 
   /// Reserves the plan's memory on another context. Otherwise its first run there does.
   void prepare(Context& context) const;
@@ -86,12 +120,12 @@ struct CompileResult {
 };
 
 /// As `compile`, but returns "no route" in place of throwing it. Other errors still throw.
-CUDNNKIT_API CompileResult try_compile(Context& context, const Graph& graph,
-                                       const Policy& policy = {});
+[[nodiscard]] CUDNNKIT_API CompileResult try_compile(Context& context, const Graph& graph,
+                                                     const Policy& policy = {});
 
 /// The route that a card would get, from plans that cuDNN finalizes. Needs no GPU.
-/// With no route, the report's `failure` is set.
-CUDNNKIT_API Report explain(const DeviceProfile& card, const Graph& graph,
-                            const Policy& policy = {});
+/// With no route, the report's `failure` is set. A policy's `route_for` takes the place of `card`.
+[[nodiscard]] CUDNNKIT_API Report explain(const DeviceProfile& card, const Graph& graph,
+                                          const Policy& policy = {});
 
 }  // namespace cudnnkit

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cudnnkit/device_profile.hpp>
+#include <cudnnkit/operation_kind.hpp>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -18,6 +19,14 @@ enum class Precision {
   exact,   ///< True f32.
   tf32,    ///< Operands may be rounded to 10 mantissa bits, on Ampere and later.
   tf32x3,  ///< Matmuls may run as three TF32 products, for near-f32 accuracy. The rest is exact.
+};
+
+/// How the values between a graph's operations are held. Sums and statistics are in f32 in both.
+enum class Intermediates {
+  wide,  ///< In f32, or f64. They are rounded only where they feed a matmul or a convolution.
+  /// Mixed precision, as frameworks do it. Any intermediate may be rounded to the graph's type, and
+  /// so may an f32 operand or bias of a product. A scale may be folded into constant weights.
+  narrow,
 };
 
 enum class Determinism {
@@ -38,9 +47,6 @@ enum class EngineNote {
   winograd,     ///< Spreads them over a tile of results.
   tensor_core,  ///< May spread a NaN from one group of a convolution to its neighbours.
 };
-
-/// The leading operation of a cuDNN graph. Engine numbers mean something only within one.
-enum class OperationKind { matmul, conv, dgrad, wgrad, pointwise, reduce, pool, pool_backward };
 
 /// An engine, as reports name it. Numbers change between cuDNN versions.
 struct EngineId {
@@ -69,11 +75,15 @@ class Policy {
  public:
   /// Default exact.
   Policy& precision(Precision value) { return precision_ = value, *this; }
+  /// Default wide.
+  Policy& intermediates(Intermediates value) { return intermediates_ = value, *this; }
   /// Default any.
   Policy& determinism(Determinism value) { return determinism_ = value, *this; }
   /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
   Policy& max_workspace(std::size_t bytes) { return max_workspace_ = bytes, *this; }
   Policy& forbid(Feature feature) { return forbidden_ |= bit(feature), *this; }
+  /// Takes back a `forbid`.
+  Policy& allow(Feature feature) { return forbidden_ &= ~bit(feature), *this; }
   /// Never use an engine that has this note.
   Policy& refuse(EngineNote note) { return refused_ |= bit(note), *this; }
   /// Never use this engine.
@@ -86,6 +96,7 @@ class Policy {
   Policy& tune(Tuning tuning) { return tuning_ = std::move(tuning), *this; }
 
   Precision precision() const { return precision_; }
+  Intermediates intermediates() const { return intermediates_; }
   Determinism determinism() const { return determinism_; }
   std::size_t max_workspace() const { return max_workspace_; }
   bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
@@ -102,6 +113,7 @@ class Policy {
   }
 
   Precision precision_ = Precision::exact;
+  Intermediates intermediates_ = Intermediates::wide;
   Determinism determinism_ = Determinism::any;
   std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
   unsigned forbidden_ = 0;

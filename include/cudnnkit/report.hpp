@@ -19,7 +19,8 @@ struct CUDNNKIT_API Report {
     std::optional<EngineId> engine;  ///< Empty for glue.
     std::vector<std::string> notes;  ///< cuDNN's numerical and behaviour notes.
     std::string knobs;
-    std::size_t workspace = 0;  ///< The engine's own, in bytes.
+    std::size_t workspace = 0;           ///< The engine's own, in bytes.
+    std::optional<double> microseconds;  ///< Set by `Plan::profile`.
   };
   /// A rewrite that was applied, or a route that was not taken.
   struct Decision {
@@ -38,6 +39,8 @@ struct CUDNNKIT_API Report {
   std::optional<std::string> failure;
 
   std::string text() const;
+  /// A few lines, whatever the size of the graph: the steps and rewrites by kind, and the warnings.
+  std::string summary() const;
   std::string json() const;
 };
 

@@ -3,7 +3,7 @@
 #include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "core/text.hpp"
-#include "seam/status.hpp"
+#include "driver/status.hpp"
 
 namespace cudnnkit::backend {
 namespace {

@@ -5,7 +5,7 @@
 #include "backend/enum_names.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
-#include "seam/seam.hpp"
+#include "driver/seam.hpp"
 
 namespace cudnnkit::detail {
 namespace {

@@ -1,11 +1,11 @@
 #include <cudnnkit/backend/engine.hpp>
 #include <mutex>
 
-#include "backend/engine_rules.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/target_state.hpp"
 #include "core/text.hpp"
-#include "seam/status.hpp"
+#include "driver/status.hpp"
+#include "engines/engine_rules.hpp"
 
 namespace cudnnkit::backend {
 namespace {

@@ -1,12 +1,12 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
-#include "backend/engine_rules.hpp"
 #include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "seam/status.hpp"
+#include "driver/status.hpp"
+#include "engines/engine_rules.hpp"
 
 namespace cudnnkit {
 namespace {

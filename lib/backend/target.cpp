@@ -5,9 +5,9 @@
 #include "core/access.hpp"
 #include "core/profile_json.hpp"
 #include "core/text.hpp"
-#include "seam/libraries.hpp"
-#include "seam/status.hpp"
-#include "seam/versions.hpp"
+#include "driver/libraries.hpp"
+#include "driver/status.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit {
 namespace {

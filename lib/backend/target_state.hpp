@@ -2,8 +2,8 @@
 
 #include <cudnnkit/backend/target.hpp>
 
-#include "seam/device.hpp"
-#include "seam/driver.hpp"
+#include "driver/device.hpp"
+#include "driver/driver.hpp"
 
 namespace cudnnkit::detail {
 

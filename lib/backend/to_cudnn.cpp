@@ -2,14 +2,11 @@
 
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 namespace cudnnkit::detail {
 
-cudnnDataType_t to_cudnn(DataType type) {
-  if (type == f16) return CUDNN_DATA_HALF;
-  if (type == bf16) return CUDNN_DATA_BFLOAT16;
-  return type == f32 ? CUDNN_DATA_FLOAT : CUDNN_DATA_DOUBLE;
-}
+cudnnDataType_t to_cudnn(DataType type) { return traits_of(type).cudnn; }
 
 cudnnPointwiseMode_t to_cudnn(PointwiseMode mode) {
   // clang-format off

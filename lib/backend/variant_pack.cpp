@@ -9,7 +9,7 @@
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
-#include "seam/device.hpp"
+#include "driver/device.hpp"
 
 namespace cudnnkit::backend {
 namespace {

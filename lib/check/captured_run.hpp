@@ -3,7 +3,7 @@
 #include <cudnnkit/plan.hpp>
 #include <vector>
 
-#include "seam/status.hpp"
+#include "driver/status.hpp"
 
 namespace cudnnkit::detail {
 

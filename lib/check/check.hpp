@@ -11,6 +11,7 @@
 
 #include "graph/graph_data.hpp"
 #include "plan/route.hpp"
+#include "reference/limits.hpp"
 
 // Runs a graph on random inputs and compares every output and update with the f64 reference.
 // A wrong result is a verdict. A failure to run at all, such as a device fault, is thrown.
@@ -31,7 +32,7 @@ struct Verdict {
 
 struct CheckOptions {
   // What the plan was allowed, which sets the limit.
-  Precision precision = Precision::exact;
+  Allowance allowance{};
   std::uint64_t seed = 1;
   // Outputs are sampled if the graph has more multiply-adds than this, or a larger tensor.
   double dense_multiply_adds = 2e9;
@@ -40,7 +41,7 @@ struct CheckOptions {
   DataType input_values = f64;
 };
 
-// Both lists are indexed by NodeId. Inputs and outputs have pointers, null if they are empty.
+// Both lists are indexed by BufferId. Inputs and outputs have pointers, null if they are empty.
 using Launch =
     std::function<void(const std::vector<void*>& pointers, const std::vector<double>& scalars)>;
 
@@ -67,7 +68,7 @@ class DeviceBuffers {
   DeviceBuffers& operator=(DeviceBuffers&&) noexcept;
   ~DeviceBuffers();
 
-  // Indexed by NodeId.
+  // Indexed by BufferId.
   const std::vector<void*>& pointers() const;
   const std::vector<double>& scalars() const;
 

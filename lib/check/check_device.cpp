@@ -2,10 +2,10 @@
 #include "check/judge.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "driver/device.hpp"
+#include "driver/status.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
-#include "seam/device.hpp"
-#include "seam/status.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -49,12 +49,10 @@ Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
 std::vector<Binding> bindings_for(const GraphData& graph, const std::vector<void*>& pointers,
                                   const std::vector<double>& scalars) {
   std::vector<Binding> bindings;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const auto& what = graph.nodes[id].what;
-    if (std::holds_alternative<ScalarNode>(what)) {
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    if (graph.values[id].kind == ValueKind::scalar) {
       bindings.emplace_back(value_of(graph, id), scalars.at(id));
-    } else if (std::holds_alternative<InputNode>(what) ||
-               std::holds_alternative<OutputNode>(what)) {
+    } else if (graph.values[id].has_pointer()) {
       bindings.emplace_back(value_of(graph, id), pointers.at(id));
     }
   }

@@ -15,12 +15,10 @@ constexpr double max_replay_bytes = 0x1p31;
 double replay_bytes(const GraphData& graph) {
   double stored = 0;
   double largest = 0;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Dims& dims = graph.nodes[id].dims;
-    largest = std::max(largest, static_cast<double>(element_count(dims)));
-    if (const Placement* placement = placement_of(graph, id)) {
-      stored += static_cast<double>(span(dims, placement->strides) * size_of(placement->type));
-    }
+  for (const GraphValue& value : graph.values) {
+    largest = std::max(largest, static_cast<double>(element_count(value.view.dims)));
+    if (value.has_pointer())
+      stored += static_cast<double>(graph.ir.buffers[value.view.buffer].bytes);
   }
   return std::max(stored, largest * sizeof(double));
 }

@@ -17,24 +17,24 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 constexpr double peak_factor = 4;
 
 std::vector<double> read_elements(const TestTensor& tensor, const Expected& expected) {
-  const DataType type = tensor.placement.type;
+  const DataType type = tensor.view.type;
   const auto byte_of = [&](const Dims& index) {
-    return offset_of(index, tensor.placement.strides) * size_of(type);
+    return offset_of(index, tensor.view.strides) * size_of(type);
   };
   std::vector<double> got;
   got.reserve(expected.estimates.size());
   for (const std::int64_t position : expected.positions) {
     double element = 0;
-    tensor.memory.read(byte_of(index_at(position, tensor.dims)), &element, size_of(type));
+    tensor.memory.read(byte_of(index_at(position, tensor.view.dims)), &element, size_of(type));
     got.push_back(load_number(type, &element));
   }
   if (got.size() == expected.estimates.size()) return got;
   std::vector<unsigned char> bytes(tensor.memory.size());
   tensor.memory.read(0, bytes.data(), bytes.size());
-  Dims index = filled(tensor.dims.size(), 0);
+  Dims index = filled(tensor.view.dims.size(), 0);
   do {
     got.push_back(load_number(type, &bytes[byte_of(index)]));
-  } while (advance(index, tensor.dims));
+  } while (advance(index, tensor.view.dims));
   return got;
 }
 
@@ -76,11 +76,11 @@ struct Norms {
 }  // namespace
 
 Verdict compare(const TestTensor& tensor, const Expected& expected, double limit) {
-  const DataType type = tensor.placement.type;
+  const DataType type = tensor.view.type;
   const std::vector<double> got = read_elements(tensor, expected);
   const auto stored = [&](std::size_t i) {
     Estimate estimate = expected.estimates[i];
-    if (estimate.value != 0) estimate.noise += 2 * underflow_step(type);
+    if (estimate.value != 0) estimate.noise += 2 * traits_of(type).underflow_step;
     return estimate;
   };
   const auto finite = [&](std::size_t i) {
@@ -129,7 +129,7 @@ Verdict compare(const TestTensor& tensor, const Expected& expected, double limit
   const std::int64_t position =
       expected.positions.empty() ? static_cast<std::int64_t>(worst) : expected.positions[worst];
   verdict.outcome = Verdict::Outcome::failed;
-  verdict.message = cat(tensor.name, index_at(position, tensor.dims), ": got ",
+  verdict.message = cat(tensor.name, index_at(position, tensor.view.dims), ": got ",
                         exact_text(got[worst]), ", expected ", exact_text(stored(worst).value),
                         "; ", wrong, " of ", got.size(), " elements checked are out of bounds, ",
                         "and the relative L2 error is ", verdict.error, " (limit ", limit, ")");

@@ -17,13 +17,12 @@ constexpr double max_largest_tensors_held = 4;
 
 bool fits_densely(const GraphData& graph, const CheckOptions& options) {
   double held = 0;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    const Placement* placement = placement_of(graph, id);
-    const auto elements = static_cast<double>(stores(node) ? span(node.dims, placement->strides)
-                                                           : element_count(node.dims));
+  for (const GraphValue& value : graph.values) {
+    const TensorView& view = value.view;
+    const auto elements = static_cast<double>(value.is_stored() ? span(view.dims, view.strides)
+                                                                : element_count(view.dims));
     if (elements > options.dense_elements) return false;
-    if (placement == nullptr) held += elements;
+    if (value.kind == ValueKind::result) held += elements;
   }
   return held <= max_largest_tensors_held * options.dense_elements &&
          multiply_adds(graph) <= options.dense_multiply_adds;
@@ -44,23 +43,23 @@ Expectations::Expectations(const GraphData& graph, const TestTensors& tensors,
                            const CheckOptions& options)
     : graph_(graph), tensors_(tensors), options_(options) {
   if (fits_densely(graph, options)) {
-    dense_.emplace(graph, tensors.operands(), options.precision, Evaluation::Mode::dense);
+    dense_.emplace(graph, tensors.operands(), options.allowance, Evaluation::Mode::dense);
   }
 }
 
-Expected Expectations::of(NodeId node, const std::vector<std::int64_t>& wanted) const {
-  const std::int64_t count = element_count(graph_.nodes[node].dims);
+Expected Expectations::of(BufferId node, const std::vector<std::int64_t>& wanted) const {
+  const std::int64_t count = element_count(graph_.dims_of(node));
   if (!dense_ && count > 0) return sample(node, wanted);
   Expected expected{{}, std::vector<Estimate>(count)};
   for (std::int64_t i = 0; i < count; ++i) expected.estimates[i] = dense_->at(node, i);
   return expected;
 }
 
-Expected Expectations::sample(NodeId node, const std::vector<std::int64_t>& wanted) const {
+Expected Expectations::sample(BufferId node, const std::vector<std::int64_t>& wanted) const {
   const auto lazy = [&] {
-    return Evaluation(graph_, tensors_.operands(), options_.precision, Evaluation::Mode::lazy);
+    return Evaluation(graph_, tensors_.operands(), options_.allowance, Evaluation::Mode::lazy);
   };
-  const std::int64_t count = element_count(graph_.nodes[node].dims);
+  const std::int64_t count = element_count(graph_.dims_of(node));
   const double cost = lazy().cost_per_element(node);
   const auto affordable =
       static_cast<std::int64_t>(std::clamp(sample_multiply_adds / cost, min_samples, max_samples));

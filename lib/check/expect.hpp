@@ -13,10 +13,10 @@ class Expectations {
   Expectations(const GraphData& graph, const TestTensors& tensors, const CheckOptions& options);
 
   // For an output or update. A sample has the first and last elements, and those in `wanted`.
-  Expected of(NodeId node, const std::vector<std::int64_t>& wanted) const;
+  Expected of(BufferId node, const std::vector<std::int64_t>& wanted) const;
 
  private:
-  Expected sample(NodeId node, const std::vector<std::int64_t>& wanted) const;
+  Expected sample(BufferId node, const std::vector<std::int64_t>& wanted) const;
 
   const GraphData& graph_;
   const TestTensors& tensors_;

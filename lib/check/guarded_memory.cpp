@@ -7,7 +7,7 @@
 #include "core/footprint.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "seam/status.hpp"
+#include "driver/status.hpp"
 
 namespace cudnnkit::detail {
 namespace {

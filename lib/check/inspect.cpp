@@ -73,17 +73,27 @@ std::size_t find_all_set(const unsigned char* data, std::size_t from, std::size_
 // The offset of the next element whose exponent is all ones, or `bytes`.
 std::size_t find_non_finite(DataType type, const unsigned char* data, std::size_t from,
                             std::size_t bytes) {
-  if (type == f64) return find_all_set<std::uint64_t>(data, from, bytes, 0x7ff0000000000000);
-  if (type == f32) return find_all_set<std::uint32_t>(data, from, bytes, 0x7f800000);
-  return find_all_set<std::uint16_t>(data, from, bytes, type == f16 ? 0x7c00 : 0x7f80);
+  const TypeTraits& traits = traits_of(type);
+  const std::uint64_t mask = ((std::uint64_t{1} << traits.exponent_bits) - 1)
+                             << traits.mantissa_bits;
+  switch (size_of(type)) {
+    case 8:
+      return find_all_set(data, from, bytes, mask);
+    case 4:
+      return find_all_set(data, from, bytes, static_cast<std::uint32_t>(mask));
+    case 2:
+      return find_all_set(data, from, bytes, static_cast<std::uint16_t>(mask));
+    default:
+      fail(ErrorKind::invalid_use, "elements of ", type, " cannot be inspected.");
+  }
 }
 
 // For a tensor that does not overlap itself.
 Dims index_of_offset(const TestTensor& tensor, std::int64_t offset) {
-  const Dims& strides = tensor.placement.strides;
+  const Dims& strides = tensor.view.strides;
   Dims index = filled(strides.size(), 0);
   for (const std::int64_t axis : memory_order(strides)) {
-    if (tensor.dims[axis] == 1) continue;
+    if (tensor.view.dims[axis] == 1) continue;
     index[axis] = offset / strides[axis];
     offset %= strides[axis];
   }
@@ -98,8 +108,8 @@ struct Runs {
 };
 
 Runs runs_of(const TestTensor& tensor) {
-  const Dims order = memory_order(tensor.placement.strides);
-  Runs runs{permuted(tensor.dims, order), permuted(tensor.placement.strides, order)};
+  const Dims order = memory_order(tensor.view.strides);
+  Runs runs{permuted(tensor.view.dims, order), permuted(tensor.view.strides, order)};
   for (std::size_t axis = order.size(); axis-- > 0;) {
     if (runs.dims[axis] == 1) continue;
     if (runs.strides[axis] != runs.length) break;
@@ -112,7 +122,7 @@ Runs runs_of(const TestTensor& tensor) {
 // Looks through the elements in the bytes [begin, end).
 void inspect_run(const TestTensor& tensor, Scanner& scanner, std::size_t begin, std::size_t end,
                  Inspection& found) {
-  const DataType type = tensor.placement.type;
+  const DataType type = tensor.view.type;
   const std::size_t size = size_of(type);
   scanner.scan(begin, end, [&](std::size_t offset, const unsigned char* data, std::size_t bytes) {
     for (std::size_t at = 0; (at = find_non_finite(type, data, at, bytes)) < bytes; at += size) {
@@ -125,7 +135,7 @@ void inspect_run(const TestTensor& tensor, Scanner& scanner, std::size_t begin, 
             cat(tensor.name, index, " was never written, or came from memory that never was");
         return false;
       }
-      found.suspects.push_back(offset_of(index, packed.strides(tensor.dims)));
+      found.suspects.push_back(offset_of(index, packed.strides(tensor.view.dims)));
     }
     return true;
   });
@@ -141,7 +151,7 @@ std::string overrun_of(const TestTensor& tensor) {
 std::string inspect_input(const TestTensor& tensor) {
   const auto change = Scanner(tensor).first_change(0, tensor.memory.size());
   if (!change) return overrun_of(tensor);
-  const DataType type = tensor.placement.type;
+  const DataType type = tensor.view.type;
   const std::size_t element = *change / size_of(type);
   double now = 0;
   tensor.memory.read(element * size_of(type), &now, size_of(type));
@@ -153,7 +163,7 @@ std::string inspect_input(const TestTensor& tensor) {
 Inspection inspect_output(const TestTensor& tensor) {
   Inspection found{overrun_of(tensor), {}};
   if (!found.fault.empty() || tensor.memory.size() == 0) return found;
-  const std::size_t size = size_of(tensor.placement.type);
+  const std::size_t size = size_of(tensor.view.type);
   const Runs runs = runs_of(tensor);
   Scanner scanner(tensor);
   std::size_t end = 0;
@@ -162,7 +172,7 @@ Inspection inspect_output(const TestTensor& tensor) {
     const std::size_t begin = offset_of(run, runs.strides) * size;
     if (const auto change = scanner.first_change(end, begin)) {
       found.fault = cat("a gap in ", tensor.name, " was written, at offset ", *change / size,
-                        " under the strides ", tensor.placement.strides);
+                        " under the strides ", tensor.view.strides);
       break;
     }
     end = begin + runs.length * size;

@@ -6,21 +6,19 @@
 namespace cudnnkit::detail {
 
 Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOptions& options) {
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (!std::holds_alternative<InputNode>(graph.nodes[id].what)) continue;
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    if (graph.values[id].kind != ValueKind::input) continue;
     if (graph.updated.count(id) != 0) continue;
     std::string fault = inspect_input(*tensors.tensors()[id]);
     if (!fault.empty()) return failure(std::move(fault));
   }
-  const std::vector<NodeLimit> limits = limits_of(graph, options.precision);
+  const std::vector<ValueLimit> limits = limits_of(graph, options.allowance);
   const Expectations expectations(graph, tensors, options);
   Verdict closest;
   std::string skipped;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    if (!stores(node)) continue;
-    const bool updates = std::holds_alternative<UpdateNode>(node.what);
-    const TestTensor& tensor = *tensors.tensors()[updates ? node.operands[0] : id];
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    if (!graph.values[id].is_stored()) continue;
+    const TestTensor& tensor = *tensors.tensors()[graph.holder_of(id)];
     const Inspection inspection = inspect_output(tensor);
     if (!inspection.fault.empty()) return failure(inspection.fault);
     Verdict verdict = compare(tensor, expectations.of(id, inspection.suspects), limits[id].result);

@@ -11,7 +11,4 @@ namespace cudnnkit::detail {
 // Returns the first thing found that would go wrong on a GPU; empty if nothing.
 std::string replay(const Route& route, const TestTensors& tensors);
 
-// A part of an f32 number, with 10 mantissa bits.
-double tf32_part(Tf32Part part, double number);
-
 }  // namespace cudnnkit::detail

@@ -28,14 +28,14 @@ RouteMemory::RouteMemory(const Route& route, const TestTensors& tensors)
     : route_(route),
       tensors_(tensors),
       workspace_(Side::host, route.workspace_bytes, workspace_alignment),
-      derived_(Side::host, route.derived_bytes, workspace_alignment) {}
+      cached_(Side::host, route.cached_bytes, workspace_alignment) {}
 
-unsigned char* RouteMemory::address(const Ref& ref) const {
-  const Buffer& buffer = route_.buffers.at(ref.buffer);
-  const GuardedMemory* block = buffer.role == Role::temporary ? &workspace_ : &derived_;
+unsigned char* RouteMemory::address(const TensorView& view) const {
+  const Buffer& buffer = route_.buffers.at(view.buffer);
+  const GuardedMemory* block = buffer.role == Role::temporary ? &workspace_ : &cached_;
   std::size_t start = buffer.offset;
   if (buffer.role == Role::user || buffer.role == Role::constant) {
-    const auto& tensor = tensors_.tensors().at(buffer.node);
+    const auto& tensor = tensors_.tensors().at(buffer.binding);
     if (!tensor) throw RouteFault(cat(buffer.name, " is bound to no input or output"));
     block = &tensor->memory;
     start = 0;
@@ -44,54 +44,55 @@ unsigned char* RouteMemory::address(const Ref& ref) const {
     throw RouteFault(cat(buffer.name, " takes ", buffer.bytes, " bytes from byte ", start,
                          " of memory that has ", block->size()));
   }
-  const std::int64_t elements = span(ref.dims, ref.strides);
+  const std::int64_t elements = span(view.dims, view.strides);
   if (elements == 0) return block->data();
   const bool backwards =
-      std::any_of(ref.strides.begin(), ref.strides.end(), [](auto stride) { return stride < 0; });
-  if (ref.offset < 0 || backwards || (ref.offset + elements) * size_of(ref.type) > buffer.bytes) {
-    throw RouteFault(cat("the ", ref.type, " window ", ref.dims, " with strides ", ref.strides,
-                         " and offset ", ref.offset, " leaves ", buffer.name, ", which has ",
+      std::any_of(view.strides.begin(), view.strides.end(), [](auto stride) { return stride < 0; });
+  if (view.offset < 0 || backwards ||
+      (view.offset + elements) * size_of(view.type) > buffer.bytes) {
+    throw RouteFault(cat("the ", view.type, " window ", view.dims, " with strides ", view.strides,
+                         " and offset ", view.offset, " leaves ", buffer.name, ", which has ",
                          buffer.bytes, " bytes"));
   }
-  const std::size_t alignment = std::max(ref.buffer_alignment, size_of(ref.type));
+  const std::size_t alignment = std::max(view.buffer_alignment, size_of(view.type));
   if (address_of(block->data() + start) % alignment != 0) {
     throw RouteFault(cat(buffer.name, " is not aligned to ", alignment, " bytes, as is claimed"));
   }
-  return block->data() + start + ref.offset * size_of(ref.type);
+  return block->data() + start + view.offset * size_of(view.type);
 }
 
-Loaded RouteMemory::load(const Ref& ref) const {
-  const Buffer& buffer = route_.buffers.at(ref.buffer);
-  Dims distinct = ref.dims;
+Loaded RouteMemory::load(const TensorView& view) const {
+  const Buffer& buffer = route_.buffers.at(view.buffer);
+  Dims distinct = view.dims;
   for (std::size_t axis = 0; axis < distinct.size(); ++axis) {
-    if (ref.strides[axis] == 0 && distinct[axis] > 1) distinct[axis] = 1;
+    if (view.strides[axis] == 0 && distinct[axis] > 1) distinct[axis] = 1;
   }
-  Loaded loaded{{}, ref.dims, broadcast_strides(distinct, packed.strides(distinct), ref.dims)};
+  Loaded loaded{{}, view.dims, broadcast_strides(distinct, packed.strides(distinct), view.dims)};
   loaded.values.reserve(element_count(distinct));
-  const unsigned char* first = in_memory(buffer.role) ? address(ref) : nullptr;
+  const unsigned char* first = in_memory(buffer.role) ? address(view) : nullptr;
   const auto element = [&](std::int64_t offset) {
-    if (buffer.role == Role::scalar) return tensors_.scalars().at(buffer.node);
+    if (buffer.role == Role::scalar) return tensors_.scalars().at(buffer.binding);
     if (buffer.role == Role::literal) return buffer.value;
-    if (buffer.role == Role::position) return static_cast<double>(ref.offset + offset);
-    return load_number(ref.type, first + offset * size_of(ref.type));
+    if (buffer.role == Role::position) return static_cast<double>(view.offset + offset);
+    return load_number(view.type, first + offset * size_of(view.type));
   };
-  for_each_offset(distinct, ref.strides,
+  for_each_offset(distinct, view.strides,
                   [&](std::int64_t offset) { loaded.values.push_back(element(offset)); });
   return loaded;
 }
 
-void RouteMemory::store(const Ref& ref, const std::vector<double>& values) {
-  if (!in_memory(ref.role) || ref.role == Role::constant) {
-    throw RouteFault(cat(name_of(ref), " cannot be written"));
+void RouteMemory::store(const TensorView& view, const std::vector<double>& values) {
+  if (!in_memory(view.role) || view.role == Role::constant) {
+    throw RouteFault(cat(name_of(view), " cannot be written"));
   }
-  if (overlaps_itself(ref.dims, ref.strides)) {
-    throw RouteFault(cat("the output ", name_of(ref), " ", ref.dims,
-                         " overlaps itself under the strides ", ref.strides));
+  if (overlaps_itself(view.dims, view.strides)) {
+    throw RouteFault(cat("the output ", name_of(view), " ", view.dims,
+                         " overlaps itself under the strides ", view.strides));
   }
-  unsigned char* first = address(ref);
+  unsigned char* first = address(view);
   auto value = values.begin();
-  for_each_offset(ref.dims, ref.strides, [&](std::int64_t offset) {
-    store_number(ref.type, *value++, first + offset * size_of(ref.type));
+  for_each_offset(view.dims, view.strides, [&](std::int64_t offset) {
+    store_number(view.type, *value++, first + offset * size_of(view.type));
   });
 }
 

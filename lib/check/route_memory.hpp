@@ -26,12 +26,15 @@ class RouteMemory {
  public:
   RouteMemory(const Route& route, const TestTensors& tensors);
 
-  const std::string& name_of(const Ref& ref) const { return route_.buffers.at(ref.buffer).name; }
+  const Buffers& buffers() const { return route_.buffers; }
+  const std::string& name_of(const TensorView& view) const {
+    return route_.buffers.at(view.buffer).name;
+  }
   // Of the window's first element.
-  unsigned char* address(const Ref& ref) const;
-  Loaded load(const Ref& ref) const;
+  unsigned char* address(const TensorView& view) const;
+  Loaded load(const TensorView& view) const;
   // `values` are in logical order.
-  void store(const Ref& ref, const std::vector<double>& values);
+  void store(const TensorView& view, const std::vector<double>& values);
   // An engine may leave anything in its own workspace.
   void poison_scratch(const Step& step);
 
@@ -39,7 +42,7 @@ class RouteMemory {
   const Route& route_;
   const TestTensors& tensors_;
   GuardedMemory workspace_;
-  GuardedMemory derived_;
+  GuardedMemory cached_;
 };
 
 }  // namespace cudnnkit::detail

@@ -20,18 +20,18 @@ bool is_prime(std::int64_t number) {
 }
 
 // A prime, so that no stride or wrapped 32-bit index lands on the same numbers again.
-std::int64_t period_of(NodeId node) {
+std::int64_t period_of(BufferId node) {
   auto period = static_cast<std::int64_t>(250'000 + 100 * (node % 256));
   while (!is_prime(period)) ++period;
   return period;
 }
 
-// Whether each node's value is used. Being overwritten by an update is not a use.
-std::vector<bool> used_nodes(const GraphData& graph) {
-  std::vector<bool> used(graph.nodes.size());
-  for (const Node& node : graph.nodes) {
-    const std::size_t first = std::holds_alternative<UpdateNode>(node.what) ? 1 : 0;
-    for (std::size_t i = first; i < node.operands.size(); ++i) used[node.operands[i]] = true;
+// Whether each value is used. Being overwritten by an update is not a use.
+std::vector<bool> used_values(const GraphData& graph) {
+  std::vector<bool> used(graph.values.size());
+  for (const Node& node : graph.ir.nodes) {
+    const std::size_t first = node.family() == Family::store ? node.inputs.size() - 1 : 0;
+    for (std::size_t i = first; i < node.inputs.size(); ++i) used[node.inputs[i].buffer] = true;
   }
   return used;
 }
@@ -39,8 +39,8 @@ std::vector<bool> used_nodes(const GraphData& graph) {
 // Returns the numbers of the pattern, as stored.
 std::vector<double> fill_randomly(TestTensor& tensor, std::int64_t period, DataType coarsest,
                                   Random& random) {
-  const DataType type = tensor.placement.type;
-  std::vector<double> values(std::min(period, span(tensor.dims, tensor.placement.strides)));
+  const DataType type = tensor.view.type;
+  std::vector<double> values(std::min(period, span(tensor.view.dims, tensor.view.strides)));
   tensor.pattern.resize(values.size() * size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i) {
     unsigned char* element = &tensor.pattern[i * size_of(type)];
@@ -54,40 +54,41 @@ std::vector<double> fill_randomly(TestTensor& tensor, std::int64_t period, DataT
 }  // namespace
 
 TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values)
-    : tensors_(graph.nodes.size()),
-      pointers_(graph.nodes.size()),
-      scalars_(graph.nodes.size()),
-      values_(graph.nodes.size()),
-      operands_(graph.nodes.size()) {
-  const std::vector<bool> used = used_nodes(graph);
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    if (std::holds_alternative<ScalarNode>(node.what)) {
+    : tensors_(graph.values.size()),
+      pointers_(graph.values.size()),
+      scalars_(graph.values.size()),
+      values_(graph.values.size()),
+      operands_(graph.values.size()) {
+  const std::vector<bool> used = used_values(graph);
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    const GraphValue& value = graph.values[id];
+    if (value.kind == ValueKind::scalar) {
       scalars_[id] = rounded(f32, 0.5 + Random(seed, id).unit());
       values_[id] = {scalars_[id]};
       operands_[id] = operand_over(values_[id], {}, {});
     }
-    const auto* input = std::get_if<InputNode>(&node.what);
-    const auto* output = std::get_if<OutputNode>(&node.what);
-    if (input == nullptr && output == nullptr) continue;
-    const Placement& placement = input != nullptr ? input->placement : output->placement;
-    const std::size_t bytes = span(node.dims, placement.strides) * size_of(placement.type);
-    TestTensor& tensor = tensors_[id].emplace(TestTensor{
-        node.name, node.dims, placement, GuardedMemory(side, bytes, placement.alignment), {}});
+    if (!value.has_pointer()) continue;
+    const bool is_input = value.kind == ValueKind::input;
+    const std::size_t bytes = graph.ir.buffers[id].bytes;
+    TestTensor& tensor =
+        tensors_[id].emplace(TestTensor{graph.name_of(id),
+                                        value.view,
+                                        GuardedMemory(side, bytes, value.view.buffer_alignment),
+                                        {}});
     if (bytes > 0) pointers_[id] = tensor.memory.data();
-    if (input != nullptr && used[id]) {
+    if (is_input && used[id]) {
       Random random(seed, id);
       values_[id] = fill_randomly(tensor, period_of(id), values, random);
     } else {
       tensor.pattern.assign(std::min(bytes, poison_pattern_bytes), poison);
     }
-    if (input != nullptr) operands_[id] = operand_over(values_[id], node.dims, placement.strides);
+    if (is_input) operands_[id] = operand_over(values_[id], value.view.dims, value.view.strides);
   }
 }
 
-void TestTensors::assign(NodeId input, std::vector<unsigned char> bytes) {
+void TestTensors::assign(BufferId input, std::vector<unsigned char> bytes) {
   TestTensor& tensor = tensors_.at(input).value();
-  const DataType type = tensor.placement.type;
+  const DataType type = tensor.view.type;
   if (bytes.size() != tensor.memory.size()) {
     invalid(tensor.name, " has ", tensor.memory.size(), " bytes, not ", bytes.size(), ".");
   }
@@ -98,10 +99,10 @@ void TestTensors::assign(NodeId input, std::vector<unsigned char> bytes) {
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = load_number(type, &tensor.pattern[i * size_of(type)]);
   }
-  operands_[input] = operand_over(values, tensor.dims, tensor.placement.strides);
+  operands_[input] = operand_over(values, tensor.view.dims, tensor.view.strides);
 }
 
-void TestTensors::assign(NodeId scalar, double number) {
+void TestTensors::assign(BufferId scalar, double number) {
   values_.at(scalar).at(0) = scalars_[scalar] = number;
 }
 

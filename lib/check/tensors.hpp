@@ -12,8 +12,7 @@ namespace cudnnkit::detail {
 // The memory of one input or output.
 struct TestTensor {
   std::string name;
-  Dims dims;
-  Placement placement;
+  TensorView view;
   GuardedMemory memory;
   // What the memory held before the run, repeated to fill it: random numbers, or poison if nothing
   // may read it. The repeat keeps the host's copy of a huge input small.
@@ -27,10 +26,10 @@ class TestTensors {
   TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values = f64);
 
   // Replace the random contents of an input, gaps and all, or the number of a scalar.
-  void assign(NodeId input, std::vector<unsigned char> bytes);
-  void assign(NodeId scalar, double number);
+  void assign(BufferId input, std::vector<unsigned char> bytes);
+  void assign(BufferId scalar, double number);
 
-  // All are indexed by NodeId.
+  // All are indexed by BufferId.
   const std::vector<std::optional<TestTensor>>& tensors() const { return tensors_; }
   const std::vector<void*>& pointers() const { return pointers_; }
   const std::vector<double>& scalars() const { return scalars_; }

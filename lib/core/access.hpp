@@ -18,8 +18,8 @@ struct Access {
   template <class T> static auto& state(T& object) { return object.state_; }
   template <class T> static auto& data(T& object) { return object.data_; }
   template <class T> static auto& graph(T& object) { return object.graph_; }
-  template <class T> static auto& node(T& object) { return object.node_; }
-  template <class T> static auto& dims(T& object) { return object.dims_; }
+  template <class T> static auto& id(T& object) { return object.id_; }
+  template <class T> static auto& name(T& object) { return object.name_; }
   template <class T> static auto& executable(T& object) { return object.executable_; }
   template <class T> static const void* pointer(const T& binding) { return binding.pointer_; }
   template <class T> static double number(const T& binding) { return binding.number_; }

@@ -3,17 +3,18 @@
 #include <array>
 #include <cstddef>
 #include <cudnnkit/dims.hpp>
-#include <cudnnkit/policy.hpp>
+#include <cudnnkit/operation_kind.hpp>
+#include <optional>
 
 namespace cudnnkit::detail {
 
-inline bool is_conv(OperationKind kind) {
+inline bool is_conv(std::optional<OperationKind> kind) {
   return kind == OperationKind::conv || kind == OperationKind::dgrad ||
          kind == OperationKind::wgrad;
 }
 
 // A matmul or convolution: the work that always stays in cuDNN.
-inline bool multiplies(OperationKind kind) {
+inline bool is_product(std::optional<OperationKind> kind) {
   return kind == OperationKind::matmul || is_conv(kind);
 }
 

@@ -1,4 +1,5 @@
 #include <cudnnkit/dims.hpp>
+#include <ostream>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -9,6 +10,10 @@ void Dims::refuse_rank() {
   detail::invalid("a tensor may have at most ", max_rank,
                   " dimensions. Merge neighbouring dimensions to lower the rank.");
 }
+
+std::string to_string(const Dims& dims) { return detail::cat(dims); }
+
+std::ostream& operator<<(std::ostream& out, const Dims& dims) { return out << to_string(dims); }
 
 std::int64_t element_count(const Dims& dims) {
   std::int64_t product = 1;

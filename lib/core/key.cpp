@@ -31,7 +31,9 @@ void Key::put(const Policy& policy) {
   add(policy.route_for().has_value(), policy.tuning().has_value());
   if (policy.route_for()) put(policy.route_for()->json());
   if (policy.tuning()) put(policy.tuning()->budget.count());
-  // Nothing is added for a policy that refuses no note, so that older stored plans keep their keys.
+  // Settings that store format 1 lacks add nothing at their defaults, so its entries are still
+  // found.
+  if (policy.intermediates() != Intermediates::wide) put(name_of(policy.intermediates()));
   for (const EngineNote note : {EngineNote::fft, EngineNote::winograd, EngineNote::tensor_core}) {
     if (policy.refuses(note)) put(name_of(note));
   }

@@ -20,6 +20,8 @@ inline constexpr std::size_t beyond_any_memory = std::size_t{1} << 60;
 inline constexpr std::size_t workspace_alignment = 256;
 // The most alignment that any engine is told of or glue makes use of.
 inline constexpr std::size_t useful_alignment = 16;
+// Work at which the choice of engine outweighs the cost of a launch or a copy.
+inline constexpr double large_multiply_adds = 4e6;
 
 template <class T>
 constexpr T divide_up(T value, T unit) {

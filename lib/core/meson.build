@@ -10,6 +10,7 @@ library_sources += files(
   'strides.cpp',
   'text.cpp',
   'text_file.cpp',
+  'types.cpp',
   'window_rules.cpp',
 )
 

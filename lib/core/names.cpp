@@ -3,12 +3,10 @@
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
 using Names = std::vector<std::string>;
 
-// Never destroyed, so that static objects of the host program may use the library as they go.
-const Names& split(std::string_view words) {
+const Names& list_names(std::string_view words) {
   auto* names = new Names(1);
   for (const char c : words) {
     if (c == ' ') {
@@ -20,15 +18,8 @@ const Names& split(std::string_view words) {
   return *names;
 }
 
-}  // namespace
-
-const Names& names_of(DataType) {
-  static const Names& names = split("f16 bf16 f32 f64");
-  return names;
-}
-
 const Names& names_of(PointwiseMode) {
-  static const Names& names = split(
+  static const Names& names = list_names(
       "identity abs ceil cos erf exp floor log neg reciprocal rsqrt sin sqrt tan logical_not index "
       "relu tanh sigmoid elu gelu gelu_tanh softplus swish add add_square sub mul div mod pow min "
       "max atan2 equal not_equal greater greater_equal less less_equal logical_and logical_or "
@@ -38,32 +29,43 @@ const Names& names_of(PointwiseMode) {
 }
 
 const Names& names_of(ReduceMode) {
-  static const Names& names = split("sum mean min max");
+  static const Names& names = list_names("sum mean min max");
   return names;
 }
 
 const Names& names_of(PoolMode) {
-  static const Names& names = split("max average average_without_padding");
+  static const Names& names = list_names("max average average_without_padding");
   return names;
 }
 
 const Names& names_of(OperationKind) {
-  static const Names& names = split("matmul conv dgrad wgrad pointwise reduce pool pool_backward");
+  static const Names& names =
+      list_names("matmul conv dgrad wgrad pointwise reduce pool pool_backward");
   return names;
 }
 
 const Names& names_of(Precision) {
-  static const Names& names = split("exact tf32 tf32x3");
+  static const Names& names = list_names("exact tf32 tf32x3");
+  return names;
+}
+
+const Names& names_of(Determinism) {
+  static const Names& names = list_names("any required");
+  return names;
+}
+
+const Names& names_of(Intermediates) {
+  static const Names& names = list_names("wide narrow");
   return names;
 }
 
 const Names& names_of(EngineNote) {
-  static const Names& names = split("fft winograd tensor_core");
+  static const Names& names = list_names("fft winograd tensor_core");
   return names;
 }
 
 const Names& names_of(ConvMode) {
-  static const Names& names = split("cross_correlation convolution");
+  static const Names& names = list_names("cross_correlation convolution");
   return names;
 }
 

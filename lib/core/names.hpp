@@ -15,6 +15,10 @@
 // The names of enumerators, as messages, case lines and stored plans spell them.
 namespace cudnnkit::detail {
 
+// The words of a text, for `names_of` to keep. They are never destroyed, so that static objects of
+// the host program may use the library as they go.
+const std::vector<std::string>& list_names(std::string_view words);
+
 // Each lists its enum in order. The argument only selects the overload.
 const std::vector<std::string>& names_of(DataType);
 const std::vector<std::string>& names_of(PointwiseMode);
@@ -22,6 +26,8 @@ const std::vector<std::string>& names_of(ReduceMode);
 const std::vector<std::string>& names_of(PoolMode);
 const std::vector<std::string>& names_of(OperationKind);
 const std::vector<std::string>& names_of(Precision);
+const std::vector<std::string>& names_of(Determinism);
+const std::vector<std::string>& names_of(Intermediates);
 const std::vector<std::string>& names_of(EngineNote);
 const std::vector<std::string>& names_of(ConvMode);
 

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <limits>
 
+#include "core/names.hpp"
+
 namespace cudnnkit::detail {
 namespace {
 
@@ -18,7 +20,7 @@ struct Format {
   int infinity() const { return 0x8000 - one(); }
 };
 
-constexpr Format format_of(DataType type) { return {type == f16 ? 10 : 7}; }
+Format format_of(DataType type) { return {traits_of(type).mantissa_bits}; }
 
 double decode(Format format, std::uint16_t bits) {
   const int magnitude = bits & 0x7fff;
@@ -61,19 +63,29 @@ void write(T value, void* element) {
 }  // namespace
 
 double load_number(DataType type, const void* element) {
-  if (type == f64) return read<double>(element);
-  if (type == f32) return read<float>(element);
-  return decode(format_of(type), read<std::uint16_t>(element));
+  switch (type) {
+    case f16:
+    case bf16:
+      return decode(format_of(type), read<std::uint16_t>(element));
+    case f32:
+      return read<float>(element);
+    case f64:
+      return read<double>(element);
+  }
+  refuse_enumerator(static_cast<int>(type), names_of(type));
 }
 
 void store_number(DataType type, double number, void* element) {
-  if (type == f64) {
-    write(number, element);
-  } else if (type == f32) {
-    write(static_cast<float>(number), element);
-  } else {
-    write(encode(format_of(type), number), element);
+  switch (type) {
+    case f16:
+    case bf16:
+      return write(encode(format_of(type), number), element);
+    case f32:
+      return write(static_cast<float>(number), element);
+    case f64:
+      return write(number, element);
   }
+  refuse_enumerator(static_cast<int>(type), names_of(type));
 }
 
 double rounded(DataType type, double number) {

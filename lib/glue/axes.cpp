@@ -17,13 +17,13 @@ bool continues(const LoopAxis& inner, const LoopAxis& outer) {
 
 }  // namespace
 
-LoopAxes loop_axes(const Dims& dims, const std::vector<Ref>& tensors) {
+LoopAxes loop_axes(const Dims& dims, const std::vector<TensorView>& tensors) {
   LoopAxes axes(dims.size());
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     axes[axis].size = dims[axis];
-    for (const Ref& ref : tensors) {
-      const bool moves = axis < ref.dims.size() && ref.dims[axis] > 1;
-      axes[axis].strides.push_back(moves ? ref.strides[axis] : 0);
+    for (const TensorView& view : tensors) {
+      const bool moves = axis < view.dims.size() && view.dims[axis] > 1;
+      axes[axis].strides.push_back(moves ? view.strides[axis] : 0);
     }
   }
   return axes;
@@ -59,10 +59,10 @@ std::int64_t point_count(const LoopAxes& axes) {
 }
 
 std::int64_t pack_width(const LoopAxes& axes, std::size_t axis, std::size_t tensor,
-                        const Ref& ref) {
-  if (!in_memory(ref.role) || axes[axis].strides[tensor] != 1) return 1;
-  const std::size_t bytes = std::clamp(alignment_of(ref), size_of(ref.type), useful_alignment);
-  auto width = static_cast<std::int64_t>(bytes / size_of(ref.type));
+                        const TensorView& view) {
+  if (!in_memory(view.role) || axes[axis].strides[tensor] != 1) return 1;
+  const std::size_t bytes = std::clamp(alignment_of(view), size_of(view.type), useful_alignment);
+  auto width = static_cast<std::int64_t>(bytes / size_of(view.type));
   for (std::size_t i = 0; i < axes.size(); ++i) {
     width = std::gcd(width, i == axis ? axes[i].size : axes[i].strides[tensor]);
   }

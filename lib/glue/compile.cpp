@@ -1,15 +1,19 @@
 #include <nvrtc.h>
 
+#include <algorithm>
+#include <atomic>
 #include <cstdint>
+#include <future>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "core/hash.hpp"
 #include "core/lru.hpp"
 #include "core/text.hpp"
+#include "driver/seam.hpp"
+#include "driver/versions.hpp"
 #include "glue/glue.hpp"
-#include "seam/seam.hpp"
-#include "seam/versions.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -177,6 +181,26 @@ std::shared_ptr<const std::string> compile_glue(const std::string& source, Compu
   auto code = std::make_shared<const std::string>(compile_anew(source, card));
   const std::lock_guard lock(cache.mutex);
   cache.codes.insert(std::move(key), code);
+  return code;
+}
+
+GlueCode compile_glue(const std::set<std::string>& sources, ComputeCapability card) {
+  GlueCode code;
+  std::vector<GlueCode::value_type*> entries;
+  for (const std::string& source : sources) entries.push_back(&*code.try_emplace(source).first);
+  std::atomic<std::size_t> next{0};
+  const auto work = [&] {
+    for (std::size_t i = next++; i < entries.size(); i = next++) {
+      entries[i]->second = compile_glue(entries[i]->first, card);
+    }
+  };
+  // A helper that gets no thread is deferred, and then finds nothing left to do.
+  std::vector<std::future<void>> helpers;
+  const std::size_t threads =
+      std::min<std::size_t>(entries.size(), std::thread::hardware_concurrency());
+  while (helpers.size() + 1 < threads) helpers.push_back(std::async(work));
+  work();
+  for (std::future<void>& helper : helpers) helper.get();
   return code;
 }
 

@@ -3,35 +3,42 @@
 #include <cuda_runtime_api.h>
 
 #include <cudnnkit/device_profile.hpp>
+#include <map>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
-#include "graph/task.hpp"
+#include "ir/region.hpp"
 
 // The library's own kernels: pointwise runs (so copy, cast and fill), reductions and pooling.
 namespace cudnnkit::detail {
 
-// One kernel, specialised for a task's sizes, strides, types and alignments.
+// One kernel, specialised for a region's sizes, strides, types and alignments.
 struct GlueKernel {
   // Includes one of the shared CUDA sources. Free of names, buffer numbers, offsets and literals'
-  // values, so that like tasks share one compilation.
+  // values, so that like regions share one compilation.
   std::string source;
   // One 8-byte argument each: the address of the window's first element if it is in memory, and
   // the number as a double for a scalar or a literal. Positions take none.
-  std::vector<Ref> arguments;
+  std::vector<TensorView> arguments;
   unsigned blocks = 1;
   unsigned threads = 1;
 };
 
-// For any task that multiplies nothing and has at least one output element. Pure.
-GlueKernel generate_glue(const Task& task);
+// For a region whose head has glue, and whose results have at least one element. Pure.
+inline GlueKernel generate_glue(const Region& region) { return region.head().op->to_glue(region); }
 
 // Changes whenever the shared CUDA source or the compiler does; part of a stored kernel's key.
 std::string glue_identity();
 bool can_compile_glue_for(ComputeCapability card);
 // Machine code for the card. Needs no GPU. Thread-safe, with a bounded process-wide cache.
 std::shared_ptr<const std::string> compile_glue(const std::string& source, ComputeCapability card);
+
+// Machine code for the card, by glue source.
+using GlueCode = std::map<std::string, std::shared_ptr<const std::string>>;
+// The same for several kernels, on as many threads as there are cores.
+GlueCode compile_glue(const std::set<std::string>& sources, ComputeCapability card);
 
 // A kernel loaded on the device that is current at construction. Threads may share it.
 class LoadedGlue {

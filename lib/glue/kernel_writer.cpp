@@ -33,28 +33,23 @@ std::string strides_text(const LoopAxes& axes, std::size_t tensor) {
   return cat("Strides<", join(strides), ">");
 }
 
-DataType arithmetic_of(const Op& op) {
-  const auto is_f64 = [](const Ref& ref) { return in_memory(ref.role) && ref.type == f64; };
-  return is_f64(op.output) || std::any_of(op.inputs.begin(), op.inputs.end(), is_f64) ? f64 : f32;
+std::string KernelWriter::source(const TensorView& view) {
+  reach(span(view.dims, view.strides));
+  if (view.role == Role::position) return cat("Position{", view.offset, "}");
+  return argument(in_memory(view.role) ? cat("const ", view.type, "*") : "f64", view);
 }
 
-std::string KernelWriter::source(const Ref& ref) {
-  reach(span(ref.dims, ref.strides));
-  if (ref.role == Role::position) return cat("Position{", ref.offset, "}");
-  return argument(in_memory(ref.role) ? cat("const ", ref.type, "*") : "f64", ref);
-}
-
-std::string KernelWriter::target(const Ref& ref) {
-  reach(span(ref.dims, ref.strides));
-  return argument(cat(ref.type, "*"), ref);
+std::string KernelWriter::target(const TensorView& view) {
+  reach(span(view.dims, view.strides));
+  return argument(cat(view.type, "*"), view);
 }
 
 void KernelWriter::reach(std::int64_t index) { largest_index_ = std::max(largest_index_, index); }
 
-std::string KernelWriter::argument(const std::string& type, const Ref& ref) {
+std::string KernelWriter::argument(const std::string& type, const TensorView& view) {
   std::string name = cat("a", arguments_.size());
   parameters_.push_back(cat(type, " ", name));
-  arguments_.push_back(ref);
+  arguments_.push_back(view);
   return name;
 }
 

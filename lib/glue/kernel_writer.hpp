@@ -24,8 +24,6 @@ WalkDigits digits_of(const LoopAxes& axes);
 std::int64_t walk_length(const WalkDigits& digits);
 std::string walk_text(std::size_t rank, const WalkDigits& digits);
 std::string strides_text(const LoopAxes& axes, std::size_t tensor);
-// f64 if the operation has an f64 tensor in memory or forwarded, else f32.
-DataType arithmetic_of(const Op& op);
 
 inline constexpr const char* glue_entry_name = "cudnnkit_glue";
 
@@ -35,8 +33,8 @@ class KernelWriter {
   explicit KernelWriter(const char* file) : file_(file) {}
 
   // Each adds an argument if the window needs one, and returns the expression for it.
-  std::string source(const Ref& ref);
-  std::string target(const Ref& ref);
+  std::string source(const TensorView& view);
+  std::string target(const TensorView& view);
   // Declares that an index may get this large. The windows' own offsets are already counted.
   void reach(std::int64_t index);
 
@@ -52,19 +50,17 @@ class KernelWriter {
   GlueKernel finish(std::int64_t blocks, std::int64_t threads) const;
 
  private:
-  std::string argument(const std::string& type, const Ref& ref);
+  std::string argument(const std::string& type, const TensorView& view);
 
   const char* file_;
   std::string declarations_;
   std::string body_;
   std::vector<std::string> parameters_;
-  std::vector<Ref> arguments_;
+  std::vector<TensorView> arguments_;
   std::int64_t largest_index_ = 0;
 };
 
-// One for each kind of task.
-GlueKernel pointwise_kernel(const Task& task);
-GlueKernel reduce_kernel(const Op& op);
-GlueKernel pool_kernel(const Op& op);
+// For a region of elementwise nodes.
+GlueKernel pointwise_kernel(const Region& region);
 
 }  // namespace cudnnkit::detail

@@ -1,8 +1,8 @@
+#include "driver/device.hpp"
+#include "driver/driver.hpp"
+#include "driver/status.hpp"
 #include "glue/glue.hpp"
 #include "glue/kernel_writer.hpp"
-#include "seam/device.hpp"
-#include "seam/driver.hpp"
-#include "seam/status.hpp"
 
 namespace cudnnkit::detail {
 

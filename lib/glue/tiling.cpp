@@ -23,7 +23,8 @@ struct Crossing {
   std::size_t axis;
 };
 
-std::optional<Crossing> largest_crossing(const LoopAxes& axes, const std::vector<Ref>& tensors) {
+std::optional<Crossing> largest_crossing(const LoopAxes& axes,
+                                         const std::vector<TensorView>& tensors) {
   std::optional<Crossing> largest;
   std::int64_t most_bytes = 0;
   for (std::size_t tensor = 0; tensor < tensors.size(); ++tensor) {
@@ -58,7 +59,8 @@ WalkDigits crossing_order(const Tiling& tiling) {
 
 }  // namespace
 
-Tiling choose_tiling(const std::vector<Ref>& tensors, std::size_t leader, std::int64_t max_share) {
+Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
+                     std::int64_t max_share) {
   Tiling tiling;
   LoopAxes& axes = tiling.axes;
   axes = merged(loop_axes(tensors[leader].dims, tensors), leader);

@@ -22,6 +22,7 @@ struct Tiling {
 
 // `tensors` all have the sizes of tensor `leader`, which is an output.
 // A thread gets at most `max_share` elements.
-Tiling choose_tiling(const std::vector<Ref>& tensors, std::size_t leader, std::int64_t max_share);
+Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
+                     std::int64_t max_share);
 
 }  // namespace cudnnkit::detail

@@ -3,54 +3,12 @@
 #include <cudnnkit/graph.hpp>
 #include <string>
 #include <unordered_set>
-#include <variant>
 #include <vector>
 
-#include "graph/computation.hpp"
+#include "ir/node.hpp"
 
-// A graph as plain data. Nodes refer to earlier nodes by position.
+// A user's graph: nodes as they were written, and what is known of each value.
 namespace cudnnkit::detail {
-
-using NodeId = std::size_t;
-
-// A Storage with its defaults filled in.
-struct Placement {
-  DataType type = f32;
-  Dims strides;
-  std::size_t alignment = 0;
-};
-
-enum class Lifetime { per_run, constant };
-enum class SoftmaxMode { softmax, log_softmax, softmax_backward, log_softmax_backward };
-
-struct InputNode {
-  Placement placement;
-  Lifetime lifetime = Lifetime::per_run;
-};
-struct ScalarNode {};
-struct LiteralNode {
-  double value = 0;
-};
-// Stores its one operand.
-struct OutputNode {
-  Placement placement;
-};
-// Operands (input, value): the value is stored over the input, after every read of it.
-struct UpdateNode {};
-// Operands (x), or (dy, y) backward.
-struct SoftmaxNode {
-  SoftmaxMode mode;
-  std::size_t axis;
-};
-struct ReshapeNode {};
-struct TransposeNode {
-  Dims order;
-};
-struct SliceNode {
-  std::size_t axis;
-  std::int64_t begin;
-  std::int64_t step;
-};
 
 // The axis that `bias` and `scale` use by default.
 struct FeatureAxis {
@@ -62,33 +20,53 @@ struct FeatureAxis {
   std::int64_t axis = 1;
   Source source = Source::assumed;
 };
+inline constexpr FeatureAxis feature_columns{-1, FeatureAxis::Source::operation};
+inline constexpr FeatureAxis feature_channels{1, FeatureAxis::Source::operation};
 
-struct Node {
-  std::variant<InputNode, ScalarNode, LiteralNode, OutputNode, UpdateNode, Computation, SoftmaxNode,
-               ReshapeNode, TransposeNode, SliceNode>
-      what;
-  std::vector<NodeId> operands;
-  std::string name;  // The user's, or such as "conv#3".
-  Dims dims;         // Empty for a scalar or literal.
-  // The widest type among the inputs that it came from; empty if it came from numbers alone.
-  std::optional<DataType> type;
+enum class ValueKind {
+  input,  // Or a constant, as the role of its view says.
+  scalar,
+  literal,
+  result,
+  output,
+  update,  // The new contents of an input, whose view it repeats under a buffer of its own.
+};
+
+struct GraphValue {
+  ValueKind kind = ValueKind::result;
+  // All of its buffer. A result has the widest type among the inputs that it came from.
+  TensorView view;
+  std::optional<std::size_t> producer;  // Its position among the nodes.
   FeatureAxis feature_axis;
+
+  bool is_stored() const { return kind == ValueKind::output || kind == ValueKind::update; }
+  // Whether the user gives it a pointer.
+  bool has_pointer() const { return kind == ValueKind::input || kind == ValueKind::output; }
 };
 
 struct GraphData {
   std::uint64_t id = 0;
   DataType type = f32;
-  std::vector<Node> nodes;
+  Ir ir;
+  std::vector<GraphValue> values;  // One for each buffer.
   std::unordered_set<std::string> names;
-  std::unordered_set<NodeId> updated;
+  std::unordered_set<BufferId> updated;
   // Calls that are valid and may not mean what their author thinks. They are no part of the key.
   std::vector<std::string> warnings;
+
+  // The user's, or such as "conv#3".
+  const std::string& name_of(BufferId value) const { return ir.buffers[value].name; }
+  const Dims& dims_of(BufferId value) const { return values[value].view.dims; }
+  const Node& producer_of(BufferId value) const { return ir.nodes[values[value].producer.value()]; }
+  // For an output, itself; for an update, the input that it overwrites.
+  BufferId holder_of(BufferId stored) const { return ir.buffers[stored].binding; }
 };
 
 // Throws invalid_use for a graph that was moved from.
 const GraphData& data_of(const Graph& graph);
-// The handle of a node, for binding it.
-Value value_of(const GraphData& graph, NodeId node);
+GraphData& data_of(Graph& graph);
+// The user's handle of a value.
+Value value_of(const GraphData& graph, BufferId value);
 // Has arithmetic on a fresh scalar or literal done in f64, whatever its other operand is.
 void make_f64(Graph& graph, const Value& number);
 

@@ -2,60 +2,87 @@
 
 #include "core/access.hpp"
 #include "core/limits.hpp"
-#include "core/numbers.hpp"
+#include "core/strides.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
 
-NodeDraft::NodeDraft(Graph& graph, std::string operation, std::initializer_list<Value> operands)
-    : graph_(const_cast<GraphData&>(data_of(graph))), operation_(std::move(operation)) {
-  if (graph_.nodes.size() >= max_graph_nodes) {
+NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Value>& operands)
+    : graph_(data_of(graph)), operation_(std::move(operation)) {
+  if (graph_.values.size() >= max_graph_nodes) {
     invalid(operation_, ": the graph is too large: the limit is ", max_graph_nodes,
             " tensors and operations. Split it into several graphs.");
   }
   for (const Value& value : operands) {
     if (Access::graph(value) != graph_.id) {
-      fail(ErrorKind::invalid_use, operation_, ": operand ", node_.operands.size() + 1,
+      fail(ErrorKind::invalid_use, operation_, ": operand ", inputs_.size() + 1,
            Access::graph(value) == 0
                ? " is a Value that was never assigned."
                : cat(", of sizes ", value.dims(),
                      ", belongs to another graph. Declare it as an input of this one."));
     }
-    NodeId id = Access::node(value);
+    const BufferId id = Access::id(value);
     // An output stands for the value that it stores, which has not been rounded.
-    if (std::holds_alternative<OutputNode>(graph_.nodes[id].what))
-      id = graph_.nodes[id].operands[0];
-    node_.operands.push_back(id);
-    const Node& source = graph_.nodes[id];
-    if (source.type) node_.type = common_type(node_.type.value_or(*source.type), *source.type);
+    const bool output = graph_.values[id].kind == ValueKind::output;
+    inputs_.push_back(output ? graph_.producer_of(id).inputs[0] : graph_.values[id].view);
   }
 }
 
 std::vector<Named> NodeDraft::all_named() const {
   std::vector<Named> all;
-  for (std::size_t i = 0; i < node_.operands.size(); ++i) all.push_back(named(i));
+  for (std::size_t i = 0; i < inputs_.size(); ++i) all.push_back(named(i));
   return all;
 }
 
-void NodeDraft::name(const std::string& name) {
+std::string NodeDraft::next_name() const { return cat(operation_, "#", graph_.values.size()); }
+
+std::vector<Value> NodeDraft::commit(const Operator& op, const std::vector<ResultSpec>& results) {
+  Node node{op.clone(), inputs_, {}};
+  std::vector<Value> handles;
+  for (const ResultSpec& result : results) {
+    TensorView view = new_result(graph_.ir.buffers, next_name(), inputs_, result.dims);
+    if (result.type) {
+      view.type = *result.type;
+      graph_.ir.buffers.back().untyped = false;
+    }
+    node.outputs.push_back(view);
+    graph_.values.push_back({ValueKind::result, view, graph_.ir.nodes.size(), result.feature_axis});
+    handles.push_back(value_of(graph_, view.buffer));
+  }
+  graph_.ir.nodes.push_back(std::move(node));
+  return handles;
+}
+
+void NodeDraft::check_name(const std::string& name) const {
   if (name.empty()) invalid(operation_, ": the name is empty. Errors and reports need one.");
   if (graph_.names.count(name) > 0) {
     invalid(operation_, ": the graph already has a tensor named ", name,
             ". To use it twice, reuse its Value; to write to an input, use update.");
   }
-  node_.name = name;
 }
 
-Value NodeDraft::commit(decltype(Node::what) what, const Dims& dims) {
-  if (node_.name.empty()) {
-    node_.name = cat(operation_, "#", graph_.nodes.size());
-  } else {
-    graph_.names.insert(node_.name);
+TensorView NodeDraft::describe(const Named& tensor, const Storage& storage, Role role) const {
+  check_name(tensor.name);
+  const DataType type = storage.type().value_or(graph_.type);
+  const Dims strides = check_storage(tensor, type, storage.layout(), storage.alignment());
+  return {0, role, type, storage.alignment(), 0, tensor.dims, strides};
+}
+
+Value NodeDraft::declare(ValueKind kind, const std::string& name, TensorView view,
+                         const Operator* producer) {
+  view.buffer = graph_.values.size();
+  const auto elements = in_memory(view.role) ? span(view.dims, view.strides) : 0;
+  Buffer buffer{name.empty() ? next_name() : name, view.role,
+                static_cast<std::size_t>(elements) * size_of(view.type), view.buffer};
+  buffer.untyped = !in_memory(view.role);
+  graph_.ir.buffers.push_back(std::move(buffer));
+  if (!name.empty()) graph_.names.insert(name);
+  graph_.values.push_back({kind, view, std::nullopt, {}});
+  if (producer != nullptr) {
+    graph_.values.back().producer = graph_.ir.nodes.size();
+    graph_.ir.nodes.push_back({producer->clone(), inputs_, {view}});
   }
-  node_.what = std::move(what);
-  node_.dims = dims;
-  graph_.nodes.push_back(std::move(node_));
-  return value_of(graph_, graph_.nodes.size() - 1);
+  return value_of(graph_, view.buffer);
 }
 
 }  // namespace cudnnkit::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <initializer_list>
 #include <string>
 #include <vector>
 
@@ -9,28 +8,45 @@
 
 namespace cudnnkit::detail {
 
-// A node on its way into a graph. Nothing changes until `commit`, so a failed check leaves no
-// trace.
+// What a draft is told of one result.
+struct ResultSpec {
+  Dims dims;
+  FeatureAxis feature_axis{};
+  std::optional<DataType> type{};  // Default: the widest among the operands.
+};
+
+// One call of a Graph method. Nothing changes until it commits, so a failed check leaves no trace.
 class NodeDraft {
  public:
-  // Checks that the operands belong to the graph, and infers the type from them.
-  NodeDraft(Graph& graph, std::string operation, std::initializer_list<Value> operands);
+  // Checks that the operands belong to the graph, and that it has room.
+  NodeDraft(Graph& graph, std::string operation, const std::vector<Value>& operands);
 
   const std::string& operation() const { return operation_; }
   GraphData& graph() { return graph_; }
-  Node& node() { return node_; }
-  const Node& operand(std::size_t i) const { return graph_.nodes[node_.operands[i]]; }
-  Named named(std::size_t i) const { return {operand(i).name, operand(i).dims}; }
+  const GraphValue& operand(std::size_t i) const { return graph_.values[inputs_[i].buffer]; }
+  Named named(std::size_t i) const { return {graph_.name_of(inputs_[i].buffer), inputs_[i].dims}; }
   std::vector<Named> all_named() const;
 
-  // Gives the node a name of the user's, which must be new.
-  void name(const std::string& name);
-  Value commit(decltype(Node::what) what, const Dims& dims);
+  // Adds the node, and returns its results.
+  std::vector<Value> commit(const Operator& op, const std::vector<ResultSpec>& results);
+  Value commit(const Operator& op, const ResultSpec& result) {
+    return commit(op, std::vector{result}).front();
+  }
+
+  // Checks a tensor that the user names and binds. Its view has no buffer until `declare`.
+  TensorView describe(const Named& tensor, const Storage& storage, Role role) const;
+  void check_name(const std::string& name) const;
+  // Adds a value that is no result, named by the user or, if `name` is empty, after the operation.
+  // `producer` is the operator that stores the operands in it, if any.
+  Value declare(ValueKind kind, const std::string& name, TensorView view,
+                const Operator* producer = nullptr);
 
  private:
+  std::string next_name() const;
+
   GraphData& graph_;
   std::string operation_;
-  Node node_;
+  TensorViews inputs_;
 };
 
 }  // namespace cudnnkit::detail

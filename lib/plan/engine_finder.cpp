@@ -2,37 +2,43 @@
 
 #include <limits>
 
+#include "driver/status.hpp"
+#include "ops/conv.hpp"
 #include "plan/to_backend.hpp"
-#include "seam/status.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
 // Heuristic A often picks a poor tile for a true-f32 1x1 convolution, where B picks the best.
-bool is_large_f32_product(const Op& op) {
-  if (op.what.kind != OperationKind::conv || op.what.conv.groups() != 1) return false;
-  const Ref& filter = op.inputs[1];
-  return filter.type == f32 && op.precision == Precision::exact &&
-         element_count(filter.dims) == filter.dims[0] * filter.dims[1] &&
-         multiply_adds(op) > large_multiply_adds;
+bool is_large_f32_product(const Node& node) {
+  if (node.kind() != OperationKind::conv || node.get<Convolution>().geometry.groups() != 1)
+    return false;
+  const TensorView& filter = node.inputs[1];
+  return filter.type == f32 && node.precision == Precision::exact &&
+         element_count(filter.dims) == filter.dims[0] * filter.dims[1] && is_large(node);
+}
+
+// cuDNN's one engine for this compiles at run time, and is slower than widening the operands.
+bool is_wide_wgrad(const Node& node) {
+  return node.kind() == OperationKind::wgrad && node.inputs[0].type != node.result().type;
 }
 
 }  // namespace
 
-Policy policy_for(const Task& task, Policy policy) {
-  policy.precision(task.head().precision);
-  if (task.head().determinism == Determinism::required) policy.determinism(Determinism::required);
+Policy policy_for(const Region& region, Policy policy) {
+  policy.precision(region.head().precision);
+  if (region.head().determinism == Determinism::required) policy.determinism(Determinism::required);
   return policy;
 }
 
-EngineRequest EngineFinder::request_for(const Task& task, const Latitude& latitude,
+EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& pass,
                                         std::size_t top) const {
-  EngineRequest request{policy_for(task, policy_), latitude.catch_all, Breadth::quick, reasons_};
-  request.deviations = latitude.deviations;
+  EngineRequest request{policy_for(region, policy_), pass.slow_engines, Breadth::quick, reasons_};
+  request.deviations = pass.deviations;
   request.cannot_load_kernels = cannot_load_kernels_;
-  if (!before_ampere(target_.compute_capability()) && is_large_f32_product(task.head()))
+  if (!before_ampere(target_.compute_capability()) && is_large_f32_product(region.head()))
     request.first_heuristic = backend::HeuristicMode::b;
-  if (latitude.engines == Latitude::Engines::precompiled)
+  if (pass.engines == SearchPass::Engines::precompiled)
     request.policy.forbid(Feature::runtime_compilation);
   if (policy_.max_workspace() != std::numeric_limits<std::size_t>::max()) {
     request.policy.max_workspace(policy_.max_workspace() - top);
@@ -40,34 +46,40 @@ EngineRequest EngineFinder::request_for(const Task& task, const Latitude& latitu
   return request;
 }
 
-EngineFinder::Answer EngineFinder::find(const Task& task, const Buffers& buffers,
-                                        const Latitude& latitude, std::size_t top) {
-  if (auto reason = unfit_for_cudnn(task)) return {std::nullopt, std::move(*reason)};
-  const EngineRequest request = request_for(task, latitude, top);
+EngineFinder::Answer EngineFinder::find(const Region& region, const Buffers& buffers,
+                                        const SearchPass& pass, std::size_t top) {
+  if (auto reason = unfit_for_cudnn(region)) return {std::nullopt, std::move(*reason)};
+  if (pass.deviations == Deviations::refused && is_wide_wgrad(region.head())) {
+    return {
+        std::nullopt,
+        "the engine for an f32 weight gradient of 16-bit operands is slower than widening them"};
+  }
+  const EngineRequest request = request_for(region, pass, top);
   Key key;
-  key.add(key_of(task), latitude.engines, latitude.catch_all, latitude.deviations,
+  key.add(key_of(region), pass.engines, pass.slow_engines, pass.deviations,
           request.policy.max_workspace());
   if (const auto known = answers_.find(key.bytes()); known != answers_.end()) return known->second;
 
   Answer answer;
   try {
-    EngineSearch search(cudnn_graph_of(target_, task, buffers), request);
+    EngineSearch search(cudnn_graph_of(target_, region, buffers), request);
     answer.plan = search.next();
     if (!answer.plan) answer.reason = search.refusals();
-    disturbed_ = disturbed_ || search.disturbed();
+    had_transient_failure_ = had_transient_failure_ || search.had_transient_failure();
     cannot_load_kernels_ = search.cannot_load_kernels();
   } catch (const Error& error) {
     // The problem is valid, so a builder that refuses it has only met a limit of cuDNN's.
     const bool refused = error.kind() == ErrorKind::invalid_problem;
     if (!refused && error.kind() != ErrorKind::library_call) throw;
-    disturbed_ = disturbed_ || (!refused && !is_verdict(error.cudnn_status()));
+    had_transient_failure_ =
+        had_transient_failure_ || (!refused && !is_verdict(error.cudnn_status()));
     answer.reason = brief_reason(error);
   }
   return answers_[key.bytes()] = answer;
 }
 
 EngineSearch EngineFinder::rivals(const Step& step) const {
-  EngineRequest request = request_for(step.task, {}, step.scratch_offset);
+  EngineRequest request = request_for(step.region, {}, step.scratch_offset);
   request.breadth = Breadth::tuning;
   return {step.plan.value().config().graph(), request};
 }

@@ -1,87 +1,101 @@
 #include "plan/planner.hpp"
 
+#include <algorithm>
+
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "graph/lower.hpp"
-#include "graph/refs.hpp"
+#include "driver/libraries.hpp"
+#include "passes/passes.hpp"
 #include "plan/assemble.hpp"
+#include "plan/memory.hpp"
 #include "plan/remedy.hpp"
-#include "plan/tuner.hpp"
-#include "seam/libraries.hpp"
+#include "plan/warnings.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
 using backend::Target;
 
-// Packed constants count toward the cap, so a plan that they push over it goes without them.
-enum class Constants { packed_once, packed_each_run };
+// How much speed a plan may buy with memory. Each is tried if the one before it finds no route
+// within the policy's limits.
+struct Effort {
+  Optimization optimization;
+  Caching caching;
+};
+constexpr Effort efforts[] = {{Optimization::on, Caching::allowed},
+                              {Optimization::off, Caching::allowed},
+                              {Optimization::off, Caching::forbidden}};
 
 // The bytes of a product's three tensors; 0 for any other operation. An operand that repeats its
 // elements is copied out in full, unless it repeats whole matrices.
-std::size_t product_bytes(const Op& op) {
-  if (!multiplies(op.what.kind)) return 0;
-  const std::size_t batch_axes = is_conv(op.what.kind) ? 0 : op.output.dims.size() - 2;
+std::size_t product_bytes(const Node& node) {
+  if (node.family() != Family::product) return 0;
+  const std::size_t batch_axes = is_conv(node.kind()) ? 0 : node.result().dims.size() - 2;
   std::size_t bytes = 0;
-  for (const Ref* ref : {&op.inputs[0], &op.inputs[1], &op.output}) {
-    const auto elements = element_count(without_repeats(*ref, batch_axes).dims);
-    bytes += static_cast<std::size_t>(elements) * size_of(ref->type);
+  for (const TensorView* view : {&node.inputs[0], &node.inputs[1], &node.result()}) {
+    const auto elements = element_count(without_repeats(*view, batch_axes).dims);
+    bytes += static_cast<std::size_t>(elements) * size_of(view->type);
   }
   return bytes;
 }
 
 // What no card could hold, with the remedy; empty if everything fits within the limit.
-std::optional<std::string> too_large(const std::vector<Task>& tasks, const Buffers& buffers,
+std::optional<std::string> too_large(const std::vector<Region>& regions, const Buffers& buffers,
                                      const std::vector<std::size_t>& tops) {
-  for (std::size_t t = 0; t < tasks.size(); ++t) {
+  for (std::size_t t = 0; t < regions.size(); ++t) {
     std::size_t bytes = tops[t];
-    for_each_ref(tasks[t], [&](const Ref& ref) {
-      if (is_bound(ref.role)) bytes = std::max(bytes, buffers[ref.buffer].bytes);
+    for_each_view(regions[t].nodes, [&](const TensorView& view) {
+      if (is_bound(view.role) || (view.role == Role::cached && regions[t].stores(view)))
+        bytes = std::max(bytes, buffers[view.buffer].bytes);
     });
-    bytes = std::max(bytes, product_bytes(tasks[t].head()));
+    bytes = std::max(bytes, product_bytes(regions[t].head()));
     if (bytes <= max_device_bytes) continue;
-    return cat(subject_of(tasks[t], buffers),
+    return cat(subject_of(regions[t], buffers),
                ": it needs more than 1 TiB at once, which no card has. Cut the problem into tiles, "
                "and run each");
   }
   return std::nullopt;
 }
 
-// One pass over a graph's tasks, for one card.
+// One pass over a graph's regions, for one card.
 class Planning {
  public:
   Planning(const Target& target, const GraphData& graph, const Policy& policy, Reasons reasons,
-           Constants constants)
-      : engines_(target, policy, reasons), search_(engines_, buffers_) {
-    Operations lowered = lower_to_operations(graph, policy);
-    buffers_ = std::move(lowered.buffers);
-    tasks_ = group_into_tasks(lowered.ops);
-    tops_ = place_temporaries(tasks_, buffers_);
-    if (constants == Constants::packed_once) return;
-    for (Task& task : tasks_) {
-      for_each_ref(task,
-                   [](Ref& ref) { ref.role = ref.role == Role::constant ? Role::user : ref.role; });
+           Effort effort)
+      : graph_type_(graph.type),
+        caching_(effort.caching),
+        engines_(target, policy, reasons),
+        search_(engines_, buffers_, caching_) {
+    FusedGraph fused = run_passes(graph, policy, target.compute_capability(), effort.optimization);
+    buffers_ = std::move(fused.buffers);
+    regions_ = std::move(fused.regions);
+    tops_ = reserve_temporaries(regions_, buffers_);
+    if (caching_ == Caching::allowed) return;
+    for (Region& region : regions_) {
+      for_each_view(region.nodes, [](TensorView& view) {
+        if (view.role == Role::constant) view.role = Role::user;
+      });
     }
   }
 
-  // False if some task has no solution.
+  // False if some region has no solution.
   bool solve() {
-    if ((failure_ = too_large(tasks_, buffers_, tops_))) {
+    if ((failure_ = too_large(regions_, buffers_, tops_))) {
       too_large_ = true;
       return false;
     }
-    if (tasks_.size() > 1 && engines_.policy().forbids(Feature::rewriting)) {
-      failure_ = cat("the graph, which takes ", tasks_.size(),
+    if (regions_.size() > 1 && engines_.policy().forbids(Feature::rewriting)) {
+      failure_ = cat("the graph, which takes ", regions_.size(),
                      " steps while the policy forbids rewriting");
       return false;
     }
-    for (std::size_t t = 0; t < tasks_.size(); ++t) {
+    for (std::size_t t = 0; t < regions_.size(); ++t) {
       first_rejection_ = search_.not_taken().size();
-      std::optional<Solution> solution = search_.first(tasks_[t], tops_[t]);
+      std::optional<Solution> solution = search_.first(regions_[t], tops_[t]);
       if (!solution) {
-        failure_ = subject_of(tasks_[t], buffers_);
+        failure_ = subject_of(regions_[t], buffers_);
         return false;
       }
       solutions_.push_back(std::move(*solution));
@@ -92,19 +106,22 @@ class Planning {
 
   // Keeps each step, with an engine of the live card in place of the profile's.
   bool move_to(EngineFinder& live) {
-    Search search(live, buffers_);
+    Search search(live, buffers_, caching_);
     for (Solution& solution : solutions_) {
       Solution moved{{}, solution.rewrites};
       for (const Step& step : solution.steps) {
         std::optional<Solution> part = same_step_on(live, step);
         if (!part) {
           warnings_.push_back(cat(live.target().device_name(), " has no engine for the step ",
-                                  title_of(step.task), ", so it takes a route of its own there"));
-          part = search.first(step.task, step.scratch_offset);
+                                  title_of(step.region), ", so it takes a route of its own there"));
+          part = search.first(step.region, step.scratch_offset);
         }
         if (!part) {
-          failure_ = cat(subject_of(step.task, buffers_), " on ", live.target().device_name());
+          failure_ = cat(subject_of(step.region, buffers_), " on ", live.target().device_name());
           return false;
+        }
+        for (Step& each : part->steps) {
+          if (step.frequency == Frequency::once) each.frequency = Frequency::once;
         }
         moved.append(*part);
       }
@@ -113,21 +130,20 @@ class Planning {
     return true;
   }
 
-  void tune(EngineFinder& live, const std::shared_ptr<Allocator>& memory) {
-    Tuner tuner(live, buffers_, memory, tasks_);
-    for (std::size_t t = 0; t < tasks_.size(); ++t)
-      tuner.improve(tasks_[t], tops_[t], solutions_[t]);
-    warnings_.insert(warnings_.end(), tuner.warnings().begin(), tuner.warnings().end());
-    outrun_ = tuner.outrun();
-    left_untuned_ = tuner.lacked_memory();
+  void improve(EngineFinder& live, const Tune& tune) {
+    const TuningOutcome outcome = tune({live, buffers_, caching_, regions_, tops_, solutions_});
+    warnings_.insert(warnings_.end(), outcome.warnings.begin(), outcome.warnings.end());
+    slower_candidates_ = outcome.slower_candidates;
+    left_untuned_ = outcome.lacked_memory;
   }
 
-  Route route() const { return route_with(tasks_.size(), {}); }
+  Route route() const { return route_with(regions_.size(), {}); }
 
   std::vector<Route> variations() {
     std::vector<Route> routes;
-    for (std::size_t t = 0; t < tasks_.size(); ++t) {
-      search_.each(tasks_[t], tops_[t], [&](const Solution& solution) {
+    for (std::size_t t = 0; t < regions_.size(); ++t) {
+      if (is_cached(regions_[t])) continue;
+      search_.each(regions_[t], tops_[t], [&](const Solution& solution) {
         if (signature_of(solution) != signature_of(solutions_[t]))
           routes.push_back(route_with(t, solution));
         return Search::Next::go_on;
@@ -141,28 +157,34 @@ class Planning {
  private:
   std::optional<Solution> same_step_on(EngineFinder& live, Step step) const {
     if (!step.plan) return Solution{{step}, {}};
-    Latitude latitude;
+    SearchPass pass;
     if (!facts_of(step.plan->config()).compiles_at_run_time())
-      latitude.engines = Latitude::Engines::precompiled;
-    step.plan = live.find(step.task, buffers_, latitude, step.scratch_offset).plan;
+      pass.engines = SearchPass::Engines::precompiled;
+    step.plan = live.find(step.region, buffers_, pass, step.scratch_offset).plan;
     return step.plan ? std::optional(Solution{{step}, {}}) : std::nullopt;
   }
 
-  // With task `replaced`, if there is one of that number, solved another way.
+  // With region `replaced`, if there is one of that number, solved another way.
   Route route_with(std::size_t replaced, const Solution& replacement) const {
+    const Target& target = engines_.target();
+    TensorCoreWatch watch(graph_type_, engines_.policy(), target.compute_capability());
     Solution whole;
     for (std::size_t t = 0; !failure_ && t < solutions_.size(); ++t) {
-      whole.append(t == replaced ? replacement : solutions_[t]);
+      const Solution& solution = t == replaced ? replacement : solutions_[t];
+      watch.look_at(regions_[t], solution.steps, buffers_);
+      whole.append(solution);
     }
     Route route = assemble_route(std::move(whole), buffers_);
-    const Target& target = engines_.target();
     Report& report = route.report;
+    report.warnings = route_warnings(route.steps, engines_.policy());
+    for (std::string& warning : watch.warnings()) report.warnings.push_back(std::move(warning));
     report.device = target.device_name();
     report.cudnn_version = cat(cudnn_version());
     report.not_taken.assign(
         search_.not_taken().begin() + static_cast<std::ptrdiff_t>(first_rejection_),
         search_.not_taken().end());
-    report.not_taken.insert(report.not_taken.end(), outrun_.begin(), outrun_.end());
+    report.not_taken.insert(report.not_taken.end(), slower_candidates_.begin(),
+                            slower_candidates_.end());
     report.warnings.insert(report.warnings.end(), warnings_.begin(), warnings_.end());
     if (const auto mismatch =
             stack_mismatch(target.device_name(), target.compute_capability(), loaded_stack())) {
@@ -174,16 +196,18 @@ class Planning {
     return route;
   }
 
+  DataType graph_type_;
+  Caching caching_;
   Buffers buffers_;
   EngineFinder engines_;
   Search search_;
-  std::vector<Task> tasks_;
+  std::vector<Region> regions_;
   std::vector<std::size_t> tops_;
   std::vector<Solution> solutions_;
   std::optional<std::string> failure_;
-  std::size_t first_rejection_ = 0;  // On failure, only those of the task that failed are of use.
+  std::size_t first_rejection_ = 0;  // On failure, only those of the region that failed are of use.
   std::vector<std::string> warnings_;
-  std::vector<Report::Decision> outrun_;
+  std::vector<Report::Decision> slower_candidates_;
   bool left_untuned_ = false;
   bool too_large_ = false;
 };
@@ -191,28 +215,36 @@ class Planning {
 struct Job {
   const Target& target;
   const GraphData& graph;
-  std::shared_ptr<Allocator> tuning_memory;
+  const Tune& tune;
   Reasons reasons = Reasons::brief;
 };
 
-Route attempt(const Job& job, const Policy& policy, Constants constants = Constants::packed_once) {
+Route attempt(const Job& job, const Policy& policy, Effort effort) {
   const Target card = policy.route_for() ? Target(*policy.route_for()) : job.target;
-  Planning planning(card, job.graph, policy, job.reasons, constants);
+  Planning planning(card, job.graph, policy, job.reasons, effort);
   EngineFinder other_card(job.target, policy, job.reasons);
   const bool live = job.target.handle().has_value();
   const bool moves = live && policy.route_for();
-  if (planning.solve() && (!moves || planning.move_to(other_card)) && live && policy.tuning()) {
-    planning.tune(moves ? other_card : planning.engines(), job.tuning_memory);
+  if (planning.solve() && (!moves || planning.move_to(other_card)) && job.tune && policy.tuning()) {
+    planning.improve(moves ? other_card : planning.engines(), job.tune);
   }
   Route route = planning.route();
-  if (planning.engines().disturbed() || other_card.disturbed()) {
+  if (planning.engines().had_transient_failure() || other_card.had_transient_failure()) {
     route.provisional = true;
     route.report.warnings.emplace_back(
         "cuDNN failed while planning, for a reason that may pass, so a better route may have been "
         "missed. This one is not kept: compile again to search again.");
   }
-  if (route.report.workspace > policy.max_workspace() && constants == Constants::packed_once) {
-    return attempt(job, policy, Constants::packed_each_run);
+  return route;
+}
+
+Route attempt(const Job& job, const Policy& policy) {
+  Route route;
+  for (const Effort& effort : efforts) {
+    // Caching can only break a cap, so a search that failed would fail without it too.
+    if (route.report.failure && effort.caching == Caching::forbidden) break;
+    route = attempt(job, policy, effort);
+    if (!route.report.failure && route.report.workspace <= policy.max_workspace()) break;
   }
   return route;
 }
@@ -234,19 +266,20 @@ Route route_or_remedy(Job job, const Policy& policy) {
 }
 
 void require_result(const GraphData& graph) {
-  for (const Node& node : graph.nodes) {
-    if (std::holds_alternative<OutputNode>(node.what)) return;
+  const auto is_stored = [](const GraphValue& value) { return value.is_stored(); };
+  if (std::none_of(graph.values.begin(), graph.values.end(), is_stored)) {
+    invalid("the graph stores nothing. Call output or update on a value.");
   }
-  if (graph.updated.empty()) invalid("the graph stores nothing. Call output or update on a value.");
 }
 
 }  // namespace
 
 Route plan_route(const Target& target, const GraphData& graph, const Policy& policy,
-                 std::shared_ptr<Allocator> tuning_memory) {
+                 const Tune& tune) {
   require_result(graph);
   check_enumerator(policy.precision());
-  Route route = route_or_remedy({target, graph, std::move(tuning_memory)}, policy);
+  check_enumerator(policy.intermediates());
+  Route route = route_or_remedy({target, graph, tune}, policy);
   for (const Unloadable& library : unloadable_libraries()) {
     route.report.warnings.push_back("engines may be missing. " + fault_of(library));
   }
@@ -255,7 +288,7 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
 
 std::vector<Route> every_route(const Target& target, const GraphData& graph, const Policy& policy) {
   require_result(graph);
-  Planning planning(target, graph, policy, Reasons::brief, Constants::packed_once);
+  Planning planning(target, graph, policy, Reasons::brief, efforts[0]);
   std::vector<Route> routes = planning.solve() ? planning.variations() : std::vector<Route>{};
   routes.insert(routes.begin(), planning.route());
   return routes;

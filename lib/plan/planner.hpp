@@ -1,19 +1,38 @@
 #pragma once
 
 #include <cudnnkit/backend/target.hpp>
-#include <cudnnkit/context.hpp>
 #include <cudnnkit/policy.hpp>
-#include <memory>
+#include <functional>
 #include <vector>
 
 #include "graph/graph_data.hpp"
-#include "plan/route.hpp"
+#include "plan/search.hpp"
 
 namespace cudnnkit::detail {
 
-// The route for a live card or a profile. Tunes only on a live card. Compiles no glue.
+// The first solution of each region, for a tuner to replace with faster ones.
+struct TuningJob {
+  EngineFinder& engines;  // For the live card.
+  Buffers& buffers;
+  Caching caching;
+  const std::vector<Region>& regions;
+  const std::vector<std::size_t>&
+      tops;  // The workspace that intermediates hold during each region.
+  std::vector<Solution>& solutions;
+};
+
+struct TuningOutcome {
+  std::vector<std::string> warnings;
+  std::vector<Report::Decision> slower_candidates;  // The routes that lost, with their times.
+  bool lacked_memory = false;
+};
+
+// Planning runs nothing, so whoever has a live card supplies this.
+using Tune = std::function<TuningOutcome(const TuningJob&)>;
+
+// The route for a live card or a profile. Compiles no glue.
 Route plan_route(const backend::Target& target, const GraphData& graph, const Policy& policy,
-                 std::shared_ptr<Allocator> tuning_memory = nullptr);
+                 const Tune& tune = {});
 
 // Every route that tuning would weigh, each differing from the first in one part of the graph.
 std::vector<Route> every_route(const backend::Target& target, const GraphData& graph,

@@ -26,7 +26,7 @@ struct Change {
   const char* text;
 };
 
-// Rebuilt from nothing, since a policy has no way to take a limit back. Tuning is left out.
+// Rebuilt from nothing, since a policy cannot take back a ban, a pin or a note. Tuning is left out.
 Policy without(const Policy& policy, const std::vector<Change>& changes) {
   const auto keeps = [&](Limit limit) {
     return std::none_of(changes.begin(), changes.end(),
@@ -34,6 +34,7 @@ Policy without(const Policy& policy, const std::vector<Change>& changes) {
   };
   Policy out;
   out.precision(keeps(Limit::precision) ? policy.precision() : Precision::tf32);
+  out.intermediates(policy.intermediates());
   if (keeps(Limit::workspace)) out.max_workspace(policy.max_workspace());
   if (keeps(Limit::determinism)) out.determinism(policy.determinism());
   for (const auto& [limit, feature] :
@@ -121,9 +122,9 @@ std::string remedy_for(const GraphData& graph, const Policy& policy,
     }
     if (!needed.empty()) return advice(needed, policy, report, plan);
   }
-  for (const Node& node : graph.nodes) {
-    if (element_count(node.dims) <= max_int32) continue;
-    return cat(node.name, " ", node.dims,
+  for (const GraphValue& value : graph.values) {
+    if (element_count(value.view.dims) <= max_int32) continue;
+    return cat(graph.name_of(value.view.buffer), " ", value.view.dims,
                " is past the limit of 2^31 - 1 elements, and one sample of it cannot be split. Cut "
                "it into tiles, and run each.");
   }

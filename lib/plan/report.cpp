@@ -1,6 +1,9 @@
+#include <algorithm>
 #include <cudnnkit/report.hpp>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
+#include <tuple>
 
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -19,6 +22,7 @@ std::string step_text(const Report::Step& step) {
   if (!step.knobs.empty()) facts[0] += cat(" (", step.knobs, ")");
   if (!step.notes.empty()) facts.push_back(detail::join(step.notes, " "));
   if (step.workspace > 0) facts.push_back("workspace " + detail::bytes_text(step.workspace));
+  if (step.microseconds) facts.push_back(cat(*step.microseconds, " us"));
   return cat(step.operations, ": ", step.tensors, "\n       ", detail::join(facts));
 }
 
@@ -36,17 +40,64 @@ Json to_json(const std::vector<Report::Decision>& decisions) {
   return out;
 }
 
+std::string heading(const Report& report) {
+  const std::string target = cat(report.device, " with cuDNN ", report.cudnn_version);
+  if (report.failure) return cat(*report.failure, "\nPlanned for ", target, ".\n");
+  return cat("Route for ", target, ": ", report.steps.size(),
+             report.steps.size() == 1 ? " step" : " steps", ", workspace ",
+             detail::bytes_text(report.workspace), "\n");
+}
+
+// Counts things by name. Its text has the dearest first, then the most frequent.
+class Tally {
+ public:
+  void add(const std::string& name, std::optional<double> microseconds = std::nullopt) {
+    Row& row = rows_[name];
+    ++row.count;
+    row.microseconds += microseconds.value_or(0);
+  }
+
+  std::string text(const char* title) const {
+    constexpr std::size_t most_rows = 12;
+    std::vector<std::pair<std::string, Row>> sorted(rows_.begin(), rows_.end());
+    std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
+      return std::tie(a.second.microseconds, a.second.count) >
+             std::tie(b.second.microseconds, b.second.count);
+    });
+    std::string out = sorted.empty() ? "" : cat(title, ":\n");
+    for (std::size_t i = 0; i < std::min(sorted.size(), most_rows); ++i) {
+      const auto& [name, row] = sorted[i];
+      out += cat("  ", row.count, " x ", name,
+                 row.microseconds > 0 ? cat(": ", row.microseconds, " us") : "", "\n");
+    }
+    return sorted.size() > most_rows
+               ? cat(out, "  and ", sorted.size() - most_rows, " more kinds\n")
+               : out;
+  }
+
+ private:
+  struct Row {
+    std::size_t count = 0;
+    double microseconds = 0;
+  };
+  std::map<std::string, Row> rows_;
+};
+
 }  // namespace
 
+std::string Report::summary() const {
+  Tally by_step;
+  for (const Step& step : steps)
+    by_step.add(cat(step.operations, step.engine ? ", cuDNN" : ", glue"), step.microseconds);
+  Tally by_rewrite;
+  for (const Decision& rewrite : rewrites) by_rewrite.add(rewrite.name);
+  std::string out = heading(*this) + by_step.text("Steps") + by_rewrite.text("Rewrites");
+  for (const std::string& warning : warnings) out += cat("Warning: ", warning, "\n");
+  return out;
+}
+
 std::string Report::text() const {
-  std::string out;
-  if (failure) {
-    out = cat(*failure, "\nPlanned for ", device, " with cuDNN ", cudnn_version, ".\n");
-  } else {
-    out = cat("Route for ", device, " with cuDNN ", cudnn_version, ": ", steps.size(),
-              steps.size() == 1 ? " step" : " steps", ", workspace ", detail::bytes_text(workspace),
-              "\n");
-  }
+  std::string out = heading(*this);
   for (std::size_t i = 0; i < steps.size(); ++i)
     out += cat("  ", i + 1, ". ", step_text(steps[i]), "\n");
   out += section("Rewrites", rewrites, ": ");
@@ -67,6 +118,7 @@ std::string Report::json() const {
                       {"notes", step.notes},
                       {"knobs", step.knobs},
                       {"workspace", step.workspace}});
+    if (step.microseconds) listed.back()["microseconds"] = *step.microseconds;
   }
   const Json out{{"device", device},
                  {"cudnn_version", cudnn_version},

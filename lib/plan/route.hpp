@@ -5,27 +5,32 @@
 #include <optional>
 #include <vector>
 
-#include "graph/task.hpp"
+#include "ir/region.hpp"
 
 namespace cudnnkit::detail {
 
+// A step that runs once computes from constants alone, and runs again only when they change.
+enum class Frequency { every_run, once };
+const std::vector<std::string>& names_of(Frequency);
+
 // One launch.
 struct Step {
-  Task task;
-  // Empty for glue. Its tensors have the ids 1, 2, ... in the order of `tensors_of(task)`.
+  Region region;
+  // Empty for glue. Its tensors have the ids 1, 2, ... in the order of `tensors_of(region)`.
   std::optional<backend::ExecutionPlan> plan;
-  // Where the engine's own workspace starts. Every temporary that is live lies below it.
+  // Where the engine's own workspace starts.
   std::size_t scratch_offset = 0;
+  Frequency frequency = Frequency::every_run;
 
   std::size_t scratch_bytes() const { return plan ? plan->workspace_size() : 0; }
 };
 
-// The steps that compute a graph. A step whose outputs are all derived need run only once.
+// The steps that compute a graph.
 struct Route {
   Buffers buffers;
   std::vector<Step> steps;
   std::size_t workspace_bytes = 0;
-  std::size_t derived_bytes = 0;
+  std::size_t cached_bytes = 0;
   // With no route, `report.failure` is set and there are no steps.
   Report report;
   // Whether a condition that may pass shaped it: an engine lost to a failure that says nothing of
@@ -37,6 +42,6 @@ struct Route {
 };
 
 // What a cuDNN step binds: each read, even of the same window twice, then what it stores.
-std::vector<Ref> tensors_of(const Task& task);
+std::vector<TensorView> tensors_of(const Region& region);
 
 }  // namespace cudnnkit::detail

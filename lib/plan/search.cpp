@@ -2,12 +2,47 @@
 
 #include <algorithm>
 
-#include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "graph/refs.hpp"
 
 namespace cudnnkit::detail {
+namespace {
+
+// The strategy is null for the two that run a region as it is.
+struct Entry {
+  StrategyId id;
+  const Strategy* strategy;
+};
+
+#define CK_REWRITE(name) {StrategyId::name, &strategy::name},
+#define CK_LAUNCH(name) {StrategyId::name, nullptr},
+constexpr Entry order[] = {CK_STRATEGIES(CK_REWRITE, CK_LAUNCH)};
+#undef CK_REWRITE
+#undef CK_LAUNCH
+
+// The passes to search with, in turn.
+std::vector<SearchPass> search_passes_for(const Region& region, ComputeCapability card) {
+  SearchPass last;
+  last.deviations = Deviations::last_resort;
+  if (!region.is_product()) return {SearchPass{}, last};
+  std::vector<SearchPass> passes;
+  // Before Ampere compilation is slow, but not so slow as giving up tensor cores on a large
+  // problem.
+  if (before_ampere(card)) {
+    passes.push_back(
+        {SearchPass::Engines::precompiled, SlowEngines::refused, Widening::unless_large});
+  }
+  if (is_large(region.head())) passes.push_back({SearchPass::Engines::any, SlowEngines::refused});
+  passes.emplace_back();
+  passes.push_back(last);
+  return passes;
+}
+
+Frequency frequency_of(const Region& region) {
+  return is_cached(region) ? Frequency::once : Frequency::every_run;
+}
+
+}  // namespace
 
 void Solution::append(const Solution& part) {
   steps.insert(steps.end(), part.steps.begin(), part.steps.end());
@@ -16,108 +51,111 @@ void Solution::append(const Solution& part) {
 
 std::string signature_of(const Solution& solution) {
   Key key;
-  for (const Step& step : solution.steps) key.add(key_of(step.task), step.plan.has_value());
+  for (const Step& step : solution.steps) key.add(key_of(step.region), step.plan.has_value());
   return key.bytes();
 }
 
-std::string subject_of(const Task& task, const Buffers& buffers) {
-  std::vector<std::string> inputs;
-  for (const Ref& input : task.head().inputs) {
-    inputs.push_back(cat(buffers[input.buffer].name, " ", input.type, without_repeats(input).dims));
-  }
-  return cat(title_of(task), " of ", join(inputs));
-}
-
-std::optional<Solution> Search::first(const Task& task, std::size_t top) {
+std::optional<Solution> Search::first(const Region& region, std::size_t top) {
   current_ = not_taken_.size();
-  const std::string subject = subject_of(task, buffers_);
-  for (const Latitude& latitude : latitudes_for(task, engines_.target().compute_capability())) {
-    const Scope scope{top, Ways::all(), latitude, Purpose::choosing, subject, {}};
+  const std::string subject = subject_of(region, buffers_);
+  for (const SearchPass& pass : search_passes_for(region, engines_.target().compute_capability())) {
+    const Scope scope{top, StrategySet::all(), pass, Purpose::choosing, subject, {}};
     if (top > engines_.policy().max_workspace()) {
       reject(scope, cat("intermediates alone need ", bytes_text(top), ", over the workspace cap"));
       break;
     }
-    if (auto solution = solve_once(task, scope)) return solution;
+    std::optional<Solution> solution = solve_once(region, scope);
+    if (!solution) continue;
+    if (is_cached(region)) {
+      for (Step& step : solution->steps) step.frequency = Frequency::once;
+    }
+    return solution;
   }
   return std::nullopt;
 }
 
-void Search::each(const Task& task, std::size_t top, const Visitor& visit) {
-  solve(task, {top, Ways::all(), Latitude{}, Purpose::tuning, {}, {}}, visit);
+void Search::each(const Region& region, std::size_t top, const Visitor& visit) {
+  solve(region, {top, StrategySet::all(), SearchPass{}, Purpose::tuning, {}, {}}, visit);
 }
 
-std::optional<Solution> Search::solve_once(const Task& task, const Scope& scope) {
+std::optional<Solution> Search::solve_once(const Region& region, const Scope& scope) {
   std::optional<Solution> found;
-  solve(task, scope, [&](Solution solution) {
+  solve(region, scope, [&](Solution solution) {
     found = std::move(solution);
     return Next::stop;
   });
   return found;
 }
 
-Search::Next Search::solve(const Task& task, const Scope& scope, const Visitor& visit) {
-  const BufferId first_new = buffers_.size();
-  if (const auto rewrite =
-          required_rewrite(task, engines_.target().compute_capability(), buffers_)) {
-    return follow(*rewrite, first_new, scope, visit);
-  }
+Rewrites Search::proposals(const Strategy& strategy, const Region& region, const Scope& scope) {
+  return strategy.propose({region, buffers_, engines_.target().compute_capability(),
+                           engines_.policy().intermediates(), caching_, scope.pass.widening});
+}
+
+Search::Next Search::solve(const Region& region, const Scope& scope, const Visitor& visit) {
   bool found = false;
   const Visitor note_and_visit = [&](Solution solution) {
     found = true;
     return visit(std::move(solution));
   };
-  for (const Option& option : options_for(task)) {
-    if (option.occasion == Occasion::when_tuning && scope.purpose != Purpose::tuning) continue;
-    if (option.occasion == Occasion::if_nothing_else && found) continue;
-    if (take(option, task, scope, note_and_visit) == Next::stop) return Next::stop;
+  for (const auto& [id, strategy] : order) {
+    Next next = Next::go_on;
+    if (strategy == nullptr) {
+      next = id == StrategyId::glue ? use_glue(region, scope, note_and_visit)
+                                    : use_engine(region, scope, note_and_visit);
+    } else if (strategy->when == When::required) {
+      const BufferId first_new = buffers_.size();
+      const Rewrites rewrites = proposals(*strategy, region, scope);
+      if (!rewrites.empty()) return follow(rewrites.front(), first_new, scope, visit);
+    } else if (scope.open.has(id) && (strategy->when != When::if_nothing_else || !found) &&
+               (strategy->when != When::tuning || scope.purpose == Purpose::tuning)) {
+      next = take(*strategy, region, scope, note_and_visit);
+    }
+    if (next == Next::stop) return next;
   }
   return Next::go_on;
 }
 
-Search::Next Search::take(const Option& option, const Task& task, const Scope& scope,
+Search::Next Search::take(const Strategy& strategy, const Region& region, Scope scope,
                           const Visitor& visit) {
-  if (option.way == Way::engine) return use_engine(task, scope, visit);
-  if (!scope.ways.has(option.way)) return Next::go_on;
-  if (option.way == Way::glue) return use_glue(task, scope, visit);
-  Scope inner = scope;
-  inner.ways = option.then;
+  scope.open = strategy.then;
   const BufferId first_new = buffers_.size();
-  for (const Rewrite& rewrite : rewrites_for(
-           option.way, task, engines_.target().compute_capability(), scope.latitude, buffers_)) {
-    if (follow(rewrite, first_new, inner, visit) == Next::stop) return Next::stop;
+  for (const Rewrite& rewrite : proposals(strategy, region, scope)) {
+    if (follow(rewrite, first_new, scope, visit) == Next::stop) return Next::stop;
   }
   return Next::go_on;
 }
 
-Search::Next Search::use_engine(const Task& task, const Scope& scope, const Visitor& visit) {
-  Latitude latitude = scope.latitude;
-  if (!scope.ways.has(Way::engine)) {
-    if (!scope.ways.has(Way::precompiled_engine)) return Next::go_on;
-    latitude.engines = Latitude::Engines::precompiled;
+Search::Next Search::use_engine(const Region& region, const Scope& scope, const Visitor& visit) {
+  SearchPass pass = scope.pass;
+  if (!scope.open.has(StrategyId::engine)) {
+    if (!scope.open.has(StrategyId::precompiled_engine)) return Next::go_on;
+    pass.engines = SearchPass::Engines::precompiled;
   }
-  EngineFinder::Answer answer = engines_.find(task, buffers_, latitude, scope.top);
+  EngineFinder::Answer answer = engines_.find(region, buffers_, pass, scope.top);
   if (!answer.plan) return reject(scope, answer.reason);
-  return visit({{{task, std::move(answer.plan), scope.top}}, {}});
+  return visit({{{region, std::move(answer.plan), scope.top, frequency_of(region)}}, {}});
 }
 
-Search::Next Search::use_glue(const Task& task, const Scope& scope, const Visitor& visit) {
+Search::Next Search::use_glue(const Region& region, const Scope& scope, const Visitor& visit) {
+  if (!scope.open.has(StrategyId::glue) || !region.head().op->has_glue()) return Next::go_on;
   if (engines_.policy().forbids(Feature::glue)) return reject(scope, "the policy forbids glue");
   if (engines_.policy().forbids(Feature::runtime_compilation)) {
     return reject(scope, "glue needs run-time compilation, which the policy forbids");
   }
-  return visit({{{task, std::nullopt, scope.top}}, {}});
+  return visit({{{region, std::nullopt, scope.top, frequency_of(region)}}, {}});
 }
 
 Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope scope,
                             const Visitor& visit) {
-  if (rewrite.depth == Depth::fallback) {
+  if (rewrite.kind == RewriteKind::fallback) {
     scope.path += cat(scope.path.empty() ? "" : " > ", rewrite.name);
     if (engines_.policy().forbids(Feature::rewriting))
       return reject(scope, "the policy forbids rewriting");
   }
   std::vector<BufferId> placed;
-  for (const Task& task : rewrite.tasks) {
-    for (const Ref& output : writes_of(task)) {
+  for (const Region& region : rewrite.regions) {
+    for (const TensorView& output : writes_of(region)) {
       if (output.buffer < first_new || output.role != Role::temporary ||
           std::count(placed.begin(), placed.end(), output.buffer) > 0) {
         continue;
@@ -133,23 +171,23 @@ Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope sc
     return reject(scope, "its intermediates need more than the workspace cap");
   }
 
-  // One task keeps its alternatives open: the first that multiplies. The others take their first.
-  const auto open = std::find_if(rewrite.tasks.begin(), rewrite.tasks.end(),
-                                 [](const Task& task) { return multiplies(task.kind()); });
+  // One region keeps its alternatives open: the first that multiplies. The others take their first.
+  const auto open = std::find_if(rewrite.regions.begin(), rewrite.regions.end(),
+                                 [](const Region& region) { return region.is_product(); });
   Solution before{{}, {{rewrite.name, rewrite.reason}}};
   Solution after;
-  for (auto task = rewrite.tasks.begin(); task != rewrite.tasks.end(); ++task) {
-    if (task == open) continue;
+  for (auto region = rewrite.regions.begin(); region != rewrite.regions.end(); ++region) {
+    if (region == open) continue;
     Scope other = scope;
-    if (!multiplies(task->kind())) {
-      other.ways = {Way::glue, Way::engine};
-      other.path += cat(" (its ", title_of(*task), ")");
+    if (!region->is_product()) {
+      other.open = {StrategyId::glue, StrategyId::engine};
+      other.path += cat(" (its ", title_of(*region), ")");
     }
-    const std::optional<Solution> part = solve_once(*task, other);
+    const std::optional<Solution> part = solve_once(*region, other);
     if (!part) return Next::go_on;
-    (task < open ? before : after).append(*part);
+    (region < open ? before : after).append(*part);
   }
-  if (open == rewrite.tasks.end()) return visit(std::move(before));
+  if (open == rewrite.regions.end()) return visit(std::move(before));
   return solve(*open, scope, [&](const Solution& middle) {
     Solution whole = before;
     whole.append(middle);

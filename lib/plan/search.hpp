@@ -2,11 +2,11 @@
 
 #include <functional>
 
-#include "plan/options.hpp"
+#include "plan/engine_finder.hpp"
 
 namespace cudnnkit::detail {
 
-// The steps that compute one task.
+// The steps that compute one region.
 struct Solution {
   std::vector<Step> steps;
   std::vector<Report::Decision> rewrites;
@@ -17,50 +17,50 @@ struct Solution {
 // Equal for solutions with the same steps, whatever their engines.
 std::string signature_of(const Solution& solution);
 
-// A depth-first search through a task's options. Temporaries are stacked in the workspace from
+// A depth-first search through a region's strategies. Temporaries are stacked in the workspace from
 // `top`, the offset below which everything is in use.
 class Search {
  public:
   enum class Next { stop, go_on };
   using Visitor = std::function<Next(Solution)>;
 
-  Search(EngineFinder& engines, Buffers& buffers) : engines_(engines), buffers_(buffers) {}
+  Search(EngineFinder& engines, Buffers& buffers, Caching caching)
+      : engines_(engines), buffers_(buffers), caching_(caching) {}
 
   // The preferred solution.
-  std::optional<Solution> first(const Task& task, std::size_t top);
+  std::optional<Solution> first(const Region& region, std::size_t top);
   // Every solution worth timing, in order of preference.
-  void each(const Task& task, std::size_t top, const Visitor& visit);
+  void each(const Region& region, std::size_t top, const Visitor& visit);
 
-  // Why options were passed over, with those that share a reason merged.
+  // Why strategies were passed over, with those that share a reason merged.
   const std::vector<Report::Decision>& not_taken() const { return not_taken_; }
 
  private:
   enum class Purpose { choosing, tuning };
   struct Scope {
     std::size_t top;
-    Ways ways;
-    Latitude latitude;
+    StrategySet open;
+    SearchPass pass;
     Purpose purpose;
-    std::string subject;  // The task as the user would know it.
+    std::string subject;  // The region as the user would know it.
     std::string path;     // The rewrites that led here.
   };
 
-  Next solve(const Task& task, const Scope& scope, const Visitor& visit);
-  Next take(const Option& option, const Task& task, const Scope& scope, const Visitor& visit);
-  Next use_engine(const Task& task, const Scope& scope, const Visitor& visit);
-  Next use_glue(const Task& task, const Scope& scope, const Visitor& visit);
+  Next solve(const Region& region, const Scope& scope, const Visitor& visit);
+  Rewrites proposals(const Strategy& strategy, const Region& region, const Scope& scope);
+  Next take(const Strategy& strategy, const Region& region, Scope scope, const Visitor& visit);
+  Next use_engine(const Region& region, const Scope& scope, const Visitor& visit);
+  Next use_glue(const Region& region, const Scope& scope, const Visitor& visit);
   // Buffers from `first_new` on belong to the rewrite.
   Next follow(const Rewrite& rewrite, BufferId first_new, Scope scope, const Visitor& visit);
-  std::optional<Solution> solve_once(const Task& task, const Scope& scope);
+  std::optional<Solution> solve_once(const Region& region, const Scope& scope);
   Next reject(const Scope& scope, const std::string& reason);
 
   EngineFinder& engines_;
   Buffers& buffers_;
+  Caching caching_;
   std::vector<Report::Decision> not_taken_;
-  std::size_t current_ = 0;  // Where the rejections of the present task begin.
+  std::size_t current_ = 0;  // Where the rejections of the present region begin.
 };
-
-// "matmul of a [2,3], b [3,4]".
-std::string subject_of(const Task& task, const Buffers& buffers);
 
 }  // namespace cudnnkit::detail

@@ -4,12 +4,12 @@
 #include <vector>
 
 #include "graph/graph_data.hpp"
+#include "reference/definition.hpp"
 #include "reference/limits.hpp"
-#include "reference/operand.hpp"
 
 namespace cudnnkit::detail {
 
-// The value of every node of a graph, in f64. Outputs and updates are not rounded to their types.
+// Every value of a graph, in f64. Outputs and updates are not rounded to their types.
 class Evaluation {
  public:
   enum class Mode {
@@ -17,15 +17,15 @@ class Evaluation {
     lazy,   // Works out what is asked for. For one thread at a time.
   };
 
-  // `inputs` is indexed by NodeId, and holds every input and scalar. It borrows their arrays.
-  Evaluation(const GraphData& graph, std::vector<Operand> inputs, Precision precision, Mode mode);
+  // `inputs` is indexed by BufferId, and holds every input and scalar. It borrows their arrays.
+  Evaluation(const GraphData& graph, std::vector<Operand> inputs, Allowance allowance, Mode mode);
   Evaluation(const Evaluation&) = delete;
   Evaluation& operator=(const Evaluation&) = delete;
 
   // `position` counts in logical order.
-  Estimate at(NodeId node, std::int64_t position) const;
+  Estimate at(BufferId id, std::int64_t position) const;
   // About how much work one element is when nothing has been worked out yet, in multiply-adds.
-  double cost_per_element(NodeId node) const;
+  double cost_per_element(BufferId id) const;
 
  private:
   struct Held {
@@ -35,17 +35,16 @@ class Evaluation {
   };
   using Sink = std::function<void(std::int64_t position, const Estimate& estimate)>;
 
-  Operands operands_of(NodeId node) const;
-  double terms_of(NodeId node) const;
   // Gives the sink at least the elements in [begin, end). A softmax gives whole lines.
-  void compute(NodeId node, std::int64_t begin, std::int64_t end, const Sink& sink) const;
-  void make_dense(NodeId node);
-  void make_lazy(NodeId node);
+  void compute(BufferId id, std::int64_t begin, std::int64_t end, const Sink& sink) const;
+  void make_dense(BufferId id);
+  void make_lazy(BufferId id);
 
   const GraphData& graph_;
   Mode mode_;
-  std::vector<NodeLimit> limits_;
+  std::vector<ValueLimit> limits_;
   std::vector<Operand> tensors_;
+  std::vector<Definition> definitions_;
   std::vector<Held> held_;
 };
 

@@ -2,53 +2,40 @@
 
 #include <algorithm>
 
-#include "core/conv_roles.hpp"
-#include "core/numbers.hpp"
 #include "reference/tolerance.hpp"
 
 namespace cudnnkit::detail {
 
-bool stores(const Node& node) {
-  return std::holds_alternative<OutputNode>(node.what) ||
-         std::holds_alternative<UpdateNode>(node.what);
-}
-
-bool computes(const Node& node) {
-  return std::holds_alternative<Computation>(node.what) ||
-         std::holds_alternative<SoftmaxNode>(node.what);
-}
-
-const Placement* placement_of(const GraphData& graph, NodeId node) {
-  const auto& what = graph.nodes[node].what;
-  if (const auto* input = std::get_if<InputNode>(&what)) return &input->placement;
-  if (const auto* output = std::get_if<OutputNode>(&what)) return &output->placement;
-  if (!std::holds_alternative<UpdateNode>(what)) return nullptr;
-  return placement_of(graph, graph.nodes[node].operands[0]);
-}
-
-std::vector<NodeLimit> limits_of(const GraphData& graph, Precision precision) {
-  std::vector<NodeLimit> limits(graph.nodes.size());
-  // As `result`, before any store. It is 0 for an input and its views, which are exact.
-  std::vector<double> passed(graph.nodes.size());
-  const auto type_of = [&](NodeId id) { return graph.nodes[id].type.value_or(graph.type); };
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    double& own = limits[id].own;
-    const auto* computation = std::get_if<Computation>(&node.what);
-    if (computation != nullptr && multiplies(computation->kind)) {
-      own = error_limit(type_of(id), precision);
-      for (const NodeId operand : node.operands) {
-        if (passed[operand] > 0) own = std::max(own, error_limit(type_of(operand)));
+std::vector<ValueLimit> limits_of(const GraphData& graph, Allowance allowance) {
+  const bool narrow = allowance.intermediates == Intermediates::narrow && is_half(graph.type);
+  std::vector<ValueLimit> limits(graph.values.size());
+  const auto type_of = [&](const TensorView& view) {
+    return graph.ir.buffers[view.buffer].untyped ? graph.type : view.type;
+  };
+  for (const Node& node : graph.ir.nodes) {
+    const TensorView& first = node.outputs[0];
+    const DataType type = type_of(first);
+    ValueLimit limit;
+    if (!graph.ir.buffers[first.buffer].untyped) limit.type = type;
+    if (node.family() == Family::product) {
+      limit.own = error_limit(type, allowance.precision);
+      for (const TensorView& input : node.inputs) {
+        // An input and its views are exact, and anything else may have been rounded to its type.
+        if (limits[input.buffer].result > 0)
+          limit.own = std::max(limit.own, error_limit(type_of(input)));
       }
     } else if (computes(node)) {
-      own = error_limit(compute_type(type_of(id)));
+      limit.own = error_limit(node.op->result_type().value_or(compute_type(type)));
     }
-    passed[id] = own;
-    for (const NodeId operand : node.operands) passed[id] = std::max(passed[id], passed[operand]);
-    limits[id].result = passed[id];
-    if (stores(node)) {
-      limits[id].result = std::max(passed[id], error_limit(placement_of(graph, id)->type));
+    if (narrow && computes(node) && compute_type(type) == compute_type(graph.type)) {
+      limit.own = std::max(limit.own, error_limit(graph.type));
+      // Of the two 16-bit types, f16 has the smaller range.
+      limit.type = type == f16 ? f16 : graph.type;
     }
+    limit.result = node.family() == Family::store ? error_limit(type) : limit.own;
+    for (const TensorView& input : node.inputs)
+      limit.result = std::max(limit.result, limits[input.buffer].result);
+    for (const TensorView& output : node.outputs) limits[output.buffer] = limit;
   }
   return limits;
 }

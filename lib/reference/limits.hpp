@@ -6,21 +6,31 @@
 
 namespace cudnnkit::detail {
 
-struct NodeLimit {
-  // The relative error that the node's own arithmetic may add.
-  double own = 0;
-  // The loosest of those on the way to the node. For an output or update, with the stored type's.
-  double result = 0;
+// The part of a policy that says how inexact a right result may be.
+struct Allowance {
+  Allowance(Precision of_products = Precision::exact) : precision(of_products) {}
+  Allowance(const Policy& policy)
+      : precision(policy.precision()), intermediates(policy.intermediates()) {}
+
+  Precision precision;
+  Intermediates intermediates = Intermediates::wide;
 };
 
-// Indexed by NodeId.
-std::vector<NodeLimit> limits_of(const GraphData& graph, Precision precision);
+struct ValueLimit {
+  // The relative error that the arithmetic behind the value may add.
+  double own = 0;
+  // The loosest of those on the way to the value. For an output or update, with the stored type's.
+  double result = 0;
+  // The narrowest type that it may be rounded to; empty if it comes from numbers alone.
+  std::optional<DataType> type;
+};
 
-// Where an input, output or update lies; null for any other node.
-const Placement* placement_of(const GraphData& graph, NodeId node);
-// Whether the node is an output or an update.
-bool stores(const Node& node);
+// Indexed by BufferId.
+std::vector<ValueLimit> limits_of(const GraphData& graph, Allowance allowance);
+
 // Whether the node does arithmetic.
-bool computes(const Node& node);
+inline bool computes(const Node& node) {
+  return node.family() != Family::view && node.family() != Family::store;
+}
 
 }  // namespace cudnnkit::detail

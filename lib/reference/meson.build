@@ -1,18 +1,20 @@
+reference_sources = files(
+  'definition.cpp',
+  'evaluation.cpp',
+  'limits.cpp',
+  'parallel.cpp',
+  'pointwise_noise.cpp',
+  'pointwise_value.cpp',
+  'sum.cpp',
+)
+foreach name : operators.keys()
+  reference_sources += files('ops' / name + '.cpp')
+endforeach
+
 # Optimised in every build type, since the tests spend most of their time here.
 reference_lib = static_library(
   'cudnnkit-reference',
-  files(
-    'conv.cpp',
-    'element.cpp',
-    'evaluation.cpp',
-    'limits.cpp',
-    'parallel.cpp',
-    'pointwise_noise.cpp',
-    'pointwise_value.cpp',
-    'pool.cpp',
-    'softmax.cpp',
-    'sum.cpp',
-  ),
+  reference_sources,
   dependencies: internals_dep,
   override_options: ['optimization=2'],
 )

@@ -47,6 +47,8 @@ struct Operand {
     }
     return offset;
   }
+
+  Estimate at(const Dims& index) const { return at(broadcast_offset(index)); }
 };
 
 using Operands = std::vector<const Operand*>;

@@ -1,3 +1,5 @@
+// Copies of whichever tensors are not aligned and dense in a layout that engines favour.
+
 #include <algorithm>
 #include <array>
 
@@ -5,7 +7,8 @@
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
-#include "graph/refs.hpp"
+#include "core/types.hpp"
+#include "driver/versions.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
@@ -20,9 +23,9 @@ struct Arrangement {
   const char* text;
 };
 
-std::vector<Arrangement> arrangements_for(const Task& task) {
-  const Op& head = task.head();
-  const bool matmul = task.kind() == OperationKind::matmul;
+std::vector<Arrangement> arrangements_for(const Region& region) {
+  const Node& head = region.head();
+  const bool matmul = region.kind() == OperationKind::matmul;
   const Arrangement by_depth{
       {packed, transposed, packed}, Rows::dense, "row-major, with b column-major"};
   const Arrangement by_channel{
@@ -33,47 +36,49 @@ std::vector<Arrangement> arrangements_for(const Task& task) {
   if (!suits_tensor_cores(head)) return all;
   std::swap(all[0], all[1]);
   if (matmul) {
-    const auto own = [](const Ref& ref) {
-      return ref.strides[1] < ref.strides[2] ? transposed : packed;
+    const auto own = [](const TensorView& view) {
+      return view.strides[1] < view.strides[2] ? transposed : packed;
     };
-    all.insert(all.begin(),
-               {{own(head.inputs[0]), own(head.inputs[1]), own(task.ops.back().output)},
-                Rows::aligned,
-                "rows that start on 16 bytes"});
+    all.insert(all.begin(), {{own(head.inputs[0]), own(head.inputs[1]), own(region.result())},
+                             Rows::aligned,
+                             "rows that start on 16 bytes"});
   }
   return all;
 }
 
-Dims strides_for(const Ref& ref, const Layout& layout, Rows rows) {
-  Dims dims = ref.dims;
+Dims strides_for(const TensorView& view, const Layout& layout, Rows rows) {
+  Dims dims = view.dims;
   if (rows == Rows::aligned) {
     const std::size_t fastest = layout.strides({2, 2, 2})[2] == 1 ? 2 : 1;
     dims[fastest] =
-        round_up(dims[fastest], static_cast<std::int64_t>(useful_alignment / size_of(ref.type)));
+        round_up(dims[fastest], static_cast<std::int64_t>(useful_alignment / size_of(view.type)));
   }
   return layout.strides(dims);
 }
 
-}  // namespace
-
-std::vector<Rewrite> change_layout(const Task& task, Buffers& buffers) {
-  if (!multiplies(task.kind()) || writes_of(task).size() != 1) return {};
-  // Only tensor-core engines fuse in one layout and not in another.
-  if (!is_bare(task) && (!suits_tensor_cores(task.head()) || !is_conv(task.kind()))) return {};
-  std::vector<Rewrite> rewrites;
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
+  if (!region.is_product() || writes_of(region).size() != 1) return {};
+  // Only tensor-core engines fuse in one layout and not in another. Before Ampere, those for a
+  // matmul may all be convolutions.
+  const bool may_fuse = is_conv(region.kind()) ? suits_tensor_cores(region.head())
+                                               : is_half(region.head().inputs[0].type) &&
+                                                     before_ampere(situation.card);
+  if (!is_unfused(region) && !may_fuse) return {};
+  Rewrites rewrites;
   std::vector<std::string> seen;
-  for (const Arrangement& arrangement : arrangements_for(task)) {
-    Staging staging(task, buffers);
+  for (const Arrangement& arrangement : arrangements_for(region)) {
+    Staging staging(region, situation.buffers);
     std::vector<std::string> moved;
     Key key;
     for (std::size_t i = 0; i < 3; ++i) {
-      const Ref ref = staging.distinct(i);
-      const Dims strides = strides_for(ref, arrangement.layouts[i], arrangement.rows);
+      const TensorView view = staging.distinct(i);
+      const Dims strides = strides_for(view, arrangement.layouts[i], arrangement.rows);
       key.add(strides);
-      if (same_places(ref.dims, ref.strides, strides) && alignment_of(ref) >= useful_alignment)
+      if (same_places(view.dims, view.strides, strides) && alignment_of(view) >= useful_alignment)
         continue;
-      moved.push_back(buffers[ref.buffer].name);
-      staging.stage(i, ref.type, strides);
+      moved.push_back(situation.buffers[view.buffer].name);
+      staging.stage(i, view.type, strides);
     }
     if (moved.empty() || std::count(seen.begin(), seen.end(), key.bytes()) > 0) continue;
     seen.push_back(key.bytes());
@@ -82,5 +87,12 @@ std::vector<Rewrite> change_layout(const Task& task, Buffers& buffers) {
   }
   return rewrites;
 }
+
+}  // namespace
+
+const Strategy strategy::change_layout{
+    When::always,
+    propose,
+    {StrategyId::order_epilogue, StrategyId::engine, StrategyId::matmul_as_conv}};
 
 }  // namespace cudnnkit::detail

@@ -1,22 +1,49 @@
-library_sources += files(
-  'change_layout.cpp',
-  'fold_blend.cpp',
-  'lift_conv.cpp',
-  'matmul_as_conv.cpp',
-  'matmul_rank.cpp',
-  'multiply_once.cpp',
-  'pad_explicitly.cpp',
-  'repack_filter.cpp',
-  'skip_empty.cpp',
-  'split_batch.cpp',
-  'split_depth.cpp',
-  'split_fusion.cpp',
-  'split_images.cpp',
-  'split_long_sum.cpp',
-  'split_tf32.cpp',
-  'stage_reduction.cpp',
-  'staging.cpp',
-  'sum_in_f32.cpp',
-  'tidy_strides.cpp',
-  'widen.cpp',
+# Every strategy, in the order in which the search tries them. Each is defined in NAME.cpp here,
+# except for `glue` and `engine`, which run a region as it is.
+strategies = [
+  'skip_empty',
+  'relabel_matmul',
+  'lift_conv',
+  'split_unfusable',
+  'flatten_batch',
+  'multiply_once',
+  'split_batch',
+  'widen_missing_type',
+  'repack_filter',
+  'stage_reduction',
+  'split_long_sum',
+  'sum_in_f32',
+  'fold_blend',
+  'split_tf32',
+  'split_thin',
+  'order_epilogue',
+  'glue',
+  'engine',
+  'split_images',
+  'matmul_as_conv',
+  'split_after_prefix',
+  'pad_explicitly',
+  'change_layout',
+  'round_result',
+  'split_after_head',
+  'widen',
+  'fold_large_scaling',
+  'split_depth',
+]
+
+strategy_entries = []
+foreach name : strategies
+  if name in ['glue', 'engine']
+    strategy_entries += 'LAUNCH(@0@)'.format(name)
+  else
+    strategy_entries += 'REWRITE(@0@)'.format(name)
+    library_sources += files(name + '.cpp')
+  endif
+endforeach
+library_sources += files('blend.cpp', 'cuts.cpp', 'staging.cpp')
+
+configure_file(
+  input: 'order.hpp.in',
+  output: 'order.hpp',
+  configuration: {'ENTRIES': ' '.join(strategy_entries)},
 )

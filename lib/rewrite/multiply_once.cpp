@@ -1,24 +1,24 @@
-#include "graph/refs.hpp"
+// A matmul whose operands both repeat along the batch: one product, copied to every batch.
+
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
+namespace {
 
-bool repeats_product(const Task& task) {
-  const Op& head = task.head();
-  return task.kind() == OperationKind::matmul && head.output.dims.size() == 3 &&
-         head.output.dims[0] > 1 && head.inputs[0].strides[0] == 0 &&
-         head.inputs[1].strides[0] == 0;
-}
-
-MaybeRewrite multiply_once(const Task& task, Buffers& buffers) {
-  if (!is_bare(task) || !repeats_product(task)) return std::nullopt;
-  Staging staging(task, buffers);
-  for (Ref& input : staging.head().inputs) input = without_repeats(input, 1);
-  const Ref output = staging.tensor(2);
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
+  if (!is_unfused(region) || !repeats_product(region.head())) return {};
+  Staging staging(region, situation.buffers);
+  for (TensorView& input : staging.head().inputs) input = without_repeats(input, 1);
+  const TensorView output = staging.tensor(2);
   const Dims dims{1, output.dims[1], output.dims[2]};
-  const Ref product = staging.stand_in(2, output.type, dims, packed.strides(dims));
+  const TensorView product = staging.stand_in(2, output.type, dims, packed.strides(dims));
   staging.replace(2, product, product, output);
-  return staging.finish("multiply once", "every batch has the same two operands");
+  return {staging.finish("multiply once", "every batch has the same two operands")};
 }
+
+}  // namespace
+
+const Strategy strategy::multiply_once{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -1,19 +1,24 @@
+// A convolution with equal padding, on a padded copy if need be.
+
 #include <algorithm>
 
 #include "core/conv_roles.hpp"
-#include "graph/refs.hpp"
+#include "ops/conv.hpp"
+#include "ops/pointwise.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
+namespace {
 
-MaybeRewrite pad_explicitly(const Task& task, Buffers& buffers) {
-  if (!is_bare(task) || !is_conv(task.kind())) return std::nullopt;
-  const Conv old = task.head().what.conv;
-  if (old.padding() == old.post_padding()) return std::nullopt;
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
+  if (!is_unfused(region) || !is_conv(region.kind())) return {};
+  const Conv old = region.head().get<Convolution>().geometry;
+  if (old.padding() == old.post_padding()) return {};
 
-  Staging staging(task, buffers);
-  const ConvRoles roles = conv_roles(task.kind());
-  const Ref x = staging.tensor(roles.x);
+  Staging staging(region, situation.buffers);
+  const ConvRoles roles = conv_roles(region.kind().value());
+  const TensorView x = staging.tensor(roles.x);
   Dims equal = old.padding();
   Dims dims = x.dims;
   for (std::size_t i = 0; i < equal.size(); ++i) {
@@ -25,18 +30,24 @@ MaybeRewrite pad_explicitly(const Task& task, Buffers& buffers) {
     equal[i] = std::min(before, old.post_padding()[i]);
     dims[2 + i] += before + old.post_padding()[i] - 2 * equal[i];
   }
-  staging.head().what.conv.padding(equal).post_padding(equal);
+  staging.head().edit<Convolution>().geometry.padding(equal).post_padding(equal);
   if (dims == x.dims)
-    return staging.finish("pad explicitly", "equal padding gives the same result");
+    return {staging.finish("pad explicitly", "equal padding gives the same result")};
 
-  const Ref padded = staging.stand_in(roles.x, x.type, dims, conv_layout_of(x).strides(dims));
-  Ref inside = padded;
+  const TensorView padded =
+      staging.stand_in(roles.x, x.type, dims, conv_layout_of(x).strides(dims));
+  TensorView inside = padded;
   for (std::size_t i = 0; i < equal.size(); ++i) {
     inside = sliced(inside, 2 + i, old.padding()[i] - equal[i], x.dims[2 + i]);
   }
-  if (roles.x < 2) staging.before(copy_task(new_literal(buffers, 0), padded));
+  if (roles.x < 2) staging.before(copy_region(new_literal(situation.buffers, 0), padded));
   staging.replace(roles.x, padded, inside, x);
-  return staging.finish("pad explicitly", "a padded copy makes the padding equal on both sides");
+  return {staging.finish("pad explicitly", "a padded copy makes the padding equal on both sides")};
 }
+
+}  // namespace
+
+const Strategy strategy::pad_explicitly{
+    When::always, propose, {StrategyId::engine, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

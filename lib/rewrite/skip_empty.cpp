@@ -1,35 +1,37 @@
-#include <algorithm>
+// No work for an empty result, and the neutral element for an empty sum, min or max.
+
 #include <limits>
 
-#include "core/names.hpp"
 #include "core/text.hpp"
-#include "graph/refs.hpp"
-#include "rewrite/rewrites.hpp"
+#include "ops/pointwise.hpp"
+#include "ops/reduce.hpp"
+#include "rewrite/strategy.hpp"
 
 namespace cudnnkit::detail {
+namespace {
 
-bool has_empty_tensor(const Op& op) {
-  const auto is_empty = [](const Ref& ref) { return element_count(ref.dims) == 0; };
-  return is_empty(op.output) || std::any_of(op.inputs.begin(), op.inputs.end(), is_empty);
-}
-
-MaybeRewrite skip_empty(const Task& task, Buffers& buffers) {
-  const Op& head = task.head();
-  if (!has_empty_tensor(head)) return std::nullopt;
-  if (element_count(head.output.dims) == 0)
-    return Rewrite{"skip empty", "the result has no elements", {}, Depth::relabelling};
+Rewrites propose(const Situation& situation) {
+  const Node& head = situation.region.head();
+  if (!has_empty_tensor(head)) return {};
+  if (element_count(head.result().dims) == 0) {
+    return {{"skip empty", "the result has no elements", {}, RewriteKind::relabelling}};
+  }
   constexpr double infinity = std::numeric_limits<double>::infinity();
-  const ReduceMode mode = task.kind() == OperationKind::reduce ? head.what.reduce : ReduceMode::sum;
+  const auto* const reduction = head.as<Reduction>();
+  const ReduceMode mode = reduction != nullptr ? reduction->mode : ReduceMode::sum;
   const double neutral = mode == ReduceMode::min   ? infinity
                          : mode == ReduceMode::max ? -infinity
                                                    : 0;
-  Task filled = task;
-  filled.ops[0] = copy_task(new_literal(buffers, neutral), head.output).ops[0];
-  filled.ops[0].keep = head.keep;
-  return Rewrite{"skip empty",
-                 cat("a ", name_of(mode), " of no terms is ", neutral),
-                 {filled},
-                 Depth::relabelling};
+  Region filled = situation.region;
+  filled.nodes[0] = copy_node(new_literal(situation.buffers, neutral), head.result());
+  return {{"skip empty",
+           cat("a ", name_of(mode), " of no terms is ", neutral),
+           {filled},
+           RewriteKind::relabelling}};
 }
+
+}  // namespace
+
+const Strategy strategy::skip_empty{When::required, propose};
 
 }  // namespace cudnnkit::detail

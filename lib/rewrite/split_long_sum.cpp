@@ -1,11 +1,14 @@
-#include "backend/engine_rules.hpp"
+// A true-f32 matmul, convolution or data gradient as several whose sums are short enough to stay
+// accurate, and the sum of those.
+
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
-#include "graph/refs.hpp"
-#include "rewrite/rewrites.hpp"
-#include "rewrite/staging.hpp"
+#include "engines/engine_rules.hpp"
+#include "ops/conv.hpp"
+#include "ops/reduce.hpp"
+#include "rewrite/strategy.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -16,44 +19,48 @@ std::array<std::size_t, 2> summed_axes(OperationKind kind) {
   return {1, kind == OperationKind::conv ? 1U : 0U};
 }
 
-}  // namespace
-
-MaybeRewrite split_long_sum(const Task& task, Buffers& buffers) {
-  const Op& head = task.head();
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
+  const Node& head = region.head();
+  const auto* const conv = head.as<Convolution>();
   // The engines for a weight gradient split their sums by themselves.
-  if (!is_bare(task) || task.kind() == OperationKind::wgrad || head.inputs[0].type != f32 ||
-      head.precision == Precision::tf32 || head.what.conv.groups() > 1) {
-    return std::nullopt;
+  if (!is_unfused(region) || region.kind() == OperationKind::wgrad || head.inputs[0].type != f32 ||
+      head.precision == Precision::tf32 || (conv != nullptr && conv->geometry.groups() > 1)) {
+    return {};
   }
-  const Ref& result = head.output;
+  const TensorView& result = head.result();
   const std::int64_t terms =
-      product_terms(task.kind(), {head.inputs[0].dims, head.inputs[1].dims, result.dims});
-  const std::array<std::size_t, 2> axes = summed_axes(task.kind());
+      product_terms(region.kind().value(), {head.inputs[0].dims, head.inputs[1].dims, result.dims});
+  const std::array<std::size_t, 2> axes = summed_axes(region.kind().value());
   const std::int64_t length = head.inputs[0].dims[axes[0]];
   const std::int64_t step = longest_f32_run / (terms / length);
-  if (terms <= longest_f32_run || step == 0) return std::nullopt;
+  if (terms <= longest_f32_run || step == 0) return {};
 
   const std::int64_t pieces = divide_up(length, step);
-  const Layout layout = is_conv(task.kind()) ? conv_layout_of(head.inputs[0]) : packed;
+  const Layout layout = is_conv(region.kind()) ? conv_layout_of(head.inputs[0]) : packed;
   const std::int64_t room = round_up<std::int64_t>(element_count(result.dims), useful_alignment);
-  const Ref parts = new_temporary(buffers, buffers[result.buffer].name + " parts", f32,
-                                  inserted(result.dims, 0, pieces),
-                                  inserted(layout.strides(result.dims), 0, room));
+  const TensorView parts = new_temporary(
+      situation.buffers, situation.buffers[result.buffer].name + " parts", f32,
+      inserted(result.dims, 0, pieces), inserted(layout.strides(result.dims), 0, room));
   Rewrite rewrite{"split long sum",
                   cat("f32 loses accuracy over ", terms, " terms, so ", pieces, " sums are added"),
                   {}};
   for (std::int64_t i = 0; i < pieces; ++i) {
-    Op piece = head;
+    Node piece = head;
     for (std::size_t k = 0; k < 2; ++k) {
       piece.inputs[k] =
           sliced(head.inputs[k], axes[k], i * step, std::min(step, length - i * step));
     }
-    piece.output = reshaped(sliced(parts, 0, i, 1), result.dims).value();
-    rewrite.tasks.push_back({{std::move(piece)}});
+    piece.result() = reshaped(sliced(parts, 0, i, 1), result.dims).value();
+    rewrite.regions.push_back({{std::move(piece)}});
   }
-  const Ref total = reshaped(result, inserted(result.dims, 0, 1)).value();
-  rewrite.tasks.push_back({{{reduce_of(ReduceMode::sum), {parts}, total}}});
-  return rewrite;
+  const TensorView total = reshaped(result, inserted(result.dims, 0, 1)).value();
+  rewrite.regions.push_back({{reduce_node(ReduceMode::sum, parts, total)}});
+  return {rewrite};
 }
+
+}  // namespace
+
+const Strategy strategy::split_long_sum{When::always, propose, StrategySet::all()};
 
 }  // namespace cudnnkit::detail

@@ -1,44 +1,53 @@
+// A long reduction with few results as two, to fill the card.
+
 #include <algorithm>
 
-#include "core/numbers.hpp"
 #include "core/strides.hpp"
-#include "graph/refs.hpp"
-#include "rewrite/rewrites.hpp"
+#include "core/types.hpp"
+#include "rewrite/strategy.hpp"
 
 namespace cudnnkit::detail {
+namespace {
 
-MaybeRewrite stage_reduction(const Task& task, Buffers& buffers) {
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
   constexpr std::int64_t enough_results = 1024;
   constexpr std::int64_t long_run = 16384;
   constexpr std::int64_t least_run = 512;
-  if (task.kind() != OperationKind::reduce) return std::nullopt;
-  const Op& head = task.head();
-  const Ref& x = head.inputs[0];
-  const std::int64_t results = element_count(head.output.dims);
+  if (region.kind() != OperationKind::reduce) return {};
+  const Node& head = region.head();
+  const TensorView& x = head.inputs[0];
+  const std::int64_t results = element_count(head.result().dims);
   const std::int64_t run = element_count(x.dims) / results;
-  if (results >= enough_results || run < long_run || x.dims.size() == Dims::max_rank)
-    return std::nullopt;
+  if (results >= enough_results || run < long_run || x.dims.size() == Dims::max_rank) return {};
 
   // Cuts the slowest reduced axis that divides evenly; equal pieces keep a mean of means exact.
   for (const std::int64_t axis : memory_order(x.strides)) {
-    if (head.output.dims[axis] != 1) continue;
+    if (head.result().dims[axis] != 1) continue;
     std::int64_t pieces = std::min({x.dims[axis], run / least_run, enough_results});
     while (x.dims[axis] % pieces != 0) --pieces;
     if (pieces < 4) continue;
     Dims cut = inserted(x.dims, axis, pieces);
     cut[axis + 1] /= pieces;
-    const Dims partial = inserted(head.output.dims, axis, pieces);
-    Op first = head;
+    const Dims partial = inserted(head.result().dims, axis, pieces);
+    Node first = head;
+    first.may_round_to.reset();
     first.inputs = {reshaped(x, cut).value()};
-    first.output = new_temporary(buffers, buffers[head.output.buffer].name + " parts",
-                                 compute_type(common_type(x.type, head.output.type)), partial,
-                                 strides_in_order(partial, memory_order(first.inputs[0].strides)));
-    Op second = head;
-    second.inputs = {first.output};
-    second.output = reshaped(head.output, inserted(head.output.dims, axis, 1)).value();
-    return Rewrite{"stage reduction", "too few results to fill the card", {{{first}}, {{second}}}};
+    first.result() =
+        new_temporary(situation.buffers, situation.buffers[head.result().buffer].name + " parts",
+                      compute_type(common_type(x.type, head.result().type)), partial,
+                      strides_in_order(partial, memory_order(first.inputs[0].strides)));
+    Node second = head;
+    second.inputs = {first.result()};
+    second.result() = reshaped(head.result(), inserted(head.result().dims, axis, 1)).value();
+    return {
+        Rewrite{"stage reduction", "too few results to fill the card", {{{first}}, {{second}}}}};
   }
-  return std::nullopt;
+  return {};
 }
+
+}  // namespace
+
+const Strategy strategy::stage_reduction{When::always, propose, {StrategyId::glue}};
 
 }  // namespace cudnnkit::detail

@@ -1,71 +1,102 @@
 #include "rewrite/staging.hpp"
 
 #include "core/conv_roles.hpp"
-#include "graph/refs.hpp"
+#include "core/limits.hpp"
+#include "core/strides.hpp"
+#include "core/text.hpp"
+#include "driver/versions.hpp"
+#include "ops/pointwise.hpp"
 
 namespace cudnnkit::detail {
 
-Ref Staging::distinct(std::size_t i) {
-  const Ref& ref = tensor(i);
-  return task_.kind() == OperationKind::matmul ? without_repeats(ref, ref.dims.size() - 2) : ref;
+TensorView Staging::distinct(std::size_t i) {
+  const TensorView& view = tensor(i);
+  return region_.kind() == OperationKind::matmul ? without_repeats(view, view.dims.size() - 2)
+                                                 : view;
 }
 
-Ref Staging::stand_in(std::size_t i, DataType type, const Dims& dims, const Dims& strides) {
-  const Ref& original = tensor(i);
-  Ref copy = new_temporary(buffers_, buffers_[original.buffer].name + "'", type, dims, strides);
-  if (i < 2 && (original.role == Role::constant || original.role == Role::derived)) {
-    copy.role = buffers_.back().role = Role::derived;
-  }
-  return copy;
+TensorView Staging::stand_in(std::size_t i, DataType type, const Dims& dims, const Dims& strides) {
+  const TensorView& original = tensor(i);
+  const auto make = i < 2 && is_fixed(original.role) ? new_cached : new_temporary;
+  return make(buffers_, buffers_[original.buffer].name + "'", type, dims, strides);
 }
 
-void Staging::replace(std::size_t i, const Ref& replacement, const Ref& window,
-                      const Ref& original) {
+void Staging::replace(std::size_t i, const TensorView& replacement, const TensorView& window,
+                      const TensorView& original) {
   if (i < 2) {
-    before_.push_back(copy_task(original, window));
+    before_.push_back(copy_region(original, window));
   } else {
-    after_.push_back(copy_task(window, original));
+    after_.push_back(copy_region(window, original));
   }
   tensor(i) = replacement;
 }
 
 void Staging::stage(std::size_t i, DataType type, const Dims& strides) {
-  const Ref original = distinct(i);
-  const Ref copy = stand_in(i, type, original.dims, strides);
+  const TensorView original = distinct(i);
+  const TensorView copy = stand_in(i, type, original.dims, strides);
   replace(i, broadcast(copy, tensor(i).dims), copy, original);
 }
 
 Rewrite Staging::finish(std::string name, std::string reason) {
   Rewrite rewrite{std::move(name), std::move(reason), std::move(before_)};
-  rewrite.tasks.push_back(std::move(task_));
-  rewrite.tasks.insert(rewrite.tasks.end(), after_.begin(), after_.end());
+  rewrite.regions.push_back(std::move(region_));
+  rewrite.regions.insert(rewrite.regions.end(), after_.begin(), after_.end());
   return rewrite;
 }
 
-bool is_bare(const Task& task) { return task.ops.size() == 1 && multiplies(task.kind()); }
-
-bool suits_tensor_cores(const Op& op) {
-  const DataType type = op.inputs[0].type;
-  return size_of(type) == 2 || (type == f32 && op.precision == Precision::tf32);
+Layout natural_layout(const Node& product) {
+  return is_conv(product.kind()) ? conv_layout_of(product.inputs[0]) : packed;
 }
 
-std::optional<Task> reshape_results(Task task, const Dims& dims) {
-  for (std::size_t i = 0; i < task.ops.size(); ++i) {
-    Op& op = task.ops[i];
-    if (op.keep == Keep::forwarded) op.output.strides = packed.strides(op.output.dims);
-    const std::optional<Ref> output = reshaped(op.output, dims);
+Dims as_one_batch(const Dims& dims) {
+  const std::size_t rank = dims.size();
+  return {element_count(sublist(dims, 0, rank - 2)), dims[rank - 2], dims[rank - 1]};
+}
+
+bool is_huge(const Node& product) {
+  const auto huge = [](const TensorView& view) { return element_count(view.dims) > max_int32; };
+  return huge(product.inputs[0]) || huge(product.inputs[1]) || huge(product.result());
+}
+
+bool repeats_product(const Node& product) {
+  const Dims& dims = product.result().dims;
+  return product.kind() == OperationKind::matmul && dims.size() == 3 && dims[0] > 1 &&
+         product.inputs[0].strides[0] == 0 && product.inputs[1].strides[0] == 0;
+}
+
+bool lacks_type(ComputeCapability card, const Node& product) {
+  return product.inputs[0].type == bf16 && before_ampere(card);
+}
+
+Rewrite in_f32(const Situation& situation) {
+  const Node& head = situation.region.head();
+  Staging staging(situation.region, situation.buffers);
+  for (std::size_t i = 0; i < 3; ++i) {
+    if (staging.tensor(i).type == f32) continue;
+    staging.stage(i, f32, natural_layout(head).strides(staging.distinct(i).dims));
+  }
+  staging.head().precision = before_ampere(situation.card) ? Precision::exact : Precision::tf32;
+  staging.head().may_round_to.reset();
+  return staging.finish("widen", cat("f32 copies of the ", head.inputs[0].type, " operands"));
+}
+
+std::optional<Region> reshape_results(Region region, const Dims& dims) {
+  for (std::size_t i = 0; i < region.nodes.size(); ++i) {
+    Node& node = region.nodes[i];
+    if (!region.stores(node.result())) node.result().strides = packed.strides(node.result().dims);
+    const std::optional<TensorView> output = reshaped(node.result(), dims);
     if (!output) return std::nullopt;
-    op.output = *output;
+    node.result() = *output;
     if (i == 0) continue;
-    for (Ref& input : op.inputs) {
-      const auto producer = producer_of(task, i, input);
-      const std::optional<Ref> shown =
-          producer ? task.ops[*producer].output : reshaped(input, dims);
+    for (TensorView& input : node.inputs) {
+      const auto producer = producer_of(region, i, input);
+      const std::optional<TensorView> shown =
+          producer ? region.nodes[*producer].result() : reshaped(input, dims);
       if (!shown) return std::nullopt;
       input = *shown;
     }
   }
-  return task;
+  return region;
 }
 
 }  // namespace cudnnkit::detail

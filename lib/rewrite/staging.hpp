@@ -1,45 +1,61 @@
 #pragma once
 
-#include "rewrite/rewrites.hpp"
+#include "rewrite/strategy.hpp"
 
 // What the rewrites share.
 namespace cudnnkit::detail {
 
-// A task, with copies before it and after it.
+// A region, with copies before it and after it.
 class Staging {
  public:
-  Staging(Task task, Buffers& buffers) : task_(std::move(task)), buffers_(buffers) {}
+  Staging(Region region, Buffers& buffers) : region_(std::move(region)), buffers_(buffers) {}
 
-  Op& head() { return task_.ops.front(); }
-  // The head's two inputs are 0 and 1, and the task's final output is 2.
-  Ref& tensor(std::size_t i) { return i < 2 ? head().inputs[i] : task_.ops.back().output; }
+  Node& head() { return region_.nodes.front(); }
+  // The head's two inputs are 0 and 1, and the region's final output is 2.
+  TensorView& tensor(std::size_t i) {
+    return i < 2 ? head().inputs[i] : region_.nodes.back().result();
+  }
   // The part of a tensor that a copy must hold: all of it, less a matmul's repeated batches.
-  Ref distinct(std::size_t i);
+  TensorView distinct(std::size_t i);
 
   // A temporary to stand in for a tensor. One for a constant input is filled only once.
-  Ref stand_in(std::size_t i, DataType type, const Dims& dims, const Dims& strides);
-  // Has the task work on `replacement`, where `window` of it is copied to or from `original`.
-  void replace(std::size_t i, const Ref& replacement, const Ref& window, const Ref& original);
+  TensorView stand_in(std::size_t i, DataType type, const Dims& dims, const Dims& strides);
+  // Has the region work on `replacement`, where `window` of it is copied to or from `original`.
+  void replace(std::size_t i, const TensorView& replacement, const TensorView& window,
+               const TensorView& original);
   // The usual case of both: a copy of `distinct(i)` with these strides.
   void stage(std::size_t i, DataType type, const Dims& strides);
-  void before(Task task) { before_.push_back(std::move(task)); }
+  void before(Region region) { before_.push_back(std::move(region)); }
 
   bool changed() const { return !before_.empty() || !after_.empty(); }
   Rewrite finish(std::string name, std::string reason);
 
  private:
-  Task task_;
+  Region region_;
   Buffers& buffers_;
-  std::vector<Task> before_;
-  std::vector<Task> after_;
+  std::vector<Region> before_;
+  std::vector<Region> after_;
 };
 
-bool is_bare(const Task& task);
-// Whether tensor cores may do the work. They favour channels_last, and other engines packed.
-bool suits_tensor_cores(const Op& op);
+// The layout in which a product would write its result, given that of its first operand.
+Layout natural_layout(const Node& product);
+
+// The sizes of a matmul's tensor, with its batch axes merged into one.
+Dims as_one_batch(const Dims& dims);
+
+// Whether a product has a tensor of 2^31 elements or more.
+bool is_huge(const Node& product);
+// Whether both operands of a rank-3 matmul repeat along its batch, which cuDNN cannot express.
+bool repeats_product(const Node& product);
+// Whether the card has no engine at all for the type of a product's operands.
+bool lacks_type(ComputeCapability card, const Node& product);
+
+// A 16-bit product on f32 copies. TF32 holds such values exactly, so it is allowed where there is
+// any.
+Rewrite in_f32(const Situation& situation);
 
 // Gives the head's result, and every tensor of the operations after it, new sizes.
 // Nothing if a tensor in memory cannot take them.
-std::optional<Task> reshape_results(Task task, const Dims& dims);
+std::optional<Region> reshape_results(Region region, const Dims& dims);
 
 }  // namespace cudnnkit::detail

@@ -1,27 +1,33 @@
-#include "backend/engine_rules.hpp"
-#include "graph/refs.hpp"
-#include "rewrite/rewrites.hpp"
+// A 16-bit matmul with an f32 result of its own, where cuBLASLt would round its partial sums.
+
+#include "core/types.hpp"
+#include "engines/engine_rules.hpp"
+#include "rewrite/cuts.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
+namespace {
 
-MaybeRewrite sum_in_f32(const Task& task, ComputeCapability card, Buffers& buffers) {
-  const Op& head = task.head();
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
+  if (region.kind() != OperationKind::matmul) return {};
+  const Node& head = region.head();
   const DataType type = head.inputs[0].type;
-  const Ref& result = task.ops.back().output;
-  if (task.kind() != OperationKind::matmul || size_of(type) != 2 || size_of(result.type) != 2) {
-    return std::nullopt;
-  }
+  const TensorView& result = region.result();
+  if (!is_half(type) || !is_half(result.type)) return {};
   MatmulExtent extent{element_count(result.dims), head.inputs[0].dims[2]};
-  for (const Ref& matrix : {head.inputs[0], head.inputs[1], result}) {
+  for (const TensorView& matrix : {head.inputs[0], head.inputs[1], result}) {
     extent.whole_rows &= has_whole_rows(type, matrix.dims, matrix.strides);
   }
-  if (!may_round_partial_sums(extent, card)) return std::nullopt;
-  if (!is_bare(task)) return split_fusion(task, 1, buffers);
-
-  Staging staging(task, buffers);
+  if (!may_round_partial_sums(extent, situation.card)) return {};
+  if (!is_unfused(region)) return {cut_fusion(region, 1, AtCut::keep_type, situation.buffers)};
+  Staging staging(region, situation.buffers);
   staging.stage(2, f32, packed.strides(result.dims));
-  return staging.finish("sum in f32", "with a 16-bit result, the partial sums might be rounded");
+  return {staging.finish("sum in f32", "with a 16-bit result, the partial sums might be rounded")};
 }
+
+}  // namespace
+
+const Strategy strategy::sum_in_f32{When::always, propose, {StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

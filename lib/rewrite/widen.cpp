@@ -1,21 +1,23 @@
-#include "core/conv_roles.hpp"
-#include "core/text.hpp"
-#include "graph/refs.hpp"
+// A 16-bit product on f32 copies of its operands.
+
+#include "core/types.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
+namespace {
 
-MaybeRewrite widen(const Task& task, Precision precision, Buffers& buffers) {
-  if (!is_bare(task) || size_of(task.head().inputs[0].type) != 2) return std::nullopt;
-  const DataType narrow = task.head().inputs[0].type;
-  const Layout layout = is_conv(task.kind()) ? conv_layout_of(task.head().inputs[0]) : packed;
-  Staging staging(task, buffers);
-  for (std::size_t i = 0; i < 3; ++i) {
-    if (staging.tensor(i).type != f32)
-      staging.stage(i, f32, layout.strides(staging.distinct(i).dims));
-  }
-  staging.head().precision = precision;
-  return staging.finish("widen", cat("f32 copies of the ", narrow, " operands"));
+Rewrites propose(const Situation& situation) {
+  const Node& head = situation.region.head();
+  if (!is_unfused(situation.region) || !is_half(head.inputs[0].type)) return {};
+  if (situation.widening == Widening::unless_large && is_large(head)) return {};
+  return {in_f32(situation)};
 }
+
+}  // namespace
+
+const Strategy strategy::widen{When::if_nothing_else,
+                               propose,
+                               {StrategyId::engine, StrategyId::matmul_as_conv,
+                                StrategyId::pad_explicitly, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

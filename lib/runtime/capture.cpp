@@ -1,6 +1,6 @@
 #include "runtime/capture.hpp"
 
-#include "seam/status.hpp"
+#include "driver/status.hpp"
 
 namespace cudnnkit::detail {
 

@@ -4,10 +4,10 @@
 
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
-#include "plan/cache_state.hpp"
 #include "plan/planner.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
+#include "store/cache_state.hpp"
 
 namespace cudnnkit {
 namespace {
@@ -22,7 +22,7 @@ Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramP
   Access::executable(plan) =
       std::make_shared<detail::Executable>(std::move(program), graph, refused_bytes);
   Access::graph(plan) = graph.id;
-  state.lane_for(Access::executable(plan));
+  state.bound_plan_for(Access::executable(plan));
   return plan;
 }
 
@@ -31,7 +31,7 @@ Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramP
 CompileResult try_compile(Context& context, const Graph& graph, const Policy& policy) {
   const detail::GraphData& data = detail::data_of(graph);
   ContextState& state = detail::state_of(context);
-  const ContextState::Turn turn(state);
+  const ContextState::Lock lock(state);
   const auto program_within = [&](std::size_t bytes) {
     return Access::state(state.cache())
         ->program_for(state.planning_handle(), data, Policy(policy).max_workspace(bytes),
@@ -72,7 +72,7 @@ Report explain(const DeviceProfile& card, const Graph& graph, const Policy& poli
 Plan detail::link_route(Context& context, const GraphData& graph, Route route) {
   if (route.report.failure) throw Error(ErrorKind::no_route, route.report.text());
   ContextState& state = state_of(context);
-  const ContextState::Turn turn(state);
+  const ContextState::Lock lock(state);
   GlueLoader loader(card_of(state.handle()).capability);
   return reserved_plan(state, graph,
                        std::make_shared<const Program>(std::move(route), state.device(), loader));

@@ -1,7 +1,7 @@
 #include <cudnnkit/context.hpp>
 
+#include "driver/status.hpp"
 #include "runtime/context_state.hpp"
-#include "seam/status.hpp"
 
 namespace cudnnkit {
 

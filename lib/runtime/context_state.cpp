@@ -54,31 +54,32 @@ void ContextState::reserve(std::size_t bytes) {
   workspace_.replace(DeviceMemory({allocator_, stream()}, bytes));
 }
 
-void ContextState::drop_abandoned_lanes() {
-  for (auto lane = lanes_.begin(); lane != lanes_.end();) {
-    lane = lane->second.abandoned() ? lanes_.erase(lane) : std::next(lane);
+void ContextState::drop_abandoned_plans() {
+  for (auto bound = bound_plans_.begin(); bound != bound_plans_.end();) {
+    bound = bound->second.abandoned() ? bound_plans_.erase(bound) : std::next(bound);
   }
-  next_sweep_ = lanes_.size() + lanes_.size() / 8 + 1;
+  next_sweep_ = bound_plans_.size() + bound_plans_.size() / 8 + 1;
 }
 
-Lane& ContextState::lane_for(const std::shared_ptr<Executable>& executable) {
-  // A lane's weak pointer keeps the address from being used again, so a match is the same plan.
-  if (const auto found = lanes_.find(executable.get()); found != lanes_.end()) return found->second;
+BoundPlan& ContextState::bound_plan_for(const std::shared_ptr<Executable>& executable) {
+  // A bound's weak pointer keeps the address from being used again, so a match is the same plan.
+  if (const auto found = bound_plans_.find(executable.get()); found != bound_plans_.end())
+    return found->second;
   const Program& program = executable->program();
   if (program.device != device_) {
     fail(ErrorKind::invalid_use, "the plan was compiled for device ", program.device,
          " but the context is on device ", device_, ". Compile the graph once for each device.");
   }
-  if (lanes_.size() >= next_sweep_ || program.route.derived_bytes > 0) drop_abandoned_lanes();
+  if (bound_plans_.size() >= next_sweep_ || program.route.cached_bytes > 0) drop_abandoned_plans();
   reserve(program.route.workspace_bytes);
-  return lanes_.try_emplace(executable.get(), executable, MemorySource{allocator_, stream()})
+  return bound_plans_.try_emplace(executable.get(), executable, MemorySource{allocator_, stream()})
       .first->second;
 }
 
-void ContextState::run(Lane& lane, const Program& program) {
-  Queue queue{handle_.raw(), stream(), nullptr, std::nullopt};
+void ContextState::run(BoundPlan& bound, const Program& program, StepTimer* timer) {
+  Queue queue{handle_.raw(), stream(), nullptr, std::nullopt, timer};
   const bool uses_own_workspace = program.route.workspace_bytes > 0 && !lent_;
-  if (uses_own_workspace || program.route.derived_bytes > 0)
+  if (uses_own_workspace || program.route.cached_bytes > 0)
     queue.capture = capture_of(queue.stream);
   if (uses_own_workspace) {
     workspace_.use(queue.stream, queue.capture);
@@ -86,7 +87,7 @@ void ContextState::run(Lane& lane, const Program& program) {
   } else if (program.route.workspace_bytes > 0) {
     queue.workspace = static_cast<char*>(lent_->pointer);
   }
-  lane.run(queue);
+  bound.run(queue);
 }
 
 }  // namespace cudnnkit::detail

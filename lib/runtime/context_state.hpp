@@ -7,18 +7,18 @@
 #include "backend/target_state.hpp"
 #include "core/key.hpp"
 #include "core/lru.hpp"
-#include "runtime/lane.hpp"
-#include "seam/device.hpp"
+#include "driver/device.hpp"
+#include "runtime/bound_plan.hpp"
 
 namespace cudnnkit::detail {
 
-// A context's workspace and what it remembers. Hold a Turn while using it.
+// A context's workspace and what it remembers. Hold a Lock while using it.
 class ContextState {
  public:
   // Exclusive use of the context, with its device current.
-  class Turn {
+  class Lock {
    public:
-    explicit Turn(ContextState& state) : lock_(state.mutex_), scope_(state.cuda_context()) {}
+    explicit Lock(ContextState& state) : lock_(state.mutex_), scope_(state.cuda_context()) {}
 
    private:
     std::lock_guard<std::recursive_mutex> lock_;
@@ -52,12 +52,12 @@ class ContextState {
 
   // Reserves the plan's memory the first time. Throws out_of_memory, or invalid_use for a plan of
   // another device.
-  Lane& lane_for(const std::shared_ptr<Executable>& executable);
-  void run(Lane& lane, const Program& program);
+  BoundPlan& bound_plan_for(const std::shared_ptr<Executable>& executable);
+  void run(BoundPlan& bound, const Program& program, StepTimer* timer = nullptr);
 
  private:
   void reserve(std::size_t bytes);
-  void drop_abandoned_lanes();
+  void drop_abandoned_plans();
 
   std::recursive_mutex mutex_;
   backend::Handle handle_;
@@ -70,7 +70,7 @@ class ContextState {
   std::optional<ContextOptions::Memory> lent_;
   RunMemory workspace_;
   Shortcuts shortcuts_;
-  std::unordered_map<const Executable*, Lane> lanes_;
+  std::unordered_map<const Executable*, BoundPlan> bound_plans_;
   std::size_t next_sweep_ = 0;
 };
 

@@ -5,11 +5,12 @@
 #include <nlohmann/json.hpp>
 
 #include "core/text.hpp"
+#include "driver/device_memory.hpp"
+#include "driver/status.hpp"
 #include "glue/glue.hpp"
-#include "graph/refs.hpp"
-#include "plan/device_memory.hpp"
+#include "ir/tensor_view.hpp"
+#include "ops/pointwise.hpp"
 #include "runtime/installation.hpp"
-#include "seam/status.hpp"
 
 namespace cudnnkit {
 namespace {
@@ -19,9 +20,9 @@ using detail::cat;
 // NVRTC finds out that its builtins library is missing only when it compiles.
 void compile_a_kernel(ComputeCapability card) {
   detail::Buffers buffers;
-  const detail::Ref target = detail::new_temporary(buffers, "probe", f32, {1}, {1});
+  const detail::TensorView target = detail::new_temporary(buffers, "probe", f32, {1}, {1});
   detail::compile_glue(
-      detail::generate_glue(detail::copy_task(detail::new_literal(buffers, 0), target)).source,
+      detail::generate_glue(detail::copy_region(detail::new_literal(buffers, 0), target)).source,
       card);
 }
 

@@ -3,6 +3,17 @@
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
+namespace {
+
+PlanTensor::Use use_of(const GraphData& graph, const GraphValue& value) {
+  using Use = PlanTensor::Use;
+  if (value.kind == ValueKind::scalar) return Use::scalar;
+  if (value.kind == ValueKind::output) return Use::output;
+  if (value.view.role == Role::constant) return Use::constant;
+  return graph.updated.count(value.view.buffer) > 0 ? Use::updated : Use::input;
+}
+
+}  // namespace
 
 Report report_for(const GraphData& graph, const Route& route) {
   Report report = route.report;
@@ -15,7 +26,7 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
     : program_(std::move(program)),
       report_(report_for(graph, program_->route)),
       provisional_(program_->route.provisional || refused_bytes),
-      slot_of_node_(graph.nodes.size()) {
+      slot_of_value_(graph.values.size()) {
   if (refused_bytes) {
     report_.warnings.push_back(cat("the preferred route needs ", bytes_text(*refused_bytes),
                                    ", which could not be allocated, so this one may be slower. "
@@ -24,17 +35,18 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
   const Buffers& buffers = program_->route.buffers;
   for (BufferId id = 0; id < buffers.size(); ++id) {
     if (!is_bound(buffers[id].role)) continue;
-    const NodeId at = buffers[id].node;
-    const Node& node = graph.nodes.at(at);
-    Slot slot{node.name, id, buffers[id].role, node.dims, {}, graph.updated.count(at) > 0};
-    if (const auto* input = std::get_if<InputNode>(&node.what)) slot.placement = input->placement;
-    if (const auto* output = std::get_if<OutputNode>(&node.what)) {
-      slot.placement = output->placement;
-      slot.written = true;
-    }
-    slot_of_node_[at] = slots_.size();
-    slots_.push_back(std::move(slot));
+    const GraphValue& value = graph.values.at(buffers[id].binding);
+    const TensorView& view = value.view;
+    slot_of_value_[view.buffer] = slot_of_name_[buffers[id].name] = slots_.size();
+    slots_.push_back({{buffers[id].name, use_of(graph, value), view.type, view.dims, view.strides,
+                       buffers[id].bytes, view.buffer_alignment},
+                      id});
   }
+}
+
+std::optional<std::size_t> Executable::slot_named(const std::string& name) const {
+  const auto found = slot_of_name_.find(name);
+  return found != slot_of_name_.end() ? std::optional(found->second) : std::nullopt;
 }
 
 }  // namespace cudnnkit::detail

@@ -1,20 +1,19 @@
 #pragma once
 
 #include <atomic>
+#include <cudnnkit/plan.hpp>
+#include <unordered_map>
 
+#include "exec/program.hpp"
 #include "graph/graph_data.hpp"
-#include "plan/program.hpp"
 
 namespace cudnnkit::detail {
 
-// An input, scalar or output, as the caller must bind it.
-struct Slot {
-  std::string name;
+// An input, scalar or output, and its buffer in the route.
+struct Slot : PlanTensor {
   BufferId buffer = 0;
-  Role role = Role::user;
-  Dims dims;
-  Placement placement;
-  bool written = false;
+
+  bool is_written() const { return use == Use::updated || use == Use::output; }
 };
 
 // What a Plan's copies share. Each compile makes its own, even when the program comes from a
@@ -36,10 +35,11 @@ class Executable {
 
   // In the order in which the graph declared them.
   const std::vector<Slot>& slots() const { return slots_; }
-  // Empty for a node that is not bound.
-  std::optional<std::size_t> slot_of(NodeId node) const {
-    return node < slot_of_node_.size() ? slot_of_node_[node] : std::nullopt;
+  // Both are empty for a value that is not bound.
+  std::optional<std::size_t> slot_of(BufferId value) const {
+    return value < slot_of_value_.size() ? slot_of_value_[value] : std::nullopt;
   }
+  std::optional<std::size_t> slot_named(const std::string& name) const;
 
  private:
   std::shared_ptr<const Program> program_;
@@ -47,7 +47,8 @@ class Executable {
   bool provisional_;
   std::atomic<std::uint64_t> refreshes_{0};
   std::vector<Slot> slots_;
-  std::vector<std::optional<std::size_t>> slot_of_node_;
+  std::vector<std::optional<std::size_t>> slot_of_value_;
+  std::unordered_map<std::string, std::size_t> slot_of_name_;
 };
 
 // The route's report, with the graph's own warnings first.

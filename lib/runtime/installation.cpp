@@ -7,7 +7,7 @@
 #include <set>
 
 #include "core/text.hpp"
-#include "seam/seam.hpp"
+#include "driver/seam.hpp"
 
 namespace cudnnkit::detail {
 namespace {

@@ -3,9 +3,9 @@
 #include <cudnnkit/doctor.hpp>
 #include <optional>
 
-#include "seam/device.hpp"
-#include "seam/libraries.hpp"
-#include "seam/versions.hpp"
+#include "driver/device.hpp"
+#include "driver/libraries.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
 

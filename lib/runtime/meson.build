@@ -1,4 +1,5 @@
 library_sources += files(
+  'bound_plan.cpp',
   'capture.cpp',
   'compile.cpp',
   'context.cpp',
@@ -6,10 +7,10 @@ library_sources += files(
   'doctor.cpp',
   'executable.cpp',
   'installation.cpp',
-  'lane.cpp',
   'one_call.cpp',
   'packed_constants.cpp',
   'plan.cpp',
   'run_memory.cpp',
+  'step_timer.cpp',
   'view.cpp',
 )

@@ -135,16 +135,16 @@ Plan run(Context& context, const Call& call, const Policy& policy) {
                  call.named(2), " is a view of const memory.");
   }
   ContextState& state = detail::state_of(context);
-  const ContextState::Turn turn(state);
+  const ContextState::Lock lock(state);
   Plan plan = plan_for(context, call, policy);
   const auto& executable = detail::Access::executable(plan);
-  detail::Lane& lane = state.lane_for(executable);
-  lane.set_pointer(0, call.views[0]->data());
-  lane.set_pointer(1, call.views[1]->data());
-  lane.set_number(2, call.blend.alpha);
-  lane.set_number(3, call.blend.beta);
-  lane.set_pointer(4, call.views[2]->data());
-  state.run(lane, executable->program());
+  detail::BoundPlan& bound = state.bound_plan_for(executable);
+  bound.set_pointer(0, call.views[0]->data());
+  bound.set_pointer(1, call.views[1]->data());
+  bound.set_number(2, call.blend.alpha);
+  bound.set_number(3, call.blend.beta);
+  bound.set_pointer(4, call.views[2]->data());
+  state.run(bound, executable->program());
   return plan;
 }
 

@@ -19,19 +19,20 @@ const std::shared_ptr<detail::Executable>& executable_of(const Plan& plan) {
   return Access::executable(plan);
 }
 
-void run_plan(const Plan& plan, Context& context, const Binding* bindings, std::size_t count) {
+void run_plan(const Plan& plan, Context& context, const Binding* bindings, std::size_t count,
+              detail::StepTimer* timer = nullptr) {
   const auto& executable = executable_of(plan);
   ContextState& state = detail::state_of(context);
-  const ContextState::Turn turn(state);
-  detail::Lane& lane = state.lane_for(executable);
-  lane.bind(bindings, count, Access::graph(plan));
-  state.run(lane, executable->program());
+  const ContextState::Lock lock(state);
+  detail::BoundPlan& bound = state.bound_plan_for(executable);
+  bound.bind(bindings, count, Access::graph(plan));
+  state.run(bound, executable->program(), timer);
 }
 
 }  // namespace
 
 Binding::Binding(const Value& value, Kind kind)
-    : graph_(Access::graph(value)), node_(Access::node(value)), kind_(kind) {}
+    : graph_(Access::graph(value)), id_(Access::id(value)), kind_(kind) {}
 
 Binding::Binding(const Value& value, void* pointer) : Binding(value, Kind::writable) {
   pointer_ = pointer;
@@ -45,6 +46,18 @@ Binding::Binding(const Value& scalar, double number) : Binding(scalar, Kind::num
   number_ = number;
 }
 
+Binding::Binding(std::string name, void* pointer) : Binding(Value(), pointer) {
+  name_ = std::move(name);
+}
+
+Binding::Binding(std::string name, const void* pointer) : Binding(Value(), pointer) {
+  name_ = std::move(name);
+}
+
+Binding::Binding(std::string scalar, double number) : Binding(Value(), number) {
+  name_ = std::move(scalar);
+}
+
 void Plan::run(Context& context, std::initializer_list<Binding> bindings) const {
   run_plan(*this, context, bindings.begin(), bindings.size());
 }
@@ -53,10 +66,30 @@ void Plan::run(Context& context, const std::vector<Binding>& bindings) const {
   run_plan(*this, context, bindings.data(), bindings.size());
 }
 
+Report Plan::profile(Context& context, const std::vector<Binding>& bindings) const {
+  Report timed = report();
+  ContextState& state = detail::state_of(context);
+  const ContextState::Lock lock(state);
+  if (detail::is_capturing(state.stream())) {
+    detail::fail(
+        ErrorKind::invalid_use,
+        "profile: the stream is being captured, so nothing on it can be timed. Use run there.");
+  }
+  detail::StepTimer timer(timed.steps.size(), state.stream());
+  run_plan(*this, context, bindings.data(), bindings.size(), &timer);
+  timer.write_to(timed);
+  return timed;
+}
+
+std::vector<PlanTensor> Plan::tensors() const {
+  const std::vector<detail::Slot>& slots = executable_of(*this)->slots();
+  return {slots.begin(), slots.end()};
+}
+
 void Plan::prepare(Context& context) const {
   ContextState& state = detail::state_of(context);
-  const ContextState::Turn turn(state);
-  state.lane_for(executable_of(*this));
+  const ContextState::Lock lock(state);
+  state.bound_plan_for(executable_of(*this));
 }
 
 void Plan::refresh_constants() const { executable_of(*this)->refresh_constants(); }

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "plan/device_memory.hpp"
+#include "driver/device_memory.hpp"
 #include "runtime/capture.hpp"
 
 namespace cudnnkit::detail {

@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "check/check.hpp"
+#include "driver/device.hpp"
+#include "driver/event.hpp"
+#include "driver/status.hpp"
 #include "reference/evaluation.hpp"
-#include "seam/device.hpp"
-#include "seam/event.hpp"
-#include "seam/status.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {
@@ -57,7 +57,7 @@ void bench_case(Workbench& bench, const Case& problem, Result& result) {
   const GraphData& graph = data_of(problem.graph);
   const Plan plan = bench.compile(problem, result);
   result.ran_on = current_card().name;
-  result.take(check_plan(bench.context(), graph, plan, {problem.policy.precision()}));
+  result.take(check_plan(bench.context(), graph, plan, {problem.policy}));
   if (!result.failed()) result.timing = time_plan(bench.context(), graph, plan);
 }
 

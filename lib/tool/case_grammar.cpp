@@ -26,7 +26,8 @@ constexpr const char* pool_keys = "y,stride,pad,pad.post,mode";
 constexpr const char* conv_example = "x=1x3x8x8 w=4x3x3x3";
 constexpr const char* softmax_example = "x=8x10 axis=1";
 constexpr const char* common_keys =
-    "dtype,layout,then,alpha,beta,precision,workspace,deterministic,forbid,refuse,ban,pin";
+    "dtype,layout,then,alpha,beta,precision,intermediates,workspace,deterministic,forbid,refuse,"
+    "ban,pin";
 
 // In the order of CaseKind.
 constexpr Grammar grammars[] = {
@@ -42,6 +43,10 @@ constexpr Grammar grammars[] = {
     {"log_softmax", "x", "y", "x", "y,axis", softmax_example},
     {"softmax_backward", "dy,y", "x", "x", "y,axis", softmax_example},
     {"log_softmax_backward", "dy,y", "x", "x", "y,axis", softmax_example},
+    {"cast", "x", "y", "x,to", "y", "x=2x8 to=f16"},
+    {"reshape", "x", "y", "x,y", "y", "x=2x8 y=4x4"},
+    {"transpose", "x", "y", "x", "y,order", "x=2x3x4 order=2x0x1"},
+    {"slice", "x", "y", "x,end", "y,axis,begin,step", "x=2x8 begin=1 end=7 step=2"},
 };
 
 Words words(std::string_view list) { return read_list("", list); }
@@ -58,8 +63,8 @@ Words keys_of(const Grammar& grammar) {
   return keys;
 }
 
-// In the order of Sequel::Kind after `pointwise`, then of PointwiseMode.
-Words sequel_names() {
+// In the order of EpilogueOp::Kind after `pointwise`, then of PointwiseMode.
+Words epilogue_names() {
   Words names{"bias", "scale", "scalar"};
   const Words& modes = names_of(PointwiseMode{});
   names.insert(names.end(), modes.begin(), modes.end());
@@ -67,8 +72,8 @@ Words sequel_names() {
 }
 
 // `number` is what follows the @ in an item such as sub@2.
-std::size_t position_of(const Sequel& sequel, const std::string& item, const std::string& number) {
-  const std::size_t count = sequel.kind == Sequel::Kind::pointwise ? operand_count(sequel.mode) : 1;
+std::size_t position_of(const EpilogueOp& op, const std::string& item, const std::string& number) {
+  const std::size_t count = op.kind == EpilogueOp::Kind::pointwise ? operand_count(op.mode) : 1;
   const std::int64_t position = read_integer("then", trimmed(number));
   if (position < 1 || position > static_cast<std::int64_t>(count)) {
     invalid("then: the running value cannot be operand ", position, " of ", item, ". Write ",
@@ -77,30 +82,30 @@ std::size_t position_of(const Sequel& sequel, const std::string& item, const std
   return static_cast<std::size_t>(position - 1);
 }
 
-std::vector<Sequel> sequels_of(const Words& items) {
-  constexpr auto specials = static_cast<std::size_t>(Sequel::Kind::scalar);
-  const Words names = sequel_names();
+std::vector<EpilogueOp> epilogue_of(const Words& items) {
+  constexpr auto specials = static_cast<std::size_t>(EpilogueOp::Kind::scalar);
+  const Words names = epilogue_names();
   std::map<std::string, int> uses;
   const auto fresh = [&](const std::string& stem) {
     const int use = ++uses[stem];
     return use == 1 ? stem : cat(stem, "_", use);
   };
-  std::vector<Sequel> sequels;
+  std::vector<EpilogueOp> epilogue;
   for (const std::string& whole : items) {
     const std::size_t at = whole.find('@');
     const std::string item(usual_word(trimmed(std::string_view(whole).substr(0, at))));
     const std::size_t index = choose("then", item, names);
-    Sequel& sequel = sequels.emplace_back();
+    EpilogueOp& op = epilogue.emplace_back();
     if (index < specials) {
-      sequel.kind = static_cast<Sequel::Kind>(index + 1);
+      op.kind = static_cast<EpilogueOp::Kind>(index + 1);
     } else {
-      sequel.mode = static_cast<PointwiseMode>(index - specials);
+      op.mode = static_cast<PointwiseMode>(index - specials);
     }
-    if (index < specials || operand_count(sequel.mode) > 1) sequel.operands.push_back(fresh(item));
-    if (sequel.mode == PointwiseMode::select) sequel.operands.push_back(fresh("condition"));
-    if (at != std::string::npos) sequel.position = position_of(sequel, item, whole.substr(at + 1));
+    if (index < specials || operand_count(op.mode) > 1) op.operands.push_back(fresh(item));
+    if (op.mode == PointwiseMode::select) op.operands.push_back(fresh("condition"));
+    if (at != std::string::npos) op.position = position_of(op, item, whole.substr(at + 1));
   }
-  return sequels;
+  return epilogue;
 }
 
 void check_tensor_key(const Grammar& grammar, const Words& tensors, const std::string& key) {
@@ -121,7 +126,7 @@ void check_tensor_key(const Grammar& grammar, const Words& tensors, const std::s
 
 [[noreturn]] void refuse_key(const Grammar& grammar, const std::string& key) {
   const Words keys = keys_of(grammar);
-  if (contains(sequel_names(), key)) {
+  if (contains(epilogue_names(), key)) {
     invalid(shown(key), " is not a key. Did you mean then=", key, "?");
   }
   for (const Grammar& other : grammars) {
@@ -139,12 +144,12 @@ Outline outline_of(Fields& fields) {
   for (const Grammar& grammar : grammars) operations.emplace_back(grammar.name);
   const std::size_t index = choose("operation", fields.operation(), operations);
   const Grammar& grammar = grammars[index];
-  Outline outline{static_cast<CaseKind>(index), grammar.result, sequels_of(fields.list("then"))};
+  Outline outline{static_cast<CaseKind>(index), grammar.result, epilogue_of(fields.list("then"))};
 
   Words tensors = words(cat(grammar.inputs, ",", grammar.result));
-  for (const Sequel& sequel : outline.sequels) {
-    if (sequel.kind == Sequel::Kind::scalar) continue;
-    tensors.insert(tensors.end(), sequel.operands.begin(), sequel.operands.end());
+  for (const EpilogueOp& item : outline.epilogue) {
+    if (item.kind == EpilogueOp::Kind::scalar) continue;
+    tensors.insert(tensors.end(), item.operands.begin(), item.operands.end());
   }
   const Words keys = keys_of(grammar);
   for (const std::string& key : fields.keys()) {

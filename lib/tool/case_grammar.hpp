@@ -22,10 +22,14 @@ enum class CaseKind {
   log_softmax,
   softmax_backward,
   log_softmax_backward,
+  cast,
+  reshape,
+  transpose,
+  slice,
 };
 
 // One item of `then`.
-struct Sequel {
+struct EpilogueOp {
   enum class Kind { pointwise, bias, scale, scalar };
 
   Kind kind = Kind::pointwise;
@@ -37,7 +41,7 @@ struct Sequel {
 struct Outline {
   CaseKind kind = CaseKind::matmul;
   std::string result;
-  std::vector<Sequel> sequels;
+  std::vector<EpilogueOp> epilogue;
 };
 
 // Throws invalid_problem unless every key applies and every required key is there.

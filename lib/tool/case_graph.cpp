@@ -19,7 +19,7 @@ class CaseBuilder {
 
   Graph build() && {
     Value value = leading_operation();
-    for (const Sequel& sequel : outline_.sequels) value = apply(sequel, value);
+    for (const EpilogueOp& item : outline_.epilogue) value = apply(item, value);
     store(value);
     return std::move(graph_);
   }
@@ -134,6 +134,25 @@ class CaseBuilder {
                : graph_.log_softmax_backward(dy, input(y), axis);
   }
 
+  Value transpose() {
+    const Value x = input(given("x"));
+    return fields_.has("order") ? graph_.transpose(x, given("order").dims) : graph_.transpose(x);
+  }
+
+  Value slice() {
+    const std::int64_t axis = fields_.integer("axis").value_or(-1);
+    const std::int64_t begin = fields_.integer("begin").value_or(0);
+    const std::int64_t end = fields_.integer("end").value();
+    const std::int64_t step = fields_.integer("step").value_or(1);
+    return graph_.slice(input(given("x")), axis, begin, end, step);
+  }
+
+  // For a result y of x alone.
+  Value checked(const Value& y) {
+    inferred("y", y.dims(), cat(given("x")));
+    return y;
+  }
+
   Value leading_operation() {
     switch (outline_.kind) {
       case CaseKind::matmul:
@@ -147,33 +166,46 @@ class CaseBuilder {
       case CaseKind::pool:
       case CaseKind::pool_backward:
         return pooling();
-      default:
+      case CaseKind::pointwise:
+      case CaseKind::softmax:
+      case CaseKind::log_softmax:
+      case CaseKind::softmax_backward:
+      case CaseKind::log_softmax_backward:
         return same_sizes();
+      case CaseKind::cast:
+        return checked(graph_.cast(input(given("x")), fields_.named<DataType>("to").value()));
+      case CaseKind::reshape:
+        return graph_.reshape(input(given("x")), given("y").dims);
+      case CaseKind::transpose:
+        return checked(transpose());
+      case CaseKind::slice:
+        return checked(slice());
     }
+    invalid(fields_.operation(), " has no graph.");
   }
 
-  Value apply_vector(const Sequel& sequel, const Value& value) {
+  Value apply_vector(const EpilogueOp& item, const Value& value) {
     const bool columns = outline_.kind == CaseKind::matmul || value.dims().size() == 1;
     const std::size_t axis = columns ? value.dims().size() - 1 : 1;
-    const Value vector = input({sequel.operands[0], {value.dims()[axis]}}, packed);
+    const Value vector = input({item.operands[0], {value.dims()[axis]}}, packed);
     const auto along = static_cast<std::int64_t>(axis);
-    return sequel.kind == Sequel::Kind::bias ? graph_.bias(value, vector, along)
-                                             : graph_.scale(value, vector, along);
+    return item.kind == EpilogueOp::Kind::bias ? graph_.bias(value, vector, along)
+                                               : graph_.scale(value, vector, along);
   }
 
-  Value apply(const Sequel& sequel, const Value& value) {
-    if (sequel.kind == Sequel::Kind::scalar) {
-      return graph_.mul(value, graph_.scalar(sequel.operands[0]));
+  Value apply(const EpilogueOp& item, const Value& value) {
+    if (item.kind == EpilogueOp::Kind::scalar) {
+      return graph_.mul(value, graph_.scalar(item.operands[0]));
     }
-    if (sequel.kind != Sequel::Kind::pointwise) return apply_vector(sequel, value);
+    if (item.kind != EpilogueOp::Kind::pointwise) return apply_vector(item, value);
     std::vector<Value> all;
-    for (const std::string& name : sequel.operands) {
+    for (const std::string& name : item.operands) {
       all.push_back(input({name, value.dims()}, layout_of(outline_.result, layout_)));
     }
-    all.insert(all.begin() + static_cast<std::ptrdiff_t>(sequel.position), value);
-    if (all.size() == 1) return graph_.pointwise(sequel.mode, all[0]);
-    if (all.size() == 2) return graph_.pointwise(sequel.mode, all[0], all[1]);
-    return graph_.pointwise(sequel.mode, all[0], all[1], all[2]);
+    all.insert(all.begin() + static_cast<std::ptrdiff_t>(item.position), value);
+    if (all.size() == 1) return graph_.pointwise(item.mode, all[0]);
+    if (all.size() == 2) return graph_.pointwise(item.mode, all[0], all[1]);
+    return graph_.pointwise(item.mode, all[0], all[1], all[2]);
   }
 
   void store(const Value& value) {

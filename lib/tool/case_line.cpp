@@ -25,6 +25,7 @@ EngineId engine_of(std::string_view key, const std::string& item) {
 Policy policy_of(Fields& fields) {
   Policy policy;
   if (const auto precision = fields.named<Precision>("precision")) policy.precision(*precision);
+  if (const auto held = fields.named<Intermediates>("intermediates")) policy.intermediates(*held);
   if (const auto bytes = fields.bytes("workspace")) policy.max_workspace(*bytes);
   if (fields.flag("deterministic")) policy.determinism(Determinism::required);
   for (const std::string& item : fields.list("forbid")) {

@@ -2,9 +2,9 @@
 
 #include "check/captured_run.hpp"
 #include "core/text.hpp"
+#include "driver/device.hpp"
+#include "driver/versions.hpp"
 #include "glue/glue.hpp"
-#include "seam/device.hpp"
-#include "seam/versions.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {
@@ -27,7 +27,7 @@ std::string compile_all_glue(const Route& route, ComputeCapability card) {
   for (const Step& step : route.steps) {
     if (step.plan) continue;
     if (!can_compile_glue_for(card)) return "this NVRTC cannot compile glue for " + architecture;
-    compile_glue(generate_glue(step.task).source, card);
+    compile_glue(generate_glue(step.region).source, card);
     ++kernels;
   }
   return kernels == 0 ? "" : "glue compiled for " + architecture;
@@ -37,7 +37,7 @@ std::string compile_all_glue(const Route& route, ComputeCapability card) {
 
 void check_case(Workbench& bench, const Case& problem, Result& result) {
   const GraphData& graph = data_of(problem.graph);
-  const CheckOptions options{problem.policy.precision()};
+  const CheckOptions options{problem.policy};
   const Execution execution = bench.options().execution;
   if (execution == Execution::host) {
     const backend::Target& target = bench.target("v100");

@@ -6,7 +6,7 @@
 #include <ostream>
 
 #include "core/text.hpp"
-#include "seam/versions.hpp"
+#include "driver/versions.hpp"
 #include "tool/printer.hpp"
 #include "tool/spelling.hpp"
 #include "tool/workbench.hpp"

@@ -7,8 +7,8 @@
 #include "check/replay.hpp"
 #include "check/tensors.hpp"
 #include "core/text.hpp"
+#include "driver/device.hpp"
 #include "reference/tolerance.hpp"
-#include "seam/device.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {

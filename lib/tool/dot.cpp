@@ -24,33 +24,30 @@ std::string label(const std::string& text) {
   return out + "\"";
 }
 
-std::string node_attributes(const Node& node) {
-  const Placement* placement = nullptr;
-  if (const auto* input = std::get_if<InputNode>(&node.what)) placement = &input->placement;
-  if (const auto* output = std::get_if<OutputNode>(&node.what)) placement = &output->placement;
-  if (placement != nullptr) {
-    return label(
-        cat(node.name, "\n", placement->type, " ", node.dims, "\nstrides ", placement->strides));
-  }
-  return label(node.dims.empty() ? node.name : cat(node.name, "\n", node.dims)) + ", style=rounded";
+std::string value_attributes(const std::string& name, const GraphValue& value) {
+  const TensorView& view = value.view;
+  if (value.has_pointer())
+    return label(cat(name, "\n", view.type, " ", view.dims, "\nstrides ", view.strides));
+  return label(view.dims.empty() ? name : cat(name, "\n", view.dims)) + ", style=rounded";
 }
 
 std::string graph_cluster(const GraphData& graph) {
   std::string out = "  subgraph cluster_graph {\n    label=\"graph\";\n";
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    out += cat("    node", id, " [", node_attributes(graph.nodes[id]), "];\n");
-    for (const NodeId operand : graph.nodes[id].operands) {
-      out += cat("    node", operand, " -> node", id, ";\n");
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    out += cat("    node", id, " [", value_attributes(graph.name_of(id), graph.values[id]), "];\n");
+    if (!graph.values[id].producer) continue;
+    for (const TensorView& input : graph.producer_of(id).inputs) {
+      out += cat("    node", input.buffer, " -> node", id, ";\n");
     }
   }
   return out + "  }\n";
 }
 
 std::string step_attributes(const Step& step, std::size_t number) {
-  const std::string means = step.plan ? cat("cuDNN engine ", name_of(step.task.kind()), ":",
-                                            step.plan->config().engine().index())
+  const std::string means = step.plan ? cat("cuDNN engine ", name_of(step.region.kind().value()),
+                                            ":", step.plan->config().engine().index())
                                       : "glue";
-  return cat(label(cat(number, ". ", title_of(step.task), "\n", means)),
+  return cat(label(cat(number, ". ", title_of(step.region), "\n", means)),
              ", style=\"rounded,filled\", fillcolor=", step.plan ? "palegreen" : "wheat");
 }
 
@@ -58,23 +55,23 @@ std::string route_cluster(const Route& route) {
   std::string out =
       cat("  subgraph cluster_route {\n    ", label(cat("steps for ", route.report.device)), ";\n");
   std::set<BufferId> drawn;
-  const auto buffer_node = [&](const Ref& ref) {
-    if (drawn.insert(ref.buffer).second) {
-      const bool internal = ref.role == Role::temporary || ref.role == Role::derived;
-      out += cat("    buffer", ref.buffer, " [", label(route.buffers[ref.buffer].name),
+  const auto buffer_node = [&](const TensorView& view) {
+    if (drawn.insert(view.buffer).second) {
+      const bool internal = view.role == Role::temporary || view.role == Role::cached;
+      out += cat("    buffer", view.buffer, " [", label(route.buffers[view.buffer].name),
                  internal ? ", style=dashed" : "", "];\n");
     }
-    return cat("buffer", ref.buffer);
+    return cat("buffer", view.buffer);
   };
-  const auto edge = [&](const std::string& from, const std::string& to, const Ref& ref) {
-    out += cat("    ", from, " -> ", to, " [", label(cat(" ", ref.type, " ", ref.dims)), "];\n");
+  const auto edge = [&](const std::string& from, const std::string& to, const TensorView& view) {
+    out += cat("    ", from, " -> ", to, " [", label(cat(" ", view.type, " ", view.dims)), "];\n");
   };
   for (std::size_t i = 0; i < route.steps.size(); ++i) {
     const Step& step = route.steps[i];
     const std::string name = cat("step", i + 1);
     out += cat("    ", name, " [", step_attributes(step, i + 1), "];\n");
-    for (const Ref& ref : reads_of(step.task)) edge(buffer_node(ref), name, ref);
-    for (const Ref& ref : writes_of(step.task)) edge(name, buffer_node(ref), ref);
+    for (const TensorView& view : reads_of(step.region)) edge(buffer_node(view), name, view);
+    for (const TensorView& view : writes_of(step.region)) edge(name, buffer_node(view), view);
   }
   return out + "  }\n";
 }

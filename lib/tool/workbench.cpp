@@ -3,9 +3,9 @@
 #include <ostream>
 
 #include "core/text.hpp"
+#include "driver/device.hpp"
+#include "driver/status.hpp"
 #include "plan/planner.hpp"
-#include "seam/device.hpp"
-#include "seam/status.hpp"
 #include "tool/spelling.hpp"
 
 namespace cudnnkit::detail {

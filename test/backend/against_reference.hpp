@@ -17,13 +17,13 @@ namespace cudnnkit::test {
 inline detail::Verdict verdict_of(const backend::ExecutionPlan& plan, const Graph& twin,
                                   const detail::CheckOptions& options = {}) {
   const backend::OperationGraph& graph = plan.config().graph();
-  const std::vector<detail::Node>& nodes = detail::data_of(twin).nodes;
+  const detail::Buffers& buffers = detail::data_of(twin).ir.buffers;
   const DeviceBuffer<char> workspace(plan.workspace_size());
   const auto launch = [&](const std::vector<void*>& pointers, const std::vector<double>& scalars) {
     backend::VariantPackBuilder pack(plan);
     for (const backend::Tensor& tensor : graph.bound_tensors()) {
-      const auto same = [&](const detail::Node& node) { return node.name == tensor.name(); };
-      const std::size_t node = std::find_if(nodes.begin(), nodes.end(), same) - nodes.begin();
+      const auto same = [&](const detail::Buffer& each) { return each.name == tensor.name(); };
+      const std::size_t node = std::find_if(buffers.begin(), buffers.end(), same) - buffers.begin();
       if (tensor.residence() == backend::Residence::by_value) {
         pack.value(tensor, scalars.at(node));
       } else {

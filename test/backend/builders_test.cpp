@@ -16,7 +16,7 @@ template <class Builder>
 void refused(const Builder& builder, std::initializer_list<std::string> words,
              int line = __builtin_LINE()) {
   test::expect_error(
-      ErrorKind::invalid_problem, words, [&] { builder.build(); }, __FILE__, line);
+      ErrorKind::invalid_problem, words, [&] { return builder.build(); }, __FILE__, line);
 }
 
 OperationGraphBuilder empty_graph() { return OperationGraphBuilder(DeviceProfile::named("a100")); }

@@ -91,7 +91,7 @@ TEST_CASE("what declining engines said does not turn up in a later error") {
     });
   };
   const std::string first = message();
-  HeuristicsBuilder(test::SmallConv().on(DeviceProfile::named("v100"))).build();
+  static_cast<void>(HeuristicsBuilder(test::SmallConv().on(DeviceProfile::named("v100"))).build());
   CHECK(message() == first);
 }
 

@@ -1,9 +1,9 @@
 #include <set>
 
 #include "backend/against_reference.hpp"
-#include "backend/engine_rules.hpp"
 #include "backend/launch.hpp"
 #include "backend/problems.hpp"
+#include "engines/engine_rules.hpp"
 #include "support/errors.hpp"
 
 namespace cudnnkit::backend {
@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(LiveConv, "a variant pack refuses pointers that the GPU cannot
   const std::vector<float> on_host(element_count(y.dims()));
   const auto writing_to = [&](const float* pointer) {
     return [&, pointer] {
-      VariantPackBuilder(plan)
+      return VariantPackBuilder(plan)
           .bind(x, input.data())
           .bind(w, filter.data())
           .bind(y, pointer)

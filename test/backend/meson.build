@@ -1,9 +1,6 @@
 host_tests += files(
   'builders_test.cpp',
   'descriptor_test.cpp',
-  'engine_rules_test.cpp',
-  'first_plan_test.cpp',
-  'graph_facts_test.cpp',
   'variant_pack_test.cpp',
 )
 gpu_tests += files(

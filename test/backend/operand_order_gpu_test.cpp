@@ -5,11 +5,11 @@
 #include <cstdio>
 
 #include "backend/against_reference.hpp"
-#include "backend/engine_search.hpp"
 #include "backend/problems.hpp"
 #include "core/names.hpp"
 #include "core/rules.hpp"
 #include "core/text.hpp"
+#include "engines/engine_search.hpp"
 #include "support/runner.hpp"
 
 namespace cudnnkit::backend {

@@ -12,7 +12,7 @@ void* address(std::uintptr_t megabytes, std::uintptr_t bytes = 0) {
 void refused(const VariantPackBuilder& builder, std::initializer_list<std::string> words,
              int line = __builtin_LINE()) {
   test::expect_error(
-      ErrorKind::invalid_binding, words, [&] { builder.build(); }, __FILE__, line);
+      ErrorKind::invalid_binding, words, [&] { return builder.build(); }, __FILE__, line);
 }
 
 struct Planned : test::SmallConv {

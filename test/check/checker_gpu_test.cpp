@@ -1,7 +1,7 @@
 // The checker against real plans, with one fault planted at a time.
-#include "seam/device.hpp"
-#include "seam/status.hpp"
-#include "seam/versions.hpp"
+#include "driver/device.hpp"
+#include "driver/status.hpp"
+#include "driver/versions.hpp"
 #include "support/runner.hpp"
 #include "verdicts.hpp"
 
@@ -13,8 +13,8 @@ using namespace detail;
 struct DeviceMatmul {
   Context context;
   Graph graph;
-  NodeId a = 0;
-  NodeId c = 3;
+  BufferId a = 0;
+  BufferId c = 3;
 
   DeviceMatmul() {
     const Value left = graph.input("a", {1, 1024, 256});
@@ -22,7 +22,7 @@ struct DeviceMatmul {
   }
 
   // Runs the matmul, then sets one element of a tensor to 100.
-  Verdict check_with_write(NodeId tensor, std::int64_t offset) {
+  Verdict check_with_write(BufferId tensor, std::int64_t offset) {
     const Plan plan = compile(context, graph);
     const Launch launch = [&](const std::vector<void*>& pointers,
                               const std::vector<double>& scalars) {

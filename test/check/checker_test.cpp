@@ -5,6 +5,7 @@
 #include "check/replay.hpp"
 #include "core/footprint.hpp"
 #include "core/numbers.hpp"
+#include "reference/tf32.hpp"
 #include "verdicts.hpp"
 
 namespace cudnnkit::test {
@@ -25,8 +26,10 @@ struct Matmul {
   std::int64_t columns = 30;
   std::int64_t depth = 20;
   std::int64_t pitch = 30;
-  Tf32Part operands = Tf32Part::whole;
+  Precision precision = Precision::exact;  // Of the multiplication itself.
   CheckOptions options;
+
+  float operand(float x) const { return precision == Precision::tf32 ? round_to_tf32(x) : x; }
 
   void multiply(const Matrices& m) const {
     for (std::int64_t i = 0; i < rows * columns; ++i) {
@@ -34,8 +37,7 @@ struct Matmul {
       const std::int64_t column = i % columns;
       float sum = 0;
       for (std::int64_t k = 0; k < depth; ++k) {
-        sum += static_cast<float>(tf32_part(operands, m.a[row * depth + k]) *
-                                  tf32_part(operands, m.b[k * columns + column]));
+        sum += operand(m.a[row * depth + k]) * operand(m.b[k * columns + column]);
       }
       m.c[row * pitch + column] = sum;
     }
@@ -56,11 +58,11 @@ struct Matmul {
   }
 };
 
-Matmul large() { return {1500, 1000, 4, 1000, Tf32Part::whole, {}}; }
+Matmul large() { return {1500, 1000, 4, 1000, Precision::exact, {}}; }
 
 // Its first input is longer than the pattern that fills it.
 Matmul sampled() {
-  Matmul matmul{40'000, 5, 8, 5, Tf32Part::whole, {}};
+  Matmul matmul{40'000, 5, 8, 5, Precision::exact, {}};
   matmul.options.dense_elements = 1000;
   return matmul;
 }
@@ -96,11 +98,11 @@ TEST_CASE("the limit on L2 error is exact for an ordinary problem") {
 
 TEST_CASE("TF32 passed off as f32 fails") {
   Matmul matmul;
-  matmul.operands = Tf32Part::high;
+  matmul.precision = Precision::tf32;
   expect_failure(matmul.check(), "relative L2 error");
-  matmul.options.precision = Precision::tf32x3;
+  matmul.options.allowance = Precision::tf32x3;
   expect_failure(matmul.check(), "relative L2 error");
-  matmul.options.precision = Precision::tf32;
+  matmul.options.allowance = Precision::tf32;
   expect_pass(matmul.check());
 }
 

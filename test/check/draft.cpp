@@ -99,6 +99,13 @@ Term Draft::input(const Dims& dims) {
   return term;
 }
 
+Term Draft::parameter(const Dims& dims) {
+  if (chance(0.1)) return input(dims);
+  Storage placed = storage(dims, Use::read);
+  if (chance(0.3)) placed.type(f32).alignment(16);
+  return {graph_.constant(name("p"), dims, placed)};
+}
+
 Term Draft::operand(const Dims& dims) {
   for (const Term& term : terms_) {
     if (term.dims() == dims && chance(0.3)) return tamed(term);

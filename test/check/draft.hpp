@@ -38,6 +38,8 @@ class Draft {
   Dims broadcastable(const Dims& dims);
 
   Term input(const Dims& dims);
+  // A weight or a statistic: nearly always a constant, and often in f32.
+  Term parameter(const Dims& dims);
   // A new input, or sometimes an earlier term of these sizes.
   Term operand(const Dims& dims);
   // A scalar or literal from 0.5 to 1.5.
@@ -80,5 +82,9 @@ Term add_pool(Draft& draft, const Term& term);
 Term add_pointwise(Draft& draft, const Term& term);
 // Bias, scale and activation, as they follow a layer.
 Term add_epilogue(Draft& draft, const Term& term);
+// An inference batch norm, in one of its spellings.
+Term add_norm(Draft& draft, const Term& term);
+// Convolutions that are large enough for their layouts to be chosen together.
+Term residual_block(Draft& draft);
 
 }  // namespace cudnnkit::test

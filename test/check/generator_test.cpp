@@ -18,8 +18,7 @@ TEST_CASE("a seed always gives the same graph") {
   CHECK(key_of(data_of(random_problem(7).graph)) != key_of(data_of(random_problem(8).graph)));
 }
 
-TEST_CASE("2,000 random graphs hold every kind of node, operation and mode") {
-  std::set<std::size_t> nodes;
+TEST_CASE("2,000 random graphs hold every kind of operation and mode") {
   std::set<OperationKind> kinds;
   std::set<PointwiseMode> modes;
   std::set<SoftmaxMode> softmaxes;
@@ -28,19 +27,15 @@ TEST_CASE("2,000 random graphs hold every kind of node, operation and mode") {
   for (std::uint64_t seed = 1; seed <= 2000; ++seed) {
     const RandomProblem problem = random_problem(seed);
     const GraphData& graph = data_of(problem.graph);
-    for (const Node& node : graph.nodes) {
-      nodes.insert(node.what.index());
-      if (const auto* what = std::get_if<Computation>(&node.what)) {
-        kinds.insert(what->kind);
-        modes.insert(what->pointwise.mode());
-      }
-      if (const auto* softmax = std::get_if<SoftmaxNode>(&node.what))
-        softmaxes.insert(softmax->mode);
+    for (const Node& node : graph.ir.nodes) {
+      if (node.kind()) kinds.insert(*node.kind());
+      if (const auto* elementwise = node.as<Elementwise>())
+        modes.insert(elementwise->function.mode());
+      if (const auto* softmax = node.as<Softmax>()) softmaxes.insert(softmax->mode);
     }
-    if (element_count(graph.nodes.back().dims) == 0) ++empty;
+    if (element_count(graph.values.back().view.dims) == 0) ++empty;
     if (multiply_adds(graph) > 4e6) ++large;
   }
-  CHECK(nodes.size() == std::variant_size_v<decltype(Node::what)>);
   CHECK(kinds.size() == names_of(OperationKind{}).size());
   CHECK(modes.size() == names_of(PointwiseMode{}).size());
   CHECK(softmaxes.size() == 4);
@@ -56,9 +51,9 @@ TEST_CASE("random graphs stay in f16's range, and sampling gives what dense eval
     const TestTensors tensors(graph, Side::host, seed);
     const Evaluation dense(graph, tensors.operands(), Precision::exact, Evaluation::Mode::dense);
     const Evaluation lazy(graph, tensors.operands(), Precision::exact, Evaluation::Mode::lazy);
-    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-      const std::int64_t count = element_count(graph.nodes[id].dims);
-      if (count == 0 || !computes(graph.nodes[id])) continue;
+    for (BufferId id = 0; id < graph.values.size(); ++id) {
+      const std::int64_t count = element_count(graph.dims_of(id));
+      if (count == 0 || !graph.values[id].producer || !computes(graph.producer_of(id))) continue;
       for (const std::int64_t position : {std::int64_t{0}, count / 3, count - 1}) {
         const double value = dense.at(id, position).value;
         REQUIRE(std::fabs(value) < 65504);

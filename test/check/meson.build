@@ -4,7 +4,13 @@ gpu_tests += files('checker_gpu_test.cpp')
 generator_dep = declare_dependency(
   link_with: static_library(
     'graph-generator',
-    files('draft.cpp', 'random_graph.cpp', 'random_pointwise.cpp', 'random_windows.cpp'),
+    files(
+      'draft.cpp',
+      'random_graph.cpp',
+      'random_layers.cpp',
+      'random_pointwise.cpp',
+      'random_windows.cpp',
+    ),
     dependencies: tool_dep,
     override_options: ['optimization=0'],
   ),
@@ -26,20 +32,26 @@ random_graphs = executable(
   dependencies: [generator_dep, cli11_dep],
   override_options: ['optimization=0'],
 )
-foreach card, first : {'p100': '1', 'v100': '1001'}
+foreach name, arguments : {
+  'p100': ['--gpu', 'p100', '--first', '1'],
+  'v100': ['--gpu', 'v100', '--first', '1001'],
+  'v100_narrow': ['--gpu', 'v100', '--first', '2001', '--narrow'],
+}
   test(
-    'check/random_graphs_' + card,
+    'check/random_graphs_' + name,
     random_graphs,
-    args: ['--host', '--gpu', card, '--first', first, '--count', '300'],
+    args: ['--host', '--count', '200', arguments],
     suite: 'host',
     timeout: 600,
   )
 endforeach
-test(
-  'check/random_graphs',
-  random_graphs,
-  args: ['--count', '25'],
-  suite: 'gpu',
-  env: gpu_env,
-  timeout: 600,
-)
+foreach name, arguments : {'': [], '_narrow': ['--first', '101', '--narrow']}
+  test(
+    'check/random_graphs' + name,
+    random_graphs,
+    args: ['--count', '25', arguments],
+    suite: 'gpu',
+    env: gpu_env,
+    timeout: 600,
+  )
+endforeach

@@ -79,6 +79,10 @@ Term add_view(Draft& draft, const Term& term) {
   return {graph.slice(term.value, axis, begin, end, draft.pick({1, 1, 2, 3})), term.size};
 }
 
+Term add_cast(Draft& draft, const Term& term) {
+  return {draft.graph().cast(term.value, draft.pick({f16, f16, bf16, f32, f64})), term.size};
+}
+
 Term add_long_chain(Draft& draft, const Term& term) {
   Term sum = draft.tamed(term);
   for (std::int64_t left = draft.between(10, 60); left > 0; --left) {
@@ -97,7 +101,7 @@ Operation next_operation(Draft& draft, const Term& term) {
   }
   return draft.pick<Operation>({add_pointwise, add_pointwise, add_pointwise, add_pointwise,
                                 add_pointwise, add_epilogue, add_view, add_view, add_reduce,
-                                add_pool, add_softmax});
+                                add_pool, add_softmax, add_cast, add_norm});
 }
 
 Term small_input(Draft& draft, std::int64_t rank) {
@@ -106,6 +110,7 @@ Term small_input(Draft& draft, std::int64_t rank) {
 }
 
 Term first_term(Draft& draft) {
+  if (draft.chance(0.04)) return residual_block(draft);
   if (draft.chance(0.2)) return small_input(draft, draft.pick({0, 1, 2, 2, 3, 3, 4, 4, 4, 5, 6}));
   // Large problems choose their engines differently.
   const bool large = draft.chance(0.08);
@@ -121,6 +126,7 @@ Term first_term(Draft& draft) {
                  : small_input(draft, draft.pick({3, 4, 4, 4, 5}));
     term = draft.pick<Operation>({add_conv, add_conv, add_dgrad, add_wgrad})(draft, term);
   }
+  if (draft.chance(0.15)) term = add_norm(draft, term);
   return draft.chance(0.35) ? add_epilogue(draft, term) : term;
 }
 

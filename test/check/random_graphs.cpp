@@ -32,6 +32,7 @@ struct Options {
   std::string gpu;
   bool host = false;
   bool every_route = false;
+  bool narrow = false;
   bool verbose = false;
 };
 
@@ -51,10 +52,11 @@ class Runner {
   Outcome run(std::uint64_t seed) {
     RandomProblem problem = random_problem(seed);
     if (profile_ && !options_.host) problem.policy.route_for(*profile_);
+    if (options_.narrow) problem.policy.intermediates(Intermediates::narrow);
     report_.reset();
     Verdict verdict;
     try {
-      verdict = check(problem, {problem.policy.precision(), seed});
+      verdict = check(problem, {problem.policy, seed});
     } catch (const Error& error) {
       verdict = {Outcome::failed, 0, 0, error.what()};
       if (error.kind() == ErrorKind::device_fault) {
@@ -107,7 +109,8 @@ class Runner {
                                       : verdict.message,
                      "\nto repeat: ", options_.program, " --first ", seed, " --count 1",
                      options_.host ? " --host" : "", profile_ ? " --gpu " + options_.gpu : "",
-                     options_.every_route ? " --every-route" : "", "\nprecision ",
+                     options_.every_route ? " --every-route" : "",
+                     options_.narrow ? " --narrow" : "", "\nprecision ",
                      name_of(problem.policy.precision()), deterministic ? ", deterministic" : "",
                      ", ", describe(data_of(problem.graph)), report_ ? report_->text() : "")
               << std::endl;
@@ -175,6 +178,7 @@ int main(int argc, char** argv) {
   app.add_option("--gpu", options.gpu, "Take this card's routes (with --host: v100 by default)");
   app.add_flag("--host", options.host, "Replay the routes on the CPU");
   app.add_flag("--every-route", options.every_route, "Check each route that tuning would weigh");
+  app.add_flag("--narrow", options.narrow, "Plan with Intermediates::narrow");
   app.add_flag("--verbose", options.verbose, "Print the graphs that pass too");
   try {
     app.parse(argc, argv);

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "plan/planner.hpp"
+#include "reference/definition.hpp"
 #include "verdicts.hpp"
 
 namespace cudnnkit::test {
@@ -24,8 +25,8 @@ struct Repacked {
     REQUIRE(route.steps.size() == 2);
   }
 
-  Op& copy() { return route.steps[0].task.ops[0]; }
-  Op& conv() { return route.steps[1].task.ops[0]; }
+  Node& copy() { return route.steps[0].region.nodes[0]; }
+  Node& conv() { return route.steps[1].region.nodes[0]; }
   Verdict check() const { return check_on_host(data_of(graph), route); }
 };
 
@@ -49,18 +50,18 @@ TEST_CASE_FIXTURE(Repacked, "replay fails a workspace that is too small") {
 }
 
 TEST_CASE_FIXTURE(Repacked, "replay does not store a forwarded result") {
-  copy().keep = Keep::forwarded;
+  route.steps[0].region.forwarded = {copy().result().buffer};
   expect_failure(check(), "y[0,0,0,0]");
 }
 
 TEST_CASE_FIXTURE(Repacked, "replay fails an output over an operand") {
-  conv().output.buffer = conv().inputs[0].buffer;
+  conv().result().buffer = conv().inputs[0].buffer;
   expect_failure(check(), "while that is being read");
 }
 
 TEST_CASE_FIXTURE(Repacked, "replay honours alpha, beta and precision") {
-  SUBCASE("alpha") { conv().alpha = 2; }
-  SUBCASE("beta") { conv().beta = 1; }
+  SUBCASE("alpha") { conv().edit<Convolution>().alpha = 2; }
+  SUBCASE("beta") { conv().edit<Convolution>().beta = 1; }
   SUBCASE("precision") { conv().precision = Precision::tf32; }
   expect_failure(check(), "y[");
 }
@@ -73,13 +74,18 @@ TEST_CASE("replay skips a problem of over 2e9 multiply-adds") {
 }
 
 TEST_CASE("the TF32 parts of a number add up to it, and do not overflow") {
+  const auto tf32_part = [](Tf32Half half, double x) {
+    const std::vector<double> values{x};
+    const Operand operand = operand_over(values, {}, {});
+    return define(Tf32Part(half), {{&operand}, {}}).element({}).value;
+  };
   const double number = 1 + 0x1p-10 + 0x1p-15;
-  CHECK(tf32_part(Tf32Part::high, number) == 1 + 0x1p-10);
-  CHECK(tf32_part(Tf32Part::low, number) == 0x1p-15);
-  CHECK(std::isfinite(tf32_part(Tf32Part::high, FLT_MAX)));
-  CHECK(std::isinf(tf32_part(Tf32Part::high, INFINITY)));
-  CHECK(tf32_part(Tf32Part::finite_high, INFINITY) == 0);
-  CHECK(tf32_part(Tf32Part::low, INFINITY) == 0);
+  CHECK(tf32_part(Tf32Half::high, number) == 1 + 0x1p-10);
+  CHECK(tf32_part(Tf32Half::low, number) == 0x1p-15);
+  CHECK(std::isfinite(tf32_part(Tf32Half::high, FLT_MAX)));
+  CHECK(std::isinf(tf32_part(Tf32Half::high, INFINITY)));
+  CHECK(tf32_part(Tf32Half::finite_high, INFINITY) == 0);
+  CHECK(tf32_part(Tf32Half::low, INFINITY) == 0);
 }
 
 }  // namespace cudnnkit::test

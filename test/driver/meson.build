@@ -1,3 +1,8 @@
+host_tests += files(
+  'cudnn_log_test.cpp',
+  'status_test.cpp',
+  'versions_test.cpp',
+)
 # For the tests that set it, this folder comes first in LD_LIBRARY_PATH, so they never see a GPU.
 stand_in_driver = shared_library(
   'cuda',

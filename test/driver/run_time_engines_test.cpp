@@ -3,7 +3,7 @@
 
 #include <cstdlib>
 
-#include "seam/versions.hpp"
+#include "driver/versions.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"

@@ -1,9 +1,9 @@
 #include <nvrtc.h>
 
 #include "core/text.hpp"
+#include "driver/versions.hpp"
 #include "glue/glue.hpp"
-#include "glue/tasks.hpp"
-#include "seam/versions.hpp"
+#include "glue/regions.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/runner.hpp"
@@ -11,7 +11,6 @@
 namespace cudnnkit::detail {
 namespace {
 
-using test::copy_task;
 using test::expect_error;
 using test::pointwise_op;
 using test::tensor;
@@ -22,44 +21,44 @@ constexpr ComputeCapability ampere{8, 0};
 std::string new_source() {
   static std::int64_t size = 7000;
   ++size;
-  return generate_glue(copy_task(tensor({size}), tensor({size}))).source;
+  return generate_glue(copy_region(tensor({size}), tensor({size}))).source;
 }
 
 bool is_elf(const std::string& code) { return code.rfind("\177ELF", 0) == 0; }
 
-Task every_mode(DataType type) {
-  const Ref x = tensor({5, 7}, type);
-  Task task;
+Region every_mode(DataType type) {
+  const TensorView x = tensor({5, 7}, type);
+  Region region;
   for (int i = 0; i <= static_cast<int>(PointwiseMode::select); ++i) {
     const auto mode = static_cast<PointwiseMode>(i);
     if (mode == PointwiseMode::index) continue;
-    const std::vector<Ref> inputs(operand_count(mode), x);
-    task.ops.push_back(pointwise_op(mode, inputs, tensor(x.dims, type)));
+    const std::vector<TensorView> inputs(operand_count(mode), x);
+    region.nodes.push_back(pointwise_op(mode, inputs, tensor(x.dims, type)));
   }
-  return task;
+  return region;
 }
 
-Task every_conversion() {
+Region every_conversion() {
   const Dims dims{3};
-  std::vector<Ref> sources{tensor(dims, f16), tensor(dims, bf16), tensor(dims), tensor(dims, f64)};
+  std::vector<TensorView> sources{tensor(dims, f16), tensor(dims, bf16), tensor(dims),
+                                  tensor(dims, f64)};
   for (const Role role : {Role::scalar, Role::position}) {
     sources.push_back(tensor(dims, f32, Layout::strided({0})));
     sources.back().role = role;
   }
-  Task task;
-  for (const Ref& from : sources) {
+  Region region;
+  for (const TensorView& from : sources) {
     for (const DataType to : {f16, bf16, f32, f64}) {
-      task.ops.push_back(pointwise_op(PointwiseMode::identity, {from}, tensor(dims, to)));
+      region.nodes.push_back(pointwise_op(PointwiseMode::identity, {from}, tensor(dims, to)));
     }
   }
-  for (const Tf32Part part : {Tf32Part::high, Tf32Part::finite_high, Tf32Part::low}) {
-    task.ops.push_back(pointwise_op(PointwiseMode::identity, {tensor(dims)}, tensor(dims)));
-    task.ops.back().part = part;
+  for (const Tf32Half half : enumerators<Tf32Half>()) {
+    region.nodes.push_back({std::make_shared<Tf32Part>(half), {tensor(dims)}, {tensor(dims)}});
   }
-  return task;
+  return region;
 }
 
-std::vector<Task> tasks_of_each_kind() {
+std::vector<Region> regions_of_each_kind() {
   const Dims images{8, 64, 28, 28};
   const Dims huge{3, std::int64_t{1} << 30};
   const Pointwise beyond_f32 = Pointwise(PointwiseMode::relu).lower_clip(-1e300).slope(1e20);
@@ -68,14 +67,14 @@ std::vector<Task> tasks_of_each_kind() {
       every_mode(f64),
       every_conversion(),
       {{pointwise_op(beyond_f32, {tensor({})}, tensor({}))}},
-      copy_task(tensor(images, f16), tensor(images, f16, channels_last)),
-      copy_task(tensor(huge, bf16), tensor(huge, f16, transposed)),
-      test::reduce_task(ReduceMode::mean, tensor(images, f16), {1, 64, 1, 1}),
-      test::reduce_task(ReduceMode::min, tensor({128, 512}, f64), {1, 512}),
-      test::reduce_task(ReduceMode::max, tensor(huge), {3, 1}),
-      test::pool_task(OperationKind::pool, tensor(images, bf16), {PoolMode::average, 9}),
-      test::pool_task(OperationKind::pool_backward, tensor({2, 3, 5, 6, 7}),
-                      Pool(PoolMode::max, 3).stride(2).padding(1)),
+      copy_region(tensor(images, f16), tensor(images, f16, channels_last)),
+      copy_region(tensor(huge, bf16), tensor(huge, f16, transposed)),
+      test::reduce_region(ReduceMode::mean, tensor(images, f16), {1, 64, 1, 1}),
+      test::reduce_region(ReduceMode::min, tensor({128, 512}, f64), {1, 512}),
+      test::reduce_region(ReduceMode::max, tensor(huge), {3, 1}),
+      test::pool_region(OperationKind::pool, tensor(images, bf16), {PoolMode::average, 9}),
+      test::pool_region(OperationKind::pool_backward, tensor({2, 3, 5, 6, 7}),
+                        Pool(PoolMode::max, 3).stride(2).padding(1)),
   };
 }
 
@@ -86,9 +85,9 @@ TEST_CASE("every kind of kernel compiles for every architecture") {
       test::report_skipped(cat("glue for sm_", sm_number(card), ", which this NVRTC has dropped"));
       continue;
     }
-    for (const Task& task : tasks_of_each_kind()) {
-      INFO(title_of(task), " for sm_", sm_number(card));
-      CHECK(is_elf(*compile_glue(generate_glue(task).source, card)));
+    for (const Region& region : regions_of_each_kind()) {
+      INFO(title_of(region), " for sm_", sm_number(card));
+      CHECK(is_elf(*compile_glue(generate_glue(region).source, card)));
     }
   }
 }

@@ -1,31 +1,32 @@
 #include "core/strides.hpp"
 #include "glue/glue.hpp"
-#include "glue/tasks.hpp"
+#include "glue/regions.hpp"
 #include "glue/tiling.hpp"
 #include "support/errors.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
-using test::copy_task;
 using test::pointwise_op;
 using test::tensor;
 
-Ref number(Role role, const Dims& dims) {
-  Ref ref = tensor(dims, f32, Layout::strided(filled(dims.size(), 0)));
-  ref.role = role;
-  return ref;
+TensorView number(Role role, const Dims& dims) {
+  TensorView view = tensor(dims, f32, Layout::strided(filled(dims.size(), 0)));
+  view.role = role;
+  return view;
 }
 
-bool is_wide(const Task& task) {
-  return generate_glue(task).source.find("Index = unsigned long long") != std::string::npos;
+bool is_wide(const Region& region) {
+  return generate_glue(region).source.find("Index = unsigned long long") != std::string::npos;
 }
 
-Tiling tiling_of(const Ref& from, const Ref& to) { return choose_tiling({from, to}, 1, 128); }
+Tiling tiling_of(const TensorView& from, const TensorView& to) {
+  return choose_tiling({from, to}, 1, 128);
+}
 
-TEST_CASE("like tasks share a source") {
+TEST_CASE("like regions share a source") {
   const auto scaling = [](Role role, std::int64_t offset, const Dims& dims) {
-    Ref x = tensor(dims);
+    TensorView x = tensor(dims);
     x.offset = offset;
     return generate_glue(
         {{pointwise_op(PointwiseMode::mul, {x, number(role, dims)}, tensor(dims))}});
@@ -38,41 +39,41 @@ TEST_CASE("like tasks share a source") {
   CHECK(scaling(Role::scalar, 0, {256, 255}).source != source);
 }
 
-TEST_CASE("only what crosses the edge of a task is an argument") {
+TEST_CASE("only what crosses the edge of a region is an argument") {
   const Dims dims{3, 5};
-  const Ref x = tensor(dims);
-  const Ref scale = number(Role::scalar, dims);
-  Ref position = tensor(dims);
+  const TensorView x = tensor(dims);
+  const TensorView scale = number(Role::scalar, dims);
+  TensorView position = tensor(dims);
   position.role = Role::position;
-  const Ref sum = tensor(dims);
-  const Ref y = tensor(dims);
-  Task task{{pointwise_op(PointwiseMode::add, {x, position}, sum),
-             pointwise_op(PointwiseMode::select, {sum, scale, x}, y)}};
-  task.ops[0].keep = Keep::forwarded;
+  const TensorView sum = tensor(dims);
+  const TensorView y = tensor(dims);
+  Region region{{pointwise_op(PointwiseMode::add, {x, position}, sum),
+                 pointwise_op(PointwiseMode::select, {sum, scale, x}, y)}};
+  region.forwarded = {sum.buffer};
 
   std::vector<BufferId> buffers;
-  for (const Ref& ref : generate_glue(task).arguments) buffers.push_back(ref.buffer);
+  for (const TensorView& view : generate_glue(region).arguments) buffers.push_back(view.buffer);
   CHECK(buffers == std::vector<BufferId>{x.buffer, scale.buffer, y.buffer});
 }
 
 TEST_CASE("indices are wide only past 2^31") {
   constexpr std::int64_t limit = std::int64_t{1} << 31;
-  CHECK_FALSE(is_wide(copy_task(tensor({limit - 1}), tensor({limit - 1}))));
-  CHECK(is_wide(copy_task(tensor({limit + 1}), tensor({limit + 1}))));
+  CHECK_FALSE(is_wide(copy_region(tensor({limit - 1}), tensor({limit - 1}))));
+  CHECK(is_wide(copy_region(tensor({limit + 1}), tensor({limit + 1}))));
 
-  const Ref far_apart = tensor({2, 1, 4}, f32, Layout::strided({limit, 4, 1}));
-  CHECK(is_wide(copy_task(far_apart, tensor({2, 1, 4}))));
-  CHECK(is_wide(copy_task(tensor({2, 1, 4}), far_apart)));
-  CHECK(is_wide(test::reduce_task(ReduceMode::sum, far_apart, {1, 1, 4})));
-  CHECK(is_wide(test::pool_task(OperationKind::pool, far_apart, {PoolMode::max, 2})));
+  const TensorView far_apart = tensor({2, 1, 4}, f32, Layout::strided({limit, 4, 1}));
+  CHECK(is_wide(copy_region(far_apart, tensor({2, 1, 4}))));
+  CHECK(is_wide(copy_region(tensor({2, 1, 4}), far_apart)));
+  CHECK(is_wide(test::reduce_region(ReduceMode::sum, far_apart, {1, 1, 4})));
+  CHECK(is_wide(test::pool_region(OperationKind::pool, far_apart, {PoolMode::max, 2})));
   // Many elements, though all at one address.
-  CHECK(is_wide(test::reduce_task(ReduceMode::mean, number(Role::user, {4, limit}), {1, 1})));
+  CHECK(is_wide(test::reduce_region(ReduceMode::mean, number(Role::user, {4, limit}), {1, 1})));
 }
 
 TEST_CASE("a result that no grid can cover is refused") {
   const Dims dims{max_elements};
   test::expect_error(ErrorKind::invalid_problem, {"too large"},
-                     [&] { return generate_glue(copy_task(tensor(dims), tensor(dims))); });
+                     [&] { return generate_glue(copy_region(tensor(dims), tensor(dims))); });
 }
 
 TEST_CASE("a change of layout moves 16 bytes on both sides") {
@@ -87,12 +88,12 @@ TEST_CASE("a change of layout moves 16 bytes on both sides") {
 
 TEST_CASE("sizes, strides, offsets and alignment each narrow an access") {
   const Dims dims{1024, 1000};
-  const auto width = [](const Ref& to) { return tiling_of(tensor(to.dims), to).across; };
+  const auto width = [](const TensorView& to) { return tiling_of(tensor(to.dims), to).across; };
   CHECK(width(tensor(dims)) == 4);
   CHECK(width(tensor({1001, 999})) == 1);
   CHECK(width(tensor(dims, f32, Layout::strided({1002, 1}))) == 2);
   CHECK(width(tensor(dims, f32, Layout::strided({2000, 2}))) == 1);
-  Ref shifted = tensor(dims);
+  TensorView shifted = tensor(dims);
   shifted.offset = 2;
   CHECK(width(shifted) == 2);
   shifted.buffer_alignment = 4;

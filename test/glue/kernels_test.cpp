@@ -4,9 +4,9 @@
 #include <limits>
 
 #include "core/names.hpp"
+#include "driver/device.hpp"
 #include "glue/glue.hpp"
-#include "glue/tasks.hpp"
-#include "seam/device.hpp"
+#include "glue/regions.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
@@ -24,16 +24,16 @@ constexpr float inf = std::numeric_limits<float>::infinity();
 constexpr float nan = std::numeric_limits<float>::quiet_NaN();
 constexpr float largest = std::numeric_limits<float>::max();
 
-// Runs a task that reads `inputs` and stores one packed f32 tensor.
-Floats run(const Task& task, const std::vector<Floats>& inputs) {
+// Runs a region that reads `inputs` and stores one packed f32 tensor.
+Floats run(const Region& region, const std::vector<Floats>& inputs) {
   std::vector<test::DeviceBuffer<>> buffers(inputs.begin(), inputs.end());
-  buffers.emplace_back(static_cast<std::size_t>(element_count(task.ops.back().output.dims)));
+  buffers.emplace_back(static_cast<std::size_t>(element_count(region.nodes.back().result().dims)));
   std::vector<float*> pointers;
   std::vector<void*> arguments;
   for (const auto& buffer : buffers) pointers.push_back(buffer.data());
   for (float*& pointer : pointers) arguments.push_back(&pointer);
 
-  const GlueKernel kernel = generate_glue(task);
+  const GlueKernel kernel = generate_glue(region);
   REQUIRE(kernel.arguments.size() == arguments.size());
   // Unloaded at once, while the launch may still be queued.
   LoadedGlue(*compile_glue(kernel.source, current_card().capability))
@@ -41,12 +41,14 @@ Floats run(const Task& task, const std::vector<Floats>& inputs) {
   return buffers.back().read();
 }
 
-Ref vector_like(const Floats& values) { return tensor({static_cast<std::int64_t>(values.size())}); }
+TensorView vector_like(const Floats& values) {
+  return tensor({static_cast<std::int64_t>(values.size())});
+}
 
 Floats mapped(Mode mode, const std::vector<Floats>& inputs) {
-  std::vector<Ref> refs;
-  for (const Floats& input : inputs) refs.push_back(vector_like(input));
-  return run({{pointwise_op(mode, refs, vector_like(inputs[0]))}}, inputs);
+  std::vector<TensorView> views;
+  for (const Floats& input : inputs) views.push_back(vector_like(input));
+  return run({{pointwise_op(mode, views, vector_like(inputs[0]))}}, inputs);
 }
 
 void expect_values(const Floats& got, const Floats& wanted, float tolerance = 0) {
@@ -67,9 +69,10 @@ TEST_SUITE("glue") {
 
     const Floats x{nan, 1, 1, nan, -inf, -inf};
     for (const ReduceMode mode : {ReduceMode::min, ReduceMode::max}) {
-      expect_values(run(test::reduce_task(mode, tensor({3, 2}), {3, 1}), {x}), {nan, nan, -inf});
+      expect_values(run(test::reduce_region(mode, tensor({3, 2}), {3, 1}), {x}), {nan, nan, -inf});
     }
-    const Task pool = test::pool_task(OperationKind::pool, tensor({1, 1, 6}), {PoolMode::max, 2});
+    const Region pool =
+        test::pool_region(OperationKind::pool, tensor({1, 1, 6}), {PoolMode::max, 2});
     expect_values(run(pool, {x}), {nan, nan, -inf});
   }
 
@@ -101,38 +104,40 @@ TEST_SUITE("glue") {
       INFO(name_of(type));
       const float unit = type == f16 ? 0x1p-10F : 0x1p-7F;
       const Floats x{1 + unit / 2, 1 + unit / 2, 1 + 3 * unit / 2, largest, nan};
-      const Ref wide = tensor({5}, f64);
-      const Ref narrow = tensor({5}, type);
-      Task task{{pointwise_op(Mode::add, {tensor({5}), tensor({5})}, wide),
-                 pointwise_op(Mode::identity, {wide}, narrow),
-                 pointwise_op(Mode::identity, {narrow}, tensor({5}))}};
-      task.ops[0].keep = task.ops[1].keep = Keep::forwarded;
-      expect_values(run(task, {x, {0x1p-40F, 0, 0, 0, 0}}), {1 + unit, 1, 1 + 2 * unit, inf, nan});
+      const TensorView wide = tensor({5}, f64);
+      const TensorView narrow = tensor({5}, type);
+      Region region{{pointwise_op(Mode::add, {tensor({5}), tensor({5})}, wide),
+                     pointwise_op(Mode::identity, {wide}, narrow),
+                     pointwise_op(Mode::identity, {narrow}, tensor({5}))}};
+      region.forwarded = {region.nodes[0].result().buffer, region.nodes[1].result().buffer};
+      expect_values(run(region, {x, {0x1p-40F, 0, 0, 0, 0}}),
+                    {1 + unit, 1, 1 + 2 * unit, inf, nan});
     }
   }
 
   TEST_CASE("the TF32 parts of a number") {
     const Floats x{1 + 0x1p-12F, 1 + 0x3p-12F, largest, -inf, nan, -0x1p-146F};
-    const auto part = [&](Tf32Part which) {
-      Task task = test::copy_task(vector_like(x), vector_like(x));
-      task.ops[0].part = which;
-      return run(task, {x});
+    const auto part = [&](Tf32Half which) {
+      Region region = copy_region(vector_like(x), vector_like(x));
+      region.nodes[0].op = std::make_shared<Tf32Part>(which);
+      return run(region, {x});
     };
-    expect_values(part(Tf32Part::high), {1, 1, 0x1.ffcp127F, -inf, nan, -0x1p-136F});
-    expect_values(part(Tf32Part::finite_high), {1, 1, 0x1.ffcp127F, 0, 0, -0x1p-136F});
-    expect_values(part(Tf32Part::low), {0x1p-12F, 0x3p-12F, 0x1p117F, 0, 0, 0x1p-136F});
+    expect_values(part(Tf32Half::high), {1, 1, 0x1.ffcp127F, -inf, nan, -0x1p-136F});
+    expect_values(part(Tf32Half::finite_high), {1, 1, 0x1.ffcp127F, 0, 0, -0x1p-136F});
+    expect_values(part(Tf32Half::low), {0x1p-12F, 0x3p-12F, 0x1p117F, 0, 0, 0x1p-136F});
   }
 
   TEST_CASE("a long sum does not drift") {
-    const Ref repeated = tensor({1 << 22}, f32, Layout::strided({0}));
-    expect_values(run(test::reduce_task(ReduceMode::mean, repeated, {1}), {{0.1F}}), {0.1F}, 3e-7F);
+    const TensorView repeated = tensor({1 << 22}, f32, Layout::strided({0}));
+    expect_values(run(test::reduce_region(ReduceMode::mean, repeated, {1}), {{0.1F}}), {0.1F},
+                  3e-7F);
   }
 
   TEST_CASE("the gradient of a maximum goes to the first of equals") {
-    const Task task = test::pool_task(OperationKind::pool_backward, tensor({1, 1, 2, 3}),
-                                      Pool(PoolMode::max, 2).stride(1));
-    expect_values(run(task, {{1, 2}, {0, 0, 7, 7, 7, 7}}), {0, 0, 2, 1, 0, 0});
-    expect_values(run(task, {{1, 2}, {0, 7, 7, 7, 7, 7}}), {0, 3, 0, 0, 0, 0});
+    const Region region = test::pool_region(OperationKind::pool_backward, tensor({1, 1, 2, 3}),
+                                            Pool(PoolMode::max, 2).stride(1));
+    expect_values(run(region, {{1, 2}, {0, 0, 7, 7, 7, 7}}), {0, 0, 2, 1, 0, 0});
+    expect_values(run(region, {{1, 2}, {0, 7, 7, 7, 7, 7}}), {0, 3, 0, 0, 0, 0});
   }
 
   TEST_CASE("a failure of the driver has its kind, and leaves no module loaded") {

@@ -84,7 +84,7 @@ TEST_CASE("limits on rank, size and operations are errors") {
   expect_error(invalid_problem, {"12"}, [] { return Dims(std::vector<std::int64_t>(13, 1)); });
   const Value tall = g.input("tall", {std::int64_t{1} << 40, 1});
   expect_error(invalid_problem, {"large"}, [&] { return g.add(tall, g.transpose(tall)); });
-  while (data_of(g).nodes.size() < max_graph_nodes) g.literal(1);
+  while (data_of(g).values.size() < max_graph_nodes) g.literal(1);
   expect_error(invalid_problem, {"100000"}, [&] { return g.literal(1); });
 }
 

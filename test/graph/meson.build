@@ -1,1 +1,1 @@
-host_tests += files('first_fit_test.cpp', 'graph_test.cpp', 'lower_test.cpp')
+host_tests += files('graph_test.cpp')

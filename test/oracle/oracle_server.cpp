@@ -76,7 +76,7 @@ class Server {
   void run(const Request& request, const OracleProblem& problem, const Route& route) {
     const GraphData& graph = data_of(problem.graph);
     const json& nodes = request.fields.at("nodes");
-    const auto node_at = [&](std::size_t i) { return Access::node(problem.values[i]); };
+    const auto node_at = [&](std::size_t i) { return Access::id(problem.values[i]); };
     TestTensors tensors(graph, context_ ? Side::device : Side::host, 1);
     for (const auto& [i, bytes] : request.inputs) tensors.assign(node_at(i), bytes);
     for (std::size_t i = 0; i < nodes.size(); ++i) {

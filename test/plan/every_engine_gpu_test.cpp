@@ -20,7 +20,7 @@ void check_every_engine(Context& context, const std::string& line) {
   for (const Route& route :
        test::with_every_engine(first, parsed.policy, Deviations::last_resort)) {
     const Verdict verdict =
-        check_plan(context, data, link_route(context, data, route), {parsed.policy.precision()});
+        check_plan(context, data, link_route(context, data, route), {parsed.policy});
     CHECK_MESSAGE(verdict.passed(), "engine ", route.report.steps[0].engine.value().index, ": ",
                   verdict.message);
   }

@@ -1,2 +1,2 @@
-host_tests += files('policy_test.cpp', 'store_test.cpp')
-gpu_tests += files('cache_gpu_test.cpp', 'every_engine_gpu_test.cpp', 'known_faults_gpu_test.cpp')
+host_tests += files('first_fit_test.cpp', 'policy_test.cpp')
+gpu_tests += files('every_engine_gpu_test.cpp', 'known_faults_gpu_test.cpp')

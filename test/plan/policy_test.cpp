@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "backend/engine_rules.hpp"
 #include "core/text.hpp"
+#include "engines/engine_rules.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"

@@ -16,19 +16,18 @@ inline std::vector<detail::Estimate> estimate(const Graph& graph, const Value& v
                                               const std::vector<Numbers>& memory) {
   const detail::GraphData& data = detail::data_of(graph);
   REQUIRE(detail::Access::graph(value) == data.id);
-  std::vector<detail::Operand> inputs(data.nodes.size());
+  std::vector<detail::Operand> inputs(data.values.size());
   std::size_t next = 0;
-  for (detail::NodeId id = 0; id < data.nodes.size(); ++id) {
-    if (const auto* input = std::get_if<detail::InputNode>(&data.nodes[id].what)) {
-      inputs[id] =
-          detail::operand_over(memory.at(next++), data.nodes[id].dims, input->placement.strides);
-    }
+  for (detail::BufferId id = 0; id < data.values.size(); ++id) {
+    const detail::GraphValue& each = data.values[id];
+    if (each.kind != detail::ValueKind::input) continue;
+    inputs[id] = detail::operand_over(memory.at(next++), each.view.dims, each.view.strides);
   }
   const detail::Evaluation evaluation(data, inputs, Precision::exact,
                                       detail::Evaluation::Mode::dense);
   std::vector<detail::Estimate> estimates;
   for (std::int64_t i = 0; i < element_count(value.dims()); ++i) {
-    estimates.push_back(evaluation.at(detail::Access::node(value), i));
+    estimates.push_back(evaluation.at(detail::Access::id(value), i));
   }
   return estimates;
 }

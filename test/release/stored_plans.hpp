@@ -4,10 +4,10 @@
 #include <string>
 #include <vector>
 
-#include "plan/cache_state.hpp"
-#include "plan/plan_store.hpp"
-#include "seam/device.hpp"
-#include "seam/versions.hpp"
+#include "driver/device.hpp"
+#include "driver/versions.hpp"
+#include "store/cache_state.hpp"
+#include "store/plan_store.hpp"
 #include "support/scratch_folder.hpp"
 #include "tool/case_line.hpp"
 
@@ -54,10 +54,9 @@ class ReleasedStore {
 
   const std::string& path() const { return folder_.path(); }
 
-  // The payload that today's key finds.
-  std::optional<std::string> read(const detail::Case& problem) const {
-    return detail::PlanStore(path()).read(
-        detail::plan_key(detail::data_of(problem.graph), problem.policy, card(), stack_));
+  std::optional<detail::StoredRoute> find(const detail::Case& problem) const {
+    return detail::find_stored(detail::PlanStore(path()), detail::data_of(problem.graph),
+                               problem.policy, card(), stack_);
   }
 
   static detail::Card card() { return {0, "NVIDIA H100 80GB HBM3", {9, 0}, 132}; }

@@ -3,7 +3,7 @@
 #include <doctest/doctest.h>
 
 #include "check/check.hpp"
-#include "plan/stored_route.hpp"
+#include "store/stored_route.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -16,7 +16,7 @@ TEST_CASE("each entry of version 0.1 is found, opens whole, and replays to the r
     int tuned_engines = 0;
     for (const Case& problem : test::released_cases()) {
       INFO(problem.text, " with cuDNN 9.", stack.cudnn.minor);
-      const StoredRoute stored = decode_route(store.read(problem).value()).value();
+      const StoredRoute stored = store.find(problem).value();
       const Verdict verdict = check_on_host(data_of(problem.graph), stored.route);
       CHECK_MESSAGE(verdict.passed(), verdict.message);
       kernels += static_cast<int>(stored.glue.size());
@@ -34,8 +34,8 @@ TEST_CASE("each entry of version 0.1 is found, opens whole, and replays to the r
 TEST_CASE("the entry of a log_softmax that summed in f32 is not found") {
   const test::ReleasedStore store(test::ReleasedStore::stacks().back());
   const std::vector<Case> corrected = test::cases_in("corrected.txt");
-  CHECK(store.read(corrected.at(0)));
-  CHECK_FALSE(store.read(corrected.at(1)));
+  CHECK(store.find(corrected.at(0)));
+  CHECK_FALSE(store.find(corrected.at(1)));
 }
 
 }  // namespace

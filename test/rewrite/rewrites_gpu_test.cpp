@@ -4,10 +4,10 @@
 #include <cudnnkit/one_call.hpp>
 #include <limits>
 
+#include "driver/device.hpp"
+#include "driver/versions.hpp"
 #include "rewrite/forcing_cases.hpp"
 #include "runtime/link.hpp"
-#include "seam/device.hpp"
-#include "seam/versions.hpp"
 #include "support/device_buffer.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
@@ -35,7 +35,7 @@ TEST_CASE("each rewrite is forced, and every route gives the right numbers") {
          every_route(backend::Handle::borrow(context.raw()), data, parsed.policy)) {
       forced = forced || applied(route.report, forcing.rewrite);
       const Verdict verdict =
-          check_plan(context, data, link_route(context, data, route), {parsed.policy.precision()});
+          check_plan(context, data, link_route(context, data, route), {parsed.policy});
       CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
     }
     CHECK(forced);

@@ -1,8 +1,8 @@
 #include <doctest/doctest.h>
 
 #include "core/strides.hpp"
+#include "plan/tidy_strides.hpp"
 #include "rewrite/forcing_cases.hpp"
-#include "rewrite/tidy_strides.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {
@@ -19,7 +19,7 @@ TEST_CASE("each rewrite is offered, and every route replays to the right numbers
     bool offered = false;
     for (const Route& route : every_route(DeviceProfile::named("a100"), data, parsed.policy)) {
       offered = offered || applied(route.report, forcing.rewrite);
-      const Verdict verdict = check_on_host(data, route, {parsed.policy.precision()});
+      const Verdict verdict = check_on_host(data, route, {parsed.policy});
       CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
     }
     CHECK(offered);
@@ -68,7 +68,7 @@ TEST_CASE("a large convolution with no beta is scaled apart, unless glue is forb
 
 TEST_CASE("a constant filter is packed into memory of its own") {
   const Route route = replayed("conv x=1x3x6x6 w=4x3x3x3 w.layout=hwio w.constant=1");
-  CHECK(route.derived_bytes >= sizeof(float) * 4 * 3 * 3 * 3);
+  CHECK(route.cached_bytes >= sizeof(float) * 4 * 3 * 3 * 3);
   CHECK(route.report.steps.front().operations == "copy (once)");
 }
 
@@ -82,8 +82,8 @@ TEST_CASE("tensors past 2^31 elements are split until each piece is below") {
     CHECK(applied(route.report, "split batch"));
     for (const Step& step : route.steps) {
       if (!step.plan) continue;
-      for (const Ref& ref : tensors_of(step.task))
-        CHECK(span(ref.dims, ref.strides) < std::int64_t{1} << 31);
+      for (const TensorView& view : tensors_of(step.region))
+        CHECK(span(view.dims, view.strides) < std::int64_t{1} << 31);
     }
   }
 }

@@ -24,7 +24,7 @@ struct Job {
       : graph(std::move(built)), buffers(data(), seed), plan(compile(context, graph)) {
     const detail::Verdict verdict = detail::check_plan(context, data(), plan);
     REQUIRE_MESSAGE(verdict.passed(), verdict.message);
-    const DeviceBuffer<> output(element_count(data().nodes.back().dims));
+    const DeviceBuffer<> output(element_count(data().values.back().view.dims));
     REQUIRE(output.bytes() <= slot_size * sizeof(float));
     run(context, plan, output.data());
     expected = output.read();
@@ -39,9 +39,9 @@ struct Job {
   }
 
   View input(std::size_t node) const {
-    return {buffers.pointers()[node], f32, data().nodes[node].dims};
+    return {buffers.pointers()[node], f32, data().dims_of(node)};
   }
-  View output(float* pointer) const { return view(pointer, data().nodes.back().dims); }
+  View output(float* pointer) const { return view(pointer, data().values.back().view.dims); }
 
   bool is_right(const float* result) const {
     return std::equal(expected.begin(), expected.end(), result,

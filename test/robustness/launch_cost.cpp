@@ -76,9 +76,9 @@ TEST_CASE("nor does a cached one-call matmul") {
   const detail::GraphData& data = detail::data_of(graph);
   const detail::DeviceBuffers buffers(data);
   const auto at = [&](std::size_t node) {
-    return View(buffers.pointers()[node], f32, data.nodes[node].dims);
+    return View(buffers.pointers()[node], f32, data.dims_of(node));
   };
-  expect_free_repeats([&] { matmul(context, at(0), at(1), at(data.nodes.size() - 1)); });
+  expect_free_repeats([&] { matmul(context, at(0), at(1), at(data.values.size() - 1)); });
   context.synchronize();
 }
 

@@ -5,8 +5,8 @@
 #include <cudnnkit/cudnnkit.hpp>
 #include <thread>
 
+#include "driver/driver.hpp"
 #include "robustness/workloads.hpp"
-#include "seam/driver.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {

@@ -2,12 +2,13 @@
 
 #include <functional>
 #include <map>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "seam/seam.hpp"
+#include "driver/seam.hpp"
 
 namespace cudnnkit::test {
 
@@ -20,7 +21,8 @@ inline Fault failing(const std::string& name, long number, int status) {
   };
 }
 
-// Counts the library's calls into cuDNN, CUDA and NVRTC while it lives. For one thread.
+// Counts the library's calls into cuDNN, CUDA and NVRTC while it lives. Read it when no thread is
+// in the library.
 class CallLog : public detail::Interceptor {
  public:
   using Counts = std::map<std::string, long>;
@@ -31,12 +33,16 @@ class CallLog : public detail::Interceptor {
   CallLog& operator=(const CallLog&) = delete;
 
   int before(const char* function) override {
+    const std::lock_guard lock(mutex_);
     const long occurrence = attempts_[function]++;
     const int status = fault_ ? fault_(function, occurrence) : 0;
     if (status != 0) failed_ = std::string(function) + " #" + std::to_string(occurrence);
     return status;
   }
-  void succeeded(const char* function) override { ++successes_[function]; }
+  void succeeded(const char* function) override {
+    const std::lock_guard lock(mutex_);
+    ++successes_[function];
+  }
 
   // Releases cannot be made to fail, so they are not among these.
   const Counts& attempts() const { return attempts_; }
@@ -73,6 +79,7 @@ class CallLog : public detail::Interceptor {
       {"nvrtcCreateProgram", "nvrtcDestroyProgram"},
   };
 
+  std::recursive_mutex mutex_;
   Fault fault_;
   std::string failed_;
   Counts attempts_;

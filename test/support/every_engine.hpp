@@ -4,6 +4,7 @@
 
 #include "plan/assemble.hpp"
 #include "plan/engine_finder.hpp"
+#include "plan/memory.hpp"
 #include "plan/route.hpp"
 
 namespace cudnnkit::test {
@@ -13,8 +14,8 @@ namespace cudnnkit::test {
 inline std::vector<detail::Route> with_every_engine(
     const detail::Route& route, const Policy& policy,
     detail::Deviations deviations = detail::Deviations::refused) {
-  detail::Latitude latitude;
-  latitude.deviations = deviations;
+  detail::SearchPass pass;
+  pass.deviations = deviations;
   std::vector<detail::Route> routes{route};
   for (std::size_t i = 0; i < route.steps.size(); ++i) {
     const detail::Step& step = route.steps[i];
@@ -22,14 +23,16 @@ inline std::vector<detail::Route> with_every_engine(
     const backend::OperationGraph& graph = step.plan->config().graph();
     Policy unseen = policy;
     for (auto plan = step.plan; plan;) {
-      unseen.ban({step.task.kind(), plan->config().engine().index()});
+      unseen.ban({step.region.kind().value(), plan->config().engine().index()});
       plan = detail::EngineFinder(graph.target(), unseen, detail::Reasons::brief)
-                 .find(step.task, route.buffers, latitude, step.scratch_offset)
+                 .find(step.region, route.buffers, pass, step.scratch_offset)
                  .plan;
       if (!plan) break;
       detail::Route& other = routes.emplace_back(route);
       other.steps[i].plan = plan;
-      other.workspace_bytes = detail::workspace_of(other.steps);
+      other.steps[i].scratch_offset =
+          detail::round_up(route.workspace_bytes, detail::workspace_alignment);
+      other.workspace_bytes = detail::workspace_of(other.steps, other.buffers);
       other.report.steps[i] = detail::describe(other.steps[i], other.buffers);
     }
   }

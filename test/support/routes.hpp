@@ -31,7 +31,7 @@ inline detail::Route replayed(const Graph& graph, const Policy& policy = {},
   detail::Route route = detail::plan_route(DeviceProfile::named(card), data, policy);
   INFO(route.report.text());
   REQUIRE_FALSE(route.report.failure);
-  const detail::Verdict verdict = detail::check_on_host(data, route, {policy.precision()});
+  const detail::Verdict verdict = detail::check_on_host(data, route, {policy});
   CHECK_MESSAGE(verdict.passed(), verdict.message);
   return route;
 }
@@ -45,7 +45,7 @@ inline detail::Route replayed(const std::string& line, const char* card = "v100"
 inline Plan checked(Context& context, const Graph& graph, const Policy& policy = {}) {
   Plan plan = compile(context, graph, policy);
   const detail::Verdict verdict =
-      detail::check_plan(context, detail::data_of(graph), plan, {policy.precision()});
+      detail::check_plan(context, detail::data_of(graph), plan, {policy});
   CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", plan.report().text());
   return plan;
 }

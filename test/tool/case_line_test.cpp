@@ -16,13 +16,15 @@ using namespace detail;
 
 std::string graph_key(const std::string& line) { return key_of(data_of(parse_case(line).graph)); }
 
-InputNode input_of(const std::string& line, const std::string& name) {
+TensorView input_of(const std::string& line, const std::string& name) {
   const Case problem = parse_case(line);
-  const std::vector<Node>& nodes = data_of(problem.graph).nodes;
-  const auto node =
-      std::find_if(nodes.begin(), nodes.end(), [&](const Node& each) { return each.name == name; });
-  REQUIRE(node != nodes.end());
-  return std::get<InputNode>(node->what);
+  const GraphData& graph = data_of(problem.graph);
+  const auto is_named = [&](const GraphValue& each) {
+    return graph.name_of(each.view.buffer) == name;
+  };
+  const auto value = std::find_if(graph.values.begin(), graph.values.end(), is_named);
+  REQUIRE(value != graph.values.end());
+  return value->view;
 }
 
 TEST_CASE("each invalid line exits 2 with its words, before any call to cuDNN or CUDA") {
@@ -88,7 +90,7 @@ TEST_CASE("a line builds the graph that a program would") {
 
 TEST_CASE("an offset lowers the alignment to what the pointer would have") {
   const auto alignment = [](const std::string& keys) {
-    return input_of("matmul a=2x3 b=3x4 " + keys, "a").placement.alignment;
+    return input_of("matmul a=2x3 b=3x4 " + keys, "a").buffer_alignment;
   };
   CHECK(alignment("a.offset=0") == 16);
   CHECK(alignment("a.offset=1") == 4);
@@ -99,10 +101,10 @@ TEST_CASE("an offset lowers the alignment to what the pointer would have") {
 
 TEST_CASE("the whole tensors of then follow the result's layout unless given their own") {
   const std::string line = "pointwise x=2x3x4x5 y.layout=nhwc then=add,add,bias add_2.layout=nchw";
-  CHECK(input_of(line, "x").placement.strides == Dims{60, 20, 5, 1});
-  CHECK(input_of(line, "add").placement.strides == Dims{60, 1, 15, 3});
-  CHECK(input_of(line, "add_2").placement.strides == Dims{60, 20, 5, 1});
-  CHECK(input_of(line, "bias").placement.strides == Dims{1});
+  CHECK(input_of(line, "x").strides == Dims{60, 20, 5, 1});
+  CHECK(input_of(line, "add").strides == Dims{60, 1, 15, 3});
+  CHECK(input_of(line, "add_2").strides == Dims{60, 20, 5, 1});
+  CHECK(input_of(line, "bias").strides == Dims{1});
 }
 
 TEST_CASE("policy keys reach the policy") {
@@ -146,22 +148,23 @@ TEST_CASE("a file means the same however it is saved") {
 
 TEST_CASE("@ gives the running value's place among the operands, and silu is swish") {
   const Case parsed = parse_case("pointwise x=4 then=sub@2,select@3,silu");
-  const std::vector<Node>& nodes = data_of(parsed.graph).nodes;
-  const auto operands_of = [&](const Node& node) {
+  const GraphData& graph = data_of(parsed.graph);
+  const auto operands_of = [&](BufferId id) {
     std::vector<std::string> names;
-    for (const NodeId id : node.operands) names.push_back(nodes[id].name);
+    for (const TensorView& input : graph.producer_of(id).inputs)
+      names.push_back(graph.name_of(input.buffer));
     return names;
   };
-  CHECK(operands_of(nodes[2]) == std::vector<std::string>{"sub", "x"});
-  CHECK(operands_of(nodes[5]) == std::vector<std::string>{"select", "condition", "sub#2"});
-  CHECK(nodes[6].name == "swish#6");
+  CHECK(operands_of(2) == std::vector<std::string>{"sub", "x"});
+  CHECK(operands_of(5) == std::vector<std::string>{"select", "condition", "sub#2"});
+  CHECK(graph.name_of(6) == "swish#6");
 }
 
 TEST_CASE("limits are refused by name") {
   constexpr ErrorKind kind = ErrorKind::invalid_problem;
   std::string line = "pointwise x=4 then=abs";
   while (line.size() + 4 <= max_case_bytes) line += ",add";
-  CHECK(data_of(parse_case(line).graph).nodes.size() > 8000);
+  CHECK(data_of(parse_case(line).graph).values.size() > 8000);
   expect_error(kind, {"too long", "16 KiB"}, [&] { return parse_case(line + ",add"); });
   expect_error(kind, {"too long", "16 MiB"}, [] {
     return read_cases(TextFile(std::string(max_case_file_bytes + 1, '\n')).path());

@@ -75,7 +75,7 @@ TEST_CASE("names stay text") {
 
   const Step& step = route.steps[0];
   const std::string program = c_program(
-      problem, {route.buffers, {{step.task, step.plan.value().config().graph()}}, {name}});
+      problem, {route.buffers, {{step.region, step.plan.value().config().graph()}}, {name}});
   expect_words(program, {"\"*/\\\"\\\\N&lt;\\012@steps@\\?\\?/\"", "/* * /\"_N&lt;_@steps@? ?/"});
   CHECK(!has(program, "*/\""));
   CHECK(!has(program, "?\?/"));

@@ -49,7 +49,7 @@ class CUDNNKIT_API EngineBuilder {
   EngineBuilder(const OperationGraph& graph, std::int64_t index) : graph_(graph), index_(index) {}
 
   /// Throws library_call if the engine declines the graph.
-  Engine build() const;
+  [[nodiscard]] Engine build() const;
 
  private:
   OperationGraph graph_;
@@ -82,7 +82,7 @@ class CUDNNKIT_API EngineConfigBuilder {
   }
 
   /// Refuses a knob that the engine lacks, or a value outside its range.
-  EngineConfig build() const;
+  [[nodiscard]] EngineConfig build() const;
 
  private:
   Engine engine_;
@@ -117,7 +117,7 @@ class CUDNNKIT_API HeuristicsBuilder {
   /// Default a.
   HeuristicsBuilder& mode(HeuristicMode mode) { return mode_ = mode, *this; }
 
-  Heuristics build() const;
+  [[nodiscard]] Heuristics build() const;
 
  private:
   OperationGraph graph_;

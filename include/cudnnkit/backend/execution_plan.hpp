@@ -37,7 +37,7 @@ class CUDNNKIT_API ExecutionPlanBuilder {
 
   /// May compile a kernel, which can take a second. Throws library_call if cuDNN gives up on the
   /// config; the next one may work.
-  ExecutionPlan build() const;
+  [[nodiscard]] ExecutionPlan build() const;
 
  private:
   EngineConfig config_;

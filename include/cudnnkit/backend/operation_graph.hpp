@@ -44,7 +44,7 @@ class CUDNNKIT_API OperationGraphBuilder {
 
   /// Refuses what cuDNN would accept and get wrong: two tensors with one id, a tensor written
   /// twice, a cycle, and a virtual tensor that nothing writes or nothing reads.
-  OperationGraph build() const;
+  [[nodiscard]] OperationGraph build() const;
 
  private:
   Target target_;

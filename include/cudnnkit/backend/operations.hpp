@@ -38,7 +38,7 @@ class CUDNNKIT_API MatmulBuilder {
  public:
   MatmulBuilder(const Tensor& a, const Tensor& b, const Tensor& c) : tensors_{a, b, c} {}
 
-  Operation build() const;
+  [[nodiscard]] Operation build() const;
 
  private:
   std::vector<Tensor> tensors_;
@@ -60,7 +60,7 @@ class CUDNNKIT_API ConvBuilder {
   ConvBuilder& alpha(double value) { return alpha_ = value, *this; }
   ConvBuilder& beta(double value) { return beta_ = value, *this; }
 
-  Operation build() const;
+  [[nodiscard]] Operation build() const;
 
  private:
   ConvBuilder(OperationKind kind, std::vector<Tensor> tensors, const Conv& conv)
@@ -84,7 +84,7 @@ class CUDNNKIT_API PointwiseBuilder {
   PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)
       : op_(op), operands_(std::move(operands)), y_(y) {}
 
-  Operation build() const;
+  [[nodiscard]] Operation build() const;
 
  private:
   Pointwise op_;
@@ -97,7 +97,7 @@ class CUDNNKIT_API ReduceBuilder {
  public:
   ReduceBuilder(ReduceMode mode, const Tensor& x, const Tensor& y) : mode_(mode), x_(x), y_(y) {}
 
-  Operation build() const;
+  [[nodiscard]] Operation build() const;
 
  private:
   ReduceMode mode_;
@@ -116,7 +116,7 @@ class CUDNNKIT_API PoolBuilder {
   static PoolBuilder backward(const Tensor& dy, const Tensor& x, const Tensor& y, const Tensor& dx,
                               const Pool& pool);
 
-  Operation build() const;
+  [[nodiscard]] Operation build() const;
 
  private:
   PoolBuilder(OperationKind kind, std::vector<Tensor> tensors, const Pool& pool)

@@ -57,7 +57,7 @@ class CUDNNKIT_API DevicePropertiesBuilder {
   /// Needs no GPU.
   explicit DevicePropertiesBuilder(const DeviceProfile& profile) : profile_(profile) {}
 
-  DeviceProperties build() const;
+  [[nodiscard]] DeviceProperties build() const;
 
  private:
   std::optional<Handle> handle_;

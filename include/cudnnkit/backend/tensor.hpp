@@ -64,7 +64,7 @@ class CUDNNKIT_API TensorBuilder {
   /// A scalar passed from the host. Every size must be 1.
   TensorBuilder& by_value() { return residence_ = Residence::by_value, *this; }
 
-  Tensor build() const;
+  [[nodiscard]] Tensor build() const;
 
  private:
   std::string name_;

@@ -43,7 +43,7 @@ class CUDNNKIT_API VariantPackBuilder {
 
   /// Throws invalid_binding for a binding that is missing, repeated, null, misaligned or not on
   /// the plan's device, an output that overlaps another tensor, or too small a workspace.
-  VariantPack build() const;
+  [[nodiscard]] VariantPack build() const;
 
  private:
   struct Entry {

@@ -3,7 +3,7 @@
 #include "core/conv_roles.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "reference/limits.hpp"
+#include "ops/all.hpp"
 #include "tool/emit/c_text.hpp"
 
 namespace cudnnkit::detail {
@@ -72,14 +72,9 @@ std::string_view formula_of(PointwiseMode mode) {
   return {};
 }
 
-template <class... Kinds>
-bool is(const Node& node) {
-  return (std::holds_alternative<Kinds>(node.what) || ...);
-}
-
 std::string index(std::size_t axis) { return cat("i[", axis, "]"); }
 
-std::string element(NodeId node, const Texts& at) {
+std::string element(BufferId node, const Texts& at) {
   return cat(loop_name(node), at.empty() ? "(NULL)" : cat("(AT(", join(at), "))"));
 }
 
@@ -123,35 +118,34 @@ class Sum {
   std::size_t depth_ = 1;
 };
 
-std::string matmul_body(const GraphData& graph, const Node& node) {
-  const Dims& a = graph.nodes[node.operands[0]].dims;
-  const Dims& b = graph.nodes[node.operands[1]].dims;
-  const std::size_t rank = node.dims.size();
+std::string matmul_body(const Node& node) {
+  const Dims& a = node.inputs[0].dims;
+  const Dims& b = node.inputs[1].dims;
+  const std::size_t rank = node.result().dims.size();
   Texts at_a = broadcast_index(a, a.size() - 2, rank);
   Texts at_b = broadcast_index(b, b.size() - 2, rank);
   at_a.insert(at_a.end(), {index(rank - 2), "k"});
   at_b.insert(at_b.end(), {"k", index(rank - 1)});
   Sum sum;
   sum.loop("k", a[a.size() - 1]);
-  return sum.of(element(node.operands[0], at_a), element(node.operands[1], at_b));
+  return sum.of(element(node.inputs[0].buffer, at_a), element(node.inputs[1].buffer, at_b));
 }
 
 // Along each axis, output position q and filter tap r meet input position p.
-std::string conv_body(const GraphData& graph, const Node& node, const Computation& what) {
-  const std::array<Dims, 3> dims{graph.nodes[node.operands[0]].dims,
-                                 graph.nodes[node.operands[1]].dims, node.dims};
-  const ConvRoles roles = conv_roles(what.kind);
+std::string conv_body(const Node& node, const Convolution& op) {
+  const std::array<Dims, 3> dims{node.inputs[0].dims, node.inputs[1].dims, node.result().dims};
+  const ConvRoles roles = conv_roles(op.direction);
   const Dims& w = dims[roles.w];
   const std::int64_t channels = w[1];
-  const std::int64_t filters = w[0] / what.conv.groups();
+  const std::int64_t filters = w[0] / op.geometry.groups();
   std::array<Texts, 3> at;
   Sum sum;
-  if (what.kind == OperationKind::dgrad) {
+  if (op.direction == OperationKind::dgrad) {
     sum.loop("k", filters);
     const std::string filter = cat("i[1] / ", channels, " * ", filters, " + k");
     at[roles.y] = {"i[0]", filter};
     at[roles.w] = {filter, cat("i[1] % ", channels)};
-  } else if (what.kind == OperationKind::wgrad) {
+  } else if (op.direction == OperationKind::wgrad) {
     sum.loop("n", dims[roles.x][0]);
     at[roles.x] = {"n", cat("i[0] / ", filters, " * ", channels, " + i[1]")};
     at[roles.y] = {"n", "i[0]"};
@@ -162,19 +156,19 @@ std::string conv_body(const GraphData& graph, const Node& node, const Computatio
   }
   for (std::size_t axis = 2; axis < w.size(); ++axis) {
     const std::string p = cat("p", axis);
-    const std::string q = what.kind == OperationKind::conv ? index(axis) : cat("q", axis);
-    const std::string r = what.kind == OperationKind::wgrad ? index(axis) : cat("r", axis);
-    const bool flip = what.conv.mode() == ConvMode::convolution;
-    const std::string reach =
-        cat(flip ? cat("(", w[axis] - 1, " - ", r, ")") : r, " * ", what.conv.dilation()[axis - 2]);
-    const std::int64_t stride = what.conv.stride()[axis - 2];
-    const std::int64_t pad = what.conv.padding()[axis - 2];
-    if (what.kind == OperationKind::wgrad) {
+    const std::string q = op.direction == OperationKind::conv ? index(axis) : cat("q", axis);
+    const std::string r = op.direction == OperationKind::wgrad ? index(axis) : cat("r", axis);
+    const bool flip = op.geometry.mode() == ConvMode::convolution;
+    const std::string reach = cat(flip ? cat("(", w[axis] - 1, " - ", r, ")") : r, " * ",
+                                  op.geometry.dilation()[axis - 2]);
+    const std::int64_t stride = op.geometry.stride()[axis - 2];
+    const std::int64_t pad = op.geometry.padding()[axis - 2];
+    if (op.direction == OperationKind::wgrad) {
       sum.loop(q, dims[roles.y][axis]);
     } else {
       sum.loop(r, w[axis]);
     }
-    if (what.kind == OperationKind::dgrad) {
+    if (op.direction == OperationKind::dgrad) {
       sum.line(cat("const int64_t ", p, " = ", index(axis), " + ", pad, " - ", reach, ";"));
       sum.line(cat("const int64_t ", q, " = ", p, " / ", stride, ";"));
       sum.line(cat("if (", p, " < 0 || ", p, " % ", stride, " != 0 || ", q,
@@ -187,89 +181,89 @@ std::string conv_body(const GraphData& graph, const Node& node, const Computatio
     at[roles.w].push_back(r);
     at[roles.y].push_back(q);
   }
-  return sum.of(element(node.operands[0], at[0]), element(node.operands[1], at[1]));
+  return sum.of(element(node.inputs[0].buffer, at[0]), element(node.inputs[1].buffer, at[1]));
 }
 
-std::string pointwise_body(const GraphData& graph, const Node& node, PointwiseMode mode) {
+std::string pointwise_body(const Node& node, PointwiseMode mode) {
   std::string body;
-  for (std::size_t i = 0; i < node.operands.size(); ++i) {
-    const Dims& dims = graph.nodes[node.operands[i]].dims;
-    body +=
-        cat("  const double ", std::string_view("abc").substr(i, 1), " = ",
-            element(node.operands[i], broadcast_index(dims, dims.size(), node.dims.size())), ";\n");
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const Dims& dims = node.inputs[i].dims;
+    body += cat("  const double ", std::string_view("abc").substr(i, 1), " = ",
+                element(node.inputs[i].buffer,
+                        broadcast_index(dims, dims.size(), node.result().dims.size())),
+                ";\n");
   }
   return cat(body, "  return ", formula_of(mode), ";\n");
 }
 
-std::string reshape_body(const GraphData& graph, const Node& node) {
-  const Dims& dims = graph.nodes[node.operands[0]].dims;
+std::string reshape_body(const Node& node) {
+  const Dims& dims = node.inputs[0].dims;
   const Dims strides = packed.strides(dims);
   Texts at;
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     at.push_back(cat("position / ", strides[axis], " % ", dims[axis]));
   }
-  return cat("  const int64_t position = ", offset(packed.strides(node.dims)), ";\n  return ",
-             element(node.operands[0], at), ";\n");
+  return cat("  const int64_t position = ", offset(packed.strides(node.result().dims)),
+             ";\n  return ", element(node.inputs[0].buffer, at), ";\n");
 }
 
-std::string body_of(const GraphData& graph, NodeId id, const BufferSlots& slots) {
-  const Node& node = graph.nodes[id];
-  if (const auto* input = std::get_if<InputNode>(&node.what)) {
+// Empty for an operation that has no C form.
+std::optional<std::string> loops_of(const Node& node) {
+  if (node.as<Matmul>() != nullptr) return matmul_body(node);
+  if (node.as<Reshape>() != nullptr) return reshape_body(node);
+  if (const auto* conv = node.as<Convolution>()) return conv_body(node, *conv);
+  const auto* elementwise = node.as<Elementwise>();
+  if (elementwise == nullptr || formula_of(elementwise->function.mode()).empty())
+    return std::nullopt;
+  return pointwise_body(node, elementwise->function.mode());
+}
+
+std::string body_of(const GraphData& graph, BufferId id, const BufferSlots& slots) {
+  const GraphValue& value = graph.values[id];
+  if (value.kind == ValueKind::input) {
     const std::string buffer = cat("buffers[", slots.at(id), "]");
-    return cat("  return load(", buffer, ".type, ", buffer, ".host, ",
-               offset(input->placement.strides), ");\n");
+    return cat("  return load(", buffer, ".type, ", buffer, ".host, ", offset(value.view.strides),
+               ");\n");
   }
-  if (const auto* what = std::get_if<Computation>(&node.what)) {
-    if (what->kind == OperationKind::matmul) return matmul_body(graph, node);
-    if (is_conv(what->kind)) return conv_body(graph, node, *what);
-    return pointwise_body(graph, node, what->pointwise.mode());
+  if (!value.producer) {
+    const double number =
+        value.kind == ValueKind::literal ? graph.ir.buffers[id].value : emitted_scalar;
+    return cat("  (void)i;\n  return ", c_floating(exact_text(number)), ";\n");
   }
-  if (is<ReshapeNode>(node)) return reshape_body(graph, node);
-  const auto* literal = std::get_if<LiteralNode>(&node.what);
-  const double number = literal != nullptr ? literal->value : emitted_scalar;
-  return cat("  (void)i;\n  return ", c_floating(exact_text(number)), ";\n");
-}
-
-bool has_loops(const Node& node) {
-  const auto* what = std::get_if<Computation>(&node.what);
-  if (what == nullptr) return !is<SoftmaxNode, TransposeNode, SliceNode>(node);
-  return multiplies(what->kind) ||
-         (what->kind == OperationKind::pointwise && !formula_of(what->pointwise.mode()).empty());
+  return loops_of(graph.producer_of(id)).value();
 }
 
 }  // namespace
 
-std::string loop_name(NodeId node) { return cat("value_", node); }
+std::string loop_name(BufferId value) { return cat("value_", value); }
 
 void require_loops(const GraphData& graph) {
-  for (const Node& node : graph.nodes) {
-    if (!has_loops(node)) {
-      fail(ErrorKind::no_route, "emit has no C form of ", node.name,
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    if (element_count(graph.dims_of(id)) == 0) {
+      fail(ErrorKind::no_route, "emit: ", graph.name_of(id), " ", graph.dims_of(id),
+           " is empty, so there is no cuDNN call to make. Give sizes of 1 or more.");
+    }
+    if (graph.values[id].kind == ValueKind::result && !loops_of(graph.producer_of(id))) {
+      fail(ErrorKind::no_route, "emit has no C form of ", graph.name_of(id),
            ". It writes matmul, conv, dgrad, wgrad and pointwise cases, with any mode but index "
            "and gelu_tanh_backward.");
-    }
-    if (element_count(node.dims) == 0) {
-      fail(ErrorKind::no_route, "emit: ", node.name, " ", node.dims,
-           " is empty, so there is no cuDNN call to make. Give sizes of 1 or more.");
     }
   }
 }
 
 std::string c_loops(const GraphData& graph, const BufferSlots& slots) {
   // An unused function would be a warning.
-  std::vector<bool> needed(graph.nodes.size());
-  for (NodeId id = graph.nodes.size(); id-- > 0;) {
-    const Node& node = graph.nodes[id];
-    if (stores(node)) needed[node.operands.back()] = true;
-    if (!needed[id]) continue;
-    for (const NodeId operand : node.operands) needed[operand] = true;
+  std::vector<bool> needed(graph.values.size());
+  for (auto node = graph.ir.nodes.rbegin(); node != graph.ir.nodes.rend(); ++node) {
+    if (node->family() == Family::store) needed[node->inputs.back().buffer] = true;
+    if (!needed[node->result().buffer]) continue;
+    for (const TensorView& input : node->inputs) needed[input.buffer] = true;
   }
   std::string out;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
     if (!needed[id]) continue;
-    const Node& node = graph.nodes[id];
-    out += cat("/* ", c_remark(node.name), " ", node.dims, " */\nstatic double ", loop_name(id),
-               "(const int64_t *i) {\n", body_of(graph, id, slots), "}\n\n");
+    out += cat("/* ", c_remark(graph.name_of(id)), " ", graph.dims_of(id), " */\nstatic double ",
+               loop_name(id), "(const int64_t *i) {\n", body_of(graph, id, slots), "}\n\n");
   }
   return out;
 }

@@ -54,12 +54,12 @@ class ProgramWriter {
     for (const std::string& remark : route_.remarks) {
       parts_["route"] += (&remark == route_.remarks.data() ? "" : " *\n") + c_paragraph(remark);
     }
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) declare(id);
+    for (BufferId id = 0; id < graph_.values.size(); ++id) declare(id);
     for (std::size_t i = 0; i < route_.steps.size(); ++i) add_step(route_.steps[i], i + 1);
-    parts_["loops"] = c_loops(graph_, node_slots_);
-    const std::vector<NodeLimit> limits = limits_of(graph_, problem_.policy.precision());
-    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
-      if (stores(graph_.nodes[id])) add_check(id, limits[id].result);
+    parts_["loops"] = c_loops(graph_, value_slots_);
+    const std::vector<ValueLimit> limits = limits_of(graph_, problem_.policy);
+    for (BufferId id = 0; id < graph_.values.size(); ++id) {
+      if (graph_.values[id].is_stored()) add_check(id, limits[id].result);
     }
     return fill(templates[0].text, parts_);
   }
@@ -74,61 +74,60 @@ class ProgramWriter {
     return buffer_count_++;
   }
 
-  void declare(NodeId id) {
-    const Node& node = graph_.nodes[id];
-    const Placement* const place = placement_of(graph_, id);
-    if (place == nullptr || std::holds_alternative<UpdateNode>(node.what)) return;
-    node_slots_[id] =
-        add_buffer(node.name, stores(node) ? "OUTPUT" : "INPUT", place->type,
-                   span(node.dims, place->strides) * size_of(place->type), place->alignment);
+  void declare(BufferId id) {
+    const GraphValue& value = graph_.values[id];
+    if (!value.has_pointer()) return;
+    value_slots_[id] =
+        add_buffer(graph_.name_of(id), value.is_stored() ? "OUTPUT" : "INPUT", value.view.type,
+                   graph_.ir.buffers[id].bytes, value.view.buffer_alignment);
   }
 
-  std::size_t slot_of(const Ref& ref) {
-    const Buffer& buffer = route_.buffers[ref.buffer];
-    if (ref.role == Role::user || ref.role == Role::constant) return node_slots_.at(buffer.node);
-    if (own_slots_.count(ref.buffer) == 0) {
-      own_slots_[ref.buffer] =
-          add_buffer(buffer.name, "INTERMEDIATE", ref.type, buffer.bytes, useful_alignment);
+  std::size_t slot_of(const TensorView& view) {
+    const Buffer& buffer = route_.buffers[view.buffer];
+    if (view.role == Role::user || view.role == Role::constant)
+      return value_slots_.at(buffer.binding);
+    if (own_slots_.count(view.buffer) == 0) {
+      own_slots_[view.buffer] =
+          add_buffer(buffer.name, "INTERMEDIATE", view.type, buffer.bytes, useful_alignment);
     }
-    return own_slots_[ref.buffer];
+    return own_slots_[view.buffer];
   }
 
-  std::string pointer_to(const Ref& ref) {
-    if (in_memory(ref.role)) {
-      return cat("buffers[", slot_of(ref), "].device",
-                 ref.offset != 0 ? cat(" + ", ref.offset * size_of(ref.type)) : "");
+  std::string pointer_to(const TensorView& view) {
+    if (in_memory(view.role)) {
+      return cat("buffers[", slot_of(view), "].device",
+                 view.offset != 0 ? cat(" + ", view.offset * size_of(view.type)) : "");
     }
     // A number is passed by value, through a pointer to the host.
     const double number =
-        ref.role == Role::scalar ? emitted_scalar : route_.buffers[ref.buffer].value;
-    return cat("&(", ref.type == f64 ? "double" : "float", "){", c_floating(exact_text(number)),
+        view.role == Role::scalar ? emitted_scalar : route_.buffers[view.buffer].value;
+    return cat("&(", view.type == f64 ? "double" : "float", "){", c_floating(exact_text(number)),
                "}");
   }
 
   void add_step(const RawRoute::Step& step, std::size_t number) {
     std::vector<std::string> pointers;
-    for (const Ref& ref : tensors_of(step.task)) pointers.push_back(pointer_to(ref));
+    for (const TensorView& view : tensors_of(step.region)) pointers.push_back(pointer_to(view));
     Policy policy = problem_.policy;
-    policy.precision(step.task.head().precision);
+    policy.precision(step.region.head().precision);
     const std::string name = cat("step_", number);
     parts_["steps"] +=
-        cat("/* Step ", number, " of ", route_.steps.size(), ": ", c_remark(title_of(step.task)),
+        cat("/* Step ", number, " of ", route_.steps.size(), ": ", c_remark(title_of(step.region)),
             ". */\n", c_step(name, step.graph, pointers, policy));
     parts_["calls"] += cat("  ", name, "(handle);\n");
   }
 
-  void add_check(NodeId id, double limit) {
-    const Node& node = graph_.nodes[id];
-    const NodeId holder = std::holds_alternative<UpdateNode>(node.what) ? node.operands[0] : id;
-    const auto elements = static_cast<double>(element_count(node.dims));
+  void add_check(BufferId id, double limit) {
+    const TensorView& view = graph_.values[id].view;
+    const auto elements = static_cast<double>(element_count(view.dims));
     const double terms = std::max(multiply_adds(graph_) / elements, 1.0);
     const double samples =
         std::min(elements, std::max(checked_multiply_adds / terms, fewest_samples));
     parts_["checks"] +=
-        cat("  right &= matches(&buffers[", node_slots_.at(holder), "], ", node.dims.size(),
-            ", AT(", c_list(node.dims), "), AT(", c_list(placement_of(graph_, id)->strides), "), ",
-            loop_name(node.operands.back()), ", ", static_cast<std::int64_t>(samples), ", ",
-            exact_text(limit), ");\n");
+        cat("  right &= matches(&buffers[", value_slots_.at(graph_.holder_of(id)), "], ",
+            view.dims.size(), ", AT(", c_list(view.dims), "), AT(", c_list(view.strides), "), ",
+            loop_name(graph_.producer_of(id).inputs.back().buffer), ", ",
+            static_cast<std::int64_t>(samples), ", ", exact_text(limit), ");\n");
   }
 
   const Case& problem_;
@@ -136,7 +135,7 @@ class ProgramWriter {
   const RawRoute& route_;
   Parts parts_{{"route", ""}};
   std::size_t buffer_count_ = 0;
-  BufferSlots node_slots_;
+  BufferSlots value_slots_;
   std::map<BufferId, std::size_t> own_slots_;
 };
 

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "graph/task.hpp"
+#include "ir/region.hpp"
 #include "tool/case_line.hpp"
 
 namespace cudnnkit::detail {
@@ -12,7 +12,7 @@ namespace cudnnkit::detail {
 // A route with no glue, and no engines chosen: the program finds its own.
 struct RawRoute {
   struct Step {
-    Task task;
+    Region region;
     backend::OperationGraph graph;
   };
 

@@ -5,10 +5,10 @@
 #include <map>
 
 #include "backend/descriptor_state.hpp"
-#include "backend/engine_rules.hpp"
-#include "backend/engine_search.hpp"
 #include "backend/enum_names.hpp"
 #include "core/text.hpp"
+#include "engines/engine_rules.hpp"
+#include "engines/engine_search.hpp"
 #include "tool/emit/c_text.hpp"
 
 namespace cudnnkit::detail {

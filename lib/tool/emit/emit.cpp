@@ -1,14 +1,13 @@
 #include <algorithm>
 #include <sstream>
 
-#include "backend/engine_rules.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "graph/lower.hpp"
+#include "engines/engine_rules.hpp"
+#include "passes/passes.hpp"
 #include "plan/planner.hpp"
 #include "plan/to_backend.hpp"
-#include "rewrite/rewrites.hpp"
-#include "rewrite/staging.hpp"
+#include "rewrite/strategy.hpp"
 #include "tool/emit/c_loops.hpp"
 #include "tool/emit/c_program.hpp"
 #include "tool/workbench.hpp"
@@ -19,7 +18,7 @@ namespace {
 std::vector<std::string> glue_steps(const Route& route) {
   std::vector<std::string> titles;
   for (const Step& step : route.steps) {
-    if (!step.plan) titles.push_back(title_of(step.task));
+    if (!step.plan) titles.push_back(title_of(step.region));
   }
   return titles;
 }
@@ -89,7 +88,7 @@ RawRoute planned_route(const backend::Target& target, const Case& problem, Resul
       fail(ErrorKind::no_route, "emit: the program would ask the heuristics, but ", *fault,
            ". Use a later cuDNN.");
     }
-    raw.steps.push_back({step.task, graph});
+    raw.steps.push_back({step.region, graph});
   }
   raw.remarks.push_back(
       cat("Planned for ", route.report.device, " by cuDNN ", route.report.cudnn_version, "."));
@@ -102,18 +101,23 @@ RawRoute planned_route(const backend::Target& target, const Case& problem, Resul
 // A profile lists no matmul engine, so planning would always give the convolution form. With no
 // card to ask and none named, a matmul that tensor cores may run is left as cuDNN's own matmul.
 std::optional<RawRoute> unplanned_matmul(const backend::Target& target, const Case& problem) {
-  const Operations lowered = lower_to_operations(data_of(problem.graph), problem.policy);
-  std::vector<Task> tasks = group_into_tasks(lowered.ops);
-  if (tasks.size() != 1 || tasks[0].kind() != OperationKind::matmul) return std::nullopt;
-  if (const MaybeRewrite relabelled = relabel_matmul(tasks[0])) tasks = relabelled->tasks;
-  const Task& task = tasks[0];
-  const std::vector<Ref> tensors = tensors_of(task);
-  const bool aligned = std::all_of(tensors.begin(), tensors.end(), [](const Ref& ref) {
-    return !in_memory(ref.role) || alignment_of(ref) == useful_alignment;
+  FusedGraph fused = run_passes(data_of(problem.graph), problem.policy, target.compute_capability(),
+                                Optimization::off);
+  std::vector<Region>& regions = fused.regions;
+  if (regions.size() != 1 || regions[0].kind() != OperationKind::matmul) return std::nullopt;
+  for (const Rewrite& relabelled :
+       strategy::relabel_matmul.propose({regions[0], fused.buffers, target.compute_capability()})) {
+    regions = relabelled.regions;
+  }
+  const Region& region = regions[0];
+  const std::vector<TensorView> tensors = tensors_of(region);
+  const bool aligned = std::all_of(tensors.begin(), tensors.end(), [](const TensorView& view) {
+    return !in_memory(view.role) || alignment_of(view) == useful_alignment;
   });
-  if (!suits_tensor_cores(task.head()) || !aligned || unfit_for_cudnn(task)) return std::nullopt;
-  return RawRoute{lowered.buffers,
-                  {{task, cudnn_graph_of(target, task, lowered.buffers)}},
+  if (!suits_tensor_cores(region.head()) || !aligned || unfit_for_cudnn(region))
+    return std::nullopt;
+  return RawRoute{fused.buffers,
+                  {{region, cudnn_graph_of(target, region, fused.buffers)}},
                   {"Written with no GPU present, so it is not confirmed that cuDNN has a matmul "
                    "engine for it. If it finds none, emit it again on that card, or with --gpu for "
                    "the convolution form."}};

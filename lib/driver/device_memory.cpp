@@ -1,0 +1,56 @@
+#include "driver/device_memory.hpp"
+
+#include "core/footprint.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "driver/device.hpp"
+#include "driver/status.hpp"
+
+namespace cudnnkit::detail {
+
+DeviceMemory::DeviceMemory(MemorySource source, std::size_t bytes) : DeviceMemory() {
+  if (bytes == 0) return;
+  source_ = std::move(source);
+  context_ = current_cuda_context();
+  if (source_.allocator) {
+    data_ = source_.allocator->allocate(bytes, source_.stream);
+  } else if (const cudaError_t status = CK_CALL(cudaMalloc, &data_, bytes); status != cudaSuccess) {
+    data_ = nullptr;
+    if (status != cudaErrorMemoryAllocation) raise(status, "cudaMalloc");
+    static_cast<void>(cudaGetLastError());
+  }
+  if (data_ == nullptr && source_.allocator) {
+    fail(ErrorKind::out_of_memory, "out of device memory: the plan needs ", bytes_text(bytes),
+         ", which the context's allocator refused. Give the allocator more room, or use a smaller "
+         "batch.");
+  }
+  if (data_ == nullptr) {
+    fail(ErrorKind::out_of_memory, "out of device memory: the plan needs ", bytes_text(bytes),
+         " and ", bytes_text(free_device_bytes()), " are free. Free some, or use a smaller batch.");
+  }
+  size_ = bytes;
+  if (address_of(data_) % workspace_alignment != 0) {
+    fail(ErrorKind::invalid_use, "the allocator gave memory that is not aligned to ",
+         workspace_alignment, " bytes.");
+  }
+}
+
+DeviceMemory& DeviceMemory::operator=(DeviceMemory&& other) noexcept {
+  std::swap(source_, other.source_);
+  std::swap(context_, other.context_);
+  std::swap(data_, other.data_);
+  std::swap(size_, other.size_);
+  return *this;
+}
+
+DeviceMemory::~DeviceMemory() {
+  if (data_ == nullptr || exiting()) return;
+  const DeviceScope scope(context_, std::nothrow);
+  if (source_.allocator) {
+    source_.allocator->deallocate(data_, size_, source_.stream);
+  } else {
+    CK_RELEASE(cudaFree, data_);
+  }
+}
+
+}  // namespace cudnnkit::detail

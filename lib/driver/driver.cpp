@@ -1,0 +1,84 @@
+#include "driver/driver.hpp"
+
+#include <dlfcn.h>
+
+#include "core/text.hpp"
+#include "driver/status.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+template <class Function>
+void look_up(void* library, const char* name, Function& function) {
+  function = reinterpret_cast<Function>(dlsym(library, name));
+  if (function == nullptr) {
+    fail(ErrorKind::broken_installation, "libcuda.so.1 has no ", name, ". Reinstall the driver.");
+  }
+}
+
+Driver open_driver() {
+  // Never closed: the CUDA runtime holds it for the life of the process too.
+  void* const library = dlopen("libcuda.so.1", RTLD_NOW);
+  if (library == nullptr) {
+    fail(ErrorKind::broken_installation, "cannot load the NVIDIA driver: ", dlerror(),
+         ". Run `cudnnkit doctor` for the cause.");
+  }
+  Driver driver{};
+  look_up(library, "cuModuleLoadData", driver.load);
+  look_up(library, "cuModuleGetFunction", driver.get_function);
+  look_up(library, "cuLaunchKernel", driver.launch);
+  look_up(library, "cuModuleUnload", driver.unload);
+  look_up(library, "cuCtxGetCurrent", driver.get_context);
+  look_up(library, "cuCtxPushCurrent_v2", driver.push_context);
+  look_up(library, "cuCtxPopCurrent_v2", driver.pop_context);
+  return driver;
+}
+
+// Null if the thread has none.
+CUcontext context_of_thread() {
+  CUcontext context = nullptr;
+  call_driver("cuCtxGetCurrent", driver().get_context, &context);
+  return context;
+}
+
+}  // namespace
+
+const Driver& driver() {
+  static const Driver opened = open_driver();
+  return opened;
+}
+
+void raise(CUresult status, const char* doing) {
+  // The runtime numbers its errors as the driver does.
+  const auto error = static_cast<cudaError_t>(status);
+  if (status == CUDA_ERROR_INVALID_IMAGE || status == CUDA_ERROR_UNSUPPORTED_PTX_VERSION ||
+      status == CUDA_ERROR_JIT_COMPILER_NOT_FOUND) {
+    fail(ErrorKind::broken_installation, doing, ": ", cudaGetErrorName(error),
+         ". The driver cannot load what NVRTC compiled. Update the driver, or use an older NVRTC.");
+  }
+  raise(error, doing);
+}
+
+CUcontext current_cuda_context() {
+  if (CUcontext context = context_of_thread()) return context;
+  int device = 0;
+  CK_CHECK(cudaGetDevice, &device);
+  require(CK_CALL(cudaSetDevice, device), "creating a CUDA context");
+  return context_of_thread();
+}
+
+DeviceScope::DeviceScope(CUcontext context) {
+  if (context_of_thread() == context) return;
+  call_driver("cuCtxPushCurrent", driver().push_context, context);
+  pushed_ = true;
+}
+
+DeviceScope::DeviceScope(CUcontext context, std::nothrow_t) noexcept
+    : pushed_(!exiting() && driver().push_context(context) == CUDA_SUCCESS) {}
+
+DeviceScope::~DeviceScope() {
+  CUcontext popped = nullptr;
+  if (pushed_) static_cast<void>(driver().pop_context(&popped));
+}
+
+}  // namespace cudnnkit::detail

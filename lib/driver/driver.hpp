@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cuda.h>
+
+#include <new>
+
+#include "driver/seam.hpp"
+
+namespace cudnnkit::detail {
+
+// Looked up at run time, so that the library loads on a machine with no driver.
+struct Driver {
+  decltype(&cuModuleLoadData) load;
+  decltype(&cuModuleGetFunction) get_function;
+  decltype(&cuLaunchKernel) launch;
+  decltype(&cuModuleUnload) unload;
+  decltype(&cuCtxGetCurrent) get_context;
+  decltype(&cuCtxPushCurrent) push_context;
+  decltype(&cuCtxPopCurrent) pop_context;
+};
+const Driver& driver();
+
+[[noreturn]] void raise(CUresult status, const char* doing);
+
+template <class Function, class... Arguments>
+void call_driver(const char* name, Function function, Arguments... arguments) {
+  const CUresult status = call_through_seam(name, [&] { return function(arguments...); });
+  if (status != CUDA_SUCCESS) raise(status, name);
+}
+
+// The CUDA context of this thread. If it has none yet, that of its device is made current.
+CUcontext current_cuda_context();
+
+// Makes a CUDA context current on this thread, and puts the earlier one back. cudaSetDevice would
+// not do: it creates a context on the earlier device, and replaces one that the host program made.
+class DeviceScope {
+ public:
+  explicit DeviceScope(CUcontext context);
+  // For a release, which goes ahead whatever fails.
+  DeviceScope(CUcontext context, std::nothrow_t) noexcept;
+  ~DeviceScope();
+  DeviceScope(const DeviceScope&) = delete;
+  DeviceScope& operator=(const DeviceScope&) = delete;
+
+ private:
+  bool pushed_ = false;
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,10 @@
+library_sources += files(
+  'cudnn_log.cpp',
+  'device.cpp',
+  'device_memory.cpp',
+  'driver.cpp',
+  'libraries.cpp',
+  'seam.cpp',
+  'status.cpp',
+  'versions.cpp',
+)

@@ -1,0 +1,38 @@
+#include "driver/versions.hpp"
+
+#include <cudnn.h>
+
+#include "core/text.hpp"
+
+namespace cudnnkit::detail {
+
+void append(std::string& out, const Version& version) {
+  out += cat(version.major, ".", version.minor, ".", version.patch);
+}
+
+Version cudnn_version() {
+  const auto encoded = static_cast<int>(cudnnGetVersion());
+  const int major_unit = encoded < 90000 ? 1000 : 10000;
+  return {encoded / major_unit, encoded % major_unit / 100, encoded % 100};
+}
+
+Version cudnn_header_version() { return {CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}; }
+
+Version cuda_version(int encoded) { return {encoded / 1000, encoded % 1000 / 10, 0}; }
+
+Stack loaded_stack() {
+  return {cudnn_version(), cuda_version(static_cast<int>(cudnnGetCudartVersion()))};
+}
+
+std::optional<std::string> stack_mismatch(const std::string& card_name, ComputeCapability card,
+                                          const Stack& stack) {
+  constexpr int turing = 75;
+  if (sm_number(card) >= turing) return std::nullopt;
+  if (stack.cudnn < Version{9, 11, 0} && stack.cuda.major < 13) return std::nullopt;
+  return cat(card_name, " (sm_", sm_number(card), ") cannot run cuDNN ", stack.cudnn, " for CUDA ",
+             stack.cuda.major,
+             ": cuDNN 9.11 and CUDA 13 dropped cards older than Turing. Install cuDNN 9.10.2 for "
+             "CUDA 12 (pip: nvidia-cudnn-cu12==9.10.2.21), or use `./run --stack volta`.");
+}
+
+}  // namespace cudnnkit::detail

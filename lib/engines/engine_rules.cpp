@@ -1,0 +1,153 @@
+#include "engines/engine_rules.hpp"
+
+#include <algorithm>
+
+#include "core/conv_roles.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+bool rounds_to_tf32(const GraphFacts& graph, const EngineFacts& engine) {
+  // Pointwise engines carry the tensor-core note too, but multiply nothing on tensor cores.
+  if (!is_product(graph.leader) || graph.operand_type != f32) return false;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return true;
+  // The cuBLASLt-backed engine rounds with no numerical note, and older versions give it no note
+  // of any kind, so no matmul engine is trusted on a card that has TF32.
+  return graph.leader == OperationKind::matmul && !before_ampere(graph.card);
+}
+
+std::optional<std::string> accuracy_objection(const GraphFacts& graph, const EngineFacts& engine,
+                                              Precision precision) {
+  if (precision != Precision::tf32 && rounds_to_tf32(graph, engine)) {
+    return "rounds f32 to TF32, and the precision asked for is exact";
+  }
+  if (engine.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return "narrows its inputs";
+  if (engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
+    return "sums in less than full precision";
+  }
+  // A filter wider than 3 needs the large tile, whether or not a note says so.
+  if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13) ||
+      (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.widest_filter > 3) ||
+      (is_half(graph.operand_type) &&
+       (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) || engine.has(CUDNN_NUMERICAL_NOTE_FFT)))) {
+    return "loses accuracy in its Winograd or FFT transform";
+  }
+  return std::nullopt;
+}
+
+// Wherever a GPU is present, cuDNN lists matmul engines for a profile by what that GPU can do.
+bool answers_for_another_card(const GraphFacts& graph, const EngineFacts& engine) {
+  return graph.from_profile && graph.leader == OperationKind::matmul &&
+         (!engine.compiles_at_run_time() ||
+          (graph.operand_type == f32 && before_ampere(graph.card)));
+}
+
+bool has_note(const GraphFacts& graph, const EngineFacts& engine, EngineNote note) {
+  switch (note) {
+    case EngineNote::fft:
+      return engine.has(CUDNN_NUMERICAL_NOTE_FFT);
+    case EngineNote::winograd:
+      return is_unnoted_winograd(graph, engine) || engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) ||
+             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_4x4) ||
+             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_6x6) ||
+             engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD_TILE_13x13);
+    case EngineNote::tensor_core:
+      // The cuBLASLt-backed engine uses tensor cores with no note, and pointwise engines have the
+      // note though they multiply nothing.
+      return graph.leader == OperationKind::matmul ||
+             (is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+  }
+  return false;
+}
+
+std::optional<std::string> choice_objection(const GraphFacts& graph, const EngineFacts& engine,
+                                            const Policy& policy) {
+  for (const EngineNote note : enumerators<EngineNote>()) {
+    if (policy.refuses(note) && has_note(graph, engine, note)) {
+      return cat("the policy refuses ", name_of(note), " engines");
+    }
+  }
+  const auto same_kind = [&](const EngineId& id) { return id.operation == graph.leader; };
+  const auto same = [&](const EngineId& id) { return same_kind(id) && id.index == engine.index; };
+  const auto any = [](const std::vector<EngineId>& ids, const auto& test) {
+    return std::any_of(ids.begin(), ids.end(), test);
+  };
+  if (any(policy.banned(), same)) return "banned by the policy";
+  if (any(policy.pinned(), same_kind) && !any(policy.pinned(), same)) {
+    return "not the engine that the policy pins";
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+bool GraphFacts::has(cudnnPointwiseMode_t mode) const {
+  return std::count(modes.begin(), modes.end(), mode) > 0;
+}
+
+bool EngineFacts::has(cudnnBackendNumericalNote_t note) const {
+  return std::count(numerical_notes.begin(), numerical_notes.end(), note) > 0;
+}
+
+bool EngineFacts::has(cudnnBackendBehaviorNote_t note) const {
+  return std::count(behavior_notes.begin(), behavior_notes.end(), note) > 0;
+}
+
+EngineFacts facts_of(const backend::Engine& engine) {
+  return {engine.index(), engine.numerical_notes(), engine.behavior_notes(), {}};
+}
+
+EngineFacts facts_of(const backend::EngineConfig& config) {
+  EngineFacts facts = facts_of(config.engine());
+  facts.knobs = config.knob_choices();
+  return facts;
+}
+
+bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
+#if CUDNN_VERSION >= 90100
+  // Known by its notes, since numbers change: alone among the plain precompiled convolutions it
+  // multiplies exactly what the definition says, and so propagates NaN strictly.
+  return is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) &&
+         !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
+#else
+  return is_unnoted_catch_all(graph, engine);
+#endif
+}
+
+std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine) {
+  if (is_catch_all(graph, engine) && outgrows_catch_all(graph))
+    return "the catch-all engine, too slow at this size";
+  const bool large_fusion =
+      is_conv(graph.leader) && graph.operations > 1 && graph.multiply_adds > large_multiply_adds;
+  if (!large_fusion || engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return std::nullopt;
+  // Those that compile at run time are direct convolutions, in any type.
+  const TypeTraits& type = traits_of(graph.operand_type);
+  const bool gives_up_tensor_cores =
+      is_half(graph.operand_type) && sm_number(graph.card) >= type.tensor_cores_from;
+  if (!gives_up_tensor_cores && !engine.compiles_at_run_time()) return std::nullopt;
+  return "fuses without tensor cores, which at this size is slower than a second kernel";
+}
+
+std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,
+                                     const Policy& policy) {
+  if (auto reason = known_fault(graph, engine, cudnn_version())) return reason;
+  if (auto reason = accuracy_objection(graph, engine, policy.precision())) return reason;
+  if (answers_for_another_card(graph, engine)) return "unconfirmed without the card";
+  if (policy.determinism() == Determinism::required &&
+      engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) {
+    return "nondeterministic, and determinism is required";
+  }
+  if (policy.forbids(Feature::runtime_compilation) && engine.compiles_at_run_time()) {
+    return "needs run-time compilation";
+  }
+  if (engine.has(CUDNN_BEHAVIOR_NOTE_REQUIRES_FILTER_INT8x32_REORDER) ||
+      engine.has(CUDNN_BEHAVIOR_NOTE_REQUIRES_BIAS_INT8x32_REORDER)) {
+    return "needs reordered data";
+  }
+  return choice_objection(graph, engine, policy);
+}
+
+}  // namespace cudnnkit::detail

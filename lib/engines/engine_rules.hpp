@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cudnnkit/backend/engine.hpp>
+#include <cudnnkit/policy.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/limits.hpp"
+#include "driver/versions.hpp"
+
+// Which engines a graph may use.
+namespace cudnnkit::detail {
+
+// What decides whether cuBLASLt splits the depth of a matmul among blocks.
+struct MatmulExtent {
+  std::int64_t results = 0;
+  std::int64_t depth = 0;
+  bool whole_rows = true;  // Every row of every matrix starts and ends on 16 bytes.
+};
+
+// Whether the rows of a matrix or a batch of them start and end on 16 bytes.
+bool has_whole_rows(DataType type, const Dims& dims, const Dims& strides);
+
+// What the rules need to know of an operation graph.
+struct GraphFacts {
+  OperationKind leader = OperationKind::pointwise;
+  std::size_t operations = 1;
+  DataType operand_type = f32;
+  DataType result_type = f32;  // Of what a product stores, after any operations fused with it.
+  std::vector<cudnnPointwiseMode_t> modes;
+  std::size_t spatial_rank = 0;
+  double multiply_adds = 0;
+  ComputeCapability card;
+  bool from_profile = false;
+  std::int64_t groups = 1;
+  std::int64_t widest_filter = 0;  // Along any spatial axis.
+  std::int64_t filter_terms = 0;   // The elements of one filter: its channels times its taps.
+  std::int64_t terms = 0;          // Of the sum behind one result of a product or a pooling.
+  MatmulExtent matmul;  // For a convolution, that of the matmul which it is if its filter is 1x1.
+  std::int64_t images = 0;  // Of a pooling.
+  std::int64_t plane = 0;   // A pooling's results in one channel of one image.
+
+  // What some engines accept and then get wrong.
+  bool unequal_padding = false;
+  bool flipped = false;                // A true convolution.
+  bool stride_outruns_filter = false;  // Along some axis.
+  bool stride_shares_factor = false;   // With the dilation, along some axis.
+  bool strided = false;
+  bool blends = false;              // A convolution's beta is not 0.
+  bool takes_extreme = false;       // It is a max pooling, or a min or max reduction.
+  bool product_comes_last = false;  // As the x of a gradient, or the condition of a select.
+  bool batched_addend = false;     // What is combined with a matmul's result varies over the batch.
+  bool scattered_result = false;   // A matmul's stored result is neither row- nor column-major.
+  bool odd_result_type = false;    // Neither that of the operands, nor f32 for 16-bit ones.
+  bool scales_only = false;        // A convolution's alpha is not 1, and its beta is 0.
+  bool low_alignment = false;      // Some tensor in memory is aligned to less than 16 bytes.
+  bool shared_operand = false;     // A matmul operand's batch of 1 is broadcast.
+  bool needs_rearranging = false;  // The channels are not innermost, in whole 16-byte rows.
+  bool odd_broadcast = false;      // A broadcast or a reduction is not to one value a channel.
+  bool lacks_forward_data = false;  // A pooling gradient is not given the forward x and y.
+
+  bool has(cudnnPointwiseMode_t mode) const;
+};
+GraphFacts facts_of(const backend::OperationGraph& graph);
+
+struct EngineFacts {
+  std::int64_t index = 0;
+  std::vector<cudnnBackendNumericalNote_t> numerical_notes;
+  std::vector<cudnnBackendBehaviorNote_t> behavior_notes;
+  std::vector<backend::KnobChoice> knobs;
+
+  bool has(cudnnBackendNumericalNote_t note) const;
+  bool has(cudnnBackendBehaviorNote_t note) const;
+  bool compiles_at_run_time() const { return has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
+};
+// With no knobs chosen.
+EngineFacts facts_of(const backend::Engine& engine);
+EngineFacts facts_of(const backend::EngineConfig& config);
+
+// The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
+bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
+// Most engines launch once for each group, so with small groups the catch-all beats them.
+inline bool outgrows_catch_all(const GraphFacts& graph) {
+  return graph.multiply_adds / static_cast<double>(graph.groups) > large_multiply_adds;
+}
+
+// Why another route would be many times faster than this engine; empty if that is not known.
+std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine);
+
+// Why the engine may not run the graph; empty if it may. Workspace is known only from a plan.
+std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,
+                                     const Policy& policy);
+// The part of that which comes from the list of engines known to fail.
+std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
+                                       Version cudnn);
+// How an engine that may be used strays from what doc/precision.md promises; empty if it does not.
+// It is taken only where nothing else runs, and a report then warns of it.
+std::optional<std::string> known_deviation(const GraphFacts& graph, const EngineFacts& engine);
+
+// Whether cuBLASLt may add up partial sums in the 16-bit type of the result.
+bool may_round_partial_sums(const MatmulExtent& matmul, ComputeCapability card);
+// The most terms that f32 can add one after another and stay within 2e-5, if they have one sign.
+inline constexpr std::int64_t longest_f32_run = std::int64_t{1} << 17;
+// The most images that the precompiled pooling engine is sure to launch.
+inline constexpr std::int64_t most_pooled_images = 65535;
+
+// For engines that lack the note that would tell them apart.
+bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine);
+bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine);
+
+// Whether any setting within a knob's range may be tried, and not only those the heuristics give.
+bool knob_ranges_hold(const GraphFacts& graph);
+// Why cuDNN's heuristics may not even be asked about the graph; empty if they may.
+std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn);
+
+}  // namespace cudnnkit::detail

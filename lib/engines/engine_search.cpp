@@ -1,0 +1,246 @@
+#include "engines/engine_search.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "backend/enum_names.hpp"
+#include "core/conv_roles.hpp"
+#include "core/text.hpp"
+#include "driver/cudnn_log.hpp"
+#include "driver/status.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using backend::EngineConfig;
+using backend::HeuristicMode;
+
+constexpr std::size_t longest_reason = 140;
+constexpr std::size_t most_reasons = 6;
+
+std::string clipped(const std::string& text) {
+  return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
+}
+
+// Every setting of the knobs if there are few; else each knob varied alone.
+std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine,
+                                                         const GraphFacts& graph) {
+  if (!knob_ranges_hold(graph)) return {backend::EngineConfigBuilder(engine)};
+  constexpr double few = 64;
+  constexpr std::int64_t most_values = 64;
+  const auto values_of = [&](const backend::Knob& knob) {
+    return std::min((knob.maximum - knob.minimum) / std::max<std::int64_t>(knob.step, 1) + 1,
+                    most_values);
+  };
+  const std::vector<backend::Knob> knobs = engine.knobs();
+  double settings = 1;
+  for (const backend::Knob& knob : knobs) settings *= static_cast<double>(values_of(knob));
+  const backend::EngineConfigBuilder plain(engine);
+  std::vector<backend::EngineConfigBuilder> configs{plain};
+  for (const backend::Knob& knob : knobs) {
+    const std::vector<backend::EngineConfigBuilder> bases =
+        settings <= few ? std::exchange(configs, {}) : std::vector{plain};
+    for (const backend::EngineConfigBuilder& base : bases) {
+      for (std::int64_t i = 0; i < values_of(knob); ++i) {
+        configs.emplace_back(base).knob(knob.type,
+                                        knob.minimum + i * std::max<std::int64_t>(knob.step, 1));
+      }
+    }
+  }
+  return configs;
+}
+
+}  // namespace
+
+std::string brief_reason(const Error& error) {
+  const std::string message = error.what();
+  const std::size_t status = message.find("CUDNN_STATUS_");
+  return clipped(message.substr(status == std::string::npos ? 0 : status));
+}
+
+std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
+  std::vector<std::string> parts;
+  for (const backend::KnobChoice& knob : knobs) {
+    if (knob.value != -1) parts.push_back(cat(short_name(knob.type), "=", knob.value));
+  }
+  std::sort(parts.begin(), parts.end());
+  return join(parts, " ");
+}
+
+EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
+    : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
+  if (heuristics_fault(facts_, cudnn_version())) {
+    request_.breadth = Breadth::tuning;  // Goes through the engines by number.
+    return;
+  }
+  modes_ = {HeuristicMode::fallback, HeuristicMode::a};
+  if (request_.first_heuristic == HeuristicMode::b) {
+    modes_.push_back(HeuristicMode::b);
+  } else if (request_.breadth == Breadth::tuning) {
+    modes_.insert(modes_.begin() + 1, HeuristicMode::b);
+  }
+}
+
+void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string& reason) {
+  auto same = std::find_if(refusals_.begin(), refusals_.end(),
+                           [&](const Refusal& refusal) { return refusal.reason == reason; });
+  if (same == refusals_.end()) same = refusals_.insert(same, {reason, {}});
+  if (engine) same->engines.insert(*engine);
+}
+
+void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error) {
+  // With no card, a kernel that fails to load is no fault of a device.
+  const bool unloadable = error.kind() == ErrorKind::device_fault && !graph_.target().handle();
+  if (error.kind() != ErrorKind::library_call && !unloadable) throw error;
+  if (unloadable) {
+    request_.cannot_load_kernels = true;
+    return refuse(engine, "unconfirmed without the card: its kernel cannot be loaded here");
+  }
+  had_transient_failure_ = had_transient_failure_ || !is_verdict(error.cudnn_status());
+  const std::string reason = brief_reason(error);
+  refuse(engine, graph_.target().handle() ? reason : "unconfirmed without the card: " + reason);
+}
+
+std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
+  std::vector<EngineConfig> configs;
+  const auto ask = [&] {
+    configs = backend::HeuristicsBuilder(graph_).mode(mode).build().configs();
+  };
+  if (request_.reasons == Reasons::brief) {
+    ask();
+    take_cudnn_error_text();  // Left by engines that declined; it would taint a later error.
+    return configs;
+  }
+  const std::string log = cudnn_warnings_during(ask);
+  take_cudnn_error_text();
+  constexpr std::string_view marker = "\"engineId\":";
+  for (std::size_t at = log.find(marker); at != std::string::npos;) {
+    const std::size_t next = log.find(marker, at + 1);
+    const std::string entry = log.substr(at + marker.size(), next - at - marker.size());
+    if (entry.find("Reason: ") != std::string::npos) {
+      refuse(std::strtoll(entry.c_str(), nullptr, 10),
+             cat("\"", clipped(first_reason(entry)), "\""));
+    }
+    at = next;
+  }
+  return configs;
+}
+
+EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
+  if (slowness(facts_, engine)) return Rank::slow;
+  if (known_deviation(facts_, engine)) return Rank::deviating;
+  // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
+  const bool prefer_precompiled =
+      before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
+  return prefer_precompiled && engine.compiles_at_run_time() ? Rank::slow_to_compile : Rank::usual;
+}
+
+void EngineSearch::consider(const EngineConfig& config) {
+  EngineFacts engine = facts_of(config);
+  if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
+  std::optional<std::string> reason = objection(facts_, engine, request_.policy);
+  if (!reason && request_.deviations == Deviations::refused) {
+    reason = known_deviation(facts_, engine);
+  }
+  const Rank own = rank(engine);
+  if (reason) {
+    refuse(engine.index, *reason);
+  } else if (own == Rank::slow && request_.slow_engines == SlowEngines::refused) {
+    refuse(engine.index, slowness(facts_, engine).value());
+  } else {
+    const auto place = std::find_if(waiting_.begin(), waiting_.end(),
+                                    [&](const Candidate& other) { return other.rank > own; });
+    waiting_.insert(place, {config, std::move(engine), own});
+  }
+}
+
+// A pinned engine may fit the graph although no heuristic lists it.
+void EngineSearch::add_pinned() {
+  for (const EngineId& pin : request_.policy.pinned()) {
+    if (pin.operation != facts_.leader || pin.index < 0 || pin.index >= graph_.engine_count())
+      continue;
+    try {
+      consider(
+          backend::EngineConfigBuilder(backend::EngineBuilder(graph_, pin.index).build()).build());
+    } catch (const Error& error) {
+      refuse(pin.index, error);
+    }
+  }
+}
+
+// The heuristics leave out configs that are several times faster on unusual shapes. Those of
+// precompiled engines cost little to build, so tuning gets them too, one engine at a time. The
+// others can take ten seconds to compile, and then run tens of times slower.
+bool EngineSearch::add_unlisted() {
+  if (next_unlisted_ >= graph_.engine_count()) return false;
+  const std::int64_t index = next_unlisted_++;
+  try {
+    const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
+    const EngineFacts notes = facts_of(engine);
+    if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
+    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine, facts_)) {
+      try {
+        consider(builder.build());
+      } catch (const Error& error) {
+        refuse(index, error);
+      }
+    }
+  } catch (const Error& error) {
+    refuse(index, error);
+  }
+  return true;
+}
+
+bool EngineSearch::list_more() {
+  if (modes_.empty()) return request_.breadth == Breadth::tuning && add_unlisted();
+  const HeuristicMode mode = modes_.back();
+  modes_.pop_back();
+  try {
+    for (const EngineConfig& config : ask_heuristics(mode)) consider(config);
+  } catch (const Error& error) {
+    refuse(std::nullopt, error);
+  }
+  if (modes_.empty()) add_pinned();
+  return true;
+}
+
+std::optional<backend::ExecutionPlan> EngineSearch::next() {
+  while (true) {
+    const bool only_last_resorts = waiting_.empty() || waiting_.front().rank >= Rank::deviating;
+    if (only_last_resorts && list_more()) continue;
+    if (waiting_.empty()) return std::nullopt;
+    const Candidate candidate = waiting_.front();
+    waiting_.erase(waiting_.begin());
+    if (request_.cannot_load_kernels && candidate.facts.compiles_at_run_time()) continue;
+    try {
+      const backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
+      // cuDNN has been seen to ask for absurd amounts.
+      constexpr std::size_t absurd = std::size_t{1} << 40;
+      if (plan.workspace_size() <= std::min(request_.policy.max_workspace(), absurd)) return plan;
+      refuse(candidate.facts.index, "needs more workspace than the cap leaves");
+    } catch (const Error& error) {
+      refuse(candidate.facts.index, error);
+    }
+  }
+}
+
+std::string EngineSearch::refusals() const {
+  std::vector<std::string> parts;
+  for (const auto& [reason, engines] : refusals_) {
+    if (parts.size() == most_reasons) {
+      parts.push_back(cat("and ", refusals_.size() - most_reasons, " more reasons"));
+      break;
+    }
+    std::vector<std::string> numbers;
+    for (const std::int64_t engine : engines) numbers.push_back(cat(engine));
+    const char* noun = engines.size() == 1 ? "engine " : "engines ";
+    parts.push_back(engines.empty() ? reason : cat(noun, join(numbers), ": ", reason));
+  }
+  if (!graph_.target().handle()) {
+    parts.push_back(cat(parts.empty() ? "no engine confirmed; those" : "engines",
+                        " that need the card itself are unconfirmed"));
+  }
+  return parts.empty() ? "cuDNN lists no engine" : join(parts, "; ");
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <cudnnkit/backend/execution_plan.hpp>
+#include <cudnnkit/error.hpp>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "engines/engine_rules.hpp"
+
+namespace cudnnkit::detail {
+
+enum class SlowEngines { last_resort, refused };
+enum class Deviations { last_resort, refused };
+enum class Breadth { quick, tuning };
+enum class Reasons { brief, from_cudnn_log };
+
+struct EngineRequest {
+  Policy policy;
+  SlowEngines slow_engines = SlowEngines::last_resort;
+  Breadth breadth = Breadth::quick;
+  Reasons reasons = Reasons::brief;
+  backend::HeuristicMode first_heuristic = backend::HeuristicMode::a;
+  Deviations deviations = Deviations::last_resort;
+  // A kernel that was compiled for this profile could not be loaded, so no other is compiled.
+  bool cannot_load_kernels = false;
+};
+
+// Hands out the plans of a graph that meet a request, best first, and keeps why the rest lost.
+class EngineSearch {
+ public:
+  EngineSearch(const backend::OperationGraph& graph, EngineRequest request);
+
+  // Throws only for a failure that another engine cannot mend, such as a device fault.
+  std::optional<backend::ExecutionPlan> next();
+
+  // One line, with the engines that share a reason grouped.
+  std::string refusals() const;
+  // Whether an engine was lost to a failure that may not happen again.
+  bool had_transient_failure() const { return had_transient_failure_; }
+  bool cannot_load_kernels() const { return request_.cannot_load_kernels; }
+
+ private:
+  // Earlier goes first; cuDNN's order holds within a rank.
+  enum class Rank { usual, slow_to_compile, deviating, slow };
+  struct Candidate {
+    backend::EngineConfig config;
+    EngineFacts facts;
+    Rank rank;
+  };
+  struct Refusal {
+    std::string reason;
+    std::set<std::int64_t> engines;
+  };
+
+  bool list_more();
+  std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
+  void add_pinned();
+  bool add_unlisted();
+  void consider(const backend::EngineConfig& config);
+  Rank rank(const EngineFacts& engine) const;
+  void refuse(std::optional<std::int64_t> engine, const std::string& reason);
+  void refuse(std::optional<std::int64_t> engine, const Error& error);
+
+  backend::OperationGraph graph_;
+  EngineRequest request_;
+  GraphFacts facts_;
+  std::vector<backend::HeuristicMode> modes_;  // Still to ask, last first.
+  std::int64_t next_unlisted_ = 0;
+  std::vector<Candidate> waiting_;
+  std::set<std::string> seen_;
+  std::vector<Refusal> refusals_;
+  bool had_transient_failure_ = false;
+};
+
+// cuDNN's status and text from an error, without the list of attributes before them.
+std::string brief_reason(const Error& error);
+// "tile_size=2 stages=3".
+std::string knobs_text(const std::vector<backend::KnobChoice>& knobs);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,299 @@
+// Engines known to fail. The only place that may key on an engine's number; doc/engines.md gives
+// the source of each rule.
+#include <algorithm>
+
+#include "core/conv_roles.hpp"
+#include "core/types.hpp"
+#include "engines/engine_rules.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+struct Suspect {
+  const GraphFacts& graph;
+  const EngineFacts& engine;
+
+  bool is(OperationKind kind, std::int64_t index) const {
+    return graph.leader == kind && graph.operations == 1 && engine.index == index;
+  }
+  bool is_fused_conv(std::int64_t index) const {
+    return graph.leader == OperationKind::conv && graph.operations > 1 && engine.index == index;
+  }
+  // The cuBLASLt-backed engine. In 9.14 it has no note of any kind.
+  bool is_library_matmul() const {
+    return graph.leader == OperationKind::matmul && !engine.compiles_at_run_time();
+  }
+  // These take only 1x1 filters, and round as cuBLASLt does.
+  bool is_library_1x1() const {
+    return graph.widest_filter == 1 &&
+           (is(OperationKind::conv, 58) || is(OperationKind::dgrad, 63) ||
+            is(OperationKind::wgrad, 62));
+  }
+  bool stores_16_bits() const { return is_half(graph.result_type); }
+  bool is_pooling() const {
+    return graph.leader == OperationKind::pool || graph.leader == OperationKind::pool_backward;
+  }
+  // Knobs go by number, as the reports give them.
+  bool knob(int type, std::int64_t value) const {
+    return std::any_of(engine.knobs.begin(), engine.knobs.end(),
+                       [&](const backend::KnobChoice& knob) {
+                         return static_cast<int>(knob.type) == type && knob.value == value;
+                       });
+  }
+};
+
+// From Hopper on, two tensor-core engines divide by zero when asked whether they take such a graph.
+bool has_sparse_phases(const GraphFacts& graph) {
+  return graph.leader == OperationKind::dgrad && graph.stride_shares_factor &&
+         sm_number(graph.card) >= 90;
+}
+
+struct Fault {
+  Version from;
+  Version before;
+  const char* symptom;
+  bool (*applies)(const Suspect&);
+};
+
+constexpr Version always{0, 0, 0};
+constexpr Version unfixed{1000, 0, 0};
+constexpr Version sparse_phases_fixed{9, 19, 0};
+constexpr auto conv = OperationKind::conv;
+
+constexpr Fault faults[] = {
+    {always, unfixed, "fails at launch on pointers aligned to less than 16 bytes",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.low_alignment; }},
+    {always, unfixed, "may fail on pointers aligned to less than 16 bytes",
+     [](const Suspect& s) {
+       const bool fused = is_conv(s.graph.leader) && s.graph.operations > 1;
+       return s.graph.low_alignment && (fused || s.graph.leader == OperationKind::wgrad) &&
+              !is_catch_all(s.graph, s.engine);
+     }},
+    {always, unfixed, "reads past an operand whose batch is broadcast",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.shared_operand; }},
+    {always, unfixed, "stores a fused result in the wrong type",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.odd_result_type; }},
+    {always, unfixed, "gives wrong sums with an addend that varies over the batch",
+     [](const Suspect& s) { return s.is_library_matmul() && s.graph.batched_addend; }},
+    {always, unfixed, "misplaces a fused result that is neither row- nor column-major",
+     [](const Suspect& s) { return s.graph.scattered_result; }},
+    {always, unfixed, "approximates gelu, to no better than 16-bit accuracy",
+     [](const Suspect& s) {
+       return s.is_library_matmul() && s.graph.has(CUDNN_POINTWISE_GELU_FWD) &&
+              !is_half(s.graph.operand_type);
+     }},
+    {always, unfixed, "may ignore unequal padding",
+     [](const Suspect& s) {
+       const bool checks_padding = s.graph.leader == conv && !s.engine.compiles_at_run_time() &&
+                                   !s.engine.has(CUDNN_NUMERICAL_NOTE_FFT) &&
+                                   !s.engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD);
+       return s.graph.unequal_padding && !checks_padding && !is_catch_all(s.graph, s.engine);
+     }},
+    {always, unfixed, "may keep NaNs from the old output if alpha is not 1 and beta is 0",
+     [](const Suspect& s) { return s.graph.scales_only && !is_catch_all(s.graph, s.engine); }},
+    {always, unfixed, "is sound only on aligned channels_last data, in whole 16-byte rows",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.engine.compiles_at_run_time() &&
+              s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
+              (s.graph.needs_rearranging || s.graph.low_alignment);
+     }},
+    {always, unfixed,
+     "is sound only on aligned data with channels innermost, in whole 16-byte rows",
+     [](const Suspect& s) {
+       return !is_product(s.graph.leader) && s.engine.compiles_at_run_time() &&
+              s.graph.needs_rearranging;
+     }},
+    {always, unfixed, "broadcasts or reduces soundly only with one value for each channel",
+     [](const Suspect& s) { return s.graph.odd_broadcast && s.engine.compiles_at_run_time(); }},
+    {always, unfixed, "fails on 1-D pooling; give the tensors a height of 1",
+     [](const Suspect& s) { return s.is_pooling() && s.graph.spatial_rank == 1; }},
+    {always, unfixed, "fails at launch without the forward x and y",
+     [](const Suspect& s) {
+       return s.graph.lacks_forward_data && !s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "may not flip the filter of a true convolution",
+     [](const Suspect& s) { return s.graph.flipped && s.engine.compiles_at_run_time(); }},
+    {always, unfixed,
+     "may leave gaps in a true convolution's gradient if the stride exceeds the filter",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::dgrad && s.graph.flipped &&
+              s.graph.stride_outruns_filter && s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+     }},
+    {always, sparse_phases_fixed, "may crash if a stride and a dilation share a factor",
+     [](const Suspect& s) {
+       return has_sparse_phases(s.graph) && s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+     }},
+    {always, unfixed, "gives NaN for the tanh of a large number",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_TANH_FWD) &&
+              !s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "can run out of memory at launch on a large filter",
+     [](const Suspect& s) {
+       return s.is_fused_conv(8) && s.engine.compiles_at_run_time() && s.graph.filter_terms > 256;
+     }},
+    {always, unfixed, "loses accuracy on a filter wider than 3",
+     [](const Suspect& s) {
+       return is_unnoted_winograd(s.graph, s.engine) && s.graph.widest_filter > 3;
+     }},
+    {always, unfixed, "misreads the other operands if the product is the last",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.graph.product_comes_last &&
+              s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "counts wrongly for index after a product",
+     [](const Suspect& s) {
+       return is_product(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_GEN_INDEX);
+     }},
+    {always, unfixed, "may leave results of so large an image unwritten",
+     [](const Suspect& s) {
+       // Its grid wraps at 65,536 blocks, and a block has fewer results the larger the window is.
+       const auto work = static_cast<double>(s.graph.plane) * static_cast<double>(s.graph.terms);
+       return s.is_pooling() && !s.engine.compiles_at_run_time() &&
+              (s.graph.plane > 1 << 22 || (s.graph.plane > 65535 && work > 0x1p29));
+     }},
+    {always, unfixed, "may fail at launch on more than 65,535 images",
+     [](const Suspect& s) {
+       return s.is_pooling() && !s.engine.compiles_at_run_time() &&
+              s.graph.images > most_pooled_images;
+     }},
+    {{9, 8, 0},
+     {9, 15, 0},
+     "known to give wrong 3-D results",
+     [](const Suspect& s) { return s.is(conv, 23) && s.graph.spatial_rank == 3; }},
+    {always, unfixed, "known to give wrong 3-D results",
+     [](const Suspect& s) { return s.is(OperationKind::dgrad, 23) && s.graph.spatial_rank == 3; }},
+    {{9, 10, 2},
+     {9, 15, 1},
+     "may be the broken 3-D TF32 kernel of this version",
+     [](const Suspect& s) {
+       return s.graph.spatial_rank == 3 && s.graph.operand_type == f32 &&
+              s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+     }},
+    {{9, 23, 1},
+     {9, 24, 0},
+     "known to vary from run to run on sm_86",
+     [](const Suspect& s) { return s.is(conv, 5) && sm_number(s.graph.card) == 86; }},
+    {always, unfixed, "known to make illegal accesses on sm_120",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && sm_number(s.graph.card) == 120 &&
+              (s.is(s.graph.leader, 58) || s.is(s.graph.leader, 63));
+     }},
+    {always, unfixed, "known to fail with these knobs",
+     [](const Suspect& s) {
+       return s.is(conv, 42) && s.knob(4, 3) && s.knob(6, 0) && s.knob(7, 0) &&
+              ((s.knob(2, 2) && s.knob(5, 0)) || (s.knob(2, 1) && s.knob(5, 1)));
+     }},
+    {{8, 9, 0},
+     {8, 9, 2},
+     "known to fail with these knobs",
+     [](const Suspect& s) {
+       return s.is_fused_conv(15) && s.knob(5, 1) && s.knob(6, 0) && s.knob(7, 1) && s.knob(10, 1);
+     }},
+};
+
+struct Deviation {
+  const char* symptom;
+  bool (*applies)(const Suspect&);
+};
+
+constexpr auto wgrad = OperationKind::wgrad;
+
+constexpr Deviation deviations[] = {
+    {"may round partial sums to 16 bits",
+     [](const Suspect& s) {
+       if (!s.stores_16_bits()) return false;
+       if (s.is_library_matmul() || s.is_library_1x1())
+         return may_round_partial_sums(s.graph.matmul, s.graph.card);
+       return s.is(wgrad, 47) || s.is(wgrad, 61) || s.is(OperationKind::dgrad, 2);
+     }},
+    {"may round the product to 16 bits before it adds the old output",
+     [](const Suspect& s) {
+       // Others blend in a second kernel, which also changes the layout or adds up partial sums.
+       const bool direct =
+           s.graph.leader == wgrad ? s.is(wgrad, 33) || s.is(wgrad, 49) : !s.graph.strided;
+       const bool one_kernel = direct && s.graph.groups == 1 && !s.graph.needs_rearranging &&
+                               !s.graph.low_alignment &&
+                               s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+       return s.graph.blends && s.stores_16_bits() && !one_kernel &&
+              !is_catch_all(s.graph, s.engine);
+     }},
+    {"loses accuracy in its Winograd transform",
+     [](const Suspect& s) {
+       return is_unnoted_winograd(s.graph, s.engine) &&
+              (s.stores_16_bits() || s.graph.terms > longest_f32_run / 4);
+     }},
+    {"loses accuracy on so long a sum",
+     [](const Suspect& s) {
+       if (s.graph.operand_type != f32 || s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||
+           !is_conv(s.graph.leader)) {
+         return false;
+       }
+       // The other weight-gradient engines add in pieces, and the catch-all in few of them.
+       if (s.graph.leader != wgrad || s.is(wgrad, 67)) return s.graph.terms > longest_f32_run;
+       return is_catch_all(s.graph, s.engine) && s.graph.terms > longest_f32_run * 128;
+     }},
+    {"computes gelu by the tanh approximation",
+     [](const Suspect& s) {
+       return s.is_library_matmul() && s.graph.has(CUDNN_POINTWISE_GELU_FWD);
+     }},
+    {"gives the other operand of min or max in place of a NaN",
+     [](const Suspect& s) {
+       return s.graph.has(CUDNN_POINTWISE_MIN) || s.graph.has(CUDNN_POINTWISE_MAX);
+     }},
+    {"gives the largest finite number in place of an infinity, and may pass over a NaN",
+     [](const Suspect& s) { return s.graph.takes_extreme; }},
+    {"may give NaN for a whole power of a negative number",
+     [](const Suspect& s) {
+       return is_product(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_POW);
+     }},
+};
+
+}  // namespace
+
+std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
+                                       Version cudnn) {
+  for (const Fault& fault : faults) {
+    if (!(cudnn < fault.from) && cudnn < fault.before && fault.applies({graph, engine})) {
+      return fault.symptom;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> known_deviation(const GraphFacts& graph, const EngineFacts& engine) {
+  for (const Deviation& deviation : deviations) {
+    if (deviation.applies({graph, engine})) return deviation.symptom;
+  }
+  return std::nullopt;
+}
+
+// Its kernels for odd rows were seen to split any depth past one tensor-core step. With whole rows,
+// those made for Hopper keep their partial sums in f32. For other cards it is assumed that only a
+// deep product is split, and only if it has too few tiles to fill the card.
+bool may_round_partial_sums(const MatmulExtent& matmul, ComputeCapability card) {
+  if (!matmul.whole_rows) return matmul.depth > 8;
+  const bool keeps_f32 = card.major == 9 || card.major == 10;
+  return !keeps_f32 && matmul.depth >= 512 && matmul.results / 256 <= matmul.depth;
+}
+
+bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine) {
+  return Suspect{graph, engine}.is(wgrad, 17);
+}
+
+// Before cuDNN 9.1 no note marks it. It has the number 0 in every later version.
+bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
+  return is_conv(graph.leader) && engine.index == 0 &&
+         !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
+}
+
+// Some f64 engines report more tile sizes than they have kernels for, and crash on the rest.
+bool knob_ranges_hold(const GraphFacts& graph) { return graph.operand_type != f64; }
+
+std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn) {
+  if (!has_sparse_phases(graph) || !(cudnn < sparse_phases_fixed)) return std::nullopt;
+  return "before cuDNN 9.19, the heuristics can crash on a dgrad whose stride and dilation share a "
+         "factor";
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,83 @@
+#include "exec/linked_step.hpp"
+
+#include <cstring>
+
+#include "core/numbers.hpp"
+
+namespace cudnnkit::detail {
+
+void GlueLoader::compile_missing(const std::vector<Step>& steps) {
+  std::set<std::string> sources;
+  for (const Step& step : steps) {
+    if (step.plan) continue;
+    std::string source = generate_glue(step.region).source;
+    if (code_.count(source) == 0) sources.insert(std::move(source));
+  }
+  code_.merge(compile_glue(sources, card_));
+}
+
+std::shared_ptr<const LoadedGlue> GlueLoader::load(const std::string& source) {
+  std::shared_ptr<const LoadedGlue>& loaded = loaded_[source];
+  if (loaded) return loaded;
+  auto code = code_.find(source);
+  if (code == code_.end()) code = code_.emplace(source, compile_glue(source, card_)).first;
+  return loaded = std::make_shared<const LoadedGlue>(*code->second);
+}
+
+Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
+  numbers.reserve(buffers.size());
+  for (const Buffer& buffer : buffers) numbers.push_back(buffer.value);
+}
+
+LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
+    : plan_(step.plan), scratch_offset_(step.scratch_offset) {
+  if (!plan_) {
+    kernel_ = generate_glue(step.region);
+    glue_ = loader.load(kernel_.source);
+  }
+  for (const TensorView& view : plan_ ? tensors_of(step.region) : kernel_.arguments) {
+    (in_memory(view.role) ? in_memory_ : numbers_).push_back(operands_.size());
+    // Glue takes every number as a double; cuDNN in the type of its tensor.
+    operands_.push_back({view.buffer, static_cast<std::size_t>(view.offset) * size_of(view.type),
+                         plan_ ? view.type : f64});
+    ids_.push_back(static_cast<std::int64_t>(operands_.size()));
+  }
+}
+
+LinkedStep::Arguments LinkedStep::new_arguments() const {
+  Arguments arguments;
+  arguments.slots_.resize(operands_.size());
+  for (double& slot : arguments.slots_) arguments.pointers_.push_back(&slot);
+  return arguments;
+}
+
+void LinkedStep::bind(const Frame& frame, Arguments& arguments) const {
+  void* const scratch =
+      plan_ && plan_->workspace_size() > 0 ? frame.workspace + scratch_offset_ : nullptr;
+  bool changed = std::exchange(arguments.scratch_, scratch) != scratch;
+  for (const std::size_t i : in_memory_) {
+    void* const address = frame.addresses[operands_[i].buffer] + operands_[i].byte_offset;
+    if (!plan_) {
+      std::memcpy(&arguments.slots_[i], &address, sizeof address);
+    } else if (std::exchange(arguments.pointers_[i], address) != address) {
+      changed = true;
+    }
+  }
+  if (!plan_ || (!changed && arguments.pack_.raw() != nullptr)) return;
+  arguments.pack_ = {};  // So that a failure below cannot leave the old pointers in use.
+  arguments.pack_ = BarePack(ids_, arguments.pointers_, scratch);
+}
+
+void LinkedStep::launch(const Frame& frame, Arguments& arguments, cudnnHandle_t handle,
+                        cudaStream_t stream) const {
+  for (const std::size_t i : numbers_) {
+    store_number(operands_[i].type, frame.numbers[operands_[i].buffer], &arguments.slots_[i]);
+  }
+  if (plan_) {
+    detail::launch(handle, *plan_, arguments.pack_.raw());
+  } else {
+    glue_->launch(kernel_, arguments.pointers_.data(), stream);
+  }
+}
+
+}  // namespace cudnnkit::detail

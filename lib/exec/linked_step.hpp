@@ -1,0 +1,74 @@
+#pragma once
+
+#include <map>
+
+#include "backend/launch.hpp"
+#include "glue/glue.hpp"
+#include "plan/route.hpp"
+
+namespace cudnnkit::detail {
+
+// Compiles and loads each glue kernel once.
+class GlueLoader {
+ public:
+  explicit GlueLoader(ComputeCapability card, GlueCode known = {})
+      : card_(card), code_(std::move(known)) {}
+
+  // Compiles the kernels of these steps side by side, so that `load` finds them.
+  void compile_missing(const std::vector<Step>& steps);
+  std::shared_ptr<const LoadedGlue> load(const std::string& source);
+  const GlueCode& code() const { return code_; }
+
+ private:
+  ComputeCapability card_;
+  GlueCode code_;
+  std::map<std::string, std::shared_ptr<const LoadedGlue>> loaded_;
+};
+
+// Where each buffer is for one run, or its number if it has no memory.
+struct Frame {
+  explicit Frame(const Buffers& buffers);
+
+  std::vector<char*> addresses;
+  std::vector<double> numbers;
+  char* workspace = nullptr;
+};
+
+// A step that is ready to launch. Threads may share it, each with its own Arguments.
+class LinkedStep {
+ public:
+  class Arguments {
+    friend class LinkedStep;
+
+    std::vector<void*> pointers_;  // What cuDNN or the kernel is given.
+    std::vector<double> slots_;    // The 8 bytes that some of those point at.
+    void* scratch_ = nullptr;
+    BarePack pack_;
+  };
+
+  LinkedStep(const Step& step, GlueLoader& loader);
+
+  Arguments new_arguments() const;
+  // Makes a new variant pack only if a pointer has changed.
+  void bind(const Frame& frame, Arguments& arguments) const;
+  void launch(const Frame& frame, Arguments& arguments, cudnnHandle_t handle,
+              cudaStream_t stream) const;
+
+ private:
+  struct Operand {
+    BufferId buffer;
+    std::size_t byte_offset;
+    DataType type;
+  };
+
+  std::optional<backend::ExecutionPlan> plan_;
+  std::size_t scratch_offset_;
+  std::vector<std::int64_t> ids_;
+  GlueKernel kernel_;
+  std::shared_ptr<const LoadedGlue> glue_;
+  std::vector<Operand> operands_;
+  std::vector<std::size_t> in_memory_;  // Positions in operands_.
+  std::vector<std::size_t> numbers_;
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,54 @@
+// A Graph's life, and what goes into it. Its other methods are with their operators, in lib/ops.
+#include <atomic>
+
+#include "core/limits.hpp"
+#include "graph/node_draft.hpp"
+
+namespace cudnnkit {
+namespace {
+
+using detail::NodeDraft;
+using detail::Role;
+using detail::ValueKind;
+
+Value add_input(Graph& graph, const detail::Named& tensor, const Storage& storage, Role role) {
+  NodeDraft draft(graph, "input", {});
+  return draft.declare(ValueKind::input, tensor.name, draft.describe(tensor, storage, role));
+}
+
+detail::TensorView number(Role role) { return {0, role, f32, detail::useful_alignment, 0, {}, {}}; }
+
+}  // namespace
+
+Graph::Graph(DataType type) : data_(std::make_unique<detail::GraphData>()) {
+  static std::atomic<std::uint64_t> last_id{0};
+  data_->id = ++last_id;
+  data_->type = type;
+}
+
+Graph::Graph(Graph&&) noexcept = default;
+Graph& Graph::operator=(Graph&&) noexcept = default;
+Graph::~Graph() = default;
+
+Value Graph::input(const std::string& name, const Dims& dims, const Storage& storage) {
+  return add_input(*this, {name, dims}, storage, Role::user);
+}
+
+Value Graph::constant(const std::string& name, const Dims& dims, const Storage& storage) {
+  return add_input(*this, {name, dims}, storage, Role::constant);
+}
+
+Value Graph::scalar(const std::string& name) {
+  NodeDraft draft(*this, "scalar", {});
+  draft.check_name(name);
+  return draft.declare(ValueKind::scalar, name, number(Role::scalar));
+}
+
+Value Graph::literal(double value) {
+  Value handle =
+      NodeDraft(*this, "literal", {}).declare(ValueKind::literal, "", number(Role::literal));
+  data_->ir.buffers.back().value = value;
+  return handle;
+}
+
+}  // namespace cudnnkit

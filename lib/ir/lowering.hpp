@@ -1,0 +1,39 @@
+#pragma once
+
+#include "ir/node.hpp"
+
+namespace cudnnkit::detail {
+
+// What an operator is given to turn one node of a graph into nodes on strided memory.
+class Lowering {
+ public:
+  virtual ~Lowering() = default;
+
+  virtual const Policy& policy() const = 0;
+  virtual Buffers& buffers() = 0;
+  // The node being lowered. Its inputs are where their values now lie. Its outputs give only the
+  // sizes and types of its results.
+  virtual const Node& node() const = 0;
+  // The operator's preferred layout, if its neighbours in the graph make copying to it worthwhile.
+  virtual std::optional<Layout> chosen_layout() const = 0;
+
+  // Where result `i` is to be written: a user's output if that loses nothing, else a temporary with
+  // these strides.
+  virtual TensorView place(std::size_t i, const Dims& strides) = 0;
+  // Says that result `i` is this view.
+  virtual void define(std::size_t i, const TensorView& view) = 0;
+  // Memory for a value on the way to the results. `label` tells it apart in reports.
+  virtual TensorView temporary(const std::string& label, DataType type, const Dims& dims,
+                               const Dims& strides) = 0;
+
+  virtual void emit(Node node) = 0;
+  // For a node that overwrites an input, and so must follow every other.
+  virtual void emit_last(Node node) = 0;
+
+  // The view itself if it is in memory; else a temporary of this type that holds its number.
+  virtual TensorView materialized(const TensorView& view, DataType type) = 0;
+  // The view itself if it has the layout; else a copy that does, which all its readers share.
+  virtual TensorView in_layout(const TensorView& view, const Layout& layout) = 0;
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,70 @@
+#include "ir/node.hpp"
+
+#include <algorithm>
+
+#include "core/conv_roles.hpp"
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+template <class Test>
+bool any_tensor(const Node& node, const Test& test) {
+  return std::any_of(node.inputs.begin(), node.inputs.end(), test) ||
+         std::any_of(node.outputs.begin(), node.outputs.end(), test);
+}
+
+}  // namespace
+
+const TensorView& Node::result() const {
+  if (outputs.size() != 1) {
+    fail(ErrorKind::invalid_use, op->name(), " has ", outputs.size(),
+         " results, but was taken to have one.");
+  }
+  return outputs.front();
+}
+
+std::optional<DataType> widest_type(const TensorViews& inputs, const Buffers& buffers) {
+  std::optional<DataType> type;
+  for (const TensorView& input : inputs) {
+    if (!buffers[input.buffer].untyped) type = common_type(type.value_or(input.type), input.type);
+  }
+  return type;
+}
+
+TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inputs,
+                      const Dims& dims) {
+  const std::optional<DataType> type = widest_type(inputs, buffers);
+  TensorView view =
+      new_temporary(buffers, std::move(name), type.value_or(f32), dims, packed.strides(dims));
+  buffers.back().untyped = !type;
+  return view;
+}
+
+DataType arithmetic_of(const Node& node) {
+  const auto is_f64 = [](const TensorView& view) {
+    return in_memory(view.role) && compute_type(view.type) == f64;
+  };
+  return any_tensor(node, is_f64) ? f64 : f32;
+}
+
+bool has_empty_tensor(const Node& node) {
+  return any_tensor(node, [](const TensorView& view) { return element_count(view.dims) == 0; });
+}
+
+double multiply_adds(const Node& node) {
+  if (node.family() != Family::product) return 0;
+  return multiply_adds(node.kind().value(),
+                       {node.inputs[0].dims, node.inputs[1].dims, node.result().dims});
+}
+
+bool is_large(const Node& node) { return multiply_adds(node) > large_multiply_adds; }
+
+bool suits_tensor_cores(const Node& node) {
+  const DataType type = node.inputs[0].type;
+  return is_half(type) || (type == f32 && node.precision == Precision::tf32);
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,68 @@
+#include "ir/operator.hpp"
+
+#include "core/text.hpp"
+#include "glue/kernel_writer.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// Calls `take(name, value)` for each setting, with an enumerator as its name.
+template <class Take>
+class Listing final : public FieldVisitor {
+ public:
+  explicit Listing(Take take) : take_(take) {}
+
+ private:
+  void visit(const char* name, std::int64_t& value) override { take_(name, value); }
+  void visit(const char* name, double& value) override { take_(name, value); }
+  void visit(const char* name, Dims& value) override { take_(name, value); }
+  void visit_choice(const char* name, std::size_t& index,
+                    const std::vector<std::string>& choices) override {
+    take_(name, choices.at(index));
+  }
+
+  Take take_;
+};
+
+template <class Take>
+void list_settings(const Operator& op, Take take) {
+  Listing<Take> listing(take);
+  // Visiting writes, and other threads may be reading this operator.
+  op.clone()->fields(listing);
+}
+
+[[noreturn]] void lacks(const Operator& op, const char* form) {
+  fail(ErrorKind::invalid_use, op.name(), " has no ", form, ".");
+}
+
+}  // namespace
+
+void Operator::lower(Lowering& /*lowering*/) const { lacks(*this, "place in a graph"); }
+
+std::size_t Operator::cudnn_input_count(const Node& node) const { return node.inputs.size(); }
+
+backend::Operation Operator::to_cudnn(const std::vector<backend::Tensor>& /*inputs*/,
+                                      const std::vector<backend::Tensor>& /*outputs*/) const {
+  lacks(*this, "form in cuDNN");
+}
+
+GlueKernel Operator::to_glue(const Region& region) const {
+  if (family() != Family::elementwise) lacks(*this, "glue kernel");
+  return pointwise_kernel(region);
+}
+
+ElementFunction Operator::element_function() const { lacks(*this, "function in glue"); }
+
+void add_to_key(Key& key, const Operator& op) {
+  key.add(std::string(op.name()));
+  list_settings(op, [&](const char*, const auto& value) { key.add(value); });
+}
+
+std::string settings_text(const Operator& op) {
+  std::string text = op.name();
+  list_settings(op,
+                [&](const char* name, const auto& value) { text += cat(" ", name, "=", value); });
+  return text;
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,100 @@
+#pragma once
+
+#include <cudnnkit/backend/operations.hpp>
+#include <cudnnkit/device_profile.hpp>
+#include <cudnnkit/layout.hpp>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/key.hpp"
+#include "ir/fields.hpp"
+
+namespace cudnnkit::detail {
+
+struct GlueKernel;
+class Lowering;
+struct Node;
+struct Region;
+
+// Why something cannot be done; empty if it can.
+using Refusal = std::optional<std::string>;
+
+// What the passes need to know of an operator, without knowing which it is.
+enum class Family {
+  elementwise,  // Each result comes from the operands in the same place, so these fuse freely.
+  product,      // A matmul or a convolution. Elementwise operations may be fused after it.
+  reduction,    // Its results are sums or statistics, which stay in f32.
+  view,         // It shows its operand in another way.
+  store,        // It gives a value to the user.
+  other,
+};
+
+// The function of modes.cu that gives one element of an elementwise operation.
+struct ElementFunction {
+  std::string name;                // Empty for a plain copy or conversion.
+  std::vector<double> parameters;  // They follow the operands.
+  std::int64_t cost = 1;           // Roughly the length of its code, where an addition is 1.
+};
+
+// What an operation computes, apart from where its tensors are. Each is a subclass in lib/ops, and
+// its data members are its settings. The defaults say "not that", never "as some other does".
+class Operator {
+ public:
+  virtual ~Operator() = default;
+  virtual std::shared_ptr<Operator> clone() const = 0;
+
+  // Its identity in keys and stored plans, which must never change.
+  virtual const char* name() const = 0;
+  // Lists every setting. Stored plans hold these names.
+  virtual void fields(FieldVisitor& field) = 0;
+  virtual Family family() const = 0;
+  // For reports, such as "max pool".
+  virtual std::string title(const Node& /*node*/) const { return name(); }
+
+  // The type of its first result, if that is a setting and not the choice of `assign_types`.
+  virtual std::optional<DataType> result_type() const { return std::nullopt; }
+  // Whether rounding the operands to `type` first changes nothing once the result is rounded to it.
+  virtual bool commutes_with_rounding(DataType /*type*/) const { return false; }
+  // The layout in which it runs much faster on this card, if there is one.
+  virtual std::optional<Layout> preferred_layout(const Node& /*node*/,
+                                                 ComputeCapability /*card*/) const {
+    return std::nullopt;
+  }
+  // Gives the results their strides, and emits the operation, or simpler ones that compute it.
+  // An operator that only rewrites make has no need of it.
+  virtual void lower(Lowering& lowering) const;
+
+  // Which of cuDNN's operations it is, if it is one. Only then is `to_cudnn` called.
+  virtual std::optional<OperationKind> kind() const { return std::nullopt; }
+  // What cuDNN cannot express, or would accept with no promise of a right result.
+  virtual Refusal unfit_for_cudnn(const Node& /*node*/) const { return std::nullopt; }
+  // How many of the node's inputs cuDNN takes, from the first.
+  virtual std::size_t cudnn_input_count(const Node& node) const;
+  virtual backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
+                                      const std::vector<backend::Tensor>& outputs) const;
+
+  // Whether `to_glue` can write a kernel for a region that this operator leads.
+  virtual bool has_glue() const { return family() == Family::elementwise; }
+  // The default serves every elementwise operator, through its `element_function`.
+  virtual GlueKernel to_glue(const Region& region) const;
+  virtual ElementFunction element_function() const;
+};
+
+// The base of each operator, which supplies what they would all write alike.
+template <class Self, Family OwnFamily>
+class OperatorOf : public Operator {
+ public:
+  std::shared_ptr<Operator> clone() const final {
+    return std::make_shared<Self>(static_cast<const Self&>(*this));
+  }
+  const char* name() const final { return Self::stored_name; }
+  Family family() const final { return OwnFamily; }
+};
+
+void add_to_key(Key& key, const Operator& op);
+// "pool mode=max window=[2,2] ...".
+std::string settings_text(const Operator& op);
+
+}  // namespace cudnnkit::detail

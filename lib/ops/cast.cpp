@@ -1,0 +1,24 @@
+#include "ops/cast.hpp"
+
+#include "graph/node_draft.hpp"
+#include "ir/lowering.hpp"
+#include "ops/pointwise.hpp"
+
+namespace cudnnkit {
+namespace detail {
+
+void Cast::lower(Lowering& lowering) const {
+  const TensorView x = lowering.node().inputs[0];
+  if (in_memory(x.role) && x.type == to) return lowering.define(0, x);
+  lowering.emit(copy_node(x, lowering.place(0, strides_like({x}, x.dims))));
+}
+
+}  // namespace detail
+
+Value Graph::cast(const Value& x, DataType type) {
+  detail::NodeDraft draft(*this, "cast", {x});
+  detail::check_enumerator(type);
+  return draft.commit(detail::Cast(type), {x.dims(), draft.operand(0).feature_axis, type});
+}
+
+}  // namespace cudnnkit

@@ -1,0 +1,83 @@
+#include "ops/conv.hpp"
+
+#include "core/types.hpp"
+#include "driver/versions.hpp"
+#include "graph/node_draft.hpp"
+#include "ir/lowering.hpp"
+
+namespace cudnnkit {
+namespace detail {
+
+void Convolution::fields(FieldVisitor& field) {
+  field("direction", direction)("alpha", alpha)("beta", beta);
+  geometry.post_padding(field.through("post_padding", geometry.post_padding()));
+  geometry.padding(field.through("padding", geometry.padding()));
+  geometry.stride(field.through("stride", geometry.stride()));
+  geometry.dilation(field.through("dilation", geometry.dilation()));
+  geometry.groups(field.through("groups", geometry.groups()));
+  geometry.mode(field.through("mode", geometry.mode()));
+}
+
+std::optional<Layout> Convolution::preferred_layout(const Node& node,
+                                                    ComputeCapability card) const {
+  if (!is_large(node)) return std::nullopt;
+  const DataType type = node.inputs[0].type;
+  if (is_half(type)) {
+    const bool tensor_cores = sm_number(card) >= traits_of(type).tensor_cores_from;
+    return tensor_cores ? std::optional(channels_last) : std::nullopt;
+  }
+  if (type != f32) return std::nullopt;
+  return suits_tensor_cores(node) && !before_ampere(card) ? channels_last : packed;
+}
+
+void Convolution::lower(Lowering& lowering) const {
+  Node node = lowering.node();
+  const std::optional<Layout> chosen = lowering.chosen_layout();
+  for (TensorView& input : node.inputs) {
+    input = lowering.materialized(input, input.type);
+    if (chosen) input = lowering.in_layout(input, *chosen);
+  }
+  // One channel shows no layout, so the second input decides then.
+  const Layout layout =
+      chosen.value_or(conv_layout_of(node.inputs[node.inputs[0].dims[1] > 1 ? 0 : 1]));
+  node.result() = lowering.place(0, layout.strides(node.result().dims));
+  lowering.emit(std::move(node));
+}
+
+backend::Operation Convolution::to_cudnn(const std::vector<backend::Tensor>& inputs,
+                                         const std::vector<backend::Tensor>& outputs) const {
+  using backend::ConvBuilder;
+  const auto make = direction == OperationKind::conv    ? ConvBuilder::forward
+                    : direction == OperationKind::dgrad ? ConvBuilder::dgrad
+                                                        : ConvBuilder::wgrad;
+  return make(inputs[0], inputs[1], outputs[0], geometry).alpha(alpha).beta(beta).build();
+}
+
+}  // namespace detail
+
+using detail::Convolution;
+using detail::feature_channels;
+using detail::NodeDraft;
+
+Value Graph::conv(const Value& x, const Value& w, const Conv& conv) {
+  NodeDraft draft(*this, "conv", {x, w});
+  const auto resolved = detail::resolve_conv("conv", draft.named(0), draft.named(1), conv);
+  return draft.commit(Convolution(OperationKind::conv, resolved.geometry),
+                      {resolved.y, feature_channels});
+}
+
+Value Graph::dgrad(const Value& dy, const Value& w, const Dims& x_dims, const Conv& conv) {
+  NodeDraft draft(*this, "dgrad", {dy, w});
+  const Conv geometry =
+      detail::resolve_conv("dgrad", {"x", x_dims}, draft.named(1), draft.named(0), conv);
+  return draft.commit(Convolution(OperationKind::dgrad, geometry), {x_dims, feature_channels});
+}
+
+Value Graph::wgrad(const Value& x, const Value& dy, const Dims& w_dims, const Conv& conv) {
+  NodeDraft draft(*this, "wgrad", {x, dy});
+  const Conv geometry =
+      detail::resolve_conv("wgrad", draft.named(0), {"w", w_dims}, draft.named(1), conv);
+  return draft.commit(Convolution(OperationKind::wgrad, geometry), {w_dims, feature_channels});
+}
+
+}  // namespace cudnnkit

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cudnnkit/conv.hpp>
+
+#include "ir/region.hpp"
+
+namespace cudnnkit::detail {
+
+// Operands (x, w) forward, (dy, w) for dgrad and (x, dy) for wgrad.
+struct Convolution final : OperatorOf<Convolution, Family::product> {
+  static constexpr const char* stored_name = "conv";
+
+  OperationKind direction = OperationKind::conv;  // Or dgrad, or wgrad.
+  Conv geometry;                                  // With one value for each spatial dimension.
+  // It stores alpha * the product + beta * the old result, which is not read if beta is 0.
+  double alpha = 1;
+  double beta = 0;
+
+  Convolution() = default;
+  Convolution(OperationKind kind, const Conv& conv) : direction(kind), geometry(conv) {}
+
+  void fields(FieldVisitor& field) override;
+  std::string title(const Node& /*node*/) const override { return name_of(direction); }
+  std::optional<Layout> preferred_layout(const Node& node, ComputeCapability card) const override;
+  void lower(Lowering& lowering) const override;
+  std::optional<OperationKind> kind() const override { return direction; }
+  backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
+                              const std::vector<backend::Tensor>& outputs) const override;
+};
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cudnnkit/pointwise.hpp>
+
+#include "ir/region.hpp"
+
+namespace cudnnkit::detail {
+
+// Any pointwise mode, with the operands that the mode names.
+struct Elementwise final : OperatorOf<Elementwise, Family::elementwise> {
+  static constexpr const char* stored_name = "pointwise";
+
+  Pointwise function = PointwiseMode::identity;
+
+  Elementwise() = default;
+  explicit Elementwise(const Pointwise& pointwise) : function(pointwise) {}
+
+  void fields(FieldVisitor& field) override;
+  std::string title(const Node& node) const override;
+  bool commutes_with_rounding(DataType type) const override;
+  void lower(Lowering& lowering) const override;
+  std::optional<OperationKind> kind() const override { return OperationKind::pointwise; }
+  Refusal unfit_for_cudnn(const Node& node) const override;
+  backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
+                              const std::vector<backend::Tensor>& outputs) const override;
+  ElementFunction element_function() const override;
+};
+
+// Whether the node is this mode, with every parameter at its default.
+bool is_plain(const Node& node, PointwiseMode mode);
+
+// A node with its inputs broadcast to the output, and numbers given the type of the arithmetic.
+Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output);
+inline Node copy_node(const TensorView& from, const TensorView& to) {
+  return pointwise_node(PointwiseMode::identity, {from}, to);
+}
+inline Region copy_region(const TensorView& from, const TensorView& to) {
+  return {{copy_node(from, to)}};
+}
+
+}  // namespace cudnnkit::detail

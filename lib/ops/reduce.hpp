@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cudnnkit/reduce.hpp>
+
+#include "ir/region.hpp"
+
+namespace cudnnkit::detail {
+
+// Reduces x over the axes along which the result has size 1.
+struct Reduction final : OperatorOf<Reduction, Family::reduction> {
+  static constexpr const char* stored_name = "reduce";
+
+  ReduceMode mode = ReduceMode::sum;
+
+  Reduction() = default;
+  explicit Reduction(ReduceMode how) : mode(how) {}
+
+  void fields(FieldVisitor& field) override { field("mode", mode); }
+  std::string title(const Node& /*node*/) const override { return name_of(mode) + " reduce"; }
+  bool commutes_with_rounding(DataType /*type*/) const override {
+    return mode == ReduceMode::min || mode == ReduceMode::max;
+  }
+  void lower(Lowering& lowering) const override;
+  std::optional<OperationKind> kind() const override { return OperationKind::reduce; }
+  backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
+                              const std::vector<backend::Tensor>& outputs) const override;
+  bool has_glue() const override { return true; }
+  GlueKernel to_glue(const Region& region) const override;
+};
+
+inline Node reduce_node(ReduceMode mode, const TensorView& x, const TensorView& result) {
+  return {std::make_shared<Reduction>(mode), {x}, {result}};
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,36 @@
+#include "ops/slice.hpp"
+
+#include "core/text.hpp"
+#include "graph/node_draft.hpp"
+#include "ir/lowering.hpp"
+
+namespace cudnnkit {
+namespace detail {
+
+void Slice::lower(Lowering& lowering) const {
+  const Node& node = lowering.node();
+  lowering.define(0, sliced(node.inputs[0], axis, begin, node.result().dims[axis], step));
+}
+
+}  // namespace detail
+
+Value Graph::slice(const Value& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
+                   std::int64_t step) {
+  detail::NodeDraft draft(*this, "slice", {x});
+  const std::size_t at = detail::resolve_axis("slice", draft.named(0), axis);
+  Dims dims = x.dims();
+  if (begin < 0 || end < begin || end > dims[at] || step < 1) {
+    detail::invalid("slice: ", begin, " to ", end, " in steps of ", step, " does not fit axis ", at,
+                    " of ", draft.named(0), ". It needs 0 <= begin <= end <= ", dims[at],
+                    " and a step of 1 or more.");
+  }
+  dims[at] = begin == end ? 0 : (end - begin - 1) / step + 1;
+  detail::Slice op;
+  op.axis = static_cast<std::int64_t>(at);
+  op.begin = begin;
+  // An unused step could overflow a stride.
+  op.step = dims[at] > 1 ? step : 1;
+  return draft.commit(op, {dims, draft.operand(0).feature_axis});
+}
+
+}  // namespace cudnnkit

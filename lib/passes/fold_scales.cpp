@@ -1,0 +1,170 @@
+#include <algorithm>
+
+#include "core/strides.hpp"
+#include "core/types.hpp"
+#include "ops/pointwise.hpp"
+#include "ops/reshape.hpp"
+#include "passes/passes.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using Mode = PointwiseMode;
+
+// One operation on a product's result, with a constant that has one value for each channel.
+struct Link {
+  std::size_t position;  // Among the nodes.
+  Mode mode;
+  TensorView constant;
+
+  bool scales() const { return mode == Mode::mul || mode == Mode::div; }
+};
+
+// A convolution's channels, or a matmul's columns.
+std::size_t channel_axis(const Node& product) {
+  return product.kind() == OperationKind::conv ? 1 : product.result().dims.size() - 1;
+}
+
+bool is_per_channel(const Dims& dims, const Node& product) {
+  const std::size_t from_last = product.result().dims.size() - channel_axis(product);
+  return element_count(dims) == 1 ||
+         (dims.size() >= from_last && dims[dims.size() - from_last] == element_count(dims));
+}
+
+// Writes a product and its chain again, as a product with scaled weights and one addition.
+class Folded {
+ public:
+  Folded(Buffers& buffers, Node product, const std::vector<Link>& chain, const TensorView& result)
+      : buffers_(buffers), name_(buffers[product.result().buffer].name) {
+    std::optional<TensorView> scale;
+    std::optional<TensorView> shift;
+    for (const Link& link : chain) {
+      const TensorView operand = reshape(link.constant, {element_count(link.constant.dims)});
+      if (link.scales())
+        scale = apply(link.mode, scale ? *scale : new_literal(buffers, 1), operand, "scale");
+      if (shift || !link.scales()) {
+        shift = apply(link.mode, shift ? *shift : new_literal(buffers, 0), operand, "bias");
+      }
+    }
+    if (scale) {
+      TensorView& weights = product.inputs[1];
+      const std::size_t axis = product.kind() == OperationKind::conv ? 0 : weights.dims.size() - 1;
+      weights = apply(Mode::mul, weights, along(*scale, axis, weights), "weights");
+    }
+    if (shift) shift = along(*shift, channel_axis(product), result);
+    if (!shift) product.result() = result;
+    nodes_.push_back(product);
+    if (shift)
+      nodes_.push_back(
+          {std::make_shared<Elementwise>(Mode::add), {product.result(), *shift}, {result}});
+  }
+
+  Nodes take() { return std::move(nodes_); }
+
+ private:
+  TensorView add(std::shared_ptr<const Operator> op, const TensorViews& inputs, const Dims& dims,
+                 const char* label) {
+    const TensorView result = new_result(buffers_, name_ + " " + label, inputs, dims);
+    nodes_.push_back({std::move(op), inputs, {result}});
+    return result;
+  }
+  TensorView reshape(const TensorView& x, const Dims& dims) {
+    return add(std::make_shared<Reshape>(), {x}, dims, "vector");
+  }
+  TensorView along(const TensorView& vector, std::size_t axis, const TensorView& tensor) {
+    Dims dims = filled(tensor.dims.size(), 1);
+    dims[axis] = vector.dims[0];
+    return reshape(vector, dims);
+  }
+  TensorView apply(Mode mode, const TensorView& a, const TensorView& b, const char* label) {
+    const bool b_is_larger = a.dims.empty() || element_count(b.dims) > element_count(a.dims);
+    return add(std::make_shared<Elementwise>(mode), {a, b}, (b_is_larger ? b : a).dims, label);
+  }
+
+  Buffers& buffers_;
+  std::string name_;
+  Nodes nodes_;
+};
+
+class Chains {
+ public:
+  Chains(const Ir& ir, const PassContext& context)
+      : ir_(ir), context_(context), fixed_(ir.buffers.size()), readers_(ir.buffers.size()) {
+    for (BufferId id = 0; id < ir.buffers.size(); ++id) fixed_[id] = is_fixed(ir.buffers[id].role);
+    for (std::size_t i = 0; i < ir.nodes.size(); ++i) {
+      bool fixed = true;
+      for (const TensorView& input : ir.nodes[i].inputs) {
+        readers_[input.buffer].push_back(i);
+        fixed = fixed && fixed_[input.buffer];
+      }
+      for (const TensorView& output : ir.nodes[i].outputs) fixed_[output.buffer] = fixed;
+    }
+  }
+
+  // Empty unless folding it would save an operation on the product's result.
+  std::vector<Link> after(const Node& product) const {
+    if (product.kind() != OperationKind::conv && product.kind() != OperationKind::matmul) return {};
+    if (has_empty_tensor(product) || fixed_[product.result().buffer] ||
+        operand_type_of(product, ir_.buffers, context_) != context_.graph_type) {
+      return {};
+    }
+    std::vector<Link> chain;
+    BufferId value = product.result().buffer;
+    while (const std::optional<Link> link = link_after(value, product)) {
+      chain.push_back(*link);
+      value = ir_.nodes[link->position].result().buffer;
+    }
+    // A lone addition is a bias already, and a lone number is not worth a copy of the weights.
+    const bool pays = chain.size() > 1 || (chain.size() == 1 && chain[0].mode != Mode::add &&
+                                           element_count(chain[0].constant.dims) > 1);
+    return pays ? chain : std::vector<Link>{};
+  }
+
+ private:
+  std::optional<Link> link_after(BufferId value, const Node& product) const {
+    if (readers_[value].size() != 1) return std::nullopt;
+    const Node& node = ir_.nodes[readers_[value][0]];
+    for (const Mode mode : {Mode::add, Mode::mul, Mode::sub, Mode::div}) {
+      if (!is_plain(node, mode) || node.result().dims != product.result().dims) continue;
+      const bool comes_first = node.inputs[0].buffer == value;
+      const Link link{readers_[value][0], mode, node.inputs[comes_first ? 1 : 0]};
+      const DataType arithmetic = compute_type(context_.graph_type);
+      if ((comes_first || mode == Mode::add || mode == Mode::mul) && fixed_[link.constant.buffer] &&
+          is_per_channel(link.constant.dims, product) &&
+          common_type(link.constant.type, arithmetic) == arithmetic &&
+          (!link.scales() || fixed_[product.inputs[1].buffer])) {
+        return link;
+      }
+    }
+    return std::nullopt;
+  }
+
+  const Ir& ir_;
+  const PassContext& context_;
+  std::vector<bool> fixed_;  // Whether a value depends on constants and literals alone.
+  std::vector<std::vector<std::size_t>> readers_;
+};
+
+}  // namespace
+
+void fold_scales(Ir& ir, const PassContext& context) {
+  const Chains chains(ir, context);
+  std::vector<std::optional<Nodes>> replacements(ir.nodes.size());
+  for (std::size_t i = 0; i < ir.nodes.size(); ++i) {
+    const std::vector<Link> chain = chains.after(ir.nodes[i]);
+    if (chain.empty()) continue;
+    replacements[i].emplace();
+    for (const Link& link : chain) replacements[link.position].emplace();
+    // Every constant of the chain exists by the place of its last link.
+    const std::size_t last = chain.back().position;
+    replacements[last] = Folded(ir.buffers, ir.nodes[i], chain, ir.nodes[last].result()).take();
+  }
+  Nodes nodes;
+  for (std::size_t i = 0; i < ir.nodes.size(); ++i) {
+    for (Node& node : replacements[i].value_or(Nodes{ir.nodes[i]}))
+      nodes.push_back(std::move(node));
+  }
+  ir.nodes = std::move(nodes);
+}
+
+}  // namespace cudnnkit::detail

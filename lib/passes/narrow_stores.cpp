@@ -1,0 +1,27 @@
+#include "passes/passes.hpp"
+
+namespace cudnnkit::detail {
+
+// This waits for the regions, since a result that stays within one is better left unrounded.
+void narrow_stores(FusedGraph& graph) {
+  std::vector<std::optional<DataType>> types(graph.buffers.size());
+  for (const Region& region : graph.regions) {
+    for (const Node& node : region.nodes) {
+      const TensorView& result = node.outputs[0];
+      if (!is_bound(result.role) && region.stores(result)) types[result.buffer] = node.may_round_to;
+      if (node.family() != Family::product) continue;
+      // Its operands have the type that it multiplies in.
+      for (const TensorView& input : node.inputs) types[input.buffer].reset();
+    }
+  }
+  for (Region& region : graph.regions) {
+    for (const TensorView& result : writes_of(region)) {
+      std::size_t& bytes = graph.buffers[result.buffer].bytes;
+      bytes = bytes / size_of(result.type) * size_of(types[result.buffer].value_or(result.type));
+    }
+    for_each_view(region.nodes,
+                  [&](TensorView& view) { view.type = types[view.buffer].value_or(view.type); });
+  }
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <vector>
+
+#include "graph/graph_data.hpp"
+#include "ir/region.hpp"
+
+namespace cudnnkit::detail {
+
+// Whether the passes that only make a graph faster run. Without them it may need less memory.
+enum class Optimization { on, off };
+
+// What the passes know besides the graph.
+struct PassContext {
+  const Policy& policy;
+  ComputeCapability card;
+  DataType graph_type;
+  DataType number_type;  // Of the values that come from scalars and literals alone.
+  Optimization optimization;
+
+  bool optimizes() const { return optimization == Optimization::on; }
+  bool is_narrow() const { return policy.intermediates() == Intermediates::narrow; }
+};
+
+// A graph as the launches that it would like, in order.
+struct FusedGraph {
+  Buffers buffers;
+  std::vector<Region> regions;
+};
+
+// Runs the passes below, in the order in which they are declared.
+FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapability card,
+                      Optimization optimization);
+
+// Removes the nodes that no output or update depends on.
+void prune(Ir& ir);
+
+// Keeps one of each set of nodes that compute the same from the same operands.
+void share_repeats(Ir& ir);
+
+// Turns the constant scales and shifts that follow a product, such as an inference batch norm, into
+// scaled weights and one bias. It changes the rounding, and so is for Intermediates::narrow.
+void fold_scales(Ir& ir, const PassContext& context);
+
+// Gives each result the type that it is held in, and casts the operands of products.
+void assign_types(Ir& ir, const PassContext& context);
+
+// Gives each result its strides and its buffer, and lowers each node to ones on strided memory.
+void assign_layouts(Ir& ir, const PassContext& context);
+
+// Gives the results that depend on constants alone the role `cached`, and moves their nodes first.
+void fold_constants(Ir& ir);
+
+// Groups the nodes into regions.
+std::vector<Region> fuse(const Nodes& nodes);
+
+// Stores each intermediate that passes between regions in the narrowest type that it may have.
+void narrow_stores(FusedGraph& graph);
+
+// The type in which a product multiplies operands of these origins, before `assign_types`. Empty if
+// they come from numbers alone.
+std::optional<DataType> operand_type_of(const Node& product, const Buffers& buffers,
+                                        const PassContext& context);
+
+}  // namespace cudnnkit::detail

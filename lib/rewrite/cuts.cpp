@@ -1,0 +1,106 @@
+#include "rewrite/cuts.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
+#include "ops/reduce.hpp"
+#include "rewrite/staging.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+bool reads(const Region& region, BufferId buffer) {
+  return std::any_of(region.nodes.begin(), region.nodes.end(), [&](const Node& node) {
+    return std::any_of(node.inputs.begin(), node.inputs.end(),
+                       [&](const TensorView& input) { return input.buffer == buffer; });
+  });
+}
+
+void redirect(Region& region, BufferId from, const TensorView& to) {
+  for (Node& node : region.nodes) {
+    for (TensorView& input : node.inputs) {
+      if (input.buffer == from) input = to;
+    }
+    if (node.result().buffer == from) node.result() = to;
+  }
+}
+
+// Whether the region's final output can hold a result of this type on its way, which saves
+// workspace. Not if the region reads a whole tensor after its head, since the caller may have bound
+// that to the output.
+bool can_pass_through_output(const Region& region, DataType type) {
+  const TensorView& output = region.result();
+  if (output.type != type || reads(region, output.buffer) ||
+      alignment_of(output) < useful_alignment) {
+    return false;
+  }
+  for (std::size_t i = 1; i < region.nodes.size(); ++i) {
+    for (const TensorView& input : region.nodes[i].inputs) {
+      if (!producer_of(region, i, input) && without_repeats(input).dims == input.dims) return false;
+    }
+  }
+  return has_layout(output, natural_layout(region.head()));
+}
+
+}  // namespace
+
+Rewrite cut_fusion(const Region& region, std::size_t count, AtCut at_cut, Buffers& buffers) {
+  const auto cut = region.nodes.begin() + static_cast<std::ptrdiff_t>(count);
+  Region first{{region.nodes.begin(), cut}};
+  Region rest{{cut, region.nodes.end()}};
+  for (std::size_t i = 0; i < region.nodes.size(); ++i) {
+    const Node& node = region.nodes[i];
+    const TensorView& result = node.result();
+    if (region.stores(result)) continue;
+    if (i >= count || !reads(rest, result.buffer)) {
+      (i < count ? first : rest).forwarded.push_back(result.buffer);
+      continue;
+    }
+    const DataType type =
+        at_cut == AtCut::keep_type ? result.type : node.may_round_to.value_or(result.type);
+    const TensorView home =
+        i + 1 == count && can_pass_through_output(region, type)
+            ? region.result()
+            : new_temporary(buffers, buffers[result.buffer].name, type, result.dims,
+                            natural_layout(region.head()).strides(result.dims));
+    redirect(first, result.buffer, home);
+    redirect(rest, result.buffer, home);
+  }
+  return {"split fusion", cat(title_of(first), ", then ", title_of(rest)), {first, rest}};
+}
+
+Rewrites cut_depth(const Region& region, std::initializer_list<std::int64_t> counts,
+                   Buffers& buffers) {
+  // Below this many outputs, tiles of the result alone leave most of a card idle.
+  constexpr std::int64_t few_outputs = 1 << 18;
+  constexpr std::int64_t least_depth = 128;
+  if (!is_unfused(region) || region.kind() != OperationKind::matmul) return {};
+  const Node& head = region.head();
+  const Dims& dims = head.result().dims;
+  if (dims[0] != 1 || element_count(dims) > few_outputs) return {};
+  const std::int64_t depth = head.inputs[0].dims[2];
+
+  Rewrites rewrites;
+  for (const std::int64_t pieces : counts) {
+    if (depth % pieces != 0 || depth / pieces < least_depth) continue;
+    // Cutting one axis in two is always possible.
+    const TensorView a = reshaped(head.inputs[0], {dims[1], pieces, depth / pieces}).value();
+    const TensorView b = reshaped(head.inputs[1], {pieces, depth / pieces, dims[2]}).value();
+    const Dims stacked{pieces, dims[1], dims[2]};
+    Node products = head;
+    products.may_round_to.reset();
+    products.inputs = {permuted(a, {1, 0, 2}), b};
+    products.result() =
+        new_temporary(buffers, buffers[head.result().buffer].name + " parts",
+                      compute_type(head.result().type), stacked, packed.strides(stacked));
+    const Node sum = reduce_node(ReduceMode::sum, products.result(), head.result());
+    rewrites.push_back({"split depth",
+                        cat(pieces, " shallower products, then their sum"),
+                        {{{products}}, {{sum}}}});
+  }
+  return rewrites;
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,20 @@
+// A bf16 product in f32, on a card that has no bf16.
+
+#include "rewrite/staging.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+Rewrites propose(const Situation& situation) {
+  if (!is_unfused(situation.region) || !lacks_type(situation.card, situation.region.head()))
+    return {};
+  Rewrite rewrite = in_f32(situation);
+  rewrite.reason += ", since bf16 needs Ampere";
+  return {rewrite};
+}
+
+}  // namespace
+
+const Strategy strategy::widen_missing_type{When::required, propose};
+
+}  // namespace cudnnkit::detail

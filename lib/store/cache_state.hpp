@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cudnnkit/context.hpp>
+#include <cudnnkit/plan_cache.hpp>
+#include <mutex>
+
+#include "core/lru.hpp"
+#include "exec/program.hpp"
+#include "graph/graph_data.hpp"
+#include "store/plan_store.hpp"
+#include "store/stored_route.hpp"
+
+namespace cudnnkit::detail {
+
+// What a PlanCache's copies share.
+class CacheState {
+ public:
+  explicit CacheState(std::size_t capacity) : programs_(capacity) {}
+  CacheState(std::size_t capacity, PlanStore store)
+      : programs_(capacity), store_(std::move(store)) {}
+
+  // From memory, else from the store, else by a search. The handle's device must be current.
+  // Threads that miss on one key at once each search, and the last result stays.
+  std::shared_ptr<const Program> program_for(const backend::Handle& handle, const GraphData& graph,
+                                             const Policy& policy,
+                                             const std::shared_ptr<Allocator>& allocator);
+  PlanCache::Statistics statistics() const;
+
+ private:
+  std::shared_ptr<const Program> load(const backend::Handle& handle, const GraphData& graph,
+                                      const Policy& policy) const;
+  std::shared_ptr<const Program> link_and_store(const backend::Handle& handle,
+                                                const std::string& key, Route route) const;
+
+  mutable std::mutex mutex_;
+  Lru<std::shared_ptr<const Program>> programs_;
+  PlanCache::Statistics counts_;
+  std::optional<PlanStore> store_;
+};
+
+struct Card;
+struct Stack;
+// Everything that a plan depends on but the device's number, which may differ between processes.
+std::string plan_key(const GraphData& graph, const Policy& policy, const Card& card,
+                     const Stack& stack);
+// The same as version 0.1 made it, if it could.
+std::optional<std::string> format_1_plan_key(const GraphData& graph, const Policy& policy,
+                                             const Card& card, const Stack& stack);
+
+// The entry for a problem, in the newest format that the store has it in.
+std::optional<StoredRoute> find_stored(const PlanStore& store, const GraphData& graph,
+                                       const Policy& policy, const Card& card, const Stack& stack);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,118 @@
+#include "backend/target_state.hpp"
+#include "core/footprint.hpp"
+#include "core/text.hpp"
+#include "driver/libraries.hpp"
+#include "driver/versions.hpp"
+#include "exec/tuner.hpp"
+#include "plan/planner.hpp"
+#include "store/cache_state.hpp"
+#include "store/format_1.hpp"
+#include "store/stored_route.hpp"
+
+namespace cudnnkit {
+namespace detail {
+
+namespace {
+
+std::string whole_key(const std::string& graph_key, const Policy& policy, const Card& card,
+                      const Stack& stack) {
+  return Key()
+      .add(graph_key, policy, card.name, sm_number(card.capability), card.multiprocessors,
+           cat(stack.cudnn), cat(stack.cuda))
+      .bytes();
+}
+
+}  // namespace
+
+std::string plan_key(const GraphData& graph, const Policy& policy, const Card& card,
+                     const Stack& stack) {
+  return whole_key(key_of(graph), policy, card, stack);
+}
+
+std::optional<std::string> format_1_plan_key(const GraphData& graph, const Policy& policy,
+                                             const Card& card, const Stack& stack) {
+  const std::optional<std::string> graph_key = format_1_key_of(graph);
+  return graph_key ? std::optional(whole_key(*graph_key, policy, card, stack)) : std::nullopt;
+}
+
+std::optional<StoredRoute> find_stored(const PlanStore& store, const GraphData& graph,
+                                       const Policy& policy, const Card& card, const Stack& stack) {
+  if (const auto bytes = store.read(plan_key(graph, policy, card, stack)))
+    return decode_route(*bytes);
+  const std::optional<std::string> key = format_1_plan_key(graph, policy, card, stack);
+  const std::optional<std::string> bytes =
+      key ? store.read(*key, StoreFormat::version_1) : std::nullopt;
+  return bytes ? decode_format_1(*bytes) : std::nullopt;
+}
+
+std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
+                                                const GraphData& graph,
+                                                const Policy& policy) const {
+  if (!store_) return nullptr;
+  const std::optional<StoredRoute> stored =
+      find_stored(*store_, graph, policy, card_of(handle), loaded_stack());
+  std::optional<Route> route = stored ? from_stored(handle, *stored, policy) : std::nullopt;
+  if (!route) return nullptr;
+  // Kernels of another release or compiler are compiled again; the choices still hold.
+  const bool current = !stored->glue.empty() && stored->glue_identity == glue_identity();
+  GlueLoader loader(card_of(handle).capability, current ? stored->glue : GlueCode{});
+  return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
+}
+
+std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle& handle,
+                                                          const std::string& key,
+                                                          Route route) const {
+  GlueLoader loader(card_of(handle).capability);
+  auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
+  Route& linked = program->route;
+  // A library that this process lacks may be there for the next.
+  const bool lasts = !linked.provisional && unloadable_libraries().empty();
+  if (store_ && !linked.report.failure && lasts) {
+    if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
+      linked.report.warnings.push_back(*why);
+    }
+  }
+  return program;
+}
+
+std::shared_ptr<const Program> CacheState::program_for(
+    const backend::Handle& handle, const GraphData& graph, const Policy& policy,
+    const std::shared_ptr<Allocator>& allocator) {
+  const std::string key = plan_key(graph, policy, card_of(handle), loaded_stack());
+  const std::string local_key = cat(key, address_of(cuda_context_of(handle)));
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto* known = programs_.find(local_key)) {
+      ++counts_.hits;
+      return *known;
+    }
+  }
+  std::shared_ptr<const Program> program = load(handle, graph, policy);
+  std::size_t& count = program ? counts_.loaded : counts_.searched;
+  const auto tune_here = [&](const TuningJob& job) { return tune(job, allocator); };
+  if (!program) program = link_and_store(handle, key, plan_route(handle, graph, policy, tune_here));
+
+  const std::lock_guard lock(mutex_);
+  ++count;
+  if (!program->route.provisional) programs_.insert(local_key, program);
+  return program;
+}
+
+PlanCache::Statistics CacheState::statistics() const {
+  const std::lock_guard lock(mutex_);
+  PlanCache::Statistics statistics = counts_;
+  statistics.entries = programs_.size();
+  return statistics;
+}
+
+}  // namespace detail
+
+PlanCache::PlanCache(std::size_t capacity)
+    : state_(std::make_shared<detail::CacheState>(capacity)) {}
+
+PlanCache::PlanCache(const std::string& directory, std::size_t capacity)
+    : state_(std::make_shared<detail::CacheState>(capacity, detail::PlanStore(directory))) {}
+
+PlanCache::Statistics PlanCache::statistics() const { return state_->statistics(); }
+
+}  // namespace cudnnkit

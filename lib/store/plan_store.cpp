@@ -1,0 +1,149 @@
+#include "store/plan_store.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/hash.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// An entry is: the magic, the version, a checksum of the rest, the key's length, the key, and the
+// payload. Numbers are 8 bytes, least significant first.
+constexpr std::string_view magic = "CKPLAN\r\n";
+constexpr std::size_t header_bytes = 24;
+constexpr off_t largest_entry = off_t{1} << 30;
+
+std::string number_bytes(std::uint64_t number) {
+  std::string bytes;
+  for (int shift = 0; shift < 64; shift += 8) bytes += static_cast<char>(number >> shift);
+  return bytes;
+}
+
+std::string header_for(std::string_view body, StoreFormat format) {
+  return cat(magic, number_bytes(static_cast<std::uint64_t>(format)),
+             number_bytes(stable_hash(body)));
+}
+
+std::string keyed(const std::string& key) { return number_bytes(key.size()) + key; }
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+bool is_ours_alone(const struct stat& status) {
+  return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+// A shell would have expanded a leading ~. A store that already has that very name is kept.
+std::string with_home_expanded(const std::string& directory) {
+  std::error_code error;
+  const bool from_home = directory == "~" || directory.rfind("~/", 0) == 0;
+  if (!from_home || std::filesystem::exists(directory, error)) return directory;
+  const char* const home = std::getenv("HOME");
+  if (home == nullptr || *home == '\0') {
+    fail(ErrorKind::invalid_use, "plan store \"", directory,
+         "\": HOME is not set, so ~ stands for nothing. Give the full path.");
+  }
+  return home + directory.substr(1);
+}
+
+class File {
+ public:
+  explicit File(int descriptor) : descriptor_(descriptor) {}
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  ~File() {
+    if (descriptor_ >= 0) close(descriptor_);
+  }
+
+  int descriptor() const { return descriptor_; }
+
+  // Repeats read or write until all the bytes have gone through.
+  template <class Transfer, class Byte>
+  bool transfer_all(Transfer transfer, Byte* data, std::size_t size) const {
+    while (size > 0) {
+      const ssize_t count = transfer(descriptor_, data, size);
+      if (count < 0 && errno == EINTR) continue;
+      if (count <= 0) return false;
+      data += count;
+      size -= static_cast<std::size_t>(count);
+    }
+    return true;
+  }
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace
+
+PlanStore::PlanStore(const std::string& directory) {
+  const auto refuse = [&](const std::string& why) {
+    fail(ErrorKind::invalid_use, "plan store \"", directory, "\": ", why, ".");
+  };
+  std::error_code error;
+  // Absolute, so that a later change of working directory does not move the store.
+  std::filesystem::path path = std::filesystem::absolute(with_home_expanded(directory), error);
+  if (error) refuse("that is not a folder's name");
+  if (!path.has_filename()) path = path.parent_path();
+  directory_ = path.string();
+  std::filesystem::create_directories(path.parent_path(), error);
+  struct stat status {};
+  if ((mkdir(directory_.c_str(), S_IRWXU) != 0 && errno != EEXIST) ||
+      stat(directory_.c_str(), &status) != 0) {
+    refuse("cannot create it: " + last_error());
+  }
+  if (!S_ISDIR(status.st_mode)) refuse("that is a file, and the store needs a folder");
+  if (!is_ours_alone(status)) {
+    refuse(
+        "others could write there, and stored plans hold code. Use a folder of your own, with "
+        "chmod 700");
+  }
+}
+
+std::string PlanStore::path_of(const std::string& key) const {
+  return cat(directory_, "/", stable_hash(key), ".plan");
+}
+
+std::optional<std::string> PlanStore::read(const std::string& key, StoreFormat format) const {
+  const File file(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct stat status {};
+  if (file.descriptor() < 0 || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      !is_ours_alone(status) || status.st_size > largest_entry) {
+    return std::nullopt;
+  }
+  std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
+  if (bytes.size() < header_bytes || !file.transfer_all(::read, bytes.data(), bytes.size()))
+    return std::nullopt;
+  const std::string_view body = std::string_view(bytes).substr(header_bytes);
+  const std::string expected = keyed(key);
+  if (bytes.compare(0, header_bytes, header_for(body, format)) != 0 ||
+      body.substr(0, expected.size()) != expected) {
+    return std::nullopt;
+  }
+  return std::string(body.substr(expected.size()));
+}
+
+std::optional<std::string> PlanStore::write(const std::string& key,
+                                            const std::string& payload) const {
+  const std::string body = keyed(key) + payload;
+  const std::string bytes = header_for(body, StoreFormat::version_2) + body;
+  const std::string path = path_of(key);
+  std::string draft = path + ".XXXXXX";
+  const File file(mkostemp(draft.data(), O_CLOEXEC));  // Owner-only, and under a name of its own.
+  if (file.descriptor() >= 0 && file.transfer_all(::write, bytes.data(), bytes.size()) &&
+      fsync(file.descriptor()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0) {
+    return std::nullopt;
+  }
+  std::string why = cat("the plan was not stored in ", directory_, ": ", last_error());
+  if (file.descriptor() >= 0) unlink(draft.c_str());
+  return why;
+}
+
+}  // namespace cudnnkit::detail

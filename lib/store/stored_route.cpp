@@ -1,0 +1,93 @@
+#include "store/stored_route.hpp"
+
+#include <algorithm>
+#include <cudnnkit/error.hpp>
+
+#include "backend/launch.hpp"
+#include "engines/engine_rules.hpp"
+#include "plan/assemble.hpp"
+#include "plan/engine_finder.hpp"
+#include "plan/to_backend.hpp"
+#include "plan/warnings.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+bool is_refusal(const Error& error) {
+  return error.kind() == ErrorKind::library_call || error.kind() == ErrorKind::invalid_problem;
+}
+
+std::optional<backend::ExecutionPlan> rebuild(const backend::OperationGraph& graph,
+                                              const StoredEngine& stored, const Policy& policy) {
+  backend::EngineConfigBuilder builder(backend::EngineBuilder(graph, stored.index).build());
+  for (const backend::KnobChoice& knob : stored.knobs) builder.knob(knob.type, knob.value);
+  const backend::EngineConfig config = builder.build();
+  if (objection(facts_of(graph), facts_of(config), policy)) return std::nullopt;
+  try {
+    if (!stored.plan_json.empty()) return restore_plan(config, stored.plan_json);
+  } catch (const Error& error) {
+    // If cuDNN refuses what it saved, compiling again still keeps the tuned choice.
+    if (!is_refusal(error)) throw;
+  }
+  return backend::ExecutionPlanBuilder(config).build();
+}
+
+}  // namespace
+
+bool holds_together(const StoredRoute& stored) {
+  const Route& route = stored.route;
+  const auto is_malformed = [&](const Step& step) {
+    return verify(step.region, route.buffers).has_value();
+  };
+  return stored.engines.size() == route.steps.size() &&
+         std::none_of(route.steps.begin(), route.steps.end(), is_malformed);
+}
+
+StoredRoute to_stored(const Route& route, const GlueCode& glue) {
+  StoredRoute stored{route, {}, glue_identity(), glue};
+  for (Step& step : stored.route.steps) {
+    std::optional<StoredEngine>& engine = stored.engines.emplace_back();
+    if (!step.plan) continue;
+    const EngineFacts facts = facts_of(step.plan->config());
+    engine = {facts.index, facts.knobs, {}, step.scratch_bytes()};
+    try {
+      if (facts.compiles_at_run_time()) engine->plan_json = save_plan(*step.plan);
+    } catch (const Error& error) {
+      // Not every engine can be saved. Its number and knobs still spare the search.
+      if (!is_refusal(error)) throw;
+    }
+    step.plan.reset();
+  }
+  return stored;
+}
+
+std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored,
+                                 const Policy& policy) {
+  Route route = stored.route;
+  route.report.steps.clear();
+  route.report.workspace = route.workspace_bytes + route.cached_bytes;
+  try {
+    for (std::size_t i = 0; i < route.steps.size(); ++i) {
+      Step& step = route.steps[i];
+      if (const std::optional<StoredEngine>& engine = stored.engines[i]) {
+        if (unfit_for_cudnn(step.region)) return std::nullopt;
+        step.plan = rebuild(cudnn_graph_of(target, step.region, route.buffers), *engine,
+                            policy_for(step.region, policy));
+        if (!step.plan || step.scratch_bytes() > engine->room) return std::nullopt;
+        // An entry that does not warn of a deviation took the engine by choice, not as a last
+        // resort.
+        const std::vector<std::string>& warnings = route.report.warnings;
+        const std::optional<std::string> warning = deviation_warning(step);
+        if (warning && std::count(warnings.begin(), warnings.end(), *warning) == 0)
+          return std::nullopt;
+      }
+      route.report.steps.push_back(describe(step, route.buffers));
+    }
+  } catch (const Error& error) {
+    if (!is_refusal(error)) throw;
+    return std::nullopt;
+  }
+  return route;
+}
+
+}  // namespace cudnnkit::detail

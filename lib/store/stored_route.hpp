@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cudnnkit/backend/target.hpp>
+#include <string>
+
+#include "glue/glue.hpp"
+#include "plan/route.hpp"
+
+namespace cudnnkit::detail {
+
+// A cuDNN step's engine. `plan_json` holds the kernel of one that compiles at run time.
+struct StoredEngine {
+  std::int64_t index = 0;
+  std::vector<backend::KnobChoice> knobs;
+  std::string plan_json;
+  std::size_t room = 0;  // The bytes that the route leaves for its workspace.
+};
+
+// A route as plain data, with no cuDNN object in it.
+struct StoredRoute {
+  Route route;                                       // Its steps have no plans.
+  std::vector<std::optional<StoredEngine>> engines;  // One for each step; empty for glue.
+  std::string glue_identity;
+  GlueCode glue;
+};
+
+StoredRoute to_stored(const Route& route, const GlueCode& glue);
+// Nothing if an engine can no longer be built, or if today's rules would not choose it: an entry
+// may be older than the rule.
+std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored,
+                                 const Policy& policy);
+
+// The payload of format version 2, which doc/tuning.md describes.
+std::string encode_route(const StoredRoute& stored);
+// Nothing if the bytes are not such a payload.
+std::optional<StoredRoute> decode_route(const std::string& bytes);
+
+// Whether a decoded route can be looked at without reading outside it.
+bool holds_together(const StoredRoute& stored);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,1 @@
+host_tests += files('fuse_test.cpp')
