@@ -38,3 +38,10 @@ executable(
   dependencies: [tool_dep, cli11_dep, cublas_dep],
   build_by_default: false,
 )
+
+executable(
+  'cudnnkit-resnet-bench',
+  files('../examples/11_resnet/network.cpp', '../examples/11_resnet/safetensors.cpp', 'resnet.cpp'),
+  dependencies: [internals_dep, cli11_dep],
+  build_by_default: false,
+)

@@ -115,14 +115,14 @@ CaseResult race(const std::string& line, Group group, std::chrono::milliseconds 
 
   CaseResult result{line, group};
   std::vector<Contender> contenders;  // They own what their runs use.
-  std::vector<BoundPlan> lanes;
+  std::vector<Lane> lanes;
   for (const Starter& starter : starters_of(group, tuning)) {
     Entry& entry = result.entries.emplace_back();
     entry.name = starter.name;
     const std::optional<Contender> contender = qualify(arena, starter, entry);
     if (!contender) continue;
     contenders.push_back(*contender);
-    BoundPlan& lane = lanes.emplace_back();
+    Lane& lane = lanes.emplace_back();
     for (const detail::DeviceBuffers& set : sets) {
       lane.runs.push_back(contenders.back().bind(set.pointers(), set.scalars()));
     }

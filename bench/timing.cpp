@@ -38,10 +38,10 @@ struct Stopwatch {
 
 }  // namespace
 
-void time_lanes(std::vector<BoundPlan>& lanes, cudaStream_t stream, Clock clock) {
+void time_lanes(std::vector<Lane>& lanes, cudaStream_t stream, Clock clock) {
   const Stopwatch watch{stream, clock};
   std::vector<int> counts;
-  for (const BoundPlan& lane : lanes) {
+  for (const Lane& lane : lanes) {
     const double fitting = sample_microseconds / watch.microseconds(lane.runs[0], 3);
     counts.push_back(static_cast<int>(std::clamp<double>(fitting, 1, most_runs)));
   }
@@ -53,11 +53,11 @@ void time_lanes(std::vector<BoundPlan>& lanes, cudaStream_t stream, Clock clock)
     // So that no lane always follows the one that heats the card most.
     std::shuffle(order.begin(), order.end(), random);
     for (const std::size_t i : order) {
-      BoundPlan& lane = lanes[i];
+      Lane& lane = lanes[i];
       lane.samples.push_back(watch.microseconds(lane.runs[round % lane.runs.size()], counts[i]));
     }
   }
-  for (BoundPlan& lane : lanes) std::sort(lane.samples.begin(), lane.samples.end());
+  for (Lane& lane : lanes) std::sort(lane.samples.begin(), lane.samples.end());
 }
 
 }  // namespace cudnnkit::bench

@@ -9,12 +9,12 @@ enum class Clock {
   host,    // Only what the calling thread spends.
 };
 
-struct BoundPlan {
+struct Lane {
   std::vector<Run> runs;        // One for each set of inputs.
   std::vector<double> samples;  // Microseconds for each run, in rising order.
 };
 
 // Lanes take turns, so that a drifting clock rate hits them all alike.
-void time_lanes(std::vector<BoundPlan>& lanes, cudaStream_t stream, Clock clock);
+void time_lanes(std::vector<Lane>& lanes, cudaStream_t stream, Clock clock);
 
 }  // namespace cudnnkit::bench

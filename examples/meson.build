@@ -21,6 +21,12 @@ else
   message('The MNIST example needs zlib and CLI11, and is left out.')
 endif
 
+if cli11_dep.found()
+  subdir('11_resnet')
+else
+  message('The ResNet example needs CLI11, and is left out.')
+endif
+
 # PyTorch compiles the extension when the test runs, so the build does not need PyTorch.
 test(
   '10_pytorch',

@@ -3,6 +3,7 @@ host_tests = []
 gpu_tests = []
 slow_tests = []  # These need a GPU too, and run one at a time.
 gpu_programs = {}
+test_dir_argument = '-DCUDNNKIT_TEST_DIR="@0@"'.format(meson.current_source_dir())
 gpu_env = get_option('require_gpu') ? {'CUDNNKIT_REQUIRE_GPU': '1'} : {}
 
 foreach part : [
@@ -28,7 +29,7 @@ foreach part : [
 endforeach
 
 test_dep = declare_dependency(
-  compile_args: '-DCUDNNKIT_TEST_DIR="@0@"'.format(meson.current_source_dir()),
+  compile_args: test_dir_argument,
   include_directories: include_directories('.'),
   dependencies: [tool_dep, doctest_dep],
 )
@@ -37,6 +38,7 @@ quick_build = ['optimization=0']
 test_support = static_library(
   'test-support',
   'support/runner.cpp',
+  '../examples/11_resnet/network.cpp',
   dependencies: test_dep,
   override_options: quick_build,
 )

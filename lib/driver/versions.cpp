@@ -24,11 +24,14 @@ Stack loaded_stack() {
   return {cudnn_version(), cuda_version(static_cast<int>(cudnnGetCudartVersion()))};
 }
 
+bool supports(const Stack& stack, ComputeCapability card) {
+  constexpr int turing = 75;
+  return sm_number(card) >= turing || (stack.cudnn < Version{9, 11, 0} && stack.cuda.major < 13);
+}
+
 std::optional<std::string> stack_mismatch(const std::string& card_name, ComputeCapability card,
                                           const Stack& stack) {
-  constexpr int turing = 75;
-  if (sm_number(card) >= turing) return std::nullopt;
-  if (stack.cudnn < Version{9, 11, 0} && stack.cuda.major < 13) return std::nullopt;
+  if (supports(stack, card)) return std::nullopt;
   return cat(card_name, " (sm_", sm_number(card), ") cannot run cuDNN ", stack.cudnn, " for CUDA ",
              stack.cuda.major,
              ": cuDNN 9.11 and CUDA 13 dropped cards older than Turing. Install cuDNN 9.10.2 for "

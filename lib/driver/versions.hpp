@@ -33,6 +33,8 @@ Stack loaded_stack();
 inline bool before_ampere(ComputeCapability card) { return card.major < 8; }
 inline int sm_number(ComputeCapability card) { return card.major * 10 + card.minor; }
 
+bool supports(const Stack& stack, ComputeCapability card);
+
 // Why the stack cannot run on the card, with what to install; empty if it can.
 std::optional<std::string> stack_mismatch(const std::string& card_name, ComputeCapability card,
                                           const Stack& stack);

@@ -117,6 +117,11 @@ bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
 #endif
 }
 
+bool has_tensor_cores(ComputeCapability card, DataType type) {
+  return is_half(type) && sm_number(card) >= traits_of(type).tensor_cores_from &&
+         supports(loaded_stack(), card);
+}
+
 std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine) {
   if (is_catch_all(graph, engine) && outgrows_catch_all(graph))
     return "the catch-all engine, too slow at this size";
@@ -124,10 +129,8 @@ std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& 
       is_conv(graph.leader) && graph.operations > 1 && graph.multiply_adds > large_multiply_adds;
   if (!large_fusion || engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return std::nullopt;
   // Those that compile at run time are direct convolutions, in any type.
-  const TypeTraits& type = traits_of(graph.operand_type);
-  const bool gives_up_tensor_cores =
-      is_half(graph.operand_type) && sm_number(graph.card) >= type.tensor_cores_from;
-  if (!gives_up_tensor_cores && !engine.compiles_at_run_time()) return std::nullopt;
+  if (!has_tensor_cores(graph.card, graph.operand_type) && !engine.compiles_at_run_time())
+    return std::nullopt;
   return "fuses without tensor cores, which at this size is slower than a second kernel";
 }
 

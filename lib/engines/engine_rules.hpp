@@ -85,6 +85,10 @@ inline bool outgrows_catch_all(const GraphFacts& graph) {
   return graph.multiply_adds / static_cast<double>(graph.groups) > large_multiply_adds;
 }
 
+// Whether the loaded cuDNN has tensor-core engines for 16-bit operands of this type on the card.
+// One that has dropped a card still plans for its profile, with other engines.
+bool has_tensor_cores(ComputeCapability card, DataType type);
+
 // Why another route would be many times faster than this engine; empty if that is not known.
 std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine);
 

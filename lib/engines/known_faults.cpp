@@ -291,6 +291,10 @@ bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
 bool knob_ranges_hold(const GraphFacts& graph) { return graph.operand_type != f64; }
 
 std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn) {
+  if (graph.leader == OperationKind::matmul && graph.from_profile && sm_number(graph.card) >= 90 &&
+      graph.terms >= 2048 && cudnn < Version{9, 19, 0}) {
+    return "before cuDNN 9.19, the heuristics can crash on a deep matmul for a Hopper profile";
+  }
   if (!has_sparse_phases(graph) || !(cudnn < sparse_phases_fixed)) return std::nullopt;
   return "before cuDNN 9.19, the heuristics can crash on a dgrad whose stride and dilation share a "
          "factor";

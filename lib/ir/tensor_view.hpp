@@ -33,6 +33,9 @@ inline bool is_fixed(Role role) {
          role == Role::position;
 }
 
+// Whether a plan may have cached buffers. They count toward a workspace cap.
+enum class Caching { allowed, forbidden };
+
 struct Buffer {
   std::string name;
   Role role = Role::temporary;

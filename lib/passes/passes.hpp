@@ -10,6 +10,11 @@ namespace cudnnkit::detail {
 // Whether the passes that only make a graph faster run. Without them it may need less memory.
 enum class Optimization { on, off };
 
+struct Effort {
+  Optimization optimization = Optimization::on;
+  Caching caching = Caching::allowed;
+};
+
 // What the passes know besides the graph.
 struct PassContext {
   const Policy& policy;
@@ -30,7 +35,7 @@ struct FusedGraph {
 
 // Runs the passes below, in the order in which they are declared.
 FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapability card,
-                      Optimization optimization);
+                      Effort effort = {});
 
 // Removes the nodes that no output or update depends on.
 void prune(Ir& ir);

@@ -4,19 +4,24 @@
 namespace cudnnkit::detail {
 
 FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapability card,
-                      Optimization optimization) {
-  PassContext context{policy, card, graph.type, compute_type(graph.type), optimization};
+                      Effort effort) {
+  PassContext context{policy, card, graph.type, compute_type(graph.type), effort.optimization};
   for (const GraphValue& value : graph.values) {
     if (value.has_pointer())
       context.number_type = common_type(context.number_type, value.view.type);
   }
   Ir ir = graph.ir;
+  const bool folds = context.optimizes() && effort.caching == Caching::allowed;
+  // Rewrites cache their copies of a constant, but not those of another input.
+  for_each_view(ir.nodes, [&](TensorView& view) {
+    if (view.role == Role::constant && effort.caching == Caching::forbidden) view.role = Role::user;
+  });
   prune(ir);
   if (context.optimizes()) share_repeats(ir);
-  if (context.optimizes() && context.is_narrow()) fold_scales(ir, context);
+  if (folds && context.is_narrow()) fold_scales(ir, context);
   assign_types(ir, context);
   assign_layouts(ir, context);
-  if (context.optimizes()) fold_constants(ir);
+  if (folds) fold_constants(ir);
   FusedGraph fused{std::move(ir.buffers), fuse(ir.nodes)};
   narrow_stores(fused);
   return fused;

@@ -18,16 +18,6 @@ namespace {
 
 using backend::Target;
 
-// How much speed a plan may buy with memory. Each is tried if the one before it finds no route
-// within the policy's limits.
-struct Effort {
-  Optimization optimization;
-  Caching caching;
-};
-constexpr Effort efforts[] = {{Optimization::on, Caching::allowed},
-                              {Optimization::off, Caching::allowed},
-                              {Optimization::off, Caching::forbidden}};
-
 // The bytes of a product's three tensors; 0 for any other operation. An operand that repeats its
 // elements is copied out in full, unless it repeats whole matrices.
 std::size_t product_bytes(const Node& node) {
@@ -68,16 +58,10 @@ class Planning {
         caching_(effort.caching),
         engines_(target, policy, reasons),
         search_(engines_, buffers_, caching_) {
-    FusedGraph fused = run_passes(graph, policy, target.compute_capability(), effort.optimization);
+    FusedGraph fused = run_passes(graph, policy, target.compute_capability(), effort);
     buffers_ = std::move(fused.buffers);
     regions_ = std::move(fused.regions);
     tops_ = reserve_temporaries(regions_, buffers_);
-    if (caching_ == Caching::allowed) return;
-    for (Region& region : regions_) {
-      for_each_view(region.nodes, [](TensorView& view) {
-        if (view.role == Role::constant) view.role = Role::user;
-      });
-    }
   }
 
   // False if some region has no solution.
@@ -238,13 +222,19 @@ Route attempt(const Job& job, const Policy& policy, Effort effort) {
   return route;
 }
 
+// Optimizing and caching buy speed with memory and with steps, which the policy may not allow.
 Route attempt(const Job& job, const Policy& policy) {
+  std::vector<Effort> efforts{{Optimization::on, Caching::allowed},
+                              {Optimization::off, Caching::allowed}};
   Route route;
-  for (const Effort& effort : efforts) {
-    // Caching can only break a cap, so a search that failed would fail without it too.
-    if (route.report.failure && effort.caching == Caching::forbidden) break;
-    route = attempt(job, policy, effort);
-    if (!route.report.failure && route.report.workspace <= policy.max_workspace()) break;
+  for (std::size_t i = 0; i < efforts.size(); ++i) {
+    route = attempt(job, policy, efforts[i]);
+    if (route.report.failure) continue;
+    if (route.report.workspace <= policy.max_workspace() ||
+        efforts[i].caching == Caching::forbidden)
+      break;
+    // The search keeps the cap, so what is cached has broken it.
+    efforts.push_back({efforts[i].optimization, Caching::forbidden});
   }
   return route;
 }
@@ -288,7 +278,7 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
 
 std::vector<Route> every_route(const Target& target, const GraphData& graph, const Policy& policy) {
   require_result(graph);
-  Planning planning(target, graph, policy, Reasons::brief, efforts[0]);
+  Planning planning(target, graph, policy, Reasons::brief, Effort{});
   std::vector<Route> routes = planning.solve() ? planning.variations() : std::vector<Route>{};
   routes.insert(routes.begin(), planning.route());
   return routes;

@@ -62,8 +62,7 @@ std::vector<std::string> route_warnings(const std::vector<Step>& steps, const Po
 void TensorCoreWatch::look_at(const Region& region, const std::vector<Step>& steps,
                               const Buffers& buffers) {
   const Node& head = region.head();
-  if (!is_large(head) || is_cached(region) || sm_number(card_) < traits_of(f16).tensor_cores_from)
-    return;
+  if (!is_large(head) || is_cached(region) || !has_tensor_cores(card_, f16)) return;
   const DataType type = head.inputs[0].type;
   if (!is_half(type) && !(is_half(graph_type_) && type == f32)) return;
   // Small groups are bound by memory, and have nothing to gain.
@@ -89,20 +88,23 @@ std::string TensorCoreWatch::remedy_for(const Region& region) const {
   const std::string narrow =
       type != graph_type_ ? cat("Make ", type, " the graph's type and set Intermediates::narrow")
                           : "Set Intermediates::narrow in the policy";
-  if (sm_number(card_) < traits_of(type).tensor_cores_from) {
+  if (!has_tensor_cores(card_, type)) {
     return cat("This card's tensor cores do not take ", type, ". Use f16.");
   }
   if (type != head.inputs[0].type) {
     return cat("An operand is f32, or comes from an f32 input such as a bias. ",
                wide ? narrow + ", or round" : "Round", " both operands with Graph::cast.");
   }
+  if (!is_half(head.result().type) && !head.may_round_to) {
+    return cat("The result is kept in f32, which the fast engines do not write. ", narrow,
+               ", or round the result with Graph::cast.");
+  }
   if (const auto widths = widths_of(head); widths[0] % 8 != 0 || widths[1] % 8 != 0) {
     return is_conv(head.kind()) ? "Pad the input and output channels to multiples of 8."
                                 : "Pad the depth and the columns to multiples of 8.";
   }
-  if (!is_half(head.result().type) && !head.may_round_to) {
-    return cat("The result is kept in f32, which the fast engines do not write. ", narrow,
-               ", or round the result with Graph::cast.");
+  if (is_conv(head.kind()) && !has_layout(head.inputs[0], channels_last)) {
+    return "Use the channels_last layout, which is the one that they read.";
   }
   return "See the routes not taken: a limit of the policy, such as a workspace cap, may be in the "
          "way.";

@@ -22,8 +22,6 @@ struct Rewrite {
 };
 using Rewrites = std::vector<Rewrite>;
 
-// Whether the plan may keep results from one run to the next. Those count toward a workspace cap.
-enum class Caching { allowed, forbidden };
 enum class Widening { unless_large, any };
 
 // What a strategy may know. It knows nothing of engines.

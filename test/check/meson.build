@@ -20,7 +20,8 @@ generator_dep = declare_dependency(
 
 generator_test = executable(
   'generator_test',
-  files('../support/host_main.cpp', '../support/runner.cpp', 'generator_test.cpp'),
+  files('../support/host_main.cpp', '../support/runner.cpp', 'generator_test.cpp', 'operators_test.cpp'),
+  cpp_args: test_dir_argument,
   dependencies: [generator_dep, doctest_dep],
   override_options: ['optimization=0'],
 )

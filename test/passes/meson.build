@@ -1,1 +1,6 @@
-host_tests += files('fuse_test.cpp')
+host_tests += files(
+  'constants_test.cpp',
+  'fuse_test.cpp',
+  'tensor_cores_test.cpp',
+  'types_test.cpp',
+)

@@ -182,6 +182,23 @@ TEST_CASE("the report says which route was taken and why, as text and as JSON") 
   CHECK(json["not_taken"].size() == report.not_taken.size());
 }
 
+TEST_CASE("a summary counts the steps by kind, and stays short") {
+  Graph g;
+  Value y = g.input("x", {8, 8});
+  for (int i = 0; i < 200; ++i) y = g.matmul(y, y);
+  g.output("y", y);
+  const Report report = explain(DeviceProfile::named("t4"), g);
+  CHECK(report.summary().find("200 x conv, cuDNN") != std::string::npos);
+  CHECK(report.summary().size() < 400);
+}
+
+TEST_CASE("a pin that no step can use gets a warning") {
+  const auto warnings = [](const char* line) { return test::replayed(line, "t4").report.warnings; };
+  CHECK(warnings("matmul a=8x8 b=8x8 pin=matmul:999").at(0).find("pins matmul engine 999") !=
+        std::string::npos);
+  CHECK(warnings("conv x=1x4x6x6 w=4x4x3x3 pin=conv:0").empty());
+}
+
 TEST_CASE("planning for a card that the stack cannot run warns") {
   CHECK(explained("matmul a=2x2 b=2x2").warnings.empty() ==
         !stack_mismatch("", {7, 0}, loaded_stack()));

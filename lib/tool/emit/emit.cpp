@@ -102,7 +102,7 @@ RawRoute planned_route(const backend::Target& target, const Case& problem, Resul
 // card to ask and none named, a matmul that tensor cores may run is left as cuDNN's own matmul.
 std::optional<RawRoute> unplanned_matmul(const backend::Target& target, const Case& problem) {
   FusedGraph fused = run_passes(data_of(problem.graph), problem.policy, target.compute_capability(),
-                                Optimization::off);
+                                {Optimization::off});
   std::vector<Region>& regions = fused.regions;
   if (regions.size() != 1 || regions[0].kind() != OperationKind::matmul) return std::nullopt;
   for (const Rewrite& relabelled :
