@@ -10,11 +10,14 @@ import statistics
 import subprocess
 import tempfile
 from pathlib import Path
-from typing import Any, Callable, NamedTuple
+from typing import Any, Callable, Dict, NamedTuple
 
 import torch
 import torchvision
 from safetensors.torch import save_file
+
+
+Result = Dict[str, Any]
 
 
 class Spelling(NamedTuple):
@@ -98,11 +101,11 @@ def milliseconds_of(graph: torch.cuda.CUDAGraph) -> float:
     return statistics.median(times[1:])
 
 
-def measure(program: Path, folder: Path, spelling: Spelling, expected: torch.Tensor) -> Any:
+def measure(program: Path, folder: Path, spelling: Spelling, expected: torch.Tensor) -> Result:
     files = [str(folder / spelling.weights), str(folder / spelling.images)]
     cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
     output = subprocess.check_output([str(program), *files, *spelling.options], env=cold)
-    result = json.loads(output)
+    result: Result = json.loads(output)
     logits = torch.tensor([torch.nan if x is None else x for x in result.pop("logits")])
     wanted = expected.flatten()[: len(logits)]
     result["error"] = float((logits - wanted).norm() / wanted.norm())

@@ -34,7 +34,10 @@ ck::Report dense_layer(ck::Context& context, ck::DataType type, const Pointers& 
   const auto bias = graph.input("bias", {outputs});
   const auto y = graph.output("y", graph.gelu(graph.bias(graph.matmul(x, w), bias)));
 
-  const ck::Plan plan = ck::compile(context, graph);  // Once. Then run it as often as you like.
+  // Mixed precision: a 16-bit graph may hold 16 bits between its operations, as frameworks do.
+  const auto policy = ck::Policy{}.intermediates(ck::Intermediates::narrow);
+  const ck::Plan plan =
+      ck::compile(context, graph, policy);  // Once. Then run it as often as you like.
   plan.run(context, {{x, data.x}, {w, data.w}, {bias, data.bias}, {y, data.y}});
   // [/graph]
   return plan.report();

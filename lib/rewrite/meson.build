@@ -16,6 +16,7 @@ strategies = [
   'fold_blend',
   'split_tf32',
   'split_thin',
+  'pad_channels',
   'order_epilogue',
   'glue',
   'engine',

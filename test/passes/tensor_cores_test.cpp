@@ -53,8 +53,8 @@ TEST_CASE("a narrow ResNet-50 is on tensor cores in every spelling, one step a l
         const Route route = route_for(card, test::resnet50(norms, weights, vectors), narrow);
         INFO(route.report.summary());
         CHECK(on_tensor_cores(route) >= 53);
-        // The 54 layers, the two poolings, and the last bias.
-        CHECK(steps_of_a_run(route) <= 57);
+        // The 54 layers, the two poolings, the last bias, and two steps that pad the image.
+        CHECK(steps_of_a_run(route) <= 59);
         CHECK(route.report.workspace <= 170'000'000);
         CHECK_FALSE(warns(route, ""));
       }

@@ -41,6 +41,8 @@ inline std::vector<Forcing> forcing_cases() {
        "conv x=2x16x8x8 w=16x16x1x1 dtype=f16 then=bias bias.dtype=f32 intermediates=narrow"},
       {"matmul as convolution",
        "matmul a=32x16 b=16x24 b.layout=transposed dtype=f16 then=bias,add"},
+      {"pad channels",
+       "conv x=2x3x40x40 w=64x3x7x7 stride=2 pad=3 dtype=f16 layout=nhwc then=bias,relu"},
       {"round result", "wgrad x=2x8x8x8 w=8x8x3x3 dtype=f16 w.dtype=f32 intermediates=narrow"},
       {"tf32x3", "matmul a=160x192 b=192x176 precision=tf32x3"},
       {"split depth", "matmul a=5x512 b=512x12"},
