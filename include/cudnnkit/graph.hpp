@@ -132,7 +132,8 @@ class CUDNNKIT_API Graph {
   /// Multiplies by a vector, along the same axis as `bias`.
   Value scale(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
 
-  /// Rounds to `type`. What follows treats the result as it would an input of that type.
+  /// Rounds to `type`. What follows treats the result as it would an input of that type, but a
+  /// product of it runs in no narrower type, even with `Intermediates::narrow`.
   Value cast(const Value& x, DataType type);
 
   /// Reduced axes stay, with size 1. An empty list reduces nothing.

@@ -45,6 +45,9 @@ std::vector<Value> NodeDraft::commit(const Operator& op, const std::vector<Resul
       view.type = *result.type;
       graph_.ir.buffers.back().untyped = false;
     }
+    graph_.ir.buffers.back().was_cast =
+        result.type ||
+        (op.family() == Family::view && graph_.ir.buffers[inputs_[0].buffer].was_cast);
     node.outputs.push_back(view);
     graph_.values.push_back({ValueKind::result, view, graph_.ir.nodes.size(), result.feature_axis});
     handles.push_back(value_of(graph_, view.buffer));

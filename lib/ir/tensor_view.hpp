@@ -47,6 +47,8 @@ struct Buffer {
   double value = 0;
   // It came from numbers alone, and so takes the type of what it meets. Read by `assign_types`.
   bool untyped = false;
+  // The user cast it to its type, so Intermediates::narrow does not round it for a product.
+  bool was_cast = false;
 };
 using Buffers = std::vector<Buffer>;
 

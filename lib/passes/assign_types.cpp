@@ -72,7 +72,8 @@ std::optional<DataType> operand_type_of(const Node& product, const Buffers& buff
   const std::optional<DataType> widest = widest_type(product.inputs, buffers);
   const DataType narrow = context.graph_type;
   const auto may_round = [&](const TensorView& input) {
-    return input.type == narrow || input.type == compute_type(narrow);
+    return input.type == narrow ||
+           (input.type == compute_type(narrow) && !buffers[input.buffer].was_cast);
   };
   const bool rounds = widest && context.is_narrow() &&
                       std::all_of(product.inputs.begin(), product.inputs.end(), may_round);

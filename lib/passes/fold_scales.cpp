@@ -114,13 +114,25 @@ class Chains {
       chain.push_back(*link);
       value = ir_.nodes[link->position].result().buffer;
     }
-    // A lone addition is a bias already, and a lone number is not worth a copy of the weights.
-    const bool pays = chain.size() > 1 || (chain.size() == 1 && chain[0].mode != Mode::add &&
-                                           element_count(chain[0].constant.dims) > 1);
+    // A lone addition is a bias already.
+    const bool pays = chain.size() > 1 || (chain.size() == 1 && chain[0].mode != Mode::add);
     return pays ? chain : std::vector<Link>{};
   }
 
  private:
+  bool can_fold(const Link& link, const Node& product) const {
+    const TensorView& constant = link.constant;
+    // Arithmetic on the constant alone must be as exact as it was on the product.
+    const DataType type =
+        ir_.buffers[constant.buffer].untyped ? context_.number_type : constant.type;
+    if (!fixed_[constant.buffer] || !is_per_channel(constant.dims, product) ||
+        compute_type(type) != compute_type(context_.graph_type)) {
+      return false;
+    }
+    // One number is often a loss scale or the like, which could take 16-bit weights out of range.
+    return !link.scales() || (fixed_[product.inputs[1].buffer] && element_count(constant.dims) > 1);
+  }
+
   std::optional<Link> link_after(BufferId value, const Node& product) const {
     if (readers_[value].size() != 1) return std::nullopt;
     const Node& node = ir_.nodes[readers_[value][0]];
@@ -128,11 +140,7 @@ class Chains {
       if (!is_plain(node, mode) || node.result().dims != product.result().dims) continue;
       const bool comes_first = node.inputs[0].buffer == value;
       const Link link{readers_[value][0], mode, node.inputs[comes_first ? 1 : 0]};
-      const DataType arithmetic = compute_type(context_.graph_type);
-      if ((comes_first || mode == Mode::add || mode == Mode::mul) && fixed_[link.constant.buffer] &&
-          is_per_channel(link.constant.dims, product) &&
-          common_type(link.constant.type, arithmetic) == arithmetic &&
-          (!link.scales() || fixed_[product.inputs[1].buffer])) {
+      if ((comes_first || mode == Mode::add || mode == Mode::mul) && can_fold(link, product)) {
         return link;
       }
     }

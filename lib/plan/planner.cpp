@@ -223,7 +223,7 @@ Route attempt(const Job& job, const Policy& policy, Effort effort) {
 }
 
 // Optimizing and caching buy speed with memory and with steps, which the policy may not allow.
-Route attempt(const Job& job, const Policy& policy) {
+Route search_within_cap(const Job& job, const Policy& policy) {
   std::vector<Effort> efforts{{Optimization::on, Caching::allowed},
                               {Optimization::off, Caching::allowed}};
   Route route;
@@ -237,6 +237,26 @@ Route attempt(const Job& job, const Policy& policy) {
     efforts.push_back({efforts[i].optimization, Caching::forbidden});
   }
   return route;
+}
+
+// The search keeps a cap by provisional offsets, which need more than the final ones. So it may
+// pass over the route that it would take with no cap, although that fits.
+std::optional<Route> uncapped_if_it_fits(const Job& job, const Policy& policy) {
+  const std::size_t no_cap = Policy{}.max_workspace();
+  if (policy.max_workspace() == no_cap) return std::nullopt;
+  const Tune untuned;
+  Route route = attempt({job.target, job.graph, untuned, job.reasons},
+                        Policy(policy).max_workspace(no_cap), Effort{});
+  if (route.report.failure || route.report.workspace > policy.max_workspace()) return std::nullopt;
+  return route;
+}
+
+Route attempt(const Job& job, const Policy& policy) {
+  const bool tunes = job.tune && policy.tuning();
+  std::optional<Route> route = tunes ? std::nullopt : uncapped_if_it_fits(job, policy);
+  if (!route) route = search_within_cap(job, policy);
+  if (tunes && route->report.failure) return uncapped_if_it_fits(job, policy).value_or(*route);
+  return std::move(*route);
 }
 
 Route route_or_remedy(Job job, const Policy& policy) {

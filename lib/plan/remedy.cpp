@@ -81,13 +81,17 @@ std::vector<Change> changes_for(const Policy& policy) {
 // is the fastest, which may need a thousand times more than the leanest.
 std::size_t least_workspace(Policy policy, std::size_t enough,
                             const std::function<Report(const Policy&)>& plan) {
-  constexpr int most_tries = 16;
+  constexpr int most_tries = 24;
   std::size_t too_little = 0;
+  std::size_t used =
+      enough;  // By the last route found, which such a cap may not let the search find.
   for (int tries = 0; tries < most_tries && too_little + 1 < enough; ++tries) {
     // Asking for one byte less shows whether there is a leaner route at all.
-    const std::size_t cap = tries % 2 == 0 ? enough - 1 : too_little + (enough - too_little) / 2;
+    const std::size_t guess = too_little < used && used < enough ? used : enough - 1;
+    const std::size_t cap = tries % 3 != 2 ? guess : too_little + (enough - too_little) / 2;
     const Report report = plan(policy.max_workspace(cap));
-    (report.failure ? too_little : enough) = report.failure ? cap : report.workspace;
+    (report.failure ? too_little : enough) = cap;
+    if (!report.failure) used = report.workspace;
   }
   return enough;
 }

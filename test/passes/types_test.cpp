@@ -111,6 +111,25 @@ TEST_CASE("a cast gives what follows its type") {
   CHECK(c.name() == "matmul#4");
 }
 
+TEST_CASE("narrow does not undo a cast to f32") {
+  Graph g(f16);
+  const Value a = g.transpose(g.cast(g.input("a", {1, 8}, f32), f32));
+  g.output("c", g.matmul(a, g.input("b", {1, 8})), f32);
+  CHECK(replayed_number(g, {1e5, 1}, narrow) == 1e5);
+}
+
+TEST_CASE("narrow folds no lone number into weights, and no f32 constant into f64 ones") {
+  Graph tiny(f16);
+  const Value product = tiny.matmul(tiny.input("a", {8, 1}), tiny.constant("b", {1, 8}));
+  tiny.output("c", tiny.bias(tiny.mul(product, tiny.literal(0x1p-20)), tiny.constant("bias", {8})));
+  CHECK(replayed_number(tiny, {0x1p15, 0x1p-8, 0}, narrow) == 0x1p-13);
+
+  Graph exact(f64);
+  const Value sum = exact.matmul(exact.input("a", {8, 1}), exact.constant("b", {1, 8}));
+  exact.output("c", exact.div(sum, exact.constant("divisor", {8}, f32)));
+  CHECK(replayed_number(exact, {1, 1, 3}, narrow) == 1.0 / 3);
+}
+
 TEST_CASE("narrow keeps squares and statistics in f32") {
   Graph g(f16);
   const Value x = g.input("x", {4, 64});

@@ -182,6 +182,17 @@ TEST_CASE("the report says which route was taken and why, as text and as JSON") 
   CHECK(json["not_taken"].size() == report.not_taken.size());
 }
 
+TEST_CASE("a route is found again under a cap of the workspace that it reports") {
+  Graph g;
+  Value y = g.input("x", {256, 64});
+  for (const std::int64_t width : {128, 128, 256, 64})
+    y = g.matmul(y, g.input(y.name() + " weights", {y.dims()[1], width}));
+  g.output("y", y);
+  const DeviceProfile card = DeviceProfile::named("h200");
+  const Report report = explain(card, g);
+  CHECK(explain(card, g, Policy{}.max_workspace(report.workspace)).text() == report.text());
+}
+
 TEST_CASE("a summary counts the steps by kind, and stays short") {
   Graph g;
   Value y = g.input("x", {8, 8});

@@ -4,6 +4,7 @@
 #include <cudnnkit/one_call.hpp>
 #include <limits>
 
+#include "core/numbers.hpp"
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
 #include "rewrite/forcing_cases.hpp"
@@ -39,6 +40,39 @@ TEST_CASE("each rewrite is forced, and every route gives the right numbers") {
       CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
     }
     CHECK(forced);
+  }
+}
+
+TEST_CASE("a reordered epilogue rounds once, passes a NaN on, and may overwrite its addend") {
+  using Bits = std::vector<std::uint16_t>;
+  const Dims images{8, 64, 28, 28};
+  const auto halves = [](const Dims& dims, double number) {
+    std::uint16_t bits = 0;
+    store_number(f16, number, &bits);
+    return Bits(element_count(dims), bits);
+  };
+  Context context;
+  for (const std::int64_t taps : {1, 3}) {
+    const Dims filters{64, 64, taps, taps};
+    Graph g(f16);
+    const Value z = g.input("z", {8, 64, 29 - taps, 29 - taps}, channels_last);
+    const Value x = g.input("x", images, channels_last);
+    g.update(z, g.relu(g.add(g.conv(x, g.input("w", filters, channels_last)), z)));
+    const Plan plan = compile(context, g);
+    INFO(plan.report().text());
+
+    // The convolution alone is 73,728, which f16 cannot hold.
+    const test::DeviceBuffer<std::uint16_t> w(halves(filters, taps == 1 ? 1152 : 128));
+    for (const double pixel : {1.0, std::nan("")}) {
+      const test::DeviceBuffer<std::uint16_t> input(halves(images, pixel));
+      const test::DeviceBuffer<std::uint16_t> sum(halves(z.dims(), -60000));
+      plan.run(context, {{"x", input.data()}, {"w", w.data()}, {"z", sum.data()}});
+      const Bits got = sum.read();
+      CHECK(std::all_of(got.begin(), got.end(), [&](std::uint16_t bits) {
+        return std::isnan(pixel) ? std::isnan(load_number(f16, &bits))
+                                 : load_number(f16, &bits) == 13728;
+      }));
+    }
   }
 }
 
