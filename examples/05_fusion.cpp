@@ -36,8 +36,7 @@ ck::Report dense_layer(ck::Context& context, ck::DataType type, const Pointers& 
 
   // Mixed precision: a 16-bit graph may hold 16 bits between its operations, as frameworks do.
   const auto policy = ck::Policy{}.intermediates(ck::Intermediates::narrow);
-  const ck::Plan plan =
-      ck::compile(context, graph, policy);  // Once. Then run it as often as you like.
+  const ck::Plan plan = ck::compile(context, graph, policy);  // Once, for any number of runs.
   plan.run(context, {{x, data.x}, {w, data.w}, {bias, data.bias}, {y, data.y}});
   // [/graph]
   return plan.report();

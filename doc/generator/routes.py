@@ -32,8 +32,9 @@ def report_of(tool: Tool, card: str, problem: str) -> dict[str, Any]:
         report: dict[str, Any] = json.loads(done.stdout)["cases"][0]["report"]
     except (ValueError, LookupError) as error:
         raise DocError(f"no report for '{problem}' on {card}: {done.stdout}") from error
-    if report["warnings"]:
-        raise DocError(f"the table needs the tool of the volta stack: {report['warnings'][0]}")
+    for warning in report["warnings"]:
+        if "without tensor cores" not in warning:
+            raise DocError(f"the table needs the tool of the volta stack: {warning}")
     return report
 
 

@@ -2,12 +2,21 @@
 
 #include <doctest/doctest.h>
 
+#include <sstream>
+
 #include "core/names.hpp"
 #include "core/text_file.hpp"
 #include "support/errors.hpp"
 
 namespace cudnnkit::detail {
 namespace {
+
+TEST_CASE("sizes and types print as messages spell them") {
+  std::ostringstream out;
+  out << bf16 << Dims{2, 3};
+  CHECK(out.str() == "bf16[2,3]");
+  CHECK(to_string(f64) + to_string(Dims{}) == "f64[]");
+}
 
 TEST_CASE("messages are composed from values") {
   CHECK(cat("x ", f16, Dims{2, 3}, " ", 7, " ", 0.123456) == "x f16[2,3] 7 0.1235");
