@@ -28,7 +28,8 @@ option_of() {
 }
 
 # usage: build_variant NAME OPTION...
-# Builds $scratch/NAME, by default on the default stack's libraries. Prints only faults.
+# Builds $scratch/NAME, by default on the default stack's libraries, and only $TARGET if that is set.
+# Prints only faults.
 build_variant() {
   local folder=$scratch/$1 output
   shift
@@ -40,7 +41,7 @@ build_variant() {
       return 1
     }
   fi
-  ninja -C "$folder" --quiet -k 10
+  ninja -C "$folder" --quiet -k 10 "${TARGET:-all}"
 }
 
 # usage: fetch_wheel NAME==VERSION

@@ -16,7 +16,6 @@ import torch
 import torchvision
 from safetensors.torch import save_file
 
-
 Result = Dict[str, Any]
 
 

@@ -67,6 +67,19 @@ foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests, 'slow': slow_tes
   endforeach
 endforeach
 
+# The host tests that start threads, for a build with ThreadSanitizer.
+executable(
+  'thread_tests',
+  'support/host_main.cpp',
+  'glue/parallel_test.cpp',
+  'robustness/planning_threads_test.cpp',
+  'store/store_test.cpp',
+  link_with: test_support,
+  dependencies: test_dep,
+  override_options: quick_build,
+  build_by_default: false,
+)
+
 foreach name, sources : gpu_programs
   program = executable(
     name,

@@ -1,9 +1,10 @@
 #!/usr/bin/env bash
-# The host suite under ThreadSanitizer.
+# The host tests that start threads, under ThreadSanitizer.
 source .ci/common.sh
 
-build_variant threads -Db_sanitize=thread -Dexamples=disabled -Doptimization=1 -Dcpp_args=-g1
+TARGET=test/thread_tests build_variant threads -Db_sanitize=thread -Dexamples=disabled \
+  -Doptimization=1 -Dcpp_args=-g1
 export TSAN_OPTIONS=halt_on_error=1
 # cuDNN asks for the local time. With no TZ, glibc reallocates under a lock that TSan cannot see.
 export TZ=UTC
-with_fixed_addresses meson test -C "$scratch/threads" --suite host --print-errorlogs -t 10
+with_fixed_addresses "$scratch/threads/test/thread_tests"

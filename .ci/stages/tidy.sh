@@ -10,8 +10,11 @@ database=$scratch/tidy
 mkdir -p "$database"
 jq 'unique_by(.file)' "$default_build/compile_commands.json" >"$database/compile_commands.json"
 
+# From version 22 it skips system headers, which more than halves its time. It would warn of
+# doctest's __COUNTER__, and of what GCC 12's std::stable_sort calls.
 # clang-tidy borrows a neighbour's flags for a file that this build leaves out, like the fuzzer's.
 # The PyTorch example and the comparison with cudnn-frontend need headers that are not installed.
 sources '*.cpp' ':!examples/*pytorch*' ':!bench/*frontend*' |
-  xargs -0 -P "$(nproc)" -n 1 clang-tidy --quiet -p "$database" 2>&1 |
+  xargs -0 -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$database" \
+    --extra-arg=-Wno-c2y-extensions --extra-arg=-Wno-deprecated-declarations 2>&1 |
   sed '/^[0-9]* warnings\{0,1\} generated\.$/d'

@@ -37,7 +37,7 @@ void add_adam(ck::Graph& g, Optimizer& optimizer, const std::vector<Parameter>& 
   const auto running_average = [&](const std::string& name, const ck::Dims& dims, double decay,
                                    const Value& sample) {
     const Value old = add_state(g, optimizer, name, dims);
-    const Value average = g.add(g.mul(old, g.literal(decay)), g.mul(sample, g.literal(1 - decay)));
+    Value average = g.add(g.mul(old, g.literal(decay)), g.mul(sample, g.literal(1 - decay)));
     g.update(old, average);
     return average;
   };

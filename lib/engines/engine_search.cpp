@@ -213,7 +213,7 @@ std::optional<backend::ExecutionPlan> EngineSearch::next() {
     waiting_.erase(waiting_.begin());
     if (request_.cannot_load_kernels && candidate.facts.compiles_at_run_time()) continue;
     try {
-      const backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
+      backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
       // cuDNN has been seen to ask for absurd amounts.
       constexpr std::size_t absurd = std::size_t{1} << 40;
       if (plan.workspace_size() <= std::min(request_.policy.max_workspace(), absurd)) return plan;

@@ -66,7 +66,8 @@ class Planning {
 
   // False if some region has no solution.
   bool solve() {
-    if ((failure_ = too_large(regions_, buffers_, tops_))) {
+    failure_ = too_large(regions_, buffers_, tops_);
+    if (failure_) {
       too_large_ = true;
       return false;
     }

@@ -90,7 +90,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::change_layout{
+constexpr Strategy strategy::change_layout{
     When::always,
     propose,
     {StrategyId::order_epilogue, StrategyId::engine, StrategyId::matmul_as_conv}};

@@ -24,6 +24,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::flatten_batch{When::required, propose};
+constexpr Strategy strategy::flatten_batch{When::required, propose};
 
 }  // namespace cudnnkit::detail

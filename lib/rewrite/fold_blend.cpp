@@ -12,6 +12,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::fold_blend{When::always, propose, {StrategyId::engine}};
+constexpr Strategy strategy::fold_blend{When::always, propose, {StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

@@ -12,6 +12,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::fold_large_scaling{When::if_nothing_else, propose, {StrategyId::engine}};
+constexpr Strategy strategy::fold_large_scaling{
+    When::if_nothing_else, propose, {StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

@@ -27,6 +27,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::lift_conv{When::required, propose};
+constexpr Strategy strategy::lift_conv{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -103,7 +103,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::matmul_as_conv{
+constexpr Strategy strategy::matmul_as_conv{
     When::always, propose, {StrategyId::order_epilogue, StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

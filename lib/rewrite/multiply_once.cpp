@@ -19,6 +19,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::multiply_once{When::required, propose};
+constexpr Strategy strategy::multiply_once{When::required, propose};
 
 }  // namespace cudnnkit::detail

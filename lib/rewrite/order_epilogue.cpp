@@ -109,6 +109,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::order_epilogue{When::always, propose, {StrategyId::precompiled_engine}};
+constexpr Strategy strategy::order_epilogue{
+    When::always, propose, {StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

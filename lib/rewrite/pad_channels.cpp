@@ -37,7 +37,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::pad_channels{
+constexpr Strategy strategy::pad_channels{
     When::always, propose, {StrategyId::order_epilogue, StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

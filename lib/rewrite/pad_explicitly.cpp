@@ -47,7 +47,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::pad_explicitly{
+constexpr Strategy strategy::pad_explicitly{
     When::always, propose, {StrategyId::engine, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

@@ -50,6 +50,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::relabel_matmul{When::required, propose};
+constexpr Strategy strategy::relabel_matmul{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -22,6 +22,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::repack_filter{When::required, propose};
+constexpr Strategy strategy::repack_filter{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -20,7 +20,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::round_result{
+constexpr Strategy strategy::round_result{
     When::always,
     propose,
     {StrategyId::sum_in_f32, StrategyId::engine, StrategyId::matmul_as_conv,

@@ -32,6 +32,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::skip_empty{When::required, propose};
+constexpr Strategy strategy::skip_empty{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -12,6 +12,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_after_head{When::always, propose, StrategySet::all()};
+constexpr Strategy strategy::split_after_head{When::always, propose, StrategySet::all()};
 
 }  // namespace cudnnkit::detail

@@ -20,7 +20,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_after_prefix{
+constexpr Strategy strategy::split_after_prefix{
     When::always, propose, {StrategyId::order_epilogue, StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

@@ -65,6 +65,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_batch{When::required, propose};
+constexpr Strategy strategy::split_batch{When::required, propose};
 
 }  // namespace cudnnkit::detail

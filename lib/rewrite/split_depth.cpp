@@ -11,7 +11,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_depth{
+constexpr Strategy strategy::split_depth{
     When::tuning,
     propose,
     {StrategyId::engine, StrategyId::matmul_as_conv, StrategyId::change_layout}};

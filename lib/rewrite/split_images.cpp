@@ -27,6 +27,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_images{When::always, propose, {StrategyId::engine}};
+constexpr Strategy strategy::split_images{When::always, propose, {StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

@@ -61,6 +61,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_long_sum{When::always, propose, StrategySet::all()};
+constexpr Strategy strategy::split_long_sum{When::always, propose, StrategySet::all()};
 
 }  // namespace cudnnkit::detail

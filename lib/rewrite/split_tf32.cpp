@@ -52,7 +52,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_tf32{
+constexpr Strategy strategy::split_tf32{
     When::always, propose, {StrategyId::engine, StrategyId::matmul_as_conv}};
 
 }  // namespace cudnnkit::detail

@@ -24,7 +24,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_thin{
+constexpr Strategy strategy::split_thin{
     When::always, propose, {StrategyId::matmul_as_conv, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

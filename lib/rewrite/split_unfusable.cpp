@@ -18,6 +18,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::split_unfusable{When::required, propose};
+constexpr Strategy strategy::split_unfusable{When::required, propose};
 
 }  // namespace cudnnkit::detail

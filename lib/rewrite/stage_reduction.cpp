@@ -48,6 +48,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::stage_reduction{When::always, propose, {StrategyId::glue}};
+constexpr Strategy strategy::stage_reduction{When::always, propose, {StrategyId::glue}};
 
 }  // namespace cudnnkit::detail

@@ -28,6 +28,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::sum_in_f32{When::always, propose, {StrategyId::precompiled_engine}};
+constexpr Strategy strategy::sum_in_f32{When::always, propose, {StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

@@ -15,9 +15,9 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::widen{When::if_nothing_else,
-                               propose,
-                               {StrategyId::engine, StrategyId::matmul_as_conv,
-                                StrategyId::pad_explicitly, StrategyId::change_layout}};
+constexpr Strategy strategy::widen{When::if_nothing_else,
+                                   propose,
+                                   {StrategyId::engine, StrategyId::matmul_as_conv,
+                                    StrategyId::pad_explicitly, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

@@ -15,6 +15,6 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-const Strategy strategy::widen_missing_type{When::required, propose};
+constexpr Strategy strategy::widen_missing_type{When::required, propose};
 
 }  // namespace cudnnkit::detail

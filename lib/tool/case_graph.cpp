@@ -78,7 +78,7 @@ class CaseBuilder {
     const Named a = given("a");
     const Named b = given("b");
     const Value first = input(a);
-    const Value c = graph_.matmul(first, input(b));
+    Value c = graph_.matmul(first, input(b));
     inferred("c", c.dims(), cat(a, " and ", b));
     return c;
   }
@@ -115,7 +115,7 @@ class CaseBuilder {
     const Named x = given("x");
     const Named axes = given("axes");
     const ReduceMode mode = fields_.named<ReduceMode>("mode").value_or(ReduceMode::sum);
-    const Value y = graph_.reduce(mode, input(x), axes.dims);
+    Value y = graph_.reduce(mode, input(x), axes.dims);
     inferred("y", y.dims(), cat(x, " and ", axes));
     return y;
   }

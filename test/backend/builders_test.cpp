@@ -77,7 +77,7 @@ TEST_CASE("of the 24 packed orders of a filter, only the two that cuDNN reads ar
     for (const ConvBuilder& builder : {ConvBuilder::forward(x, w, y), ConvBuilder::dgrad(y, w, x),
                                        ConvBuilder::wgrad(x, y, w)}) {
       if (order == Dims{0, 1, 2, 3} || order == Dims{0, 2, 3, 1}) {
-        CHECK_NOTHROW(builder.build());
+        CHECK(builder.build().raw() != nullptr);
       } else {
         refused(builder, {"filter w", "misread", "channels_last", "repack"});
       }
@@ -93,8 +93,9 @@ TEST_CASE("each pointwise mode becomes a different one of cuDNN's") {
     std::vector<Tensor> operands;
     while (operands.size() < detail::operand_count(mode))
       operands.push_back(tensor("x", {2, 8, 8}));
-    CHECK_NOTHROW(
-        PointwiseBuilder(Pointwise(mode).axis(1), operands, tensor("y", {2, 8, 8})).build());
+    CHECK(
+        PointwiseBuilder(Pointwise(mode).axis(1), operands, tensor("y", {2, 8, 8})).build().raw() !=
+        nullptr);
     modes.insert(detail::to_cudnn(mode));
   }
   CHECK(modes.size() == count);

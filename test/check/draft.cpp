@@ -90,8 +90,8 @@ std::string Draft::name(const char* stem) { return detail::cat(stem, ++names_); 
 Term Draft::input(const Dims& dims) {
   const Storage placed = storage(dims, Use::read);
   const bool constant = chance(0.2);
-  const Term term{constant ? graph_.constant(name("k"), dims, placed)
-                           : graph_.input(name("in"), dims, placed)};
+  Term term{constant ? graph_.constant(name("k"), dims, placed)
+                     : graph_.input(name("in"), dims, placed)};
   if (!constant && !detail::overlaps_itself(dims, placed.layout().strides(dims))) {
     updatable_.push_back(term.value);
   }
@@ -129,12 +129,12 @@ Term Draft::earlier() { return terms_[between(0, terms_.size() - 1)]; }
 Value Draft::update_target(const Dims& dims) {
   for (auto target = updatable_.begin(); target != updatable_.end(); ++target) {
     if (target->dims() != dims || chance(0.3)) continue;
-    const Value chosen = *target;
+    Value chosen = *target;
     updatable_.erase(target);
     return chosen;
   }
   const Storage placed = storage(dims, Use::written);
-  const Value target = graph_.input(name("state"), dims, placed);
+  Value target = graph_.input(name("state"), dims, placed);
   remember({target});
   return target;
 }

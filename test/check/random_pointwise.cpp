@@ -46,8 +46,7 @@ Term unary(Draft& draft, Pointwise op, const Term& x) {
     case Mode::index: {
       if (x.dims().empty()) return x;
       const std::int64_t axis = draft.between(0, x.dims().size() - 1);
-      const Term index{graph.pointwise(op.axis(axis), x.value),
-                       static_cast<double>(x.dims()[axis])};
+      Term index{graph.pointwise(op.axis(axis), x.value), static_cast<double>(x.dims()[axis])};
       if (index.size > 1000) return x;
       if (draft.chance(0.3)) return index;
       return {graph.add(x.value, draft.tamed(index).value), x.size + 3};

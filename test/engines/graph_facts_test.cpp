@@ -134,7 +134,8 @@ TEST_CASE("first_plan needs no heuristics that would crash, and their builder re
            .build()});
   CHECK(first_plan(graph).config().engine().index() >= 0);
   if (detail::cudnn_version() < detail::Version{9, 19, 0}) {
-    CHECK_THROWS_WITH(HeuristicsBuilder(graph).build(), doctest::Contains("first_plan"));
+    CHECK_THROWS_WITH(static_cast<void>(HeuristicsBuilder(graph).build()),
+                      doctest::Contains("first_plan"));
   } else {
     CHECK_FALSE(HeuristicsBuilder(graph).build().configs().empty());
   }
