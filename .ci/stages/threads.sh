@@ -3,8 +3,12 @@
 source .ci/common.sh
 
 TARGET=test/thread_tests build_variant threads -Db_sanitize=thread -Dexamples=disabled \
-  -Doptimization=1 -Dcpp_args=-g1
+  -Doptimization=0 -Dcpp_args=-g1
 export TSAN_OPTIONS=halt_on_error=1
 # cuDNN asks for the local time. With no TZ, glibc reallocates under a lock that TSan cannot see.
 export TZ=UTC
-with_fixed_addresses "$scratch/threads/test/thread_tests"
+# Each file gets a process, as in the suite: cuDNN's answers for one card can depend on the card that
+# it was asked about first.
+for file in parallel_test planning_threads_test store_test; do
+  with_fixed_addresses "$scratch/threads/test/thread_tests" "--source-file=*/$file.cpp"
+done
