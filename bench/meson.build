@@ -41,7 +41,7 @@ executable(
 
 executable(
   'cudnnkit-resnet-bench',
-  files('../examples/11_resnet/network.cpp', '../examples/11_resnet/safetensors.cpp', 'resnet.cpp'),
+  files('../examples/11_resnet/network.cpp', '../examples/support/safetensors.cpp', 'resnet.cpp'),
   dependencies: [internals_dep, cli11_dep],
   build_by_default: false,
 )

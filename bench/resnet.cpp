@@ -43,10 +43,10 @@ double milliseconds_of(const example::CudaGraph& graph, cudaStream_t stream) {
 }
 
 nlohmann::json measure(const Options& options) {
-  resnet::Tensors tensors = resnet::read_safetensors(options.weights);
+  example::Tensors tensors = example::read_safetensors(options.weights);
   // The file has the images' sizes in the order in which they lie in memory.
-  const resnet::Tensor& images = tensors["images"] =
-      resnet::read_safetensors(options.images).at("images");
+  const example::Tensor& images = tensors["images"] =
+      example::read_safetensors(options.images).at("images");
   const ck::Dims& given = images.dims;
   const resnet::Images input =
       options.nchw ? resnet::Images{given, ck::packed}

@@ -30,7 +30,7 @@ struct Options {
 };
 
 std::vector<float> classify(const ck::Graph& graph, const ck::Policy& policy,
-                            const resnet::Tensors& tensors) {
+                            const example::Tensors& tensors) {
   example::require_gpu();
   ck::Context context;
   const ck::Plan plan = ck::compile(context, graph, policy);
@@ -67,17 +67,17 @@ void print_best(const std::vector<float>& logits, std::size_t count) {
     std::cout << "class " << index << " logit " << logits[index] << '\n';
 }
 
-ck::Graph graph_for(const Options& options, const resnet::Tensors& tensors) {
+ck::Graph graph_for(const Options& options, const example::Tensors& tensors) {
   try {
     const resnet::Images images{tensors.at("images").dims, {ck::f32, ck::channels_last}};
     return resnet::build_network(tensors, options.true_f32 ? ck::f32 : ck::f16, images);
   } catch (const std::exception& error) {
-    throw resnet::BadFile(options.weights, error.what());
+    throw example::BadFile(options.weights, error.what());
   }
 }
 
 int run(const Options& options) {
-  resnet::Tensors tensors = resnet::read_safetensors(options.weights);
+  example::Tensors tensors = example::read_safetensors(options.weights);
   tensors["images"] = resnet::read_image(options.image);
   const ck::Graph graph = graph_for(options, tensors);
 

@@ -3,7 +3,7 @@ resnet = executable(
   'image.cpp',
   'main.cpp',
   'network.cpp',
-  'safetensors.cpp',
+  '../support/safetensors.cpp',
   dependencies: [cudnnkit_dep, cli11_dep, json_dep],
 )
 

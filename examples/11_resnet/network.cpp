@@ -11,7 +11,8 @@ namespace ck = cudnnkit;
 
 class Builder {
  public:
-  Builder(const Tensors& parameters, ck::DataType type) : parameters_(parameters), graph_(type) {}
+  Builder(const example::Tensors& parameters, ck::DataType type)
+      : parameters_(parameters), graph_(type) {}
 
   ck::Graph build(const Images& images) && {
     ck::Value x = graph_.input("images", images.dims, images.storage);
@@ -70,13 +71,14 @@ class Builder {
     return graph_.constant(name, found->second.dims, found->second.type);
   }
 
-  const Tensors& parameters_;
+  const example::Tensors& parameters_;
   ck::Graph graph_;
 };
 
 }  // namespace
 
-ck::Graph build_network(const Tensors& parameters, ck::DataType type, const Images& images) {
+ck::Graph build_network(const example::Tensors& parameters, ck::DataType type,
+                        const Images& images) {
   return Builder(parameters, type).build(images);
 }
 

@@ -2,7 +2,7 @@
 
 #include <cudnnkit/graph.hpp>
 
-#include "safetensors.hpp"
+#include "../support/safetensors.hpp"
 
 namespace resnet {
 
@@ -17,7 +17,7 @@ struct Images {
 /// constants under their own names, and only their types and sizes are read.
 /// Throws std::invalid_argument for a missing tensor, and cudnnkit::Error for sizes that do not
 /// fit.
-cudnnkit::Graph build_network(const Tensors& parameters, cudnnkit::DataType type,
+cudnnkit::Graph build_network(const example::Tensors& parameters, cudnnkit::DataType type,
                               const Images& images);
 
 }  // namespace resnet

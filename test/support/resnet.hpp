@@ -10,9 +10,9 @@ namespace cudnnkit::test {
 enum class Norms { folded, in_graph };
 
 // The types and sizes of a ResNet-50's parameters, with no contents.
-inline resnet::Tensors resnet50_parameters(Norms norms, DataType weights, DataType vectors) {
+inline example::Tensors resnet50_parameters(Norms norms, DataType weights, DataType vectors) {
   constexpr std::int64_t width = 64;
-  resnet::Tensors all;
+  example::Tensors all;
   const auto layer = [&](const std::string& conv, const std::string& norm, const Dims& filter) {
     all[conv + ".weight"] = {weights, filter, {}};
     if (norms == Norms::folded) all[conv + ".bias"] = {vectors, {filter[0]}, {}};

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-namespace resnet {
+namespace example {
 
 /// A file that cannot be used. The message names it and says why.
 class BadFile : public std::runtime_error {
@@ -28,4 +28,4 @@ using Tensors = std::map<std::string, Tensor>;
 /// The floating-point tensors of a safetensors file, by name. Throws BadFile.
 Tensors read_safetensors(const std::string& path);
 
-}  // namespace resnet
+}  // namespace example

@@ -5,7 +5,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-namespace resnet {
+namespace example {
 namespace {
 
 namespace ck = cudnnkit;
@@ -84,4 +84,4 @@ Tensors read_safetensors(const std::string& path) {
   return tensors;
 }
 
-}  // namespace resnet
+}  // namespace example
