@@ -34,6 +34,7 @@ cudnnkit_objects = static_library(
     '-DCUDNNKIT_VERSION="@0@"'.format(meson.project_version()),
     '-DCUDNNKIT_DOC_DIR="@0@"'.format(doc_path),
   ],
+  cpp_pch: 'pch/common.hpp',
   include_directories: cudnnkit_include,
   dependencies: [cudnn_dep, cudart_dep, json_dep, cudnnkit_private_deps],
   gnu_symbol_visibility: 'inlineshidden',

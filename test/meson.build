@@ -39,6 +39,7 @@ test_support = static_library(
   'test-support',
   'support/runner.cpp',
   '../examples/11_resnet/network.cpp',
+  catalogue,
   dependencies: test_dep,
   override_options: quick_build,
 )
@@ -48,6 +49,7 @@ foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests, 'slow': slow_tes
     suite + '_tests',
     suite == 'host' ? 'support/host_main.cpp' : 'support/gpu_main.cpp',
     sources,
+    cpp_pch: 'pch/tests.hpp',
     link_with: test_support,
     dependencies: test_dep,
     override_options: quick_build,

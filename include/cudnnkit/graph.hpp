@@ -2,20 +2,30 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cudnnkit/attention.hpp>
 #include <cudnnkit/conv.hpp>
 #include <cudnnkit/data_type.hpp>
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/export.hpp>
 #include <cudnnkit/layout.hpp>
+#include <cudnnkit/norm.hpp>
 #include <cudnnkit/pointwise.hpp>
 #include <cudnnkit/pool.hpp>
 #include <cudnnkit/reduce.hpp>
+#include <cudnnkit/resize.hpp>
+#include <cudnnkit/value.hpp>
 #include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+#include <vector>
 
 namespace cudnnkit {
+
+namespace backend {
+class OperationGraph;
+class Tensor;
+}  // namespace backend
 
 namespace detail {
 struct Access;
@@ -45,41 +55,16 @@ class Storage {
   std::size_t alignment_ = 16;
 };
 
-/// A tensor of one graph. It is cheap to copy, and may outlive the graph to bind a plan.
-class Value {
- public:
-  /// Belongs to no graph; using it is an error.
-  Value() = default;
-
-  const Dims& dims() const& { return dims_; }
-  /// By value, so that `for (auto size : graph.relu(x).dims())` is safe.
-  Dims dims() && { return dims_; }
-  /// For an input, an output or a cast, its own. For any other result, the widest among the inputs
-  /// that it came from; for a number, f32.
-  DataType type() const { return type_; }
-  /// The user's, or such as "conv#3", as reports and errors give it.
-  const std::string& name() const { return name_; }
-
- private:
-  friend struct detail::Access;
-
-  Value(std::uint64_t graph, std::size_t id, std::string name, DataType type, const Dims& dims)
-      : graph_(graph), id_(id), name_(std::move(name)), type_(type), dims_(dims) {}
-
-  std::uint64_t graph_ = 0;
-  std::size_t id_ = 0;
-  std::string name_;
-  DataType type_ = f32;
-  Dims dims_;
-};
-
 /// A computation as plain data: building one needs no GPU. Each call checks its operands, and on
 /// a mistake throws invalid_problem and leaves the graph as it was.
 ///
 /// Intermediates are held in f32, or f64 if an operand is f64. One that feeds a matmul or a
 /// convolution is first rounded to the widest type among the inputs that both operands came from.
 /// `Intermediates::narrow` allows more rounding, which 16-bit networks need to be fast.
-/// A negative axis counts from the last.
+///
+/// Pointwise operations, reductions and those that move data take integers, booleans and FP8 too.
+/// Arithmetic on 32- and 64-bit integers is in f64, and the 8-bit types take the type that they
+/// meet. A negative axis counts from the last.
 class CUDNNKIT_API Graph {
  public:
   /// `type` is the default for inputs and outputs.
@@ -105,7 +90,8 @@ class CUDNNKIT_API Graph {
   /// Updates `input` to alpha * value + beta * input. With beta 0 the old contents are not read.
   void accumulate(const Value& input, const Value& value, double alpha, double beta);
 
-  /// [..., M, K] by [..., K, N]. Leading sizes broadcast as in NumPy.
+  /// [..., M, K] by [..., K, N]. Leading sizes broadcast as in NumPy. Here and in a convolution,
+  /// two int8 or FP8 operands give an f32 result, which `mul` or `scale` can then scale.
   Value matmul(const Value& a, const Value& b);
   /// x [N, C, spatial] with w [K, C/groups, spatial], for 1 to 3 spatial dimensions.
   Value conv(const Value& x, const Value& w, const Conv& conv = {});
@@ -113,6 +99,10 @@ class CUDNNKIT_API Graph {
   Value dgrad(const Value& dy, const Value& w, const Dims& x_dims, const Conv& conv = {});
   /// The gradient of a convolution's w, whose sizes are `w_dims`.
   Value wgrad(const Value& x, const Value& dy, const Dims& w_dims, const Conv& conv = {});
+  /// x [N, C, spatial] with w [C, K/groups, spatial], as PyTorch's. `output_padding` adds to the
+  /// end of each spatial axis, and is less than the stride. It runs as a `dgrad`.
+  Value conv_transpose(const Value& x, const Value& w, const Conv& conv = {},
+                       const Dims& output_padding = {0});
 
   /// Any pointwise mode. Operands broadcast as in NumPy.
   Value pointwise(const Pointwise& op, const Value& a);
@@ -140,9 +130,54 @@ class CUDNNKIT_API Graph {
   Value reduce(ReduceMode mode, const Value& x, const Dims& axes);
   /// Over every axis.
   Value reduce(ReduceMode mode, const Value& x);
+  /// The int64 position of the first largest or smallest element along an axis, which stays with
+  /// size 1. A NaN counts as both.
+  Value argmax(const Value& x, std::int64_t axis);
+  Value argmin(const Value& x, std::int64_t axis);
   Value pool(const Value& x, const Pool& pool);
   /// The gradient of a pooling's x.
   Value pool_backward(const Value& dy, const Value& x, const Pool& pool);
+  /// Where the first maximum of each window is: an int64 that counts through one channel of one
+  /// sample.
+  Value max_pool_indices(const Value& x, const Pool& pool);
+  /// x [N, C, spatial] interpolated to other spatial sizes.
+  Value resize(const Value& x, const Dims& sizes, const Resize& resize);
+
+  /// (x - mean) * inverse variance * scale + bias, with the statistics of x itself.
+  Norm::Result norm(const Value& x, const Norm& norm, const Norm::Affine& affine = {});
+  /// The two usual cases, over the last axis.
+  Value layer_norm(const Value& x, const Value& scale, const Value& bias, double epsilon = 1e-5) {
+    return norm(x, Norm(NormMode::layer).epsilon(epsilon), {scale, bias}).y;
+  }
+  Value rms_norm(const Value& x, const Value& scale, double epsilon = 1e-5) {
+    return norm(x, Norm(NormMode::rms).epsilon(epsilon), {scale}).y;
+  }
+  /// For inference, with the running statistics. If they and the rest are constants, then
+  /// `Intermediates::narrow` folds it into a convolution before it.
+  Value batch_norm(const Value& x, const Norm::Running& running, const Norm::Affine& affine = {},
+                   double epsilon = 1e-5);
+  /// With the statistics of x. It also updates the running ones, which must be inputs.
+  Norm::Result batch_norm_training(const Value& x, const Norm::Running& running,
+                                   const Norm::Affine& affine = {}, double epsilon = 1e-5);
+  /// The gradients of `norm` or `batch_norm_training`, from the statistics that it gave.
+  Norm::Gradients norm_backward(const Value& dy, const Value& x, const Norm& norm,
+                                const Norm::Statistics& statistics,
+                                const std::optional<Value>& scale = {});
+
+  /// softmax(q k^T * scale) v, with q [B, H, Sq, D], k [B, Hk, Skv, D] and v [B, Hk, Skv, Dv]. Hk
+  /// divides H. The operands are rounded as a matmul's are, and the weights and the result to the
+  /// same type. A query that sees no key gives zeros, and zero gradients.
+  Attention::Result attention(const Value& q, const Value& k, const Value& v,
+                              const Attention& options = {});
+  /// Takes the same operands and options, and what `attention` gave for them.
+  Attention::Gradients attention_backward(const Value& d_o, const Value& q, const Value& k,
+                                          const Value& v, const Attention::Result& forward,
+                                          const Attention& options = {});
+
+  /// Zeroes each element with this probability, and divides the rest by 1 - probability. The seed
+  /// is one whole number, such as a scalar. The mask depends only on it and on the sizes, so
+  /// dropout of dy with the same seed is the gradient.
+  Value dropout(const Value& x, double probability, const Value& seed);
   /// Both subtract the maximum first, so large inputs do not overflow.
   Value softmax(const Value& x, std::int64_t axis);
   Value log_softmax(const Value& x, std::int64_t axis);
@@ -156,9 +191,32 @@ class CUDNNKIT_API Graph {
   Value transpose(const Value& x);
   /// Axis i of the result is axis order[i] of x, with no copy.
   Value transpose(const Value& x, const Dims& order);
-  /// Elements begin, begin + step, ... before `end` along one axis, with no copy.
+  /// Elements begin, begin + step, ... before `end` along one axis, with no copy. A negative step
+  /// copies, and `end` may then be -1, to take element 0.
   Value slice(const Value& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
               std::int64_t step = 1);
+
+  /// Joins values along one axis. Their producers write straight into the result where they can.
+  Value concat(const std::vector<Value>& parts, std::int64_t axis);
+  /// Adds elements of `value` before and after x. Each list has one count for each axis.
+  Value pad(const Value& x, const Dims& before, const Dims& after, double value = 0);
+  /// The slices of x that `indices` name along an axis, as in an embedding. The sizes of `indices`
+  /// take the place of that axis. An index out of range, or negative, gives zeros.
+  Value gather(const Value& x, const Value& indices, std::int64_t axis = 0);
+  /// The gradient of a gather's x, whose sizes are `x_dims`.
+  Value gather_backward(const Value& dy, const Value& indices, const Dims& x_dims,
+                        std::int64_t axis = 0);
+  /// x with `slice` written over it along an axis, from a position that is given at run time, as a
+  /// scalar or in device memory. What would fall outside x is left out. If the result updates x,
+  /// and nothing else reads x, only the slice is written.
+  Value write_slice(const Value& x, const Value& slice, std::int64_t axis, const Value& position);
+
+  /// A graph of the builders as one node: on an engine if one takes it as given, and else through
+  /// the fallbacks. Each value is converted to the type and layout of its tensor; one for a
+  /// by-value tensor is a scalar or a literal. Returns a value for each of `outputs`.
+  std::vector<Value> apply(const backend::OperationGraph& graph,
+                           const std::vector<std::pair<backend::Tensor, Value>>& inputs,
+                           const std::vector<backend::Tensor>& outputs);
 
  private:
   friend struct detail::Access;

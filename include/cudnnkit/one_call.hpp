@@ -33,26 +33,4 @@ CUDNNKIT_API Plan dgrad(Context& context, const View& dy, const View& w, const V
 CUDNNKIT_API Plan wgrad(Context& context, const View& x, const View& dy, const View& dw,
                         const Conv& conv = {}, const Policy& policy = {}, Blend blend = {});
 
-/// The same four with a blend and the default policy. They are templates so that a bare {} in that
-/// place still means a policy.
-template <class = void>
-Plan matmul(Context& context, const View& a, const View& b, const View& c, Blend blend) {
-  return matmul(context, a, b, c, Policy{}, blend);
-}
-template <class = void>
-Plan conv(Context& context, const View& x, const View& w, const View& y, const Conv& geometry,
-          Blend blend) {
-  return conv(context, x, w, y, geometry, Policy{}, blend);
-}
-template <class = void>
-Plan dgrad(Context& context, const View& dy, const View& w, const View& dx, const Conv& geometry,
-           Blend blend) {
-  return dgrad(context, dy, w, dx, geometry, Policy{}, blend);
-}
-template <class = void>
-Plan wgrad(Context& context, const View& x, const View& dy, const View& dw, const Conv& geometry,
-           Blend blend) {
-  return wgrad(context, x, dy, dw, geometry, Policy{}, blend);
-}
-
 }  // namespace cudnnkit

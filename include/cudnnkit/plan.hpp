@@ -44,6 +44,14 @@ class CUDNNKIT_API Binding {
   Binding(std::string scalar, Integer number)
       : Binding(std::move(scalar), static_cast<double>(number)) {}
 
+  /// For a plan that was compiled from a graph of the builders.
+  Binding(const backend::Tensor& tensor, void* pointer);
+  Binding(const backend::Tensor& tensor, const void* pointer);
+  Binding(const backend::Tensor& by_value, double number);
+  template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
+  Binding(const backend::Tensor& by_value, Integer number)
+      : Binding(by_value, static_cast<double>(number)) {}
+
  private:
   friend struct detail::Access;
   enum class Kind { writable, read_only, number };
@@ -53,6 +61,7 @@ class CUDNNKIT_API Binding {
   std::uint64_t graph_;
   std::size_t id_;
   std::optional<std::string> name_;
+  const void* tensor_ = nullptr;  // Its descriptor, which is only compared.
   Kind kind_;
   const void* pointer_ = nullptr;
   double number_ = 0;
@@ -126,6 +135,18 @@ struct CompileResult {
 /// The route that a card would get, from plans that cuDNN finalizes. Needs no GPU.
 /// With no route, the report's `failure` is set. A policy's `route_for` takes the place of `card`.
 [[nodiscard]] CUDNNKIT_API Report explain(const DeviceProfile& card, const Graph& graph,
+                                          const Policy& policy = {});
+
+/// The same three for a graph of the builders, whichever target it was built for. If an engine
+/// takes it as given, meets the policy and is not known to be slow or inexact, that is the route.
+/// Otherwise it gets the fallbacks of a `Graph`, with every tensor rounded to its declared type.
+CUDNNKIT_API Plan compile(Context& context, const backend::OperationGraph& graph,
+                          const Policy& policy = {});
+[[nodiscard]] CUDNNKIT_API CompileResult try_compile(Context& context,
+                                                     const backend::OperationGraph& graph,
+                                                     const Policy& policy = {});
+[[nodiscard]] CUDNNKIT_API Report explain(const DeviceProfile& card,
+                                          const backend::OperationGraph& graph,
                                           const Policy& policy = {});
 
 }  // namespace cudnnkit

@@ -34,6 +34,14 @@ enum class Determinism {
   required,  ///< One plan gives the same bits for the same inputs on every run.
 };
 
+/// Whether graphs like this one will be compiled for other sizes.
+enum class Sizes {
+  fixed,  ///< Kernels are compiled for these very sizes, which makes them fastest.
+  /// No engine that compiles is used, and glue kernels serve any size. A new batch size or length
+  /// then plans in milliseconds, and runs somewhat slower.
+  changing,
+};
+
 /// The means that a policy can forbid.
 enum class Feature {
   runtime_compilation,  ///< cuDNN engines that compile when planned, and glue, which does too.
@@ -79,6 +87,8 @@ class Policy {
   Policy& intermediates(Intermediates value) { return intermediates_ = value, *this; }
   /// Default any.
   Policy& determinism(Determinism value) { return determinism_ = value, *this; }
+  /// Default fixed.
+  Policy& sizes(Sizes value) { return sizes_ = value, *this; }
   /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
   Policy& max_workspace(std::size_t bytes) { return max_workspace_ = bytes, *this; }
   Policy& forbid(Feature feature) { return forbidden_ |= bit(feature), *this; }
@@ -98,6 +108,7 @@ class Policy {
   Precision precision() const { return precision_; }
   Intermediates intermediates() const { return intermediates_; }
   Determinism determinism() const { return determinism_; }
+  Sizes sizes() const { return sizes_; }
   std::size_t max_workspace() const { return max_workspace_; }
   bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
   bool refuses(EngineNote note) const { return (refused_ & bit(note)) != 0; }
@@ -115,6 +126,7 @@ class Policy {
   Precision precision_ = Precision::exact;
   Intermediates intermediates_ = Intermediates::wide;
   Determinism determinism_ = Determinism::any;
+  Sizes sizes_ = Sizes::fixed;
   std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
   unsigned forbidden_ = 0;
   unsigned refused_ = 0;

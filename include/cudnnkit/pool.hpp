@@ -27,10 +27,14 @@ class Pool {
   /// Added after the data. Default: as `padding`.
   Pool& post_padding(const Dims& values) { return post_padding_ = values, *this; }
   Pool& post_padding(std::int64_t value) { return post_padding(Dims{value}); }
+  /// The distance between the elements of a window. Default 1. Only a Graph takes another.
+  Pool& dilation(const Dims& values) { return dilation_ = values, *this; }
+  Pool& dilation(std::int64_t value) { return dilation(Dims{value}); }
 
   PoolMode mode() const { return mode_; }
   const Dims& window() const { return window_; }
   const Dims& stride() const { return stride_; }
+  const Dims& dilation() const { return dilation_; }
   const Dims& padding() const { return padding_; }
   const Dims& post_padding() const { return post_padding_.empty() ? padding_ : post_padding_; }
 
@@ -40,6 +44,7 @@ class Pool {
   Dims stride_;
   Dims padding_{0};
   Dims post_padding_;
+  Dims dilation_{1};
 };
 
 }  // namespace cudnnkit

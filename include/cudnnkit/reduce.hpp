@@ -2,8 +2,18 @@
 
 namespace cudnnkit {
 
-/// How a reduction combines elements. Over no elements a sum is 0, a min +inf and a max -inf,
-/// and a mean is refused.
-enum class ReduceMode { sum, mean, min, max };
+/// How a reduction combines elements. Over no elements a sum or norm is 0, a product 1, a min +inf
+/// and a max -inf, and a mean is refused. Later releases may add modes.
+enum class ReduceMode {
+  sum,
+  mean,
+  min,
+  max,
+  product,
+  abs_max,              ///< The largest magnitude.
+  norm1,                ///< The sum of the magnitudes.
+  norm2,                ///< The root of the sum of the squares.
+  product_of_nonzeros,  ///< Zeros are left out.
+};
 
 }  // namespace cudnnkit

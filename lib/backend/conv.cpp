@@ -1,5 +1,5 @@
-#include "backend/operation_parts.hpp"
-#include "backend/to_cudnn.hpp"
+#include "backend/operation_draft.hpp"
+#include "backend/tensor_state.hpp"
 #include "core/conv_roles.hpp"
 #include "core/names.hpp"
 #include "core/strides.hpp"
@@ -41,6 +41,13 @@ Attributes attributes_of(OperationKind kind) {
           CUDNN_ATTR_OPERATION_CONVOLUTION_FORWARD_Y};
 }
 
+// A vectorized y counts its channels in vectors, where the filters are counted one by one.
+detail::Named in_elements(const Tensor& y) {
+  detail::Named named = detail::named(y);
+  named.dims[1] *= detail::state_of(y).vector_count;
+  return named;
+}
+
 // cuDNN takes a filter's strides only as a hint of which of two layouts it has.
 void check_filter(const std::string& operation, const Tensor& w) {
   const Dims first = packed.strides(w.dims());
@@ -78,8 +85,8 @@ Operation ConvBuilder::build() const {
   const detail::ConvRoles roles = detail::conv_roles(kind_);
   const Conv conv =
       detail::resolve_conv(name, detail::named(tensors_[roles.x]), detail::named(tensors_[roles.w]),
-                           detail::named(tensors_[roles.y]), conv_);
-  detail::check_same_type(name, tensors_[0], tensors_[1]);
+                           in_elements(tensors_[roles.y]), conv_);
+  detail::Checks(name).same_type(tensors_[0], tensors_[1]);
   check_filter(name, tensors_[roles.w]);
   if (beta_ != 0 && tensors_[2].residence() == Residence::virtual_tensor) {
     detail::invalid(
@@ -88,9 +95,9 @@ Operation ConvBuilder::build() const {
   }
 
   // There is no attribute for groups: cuDNN divides the channels of x by those of w.
-  const cudnnDataType_t compute = detail::compute_type_of(tensors_);
+  const DataType compute = compute_type_.value_or(detail::product_compute_type(tensors_));
   Descriptor settings(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, name + " settings");
-  settings.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, compute)
+  settings.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, detail::to_cudnn(compute))
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE,
            conv.mode() == ConvMode::convolution ? CUDNN_CONVOLUTION : CUDNN_CROSS_CORRELATION)
       .set(CUDNN_ATTR_CONVOLUTION_SPATIAL_DIMS, conv.stride().size())
@@ -101,16 +108,18 @@ Operation ConvBuilder::build() const {
       .finalize();
 
   const Attributes attributes = attributes_of(kind_);
-  Descriptor operation(attributes.type, name);
+  detail::OperationDraft operation(attributes.type, name);
   operation.set(attributes.settings, settings);
-  if (compute == CUDNN_DATA_DOUBLE) {
+  if (compute == f64) {
     operation.set(attributes.alpha, alpha_).set(attributes.beta, beta_);
   } else {
     operation.set(attributes.alpha, static_cast<float>(alpha_))
         .set(attributes.beta, static_cast<float>(beta_));
   }
-  return detail::finish_operation(
-      operation, {attributes.first, attributes.second, attributes.output}, tensors_);
+  return operation.reads(attributes.first, tensors_[0])
+      .reads(attributes.second, tensors_[1])
+      .writes(attributes.output, tensors_[2])
+      .finish(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

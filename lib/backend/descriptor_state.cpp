@@ -1,5 +1,6 @@
 #include "backend/descriptor_state.hpp"
 
+#include <atomic>
 #include <cstring>
 
 #include "backend/enum_names.hpp"
@@ -51,8 +52,13 @@ std::vector<std::string> values_text(const Setting& setting) {
   return values;
 }
 
+std::uint64_t next_serial() {
+  static std::atomic<std::uint64_t> last{0};
+  return ++last;
+}
+
 DescriptorState::~DescriptorState() {
-  if (raw != nullptr) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);
+  if (raw != nullptr && !borrowed) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);
 }
 
 const DescriptorState& state_of(const backend::Descriptor& descriptor) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <cudnnkit/backend/descriptor.hpp>
 #include <memory>
 #include <string>
@@ -20,6 +21,8 @@ struct Setting {
 // Each value as C would spell it. Pointers and handles are "(pointer)", descriptors their labels.
 std::vector<std::string> values_text(const Setting& setting);
 
+std::uint64_t next_serial();
+
 struct DescriptorState {
   DescriptorState() = default;
   DescriptorState(const DescriptorState&) = delete;
@@ -27,6 +30,9 @@ struct DescriptorState {
   ~DescriptorState();
 
   cudnnBackendDescriptor_t raw = nullptr;
+  bool borrowed = false;
+  // Unlike an address, it is never used again.
+  std::uint64_t serial = next_serial();
   cudnnBackendDescriptorType_t type{};
   std::string label;
   std::vector<Setting> settings;

@@ -2,6 +2,7 @@
 #include <mutex>
 
 #include "backend/enum_names.hpp"
+#include "backend/graph_state.hpp"
 #include "backend/target_state.hpp"
 #include "core/text.hpp"
 #include "driver/status.hpp"
@@ -23,6 +24,17 @@ void check_choice(const Engine& engine, const std::vector<Knob>& knobs, const Kn
   }
   detail::invalid("engine ", engine.index(), " has no knob ", short_name(choice.type), ". It has ",
                   offered.empty() ? "none" : detail::join(offered), ".");
+}
+
+// Some engines give an empty list of these, and some refuse the question.
+std::vector<Descriptor> optional_parts(const Descriptor& owner, Descriptor::Attribute attribute,
+                                       cudnnBackendDescriptorType_t type) {
+  try {
+    return owner.get_descriptors(attribute, type);
+  } catch (const Error& error) {
+    if (!detail::is_verdict(error.cudnn_status())) throw;
+    return {};
+  }
 }
 
 cudnnBackendHeurMode_t to_cudnn(HeuristicMode mode) {
@@ -56,6 +68,16 @@ std::vector<Knob> Engine::knobs() const {
   return knobs;
 }
 
+std::vector<LayoutInfo> Engine::layouts() const {
+  std::vector<LayoutInfo> layouts;
+  for (const Descriptor& info : optional_parts(descriptor(), CUDNN_ATTR_ENGINE_LAYOUT_INFO,
+                                               CUDNN_BACKEND_LAYOUT_INFO_DESCRIPTOR)) {
+    layouts.push_back({info.get<std::int64_t>(CUDNN_ATTR_LAYOUT_INFO_TENSOR_UID),
+                       info.get_all<cudnnBackendLayoutType_t>(CUDNN_ATTR_LAYOUT_INFO_TYPES)});
+  }
+  return layouts;
+}
+
 Engine EngineBuilder::build() const {
   const std::int64_t count = graph_.engine_count();
   if (index_ < 0 || index_ >= count) {
@@ -66,6 +88,8 @@ Engine EngineBuilder::build() const {
   engine.set(CUDNN_ATTR_ENGINE_OPERATION_GRAPH, graph_.descriptor())
       .set(CUDNN_ATTR_ENGINE_GLOBAL_INDEX, index_);
   detail::set_target(engine, graph_.target());
+  if (const auto& sms = detail::state_of(graph_).recipe.options.sm_count)
+    engine.set(CUDNN_ATTR_ENGINE_SM_COUNT_TARGET, *sms);
   return {engine.finalize(), graph_};
 }
 
@@ -84,6 +108,25 @@ std::vector<KnobChoice> EngineConfig::knob_choices() const {
                        choice.get<std::int64_t>(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE)});
   }
   return choices;
+}
+
+std::vector<IntermediateInfo> EngineConfig::intermediates() const {
+  std::vector<IntermediateInfo> intermediates;
+  std::vector<Descriptor> parts;
+  try {
+    parts = optional_parts(descriptor(), CUDNN_ATTR_ENGINECFG_INTERMEDIATE_INFO,
+                           CUDNN_BACKEND_INTERMEDIATE_INFO_DESCRIPTOR);
+  } catch (const Error& error) {
+    // cuDNN 9.19 declares this descriptor, but cannot create one, and reports a failed allocation.
+    if (error.kind() != ErrorKind::out_of_memory) throw;
+  }
+  for (const Descriptor& info : parts) {
+    intermediates.push_back(
+        {info.get<std::int64_t>(CUDNN_ATTR_INTERMEDIATE_INFO_UNIQUE_ID),
+         static_cast<std::size_t>(info.get<std::int64_t>(CUDNN_ATTR_INTERMEDIATE_INFO_SIZE)),
+         info.get_all<std::int64_t>(CUDNN_ATTR_INTERMEDIATE_INFO_DEPENDENT_DATA_UIDS)});
+  }
+  return intermediates;
 }
 
 EngineConfig EngineConfigBuilder::build() const {
@@ -105,6 +148,8 @@ EngineConfig EngineConfigBuilder::build() const {
 }
 
 Heuristics HeuristicsBuilder::build() const {
+  const detail::OperationGraphState& state = detail::state_of(graph_);
+  if (state.refusal) throw Error(*state.refusal);
   if (const auto fault =
           detail::heuristics_fault(detail::facts_of(graph_), detail::cudnn_version())) {
     detail::fail(ErrorKind::no_route, "heuristics: ", *fault,
@@ -119,6 +164,8 @@ Heuristics HeuristicsBuilder::build() const {
   descriptor.set(CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH, graph_.descriptor())
       .set(CUDNN_ATTR_ENGINEHEUR_MODE, to_cudnn(mode_));
   detail::set_target(descriptor, graph_.target());
+  if (const auto& sms = state.recipe.options.sm_count)
+    descriptor.set(CUDNN_ATTR_ENGINEHEUR_SM_COUNT_TARGET, *sms);
   Heuristics heuristics(descriptor.finalize());
   for (const Descriptor& config : descriptor.get_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS,
                                                              CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {

@@ -39,6 +39,11 @@ constexpr TypeTag type_tags[] = {
     {CUDNN_TYPE_PADDING_MODE, "cudnnPaddingMode_t"},
     {CUDNN_TYPE_CHAR, "char"},
     {CUDNN_TYPE_FRACTION, "cudnnFraction_t"},
+    {CUDNN_TYPE_NORM_MODE, "cudnnBackendNormMode_t"},
+    {CUDNN_TYPE_NORM_FWD_PHASE, "cudnnBackendNormFwdPhase_t"},
+    {CUDNN_TYPE_RNG_DISTRIBUTION, "cudnnRngDistribution_t"},
+    {CUDNN_TYPE_SIGNAL_MODE, "cudnnSignalMode_t"},
+    {CUDNN_TYPE_TENSOR_REORDERING_MODE, "cudnnBackendTensorReordering_t"},
 };
 
 std::string shortened(std::string_view enum_type, std::string_view prefix, std::int64_t value) {
@@ -53,6 +58,22 @@ std::string enum_name(std::string_view enum_type, std::int64_t value) {
     if (enumerator.value == value && enumerator.type == enum_type) return cat(enumerator.name);
   }
   return cat(value);
+}
+
+std::int64_t enum_value(std::string_view name) {
+  for (const Enumerator& enumerator : enumerators) {
+    if (enumerator.name == name) return enumerator.value;
+  }
+  fail(ErrorKind::broken_installation, "the cuDNN headers that this was built with have no ", name,
+       ". Build again with a newer cuDNN.");
+}
+
+std::vector<std::string> enum_names(std::string_view enum_type) {
+  std::vector<std::string> names;
+  for (const Enumerator& enumerator : enumerators) {
+    if (enumerator.type == enum_type) names.emplace_back(enumerator.name);
+  }
+  return names;
 }
 
 std::string_view c_type_of(cudnnBackendAttributeType_t type) {

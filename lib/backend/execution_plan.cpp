@@ -1,5 +1,7 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
+#include "backend/enum_names.hpp"
+#include "backend/graph_state.hpp"
 #include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
@@ -23,7 +25,16 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
   if (target.handle()) scope.emplace(detail::cuda_context_of(*target.handle()));
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "execution plan");
   detail::set_target(plan, target);
-  plan.set(from, source).finalize();
+  plan.set(from, source);
+  if (const auto& cache = detail::state_of(config.graph()).recipe.options.kernel_cache) {
+    detail::with_kernel_cache(*cache, [&](const Descriptor& kernels) {
+      plan.set(detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE"),
+               kernels)
+          .finalize();
+    });
+  } else {
+    plan.finalize();
+  }
   if (target.handle()) detail::watch_for_exit();
   const auto workspace = plan.get<std::int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
   return detail::Access::make<ExecutionPlan>(
@@ -54,7 +65,7 @@ ExecutionPlan::ExecutionPlan(const Descriptor& descriptor,
 
 const EngineConfig& ExecutionPlan::config() const { return state_->config; }
 
-std::size_t ExecutionPlan::workspace_size() const { return state_->workspace; }
+std::size_t ExecutionPlan::workspace_size() const { return state_->layout.workspace_bytes(); }
 
 ExecutionPlan ExecutionPlanBuilder::build() const {
   return build_plan(config_, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config_.descriptor());
@@ -71,6 +82,8 @@ std::string save_plan(const ExecutionPlan& plan) {
 ExecutionPlan restore_plan(const EngineConfig& config, const std::string& json) {
   return build_plan(config, CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION, json);
 }
+
+const PackLayout& layout_of(const ExecutionPlan& plan) { return Access::state(plan)->layout; }
 
 void launch(cudnnHandle_t handle, const ExecutionPlan& plan, cudnnBackendDescriptor_t pack) {
   ExecutionPlanState& state = *Access::state(plan);

@@ -5,19 +5,23 @@
 #include <string>
 #include <vector>
 
+#include "backend/pack_layout.hpp"
+
 // Launching with no checks, for callers that have made them.
 namespace cudnnkit::detail {
 
 struct ExecutionPlanState {
   ExecutionPlanState(const backend::EngineConfig& config, std::size_t workspace)
-      : config(config), workspace(workspace) {}
+      : config(config), layout(config.graph(), workspace) {}
 
   backend::EngineConfig config;
-  std::size_t workspace;
+  PackLayout layout;
   // cuDNN's plans are not safe to launch from two threads at once.
   std::mutex launching;
   bool launched = false;
 };
+
+const PackLayout& layout_of(const backend::ExecutionPlan& plan);
 
 void launch(cudnnHandle_t handle, const backend::ExecutionPlan& plan,
             cudnnBackendDescriptor_t pack);

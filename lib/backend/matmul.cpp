@@ -1,5 +1,4 @@
-#include "backend/operation_parts.hpp"
-#include "backend/to_cudnn.hpp"
+#include "backend/operation_draft.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 
@@ -9,8 +8,18 @@ Operation MatmulBuilder::build() const {
   const detail::Named a = detail::named(tensors_[0]);
   const detail::Named b = detail::named(tensors_[1]);
   const detail::Named c = detail::named(tensors_[2]);
-  detail::check_result("matmul", c, detail::matmul_result(a, b), detail::cat(a, " and ", b));
-  detail::check_same_type("matmul", tensors_[0], tensors_[1]);
+  const detail::Checks check("matmul");
+  detail::Named repeated = b;
+  if (shares_heads_) {
+    check.rank(tensors_[0], 4, "batch, heads, rows and columns");
+    check.rank(tensors_[1], 4, "batch, heads, rows and columns");
+    if (a.dims[1] % b.dims[1] != 0)
+      check.refuse("the ", b.dims[1], " heads of ", b, " must divide the ", a.dims[1], " of ", a,
+                   ".");
+    repeated.dims[1] = a.dims[1];
+  }
+  check.sizes(tensors_[2], detail::matmul_result(a, repeated), detail::cat(a, " and ", b));
+  check.same_type(tensors_[0], tensors_[1]);
   for (const detail::Named* tensor : {&a, &b, &c}) {
     if (tensor->dims.size() >= 3 && tensor->dims.size() == c.dims.size()) continue;
     detail::invalid(
@@ -19,15 +28,22 @@ Operation MatmulBuilder::build() const {
         detail::inserted(tensor->dims, 0, 1), ", or cudnnkit::matmul, which takes any rank.");
   }
 
+  for (const std::optional<Tensor>& counts : {rows_, columns_, depth_}) {
+    check.counts(counts, DataType::int32, c.dims.size(), c.dims[0], "each entry of the batch");
+  }
+
+  const DataType compute = compute_type_.value_or(detail::product_compute_type(tensors_));
   Descriptor settings(CUDNN_BACKEND_MATMUL_DESCRIPTOR, "matmul settings");
-  settings.set(CUDNN_ATTR_MATMUL_COMP_TYPE, detail::compute_type_of(tensors_)).finalize();
-  Descriptor operation(CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, "matmul");
-  operation.set(CUDNN_ATTR_OPERATION_MATMUL_DESC, settings);
-  return detail::finish_operation(
-      operation,
-      {CUDNN_ATTR_OPERATION_MATMUL_ADESC, CUDNN_ATTR_OPERATION_MATMUL_BDESC,
-       CUDNN_ATTR_OPERATION_MATMUL_CDESC},
-      tensors_);
+  settings.set(CUDNN_ATTR_MATMUL_COMP_TYPE, detail::to_cudnn(compute)).finalize();
+  return detail::OperationDraft(CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, "matmul")
+      .set(CUDNN_ATTR_OPERATION_MATMUL_DESC, settings)
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_ADESC, tensors_[0])
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_BDESC, tensors_[1])
+      .writes(CUDNN_ATTR_OPERATION_MATMUL_CDESC, tensors_[2])
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC, rows_)
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC, columns_)
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC, depth_)
+      .finish(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

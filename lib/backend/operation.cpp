@@ -1,64 +1,55 @@
-#include "backend/descriptor_state.hpp"
-#include "backend/operation_parts.hpp"
-#include "backend/to_cudnn.hpp"
-#include "core/numbers.hpp"
+#include <cudnnkit/backend/operations.hpp>
+#include <map>
+#include <string_view>
+#include <utility>
+
+#include "backend/enum_names.hpp"
 #include "core/text.hpp"
 
-namespace cudnnkit {
+namespace cudnnkit::backend {
 
-std::optional<OperationKind> backend::Operation::kind() const {
-  switch (descriptor().type()) {
-    case CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR:
-      return OperationKind::matmul;
-    case CUDNN_BACKEND_OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR:
-      return OperationKind::conv;
-    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR:
-      return OperationKind::dgrad;
-    case CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR:
-      return OperationKind::wgrad;
-    case CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR:
-      return OperationKind::pointwise;
-    case CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR:
-      return OperationKind::reduce;
-    case CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR:
-      return OperationKind::pool;
-    case CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR:
-      return OperationKind::pool_backward;
-    default:
-      return std::nullopt;
-  }
+std::optional<OperationKind> Operation::kind() const {
+  // By the middle of each name, since older headers lack some of the enumerators.
+  constexpr std::pair<std::string_view, OperationKind> kinds[] = {
+      {"MATMUL", OperationKind::matmul},
+      {"CONVOLUTION_FORWARD", OperationKind::conv},
+      {"CONVOLUTION_BACKWARD_DATA", OperationKind::dgrad},
+      {"CONVOLUTION_BACKWARD_FILTER", OperationKind::wgrad},
+      {"POINTWISE", OperationKind::pointwise},
+      {"REDUCTION", OperationKind::reduce},
+      {"RESAMPLE_FWD", OperationKind::pool},
+      {"RESAMPLE_BWD", OperationKind::pool_backward},
+      {"SDPA_FWD", OperationKind::attention},
+      {"SDPA_BWD", OperationKind::attention_backward},
+      {"NORM_FORWARD", OperationKind::norm},
+      {"NORM_BACKWARD", OperationKind::norm_backward},
+      {"GEN_STATS", OperationKind::channel_sums},
+      {"BN_FINALIZE_STATISTICS", OperationKind::batch_norm_finalize},
+      {"BN_BWD_WEIGHTS", OperationKind::batch_norm_weights},
+      {"RNG", OperationKind::random},
+      {"CONCAT", OperationKind::concat},
+      {"RESHAPE", OperationKind::reshape},
+      {"SIGNAL", OperationKind::signal},
+      {"PAGED_CACHE_LOAD", OperationKind::paged_load},
+      {"BLOCK_SCALE_QUANTIZE", OperationKind::quantize},
+      {"BLOCK_SCALE_DEQUANTIZE", OperationKind::dequantize},
+      {"EXPAND_BAND_MATRIX", OperationKind::expand_band},
+      {"CONTRACT_BAND_MATRIX", OperationKind::contract_band},
+      {"MOE_GROUPED_MATMUL", OperationKind::grouped_matmul},
+  };
+  // Never destroyed, so that static objects of the host program may use the library as they go.
+  static const auto& by_type = *[&] {
+    auto* found = new std::map<std::int64_t, OperationKind>;
+    for (const std::string& name : detail::enum_names("cudnnBackendDescriptorType_t")) {
+      for (const auto& [middle, kind] : kinds) {
+        if (name == detail::cat("CUDNN_BACKEND_OPERATION_", middle, "_DESCRIPTOR"))
+          found->emplace(detail::enum_value(name), kind);
+      }
+    }
+    return found;
+  }();
+  const auto found = by_type.find(descriptor().type());
+  return found != by_type.end() ? std::optional(found->second) : std::nullopt;
 }
 
-namespace detail {
-
-cudnnDataType_t compute_type_of(const std::vector<backend::Tensor>& tensors) {
-  DataType type = f32;
-  for (const backend::Tensor& tensor : tensors) type = common_type(type, tensor.type());
-  return to_cudnn(type);
-}
-
-void check_same_type(const std::string& operation, const backend::Tensor& a,
-                     const backend::Tensor& b) {
-  if (a.type() == b.type()) return;
-  invalid(operation, ": ", named(a), " is ", a.type(), " but ", named(b), " is ", b.type(),
-          ". Give both one type, or use cudnnkit::Graph, which converts.");
-}
-
-backend::Operation finish_operation(backend::Descriptor descriptor,
-                                    const std::vector<cudnnBackendAttributeName_t>& attributes,
-                                    std::vector<backend::Tensor> tensors) {
-  const backend::Tensor output = tensors.back();
-  check_writable(named(output), output.strides());
-  if (output.residence() == backend::Residence::by_value) {
-    invalid(state_of(descriptor).label, ": the output ", named(output),
-            " cannot be passed by value. Give it device memory.");
-  }
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    descriptor.set(attributes[i], tensors[i].descriptor());
-  }
-  tensors.pop_back();
-  return {descriptor.finalize(), std::move(tensors), {output}};
-}
-
-}  // namespace detail
-}  // namespace cudnnkit
+}  // namespace cudnnkit::backend

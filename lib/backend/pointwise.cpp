@@ -2,8 +2,7 @@
 #include <cmath>
 #include <limits>
 
-#include "backend/operation_parts.hpp"
-#include "backend/to_cudnn.hpp"
+#include "backend/operation_draft.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -58,6 +57,16 @@ void set_parameters(Descriptor& settings, const Pointwise& op, const Tensor& y) 
   }
 }
 
+// cuDNN does logic only in its boolean type.
+DataType usual_compute_type(Mode mode, const std::vector<Tensor>& tensors) {
+  const bool logical =
+      mode == Mode::logical_not || mode == Mode::logical_and || mode == Mode::logical_or;
+  const DataType first = tensors[0].type();
+  return logical && (first == DataType::boolean || first == DataType::bit)
+             ? DataType::boolean
+             : detail::real_compute_type(tensors);
+}
+
 std::vector<Descriptor::Attribute> tensor_attributes(Mode mode) {
   if (mode >= Mode::relu_backward && mode <= Mode::swish_backward) {
     return {CUDNN_ATTR_OPERATION_POINTWISE_DYDESC, CUDNN_ATTR_OPERATION_POINTWISE_XDESC,
@@ -79,13 +88,17 @@ Operation PointwiseBuilder::build() const {
   tensors.push_back(y_);
 
   const std::string& name = detail::name_of(op_.mode());
+  const DataType compute = compute_type_.value_or(usual_compute_type(op_.mode(), tensors));
   Descriptor settings(CUDNN_BACKEND_POINTWISE_DESCRIPTOR, name + " settings");
   settings.set(CUDNN_ATTR_POINTWISE_MODE, detail::to_cudnn(op_.mode()))
-      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, detail::compute_type_of(tensors));
+      .set(CUDNN_ATTR_POINTWISE_MATH_PREC, detail::to_cudnn(compute));
   set_parameters(settings, op_, y_);
-  Descriptor operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, name);
+
+  detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, name);
   operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, settings.finalize());
-  return detail::finish_operation(operation, tensor_attributes(op_.mode()), std::move(tensors));
+  const std::vector<Descriptor::Attribute> attributes = tensor_attributes(op_.mode());
+  for (std::size_t i = 0; i < operands_.size(); ++i) operation.reads(attributes[i], operands_[i]);
+  return operation.writes(attributes.back(), y_).finish(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

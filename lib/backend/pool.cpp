@@ -1,5 +1,4 @@
-#include "backend/operation_parts.hpp"
-#include "backend/to_cudnn.hpp"
+#include "backend/operation_draft.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 
@@ -46,32 +45,43 @@ Operation PoolBuilder::build() const {
   const std::string& name = detail::name_of(kind_);
   const detail::Named first = detail::named(tensors_.front());
   const detail::Named last = detail::named(tensors_.back());
-  const cudnnDataType_t compute = detail::compute_type_of(tensors_);
-  if (kind_ == OperationKind::pool) {
-    Descriptor operation(CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, name);
-    operation.set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC,
-                  settings_of(detail::resolve_pool(name, first, last, pool_), compute));
-    return detail::finish_operation(
-        operation,
-        {CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC},
-        tensors_);
+  const detail::Checks check(name);
+  const DataType compute = compute_type_.value_or(detail::real_compute_type(tensors_));
+  const bool forward = kind_ == OperationKind::pool;
+  const Pool pool = forward ? detail::resolve_pool(name, first, last, pool_)
+                            : detail::resolve_pool(name, last, first, pool_);
+  const Descriptor settings = settings_of(pool, detail::to_cudnn(compute));
+  if (detail::is_dilated(pool)) check.refuse("cuDNN has no dilated pooling. Use cudnnkit::Graph.");
+  if (indices_ && pool.mode() != PoolMode::max)
+    check.refuse("only a max pooling has indices. Leave out ", detail::named(*indices_), ".");
+  check.sizes_like(indices_, forward ? tensors_.back() : tensors_.front());
+  check.type(indices_, {DataType::int8});
+  const detail::Meaning meaning = indices_ ? detail::Meaning{} : *this;
+
+  if (forward) {
+    return detail::OperationDraft(CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, name)
+        .set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC, settings)
+        .reads(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, tensors_[0])
+        .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC, tensors_[1])
+        .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC, indices_)
+        .finish(meaning, compute);
   }
 
-  const Pool pool = detail::resolve_pool(name, last, first, pool_);
-  std::vector<Descriptor::Attribute> attributes{CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DYDESC};
+  detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR, name);
+  operation.set(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC, settings)
+      .reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DYDESC, tensors_[0]);
   if (tensors_.size() == 4) {
-    detail::check_result(name, detail::named(tensors_[1]), last.dims, detail::cat(last));
-    detail::check_result(name, detail::named(tensors_[2]), first.dims, detail::cat(first));
-    attributes.push_back(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC);
-    attributes.push_back(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC);
-  } else if (pool.mode() == PoolMode::max) {
-    detail::invalid(name, ": max pooling needs the forward x and y to find each maximum for ", last,
-                    ". Use the overload that takes them.");
+    check.sizes_like(tensors_[1], tensors_.back());
+    check.sizes_like(tensors_[2], tensors_.front());
+    operation.reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_XDESC, tensors_[1])
+        .reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_YDESC, tensors_[2]);
+  } else if (pool.mode() == PoolMode::max && !indices_) {
+    check.refuse("max pooling needs the forward x and y to find each maximum for ", last,
+                 ". Use the overload that takes them, or give the indices.");
   }
-  attributes.push_back(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC);
-  Descriptor operation(CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR, name);
-  operation.set(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC, settings_of(pool, compute));
-  return detail::finish_operation(operation, attributes, tensors_);
+  return operation.reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC, indices_)
+      .writes(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, tensors_.back())
+      .finish(meaning, compute);
 }
 
 }  // namespace cudnnkit::backend

@@ -1,31 +1,50 @@
-#include "backend/operation_parts.hpp"
-#include "backend/to_cudnn.hpp"
+#include "backend/operation_draft.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
+#include "driver/status.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit::backend {
 
 Operation ReduceBuilder::build() const {
-  if (mode_ == ReduceMode::mean) {
-    detail::invalid("reduce: cuDNN's backend has no mean, as asked for ", detail::named(x_),
-                    ". Take the sum and divide it, or use cudnnkit::Graph.");
-  }
+  const detail::Checks check("reduce");
+  const detail::Named x = detail::named(x_);
   Dims axes;
-  for (std::size_t axis = 0; axis < x_.dims().size() && axis < y_.dims().size(); ++axis) {
+  for (std::size_t axis = 0; axis < x.dims.size() && axis < y_.dims().size(); ++axis) {
     if (y_.dims()[axis] == 1) axes.push_back(static_cast<std::int64_t>(axis));
   }
-  detail::check_result("reduce", detail::named(y_),
-                       detail::reduce_result(mode_, detail::named(x_), axes),
-                       detail::cat(detail::named(x_), " with size 1 on each reduced axis"));
+  Dims dims = detail::reduce_result(mode_, x, axes);
+  if (shares_heads_) {
+    dims = x.dims;
+    dims[1] = y_.dims()[1];
+    if (x.dims[1] % dims[1] != 0)
+      check.refuse("the ", dims[1], " heads of ", detail::named(y_), " must divide the ", x.dims[1],
+                   " of ", x, ".");
+  }
+  check.sizes(
+      y_, dims,
+      detail::cat(x, shares_heads_ ? " with fewer heads" : " with size 1 on each reduced axis"));
 
+  const DataType compute = compute_type_.value_or(detail::real_compute_type({x_, y_}));
   Descriptor settings(CUDNN_BACKEND_REDUCTION_DESCRIPTOR, "reduce settings");
   settings.set(CUDNN_ATTR_REDUCTION_OPERATOR, detail::to_cudnn(mode_))
-      .set(CUDNN_ATTR_REDUCTION_COMP_TYPE, detail::compute_type_of({x_, y_}))
-      .finalize();
-  Descriptor operation(CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, "reduce");
-  operation.set(CUDNN_ATTR_OPERATION_REDUCTION_DESC, settings);
-  return detail::finish_operation(
-      operation, {CUDNN_ATTR_OPERATION_REDUCTION_XDESC, CUDNN_ATTR_OPERATION_REDUCTION_YDESC},
-      {x_, y_});
+      .set(CUDNN_ATTR_REDUCTION_COMP_TYPE, detail::to_cudnn(compute));
+  if (determinism_ == Determinism::required) {
+    detail::require_cudnn("a deterministic reduction", {9, 11, 0});
+    settings.set(detail::AttributeName("CUDNN_ATTR_REDUCTION_IS_DETERMINISTIC").value, true);
+  }
+  detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, "reduce");
+  operation.reads(CUDNN_ATTR_OPERATION_REDUCTION_XDESC, x_)
+      .writes(CUDNN_ATTR_OPERATION_REDUCTION_YDESC, y_);
+  try {
+    settings.finalize();
+  } catch (const Error& error) {
+    if (!detail::is_verdict(error.cudnn_status())) throw;
+    return operation.decline(
+        detail::cat("cuDNN's backend has no ", detail::name_of(mode_), " reduction in ", compute),
+        *this, compute);
+  }
+  return operation.set(CUDNN_ATTR_OPERATION_REDUCTION_DESC, settings).finish(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

@@ -1,12 +1,18 @@
 #include "backend/to_cudnn.hpp"
 
+#include "backend/enum_names.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
 
-cudnnDataType_t to_cudnn(DataType type) { return traits_of(type).cudnn; }
+cudnnDataType_t to_cudnn(DataType type) {
+  const TypeTraits& traits = traits_of(type);
+  if (traits.since_cudnn_9 > 0) require_cudnn(cat("the type ", type), {9, traits.since_cudnn_9, 0});
+  return cudnn_value<cudnnDataType_t>(traits.cudnn_name);
+}
 
 cudnnPointwiseMode_t to_cudnn(PointwiseMode mode) {
   // clang-format off
@@ -72,9 +78,13 @@ cudnnPointwiseMode_t to_cudnn(PointwiseMode mode) {
 }
 
 cudnnReduceTensorOp_t to_cudnn(ReduceMode mode) {
-  if (mode == ReduceMode::sum) return CUDNN_REDUCE_TENSOR_ADD;
-  if (mode == ReduceMode::mean) return CUDNN_REDUCE_TENSOR_AVG;
-  return mode == ReduceMode::min ? CUDNN_REDUCE_TENSOR_MIN : CUDNN_REDUCE_TENSOR_MAX;
+  // In the order of ReduceMode.
+  constexpr cudnnReduceTensorOp_t modes[] = {
+      CUDNN_REDUCE_TENSOR_ADD,   CUDNN_REDUCE_TENSOR_AVG,   CUDNN_REDUCE_TENSOR_MIN,
+      CUDNN_REDUCE_TENSOR_MAX,   CUDNN_REDUCE_TENSOR_MUL,   CUDNN_REDUCE_TENSOR_AMAX,
+      CUDNN_REDUCE_TENSOR_NORM1, CUDNN_REDUCE_TENSOR_NORM2, CUDNN_REDUCE_TENSOR_MUL_NO_ZEROS};
+  check_enumerator(mode);
+  return modes[static_cast<std::size_t>(mode)];
 }
 
 cudnnResampleMode_t to_cudnn(PoolMode mode) {

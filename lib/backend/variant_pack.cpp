@@ -2,8 +2,10 @@
 #include <cudnnkit/backend/variant_pack.hpp>
 
 #include "backend/descriptor_state.hpp"
+#include "backend/graph_state.hpp"
 #include "backend/launch.hpp"
 #include "backend/target_state.hpp"
+#include "backend/tensor_state.hpp"
 #include "backend/to_cudnn.hpp"
 #include "core/footprint.hpp"
 #include "core/limits.hpp"
@@ -21,9 +23,13 @@ template <class... Parts>
   detail::fail(ErrorKind::invalid_binding, "variant pack: ", parts...);
 }
 
-bool contains(const std::vector<Tensor>& tensors, const Tensor& tensor) {
-  return std::any_of(tensors.begin(), tensors.end(),
-                     [&](const Tensor& each) { return each.raw() == tensor.raw(); });
+const char* why_not_bound(const Tensor& tensor) {
+  if (tensor.residence() == Residence::virtual_tensor)
+    return " is virtual, so it has no memory. Do not bind it.";
+  if (detail::state_of(tensor).transpose_of)
+    return " came from Tensor::transposed. Bind the tensor that it shows.";
+  return detail::is_bound(tensor) ? " is not a tensor of this plan's graph."
+                                  : " is fixed or in the workspace. Do not bind it.";
 }
 
 // A tensor in device memory.
@@ -36,26 +42,14 @@ struct Bound {
   }
 };
 
-bool is_written(const OperationGraph& graph, const Tensor& tensor) {
-  return std::any_of(graph.operations().begin(), graph.operations().end(),
-                     [&](const Operation& op) { return contains(op.outputs(), tensor); });
-}
-
-// Whether each element is read only to make the output element in the same place.
-bool is_read_in_place(const OperationGraph& graph, const Tensor& tensor) {
-  return std::all_of(
-      graph.operations().begin(), graph.operations().end(), [&](const Operation& op) {
-        return op.kind() == OperationKind::pointwise || !contains(op.inputs(), tensor);
-      });
-}
-
 void check_overlaps(const OperationGraph& graph, const std::vector<Bound>& all) {
   for (const Bound& output : all) {
-    if (!is_written(graph, output.tensor)) continue;
+    if (!detail::is_written(graph.operations(), output.tensor)) continue;
     for (const Bound& other : all) {
       if (&other == &output || !may_overlap(output.footprint(), other.footprint())) continue;
-      if (coincide(output.footprint(), other.footprint()) && !is_written(graph, other.tensor) &&
-          is_read_in_place(graph, other.tensor)) {
+      if (coincide(output.footprint(), other.footprint()) &&
+          !detail::is_written(graph.operations(), other.tensor) &&
+          detail::may_overwrite(graph.operations(), output.tensor, other.tensor)) {
         continue;
       }
       refuse("the output ", named(output.tensor), " overlaps ", named(other.tensor),
@@ -89,37 +83,32 @@ void check_pointer(const Target& target, const std::string& what, const void* po
 
 VariantPack VariantPackBuilder::build() const {
   const OperationGraph& graph = plan_.config().graph();
-  std::vector<Tensor> seen;
   std::vector<Bound> on_device;
-  std::vector<std::int64_t> ids;
-  std::vector<const void*> pointers;
+  std::vector<void*> bound(graph.bound_tensors().size());
   // cuDNN reads by-value numbers through host pointers at each launch, so the pack owns them.
-  const auto numbers = std::make_shared<std::vector<double>>(entries_.size());
+  const auto numbers = std::make_shared<std::vector<double>>(bound.size());
+
   for (const auto& [tensor, pointer, number] : entries_) {
-    if (!contains(graph.bound_tensors(), tensor)) {
-      refuse(named(tensor), tensor.residence() == Residence::virtual_tensor
-                                ? " is virtual, so it has no memory. Do not bind it."
-                                : " is not a tensor of this plan's graph.");
-    }
-    if (contains(seen, tensor)) refuse(named(tensor), " is bound twice.");
+    const std::optional<std::size_t> at = detail::position_of(tensor, graph.bound_tensors());
+    if (!at) refuse(named(tensor), why_not_bound(tensor));
+    if (bound[*at] != nullptr) refuse(named(tensor), " is bound twice.");
     if (number.has_value() != (tensor.residence() == Residence::by_value)) {
       refuse(named(tensor), number ? " is in device memory: use bind, with a pointer."
                                    : " is passed by value: use value, with a number.");
     }
     if (number) {
-      double* const slot = &(*numbers)[ids.size()];
-      detail::store_number(tensor.type(), *number, slot);
-      pointers.push_back(slot);
+      bound[*at] = &(*numbers)[*at];
+      detail::store_number(tensor.type(), *number, bound[*at]);
     } else {
       check_pointer(graph.target(), detail::cat(named(tensor)), pointer, {tensor.alignment()});
-      on_device.push_back({tensor, pointer});
-      pointers.push_back(pointer);
+      // The sizes of any other overstate its memory.
+      if (detail::is_plainly_strided(tensor)) on_device.push_back({tensor, pointer});
+      bound[*at] = const_cast<void*>(pointer);
     }
-    seen.push_back(tensor);
-    ids.push_back(tensor.id());
   }
-  for (const Tensor& tensor : graph.bound_tensors()) {
-    if (!contains(seen, tensor)) refuse("the binding of ", named(tensor), " is missing.");
+  for (std::size_t i = 0; i < bound.size(); ++i) {
+    if (bound[i] == nullptr)
+      refuse("the binding of ", named(graph.bound_tensors()[i]), " is missing.");
   }
   check_overlaps(graph, on_device);
   if (workspace_bytes_ < plan_.workspace_size()) {
@@ -133,28 +122,16 @@ VariantPack VariantPackBuilder::build() const {
     check_workspace_apart(workspace_, plan_.workspace_size(), on_device);
   }
 
+  const detail::PackLayout& layout = detail::layout_of(plan_);
+  std::vector<void*> pointers;
+  layout.fill(bound, workspace_, pointers);
   Descriptor pack(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR, "variant pack");
   detail::keep_alive(pack, numbers);
-  pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, ids)
+  pack.set(CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS, layout.ids())
       .set(CUDNN_ATTR_VARIANT_PACK_DATA_POINTERS, pointers)
       .set(CUDNN_ATTR_VARIANT_PACK_WORKSPACE, workspace_)
       .finalize();
   return {pack, plan_};
-}
-
-void execute(const Handle& handle, const VariantPack& pack) {
-  const Target& target = pack.plan().config().graph().target();
-  if (!target.handle()) {
-    detail::fail(ErrorKind::invalid_use, "execute: the plan was made for a description of ",
-                 target.device_name(), ", and cannot run. Build its graph with a Handle.");
-  }
-  if (target.handle()->device() != handle.device()) {
-    detail::fail(ErrorKind::invalid_use, "execute: the plan was made for device ",
-                 target.handle()->device(), " but the handle is on device ", handle.device(),
-                 ". Build a plan for each device.");
-  }
-  const detail::DeviceScope scope(detail::cuda_context_of(handle));
-  detail::launch(handle.raw(), pack.plan(), pack.raw());
 }
 
 }  // namespace cudnnkit::backend

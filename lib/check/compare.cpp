@@ -7,6 +7,7 @@
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "reference/definition.hpp"
 #include "reference/tolerance.hpp"
 
 namespace cudnnkit::detail {
@@ -75,8 +76,10 @@ struct Norms {
 
 }  // namespace
 
-Verdict compare(const TestTensor& tensor, const Expected& expected, double limit) {
+Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
   const DataType type = tensor.view.type;
+  // The limit covers the rounding to a real type, but an integer has no such limit.
+  for (Estimate& each : expected.estimates) each = is_real(type) ? each : converted(type, each);
   const std::vector<double> got = read_elements(tensor, expected);
   const auto stored = [&](std::size_t i) {
     Estimate estimate = expected.estimates[i];

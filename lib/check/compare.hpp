@@ -15,6 +15,6 @@ struct Expected {
 };
 
 // Holds the tensor to `limit` in relative L2 error, and each element to a bound that follows.
-Verdict compare(const TestTensor& tensor, const Expected& expected, double limit);
+Verdict compare(const TestTensor& tensor, Expected expected, double limit);
 
 }  // namespace cudnnkit::detail

@@ -73,6 +73,7 @@ std::size_t find_all_set(const unsigned char* data, std::size_t from, std::size_
 // The offset of the next element whose exponent is all ones, or `bytes`.
 std::size_t find_non_finite(DataType type, const unsigned char* data, std::size_t from,
                             std::size_t bytes) {
+  if (!is_real(type)) return bytes;
   const TypeTraits& traits = traits_of(type);
   const std::uint64_t mask = ((std::uint64_t{1} << traits.exponent_bits) - 1)
                              << traits.mantissa_bits;

@@ -13,6 +13,7 @@ check_lib = static_library(
     'route_memory.cpp',
     'tensors.cpp',
   ),
+  cpp_pch: '../pch/common.hpp',
   dependencies: reference_dep,
   override_options: ['optimization=2'],
 )

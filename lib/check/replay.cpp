@@ -1,5 +1,7 @@
 #include "check/replay.hpp"
 
+#include <utility>
+
 #include "check/route_memory.hpp"
 #include "core/conv_roles.hpp"
 #include "core/footprint.hpp"
@@ -30,17 +32,18 @@ void check_races(const Region& region, const RouteMemory& memory) {
   const auto footprint = [&](const TensorView& view) {
     return Footprint{memory.address(view), view.type, view.dims, view.strides};
   };
-  for (const Node& writer : region.nodes) {
-    if (!region.stores(writer.result())) continue;
-    const Footprint written = footprint(writer.result());
+  for (const TensorView& output : writes_of(region)) {
+    const Footprint written = footprint(output);
     for (std::size_t i = 0; i < region.nodes.size(); ++i) {
-      const bool elementwise = region.nodes[i].family() == Family::elementwise;
+      const Family family = region.nodes[i].family();
       for (const TensorView& input : region.nodes[i].inputs) {
         if (!in_memory(input.role) || producer_of(region, i, input)) continue;
         const Footprint read = footprint(input);
-        if (!may_overlap(written, read) || (elementwise && coincide(written, read))) continue;
-        throw RouteFault(cat(memory.name_of(writer.result()), " is written over ",
-                             memory.name_of(input), " while that is being read"));
+        const bool in_step = family == Family::elementwise || family == Family::reduction ||
+                             (family != Family::product && input.buffer == output.buffer);
+        if (!may_overlap(written, read) || (in_step && coincide(written, read))) continue;
+        throw RouteFault(cat(memory.name_of(output), " is written over ", memory.name_of(input),
+                             " while that is being read"));
       }
     }
   }
@@ -49,7 +52,7 @@ void check_races(const Region& region, const RouteMemory& memory) {
 // An input as the operation's arithmetic sees it.
 void narrow(const Node& node, const TensorView& input, Loaded& loaded) {
   if (!in_memory(input.role)) {
-    const DataType type = arithmetic_of(node);
+    const DataType type = node.family() == Family::opaque ? input.type : arithmetic_of(node);
     for (double& value : loaded.values) value = rounded(type, value);
   } else if (node.family() == Family::product && node.precision == Precision::tf32 &&
              input.type == f32) {
@@ -57,13 +60,15 @@ void narrow(const Node& node, const TensorView& input, Loaded& loaded) {
   }
 }
 
-Loaded result_of(const Node& node, const std::vector<Loaded>& inputs, const RouteMemory& memory) {
-  const Dims& dims = node.result().dims;
+Loaded result_of(const Node& node, std::size_t which, const std::vector<Loaded>& inputs,
+                 const RouteMemory& memory) {
+  const TensorView& output = node.outputs[which];
+  const Dims& dims = output.dims;
   std::vector<Operand> operands;
   for (const Loaded& input : inputs) {
     operands.push_back(operand_over(input.values, input.dims, input.strides));
   }
-  Application application{{}, dims};
+  Application application{{}, dims, 0, which};
   for (const Operand& operand : operands) application.operands.push_back(&operand);
   const Definition definition = definition_of(*node.op, application);
   const double beta = node.as<Convolution>() != nullptr ? node.get<Convolution>().beta : 0;
@@ -73,9 +78,17 @@ Loaded result_of(const Node& node, const std::vector<Loaded>& inputs, const Rout
   const auto work = [&](std::int64_t begin, std::int64_t end) {
     Dims index = index_at(begin, dims);
     for (std::int64_t i = begin; i < end; ++i, advance(index, dims)) {
-      double value = definition.element(index).value;
-      if (beta != 0) value += beta * old.values[offset_of(index, old.strides)];
-      result.values[i] = rounded(node.result().type, value);
+      if (!definition.line_axis) {
+        double value = definition.element(index).value;
+        if (beta != 0) value += beta * old.values[offset_of(index, old.strides)];
+        result.values[i] = rounded(output.type, value);
+      } else if (index[*definition.line_axis] == 0) {
+        std::int64_t at = i;
+        for (const Estimate& each : definition.line(index)) {
+          result.values[std::exchange(at, at + result.strides[*definition.line_axis])] =
+              rounded(output.type, each.value);
+        }
+      }
     }
   };
   in_parallel(result.values.size(), definition.terms, work);
@@ -108,20 +121,25 @@ void replay_step(const Step& step, RouteMemory& memory) {
   if (step.plan) check_filter(region.head(), memory);
   check_races(region, memory);
   memory.poison_scratch(step);
-  std::vector<Loaded> results;
+  std::vector<std::vector<Loaded>> results(region.nodes.size());
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
     const Node& node = region.nodes[i];
     std::vector<Loaded> inputs;
     for (const TensorView& input : node.inputs) {
       const auto producer = producer_of(region, i, input);
-      inputs.push_back(producer ? results[*producer] : memory.load(input));
+      Loaded& loaded = inputs.emplace_back(producer ? results[*producer][0] : memory.load(input));
+      loaded.strides = broadcast_strides(loaded.dims, loaded.strides, input.dims);
+      loaded.dims = input.dims;
       narrow(node, input, inputs.back());
     }
-    results.push_back(result_of(node, inputs, memory));
+    for (std::size_t which = 0; which < node.outputs.size(); ++which)
+      results[i].push_back(result_of(node, which, inputs, memory));
   }
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
-    if (region.stores(region.nodes[i].result()))
-      memory.store(region.nodes[i].result(), results[i].values);
+    const TensorViews& outputs = region.nodes[i].outputs;
+    for (std::size_t which = 0; which < outputs.size(); ++which) {
+      if (region.stores(outputs[which])) memory.store(outputs[which], results[i][which].values);
+    }
   }
   memory.poison_scratch(step);
 }

@@ -1,11 +1,13 @@
 #include "check/tensors.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "check/random.hpp"
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -36,15 +38,21 @@ std::vector<bool> used_values(const GraphData& graph) {
   return used;
 }
 
+double random_number(DataType type, Random& random) {
+  const double unit = random.unit();
+  if (type == DataType::boolean) return unit < 0.75 ? 1 : 0;
+  return (2 * unit - 1) * (is_integer(type) ? 4 : 1);
+}
+
 // Returns the numbers of the pattern, as stored.
-std::vector<double> fill_randomly(TestTensor& tensor, std::int64_t period, DataType coarsest,
-                                  Random& random) {
+std::vector<double> fill(TestTensor& tensor, std::int64_t period,
+                         const std::function<double(std::size_t)>& number) {
   const DataType type = tensor.view.type;
   std::vector<double> values(std::min(period, span(tensor.view.dims, tensor.view.strides)));
   tensor.pattern.resize(values.size() * size_of(type));
   for (std::size_t i = 0; i < values.size(); ++i) {
     unsigned char* element = &tensor.pattern[i * size_of(type)];
-    store_number(type, rounded(coarsest, 2 * random.unit() - 1), element);
+    store_number(type, number(i), element);
     values[i] = load_number(type, element);
   }
   tensor.memory.repeat(tensor.pattern.data(), tensor.pattern.size());
@@ -78,7 +86,13 @@ TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed, 
     if (bytes > 0) pointers_[id] = tensor.memory.data();
     if (is_input && used[id]) {
       Random random(seed, id);
-      values_[id] = fill_randomly(tensor, period_of(id), values, random);
+      const std::vector<double>& sample = value.sample;
+      values_[id] =
+          fill(tensor, sample.empty() ? period_of(id) : static_cast<std::int64_t>(sample.size()),
+               [&](std::size_t i) {
+                 return sample.empty() ? rounded(values, random_number(value.view.type, random))
+                                       : sample[i];
+               });
     } else {
       tensor.pattern.assign(std::min(bytes, poison_pattern_bytes), poison);
     }

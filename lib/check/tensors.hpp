@@ -19,8 +19,8 @@ struct TestTensor {
   std::vector<unsigned char> pattern;
 };
 
-// Every input, scalar and output of a graph. Inputs are uniform in [-1, 1], and rounded to the type
-// `values` as well as to their own.
+// Every input, scalar and output of a graph. Inputs with no sample are uniform in [-1, 1], or [-4,
+// 4] for integers, and rounded to the type `values` as well as to their own.
 class TestTensors {
  public:
   TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values = f64);

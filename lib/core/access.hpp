@@ -23,6 +23,7 @@ struct Access {
   template <class T> static auto& executable(T& object) { return object.executable_; }
   template <class T> static const void* pointer(const T& binding) { return binding.pointer_; }
   template <class T> static double number(const T& binding) { return binding.number_; }
+  template <class T> static const void* tensor(const T& binding) { return binding.tensor_; }
   template <class T> static bool is_number(const T& binding) { return binding.kind_ == T::Kind::number; }
   template <class T> static bool is_writable(const T& binding) { return binding.kind_ == T::Kind::writable; }
   // clang-format on

@@ -34,6 +34,7 @@ void Key::put(const Policy& policy) {
   // Settings that store format 1 lacks add nothing at their defaults, so its entries are still
   // found.
   if (policy.intermediates() != Intermediates::wide) put(name_of(policy.intermediates()));
+  if (policy.sizes() != Sizes::fixed) put(name_of(policy.sizes()));
   for (const EngineNote note : {EngineNote::fft, EngineNote::winograd, EngineNote::tensor_core}) {
     if (policy.refuses(note)) put(name_of(note));
   }

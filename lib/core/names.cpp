@@ -29,7 +29,8 @@ const Names& names_of(PointwiseMode) {
 }
 
 const Names& names_of(ReduceMode) {
-  static const Names& names = list_names("sum mean min max");
+  static const Names& names =
+      list_names("sum mean min max product abs_max norm1 norm2 product_of_nonzeros");
   return names;
 }
 
@@ -39,8 +40,11 @@ const Names& names_of(PoolMode) {
 }
 
 const Names& names_of(OperationKind) {
-  static const Names& names =
-      list_names("matmul conv dgrad wgrad pointwise reduce pool pool_backward");
+  static const Names& names = list_names(
+      "matmul conv dgrad wgrad pointwise reduce pool pool_backward attention attention_backward "
+      "norm norm_backward channel_sums batch_norm_finalize batch_norm_weights random concat "
+      "reshape "
+      "signal paged_load quantize dequantize expand_band contract_band grouped_matmul");
   return names;
 }
 
@@ -66,6 +70,36 @@ const Names& names_of(EngineNote) {
 
 const Names& names_of(ConvMode) {
   static const Names& names = list_names("cross_correlation convolution");
+  return names;
+}
+
+const Names& names_of(NormMode) {
+  static const Names& names = list_names("layer rms instance batch group adaptive_layer");
+  return names;
+}
+
+const std::vector<std::string>& names_of(Corner) {
+  static const auto& names = list_names("top_left bottom_right");
+  return names;
+}
+
+const std::vector<std::string>& names_of(Sizes) {
+  static const auto& names = list_names("fixed changing");
+  return names;
+}
+
+const std::vector<std::string>& names_of(ResizeMode) {
+  static const auto& names = list_names("nearest linear");
+  return names;
+}
+
+const std::vector<std::string>& names_of(Coordinates) {
+  static const auto& names = list_names("half_pixel align_corners asymmetric pytorch_half_pixel");
+  return names;
+}
+
+const std::vector<std::string>& names_of(NearestMode) {
+  static const auto& names = list_names("floor ceil round_prefer_floor round_prefer_ceil");
   return names;
 }
 

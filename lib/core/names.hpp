@@ -1,12 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <cudnnkit/attention.hpp>
 #include <cudnnkit/conv.hpp>
 #include <cudnnkit/data_type.hpp>
+#include <cudnnkit/norm.hpp>
 #include <cudnnkit/pointwise.hpp>
 #include <cudnnkit/policy.hpp>
 #include <cudnnkit/pool.hpp>
 #include <cudnnkit/reduce.hpp>
+#include <cudnnkit/resize.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -30,6 +33,12 @@ const std::vector<std::string>& names_of(Determinism);
 const std::vector<std::string>& names_of(Intermediates);
 const std::vector<std::string>& names_of(EngineNote);
 const std::vector<std::string>& names_of(ConvMode);
+const std::vector<std::string>& names_of(NormMode);
+const std::vector<std::string>& names_of(Corner);
+const std::vector<std::string>& names_of(Sizes);
+const std::vector<std::string>& names_of(ResizeMode);
+const std::vector<std::string>& names_of(Coordinates);
+const std::vector<std::string>& names_of(NearestMode);
 
 // Every enumerator, in order.
 template <class Enum>

@@ -6,46 +6,54 @@
 #include <cstring>
 #include <limits>
 
-#include "core/names.hpp"
+#include "core/text.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
-// A 16-bit binary format: a sign, then exponent and mantissa bits.
+// A binary format of 8 or 16 bits: a sign, then exponent and mantissa bits.
 struct Format {
-  int mantissa_bits;
+  explicit Format(DataType type)
+      : mantissa_bits(traits_of(type).mantissa_bits),
+        bias((1 << (traits_of(type).exponent_bits - 1)) - 1),
+        one(1 << mantissa_bits),
+        sign(1 << (bits_of(type) - 1)),
+        has_infinity(type != DataType::fp8_e4m3),
+        largest(has_infinity ? sign - one - 1 : sign - 2),
+        overflow(is_fp8(type) ? largest : largest + 1) {}
 
-  int bias() const { return (1 << (14 - mantissa_bits)) - 1; }
-  int one() const { return 1 << mantissa_bits; }
-  int infinity() const { return 0x8000 - one(); }
+  int mantissa_bits;
+  int bias;
+  int one;
+  int sign;
+  bool has_infinity;
+  int largest;   // The bits of the largest finite number. Those of infinity come next, then NaNs.
+  int overflow;  // What a number beyond it becomes.
 };
 
-Format format_of(DataType type) { return {traits_of(type).mantissa_bits}; }
-
-double decode(Format format, std::uint16_t bits) {
-  const int magnitude = bits & 0x7fff;
-  if (magnitude > format.infinity()) return std::numeric_limits<double>::quiet_NaN();
+double decode(const Format& format, int bits) {
+  const int magnitude = bits & (format.sign - 1);
+  const bool infinite = format.has_infinity && magnitude == format.largest + 1;
+  if (magnitude > format.largest && !infinite) return std::numeric_limits<double>::quiet_NaN();
   const int exponent = magnitude >> format.mantissa_bits;
-  const int mantissa = magnitude % format.one() + (exponent > 0 ? format.one() : 0);
+  const int mantissa = magnitude % format.one + (exponent > 0 ? format.one : 0);
   const double value =
-      magnitude == format.infinity()
-          ? std::numeric_limits<double>::infinity()
-          : std::ldexp(mantissa, std::max(exponent, 1) - format.bias() - format.mantissa_bits);
-  return (bits & 0x8000) != 0 ? -value : value;
+      infinite ? std::numeric_limits<double>::infinity()
+               : std::ldexp(mantissa, std::max(exponent, 1) - format.bias - format.mantissa_bits);
+  return (bits & format.sign) != 0 ? -value : value;
 }
 
-std::uint16_t encode(Format format, double number) {
-  if (std::isnan(number)) return 0x7fff;
-  int magnitude = std::isinf(number) ? format.infinity() : 0;
+int encode(const Format& format, double number) {
+  if (std::isnan(number)) return format.sign - 1;
+  int magnitude = std::isinf(number) ? format.overflow : 0;
   if (std::isfinite(number) && number != 0) {
-    const int exponent = std::max(std::ilogb(number), 1 - format.bias());
+    const int exponent = std::max(std::ilogb(number), 1 - format.bias);
     const auto mantissa = static_cast<int>(
         std::nearbyint(std::ldexp(std::fabs(number), format.mantissa_bits - exponent)));
     // The mantissa's leading one, and any carry from rounding, add into the exponent.
-    magnitude =
-        std::min((exponent + format.bias() - 1) * format.one() + mantissa, format.infinity());
+    magnitude = std::min((exponent + format.bias - 1) * format.one + mantissa, format.overflow);
   }
-  return static_cast<std::uint16_t>(magnitude | (std::signbit(number) ? 0x8000 : 0));
+  return magnitude | (std::signbit(number) ? format.sign : 0);
 }
 
 template <class T>
@@ -60,32 +68,56 @@ void write(T value, void* element) {
   std::memcpy(element, &value, sizeof value);
 }
 
+template <class Integer>
+Integer saturated(double number) {
+  using Limits = std::numeric_limits<Integer>;
+  if (number >= static_cast<double>(Limits::max())) return Limits::max();
+  if (number <= static_cast<double>(Limits::min())) return Limits::min();
+  return std::isnan(number) ? 0 : static_cast<Integer>(std::nearbyint(number));
+}
+
+[[noreturn]] void refuse_conversion(DataType type) {
+  invalid("a number cannot be converted to or from ", type, ", which only cuDNN's engines read.");
+}
+
 }  // namespace
 
 double load_number(DataType type, const void* element) {
+  // clang-format off
   switch (type) {
-    case f16:
-    case bf16:
-      return decode(format_of(type), read<std::uint16_t>(element));
-    case f32:
-      return read<float>(element);
-    case f64:
-      return read<double>(element);
+    case f16: case bf16: return decode(Format(type), read<std::uint16_t>(element));
+    case f32: return read<float>(element);
+    case f64: return read<double>(element);
+    case DataType::int8: return read<std::int8_t>(element);
+    case DataType::uint8: return read<std::uint8_t>(element);
+    case DataType::int32: return read<std::int32_t>(element);
+    case DataType::uint32: return read<std::uint32_t>(element);
+    case DataType::int64: return static_cast<double>(read<std::int64_t>(element));
+    case DataType::boolean: return read<std::uint8_t>(element) != 0 ? 1 : 0;
+    case DataType::fp8_e4m3:
+    case DataType::fp8_e5m2: return decode(Format(type), read<std::uint8_t>(element));
+    default: refuse_conversion(type);
   }
-  refuse_enumerator(static_cast<int>(type), names_of(type));
+  // clang-format on
 }
 
 void store_number(DataType type, double number, void* element) {
+  // clang-format off
   switch (type) {
-    case f16:
-    case bf16:
-      return write(encode(format_of(type), number), element);
-    case f32:
-      return write(static_cast<float>(number), element);
-    case f64:
-      return write(number, element);
+    case f16: case bf16: return write<std::uint16_t>(encode(Format(type), number), element);
+    case f32: return write(static_cast<float>(number), element);
+    case f64: return write(number, element);
+    case DataType::int8: return write(saturated<std::int8_t>(number), element);
+    case DataType::uint8: return write(saturated<std::uint8_t>(number), element);
+    case DataType::int32: return write(saturated<std::int32_t>(number), element);
+    case DataType::uint32: return write(saturated<std::uint32_t>(number), element);
+    case DataType::int64: return write(saturated<std::int64_t>(number), element);
+    case DataType::boolean: return write<std::uint8_t>(number != 0 ? 1 : 0, element);
+    case DataType::fp8_e4m3:
+    case DataType::fp8_e5m2: return write<std::uint8_t>(encode(Format(type), number), element);
+    default: refuse_conversion(type);
   }
-  refuse_enumerator(static_cast<int>(type), names_of(type));
+  // clang-format on
 }
 
 double rounded(DataType type, double number) {

@@ -174,6 +174,23 @@ Dims broadcast_result(std::string_view operation, const std::vector<Named>& oper
   return result;
 }
 
+Dims concat_result(const std::vector<Named>& parts, std::int64_t axis) {
+  if (parts.empty()) invalid("concat: there is nothing to join. Give one tensor or more.");
+  const std::size_t at = resolve_axis("concat", parts[0], axis);
+  Dims result = parts[0].dims;
+  result[at] = 0;
+  for (const Named& part : parts) {
+    Dims rest = part.dims;
+    if (at < rest.size()) rest[at] = result[at];
+    if (rest != result)
+      invalid("concat: ", part, " and ", parts[0], " may differ in size only along axis ", at,
+              ". Check the axis, and that the ranks are equal.");
+    result[at] += part.dims[at];
+    check_size("concat", {"the result", result});
+  }
+  return result;
+}
+
 Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes) {
   check_enumerator(mode);
   Dims result = x.dims;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cudnnkit/conv.hpp>
@@ -40,6 +41,7 @@ std::size_t operand_count(PointwiseMode mode);
 void check_pointwise(const Pointwise& op, const std::vector<Named>& operands);
 Dims broadcast_result(std::string_view operation, const std::vector<Named>& operands);
 Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes);
+Dims concat_result(const std::vector<Named>& parts, std::int64_t axis);
 
 // The geometry with one value per spatial dimension, and the sizes of the forward result.
 template <class Geometry>
@@ -54,5 +56,12 @@ Conv resolve_conv(std::string_view operation, const Named& x, const Named& w, co
                   const Conv& conv);
 Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Pool& pool);
 Pool resolve_pool(std::string_view operation, const Named& x, const Named& y, const Pool& pool);
+inline bool is_dilated(const Pool& pool) {
+  return *std::max_element(pool.dilation().begin(), pool.dilation().end()) > 1;
+}
+
+// The sizes of the x whose forward convolution gives y.
+Dims conv_transpose_result(const Named& y, const Named& w, const Conv& conv,
+                           const Dims& output_padding);
 
 }  // namespace cudnnkit::detail

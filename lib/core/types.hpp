@@ -1,40 +1,56 @@
 #pragma once
 
-#include <cudnn.h>
-
 #include <cudnnkit/data_type.hpp>
 
-// What the library knows of each data type.
 namespace cudnnkit::detail {
 
+enum class Encoding {
+  real,  // One of the four floating-point types that operations compute on.
+  fp8,   // It saturates where a real type would overflow.
+  signed_integer,
+  unsigned_integer,
+  boolean,
+  opaque,  // Only cuDNN reads it.
+};
+
+// What the library knows of each data type.
 struct TypeTraits {
-  const char* name;  // In messages, case lines, stored plans and glue.
-  cudnnDataType_t cudnn;
-  int exponent_bits;
-  int mantissa_bits;
-  DataType arithmetic;  // The type that its sums and pointwise operations are done in.
+  const char* name;        // In messages, case lines, stored plans and glue.
+  const char* cudnn_name;  // Not the enumerator itself, which older headers lack.
+  int since_cudnn_9;       // The first minor version that has it; 0 if all do.
+  Encoding encoding;
+  DataType arithmetic = f32;  // The type that its sums and pointwise operations are done in.
+  int exponent_bits = 0;
+  int mantissa_bits = 0;
   // The first architecture whose tensor cores multiply it with no loss, such as 70; 0 if none do.
-  int tensor_cores_from;
-  double error_limit;  // On the relative L2 error of a right result in this type.
+  int tensor_cores_from = 0;
+  double error_limit = 0;  // On the relative L2 error of a right result in this type.
   // How much a number may lose by being too small. Kernels may flush the subnormals of every type
   // but f16 to zero.
-  double underflow_step;
+  double underflow_step = 0;
 };
 
 // Throws invalid_problem for a number that was cast to DataType and is none of its values.
 const TypeTraits& traits_of(DataType type);
 
 inline DataType compute_type(DataType type) { return traits_of(type).arithmetic; }
-// Whether it is f16 or bf16.
-inline bool is_half(DataType type) {
-  return 1 + traits_of(type).exponent_bits + traits_of(type).mantissa_bits == 16;
+inline bool is_real(DataType type) { return traits_of(type).encoding == Encoding::real; }
+inline bool is_fp8(DataType type) { return traits_of(type).encoding == Encoding::fp8; }
+inline bool is_opaque(DataType type) { return traits_of(type).encoding == Encoding::opaque; }
+inline bool is_integer(DataType type) {
+  const Encoding encoding = traits_of(type).encoding;
+  return encoding == Encoding::signed_integer || encoding == Encoding::unsigned_integer;
 }
-// The narrowest type that holds every value of both.
+// Whether it is a number of one byte. Either 16-bit type holds all its values.
+inline bool is_byte(DataType type) { return !is_opaque(type) && bits_of(type) == 8; }
+// Whether it is f16 or bf16.
+inline bool is_half(DataType type) { return is_real(type) && bits_of(type) == 16; }
+// The narrowest real type that holds every value of both. Any other type counts as its arithmetic.
 DataType common_type(DataType a, DataType b);
 
 // Whether a matmul or convolution of these operands may write that result.
 inline bool is_result_type(DataType operands, DataType result) {
-  return result == operands || result == compute_type(operands);
+  return (result == operands && is_real(result)) || result == compute_type(operands);
 }
 
 }  // namespace cudnnkit::detail

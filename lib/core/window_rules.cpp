@@ -158,6 +158,37 @@ Conv resolve_conv(std::string_view operation, const Named& x, const Named& w, co
   return resolved.geometry;
 }
 
+Dims conv_transpose_result(const Named& y, const Named& w, const Conv& conv,
+                           const Dims& output_padding) {
+  constexpr const char* operation = "conv_transpose";
+  const WindowRules rules(operation, y);
+  if (w.dims.size() != y.dims.size() || w.dims[0] != y.dims[1]) {
+    invalid(
+        operation, ": ", w, " does not fit ", y, ". Its sizes are the ", y.dims[1],
+        " input channels, the output channels of one group, then one for each spatial dimension.");
+  }
+  if (conv.groups() < 1 || y.dims[1] % conv.groups() != 0)
+    invalid(operation, ": the channels of ", y, " do not divide into ", conv.groups(), " groups.");
+  const Dims stride = rules.per_dimension("stride", conv.stride(), 1);
+  const Dims dilation = rules.per_dimension("dilation", conv.dilation(), 1);
+  const Dims before = rules.per_dimension("padding", conv.padding(), 0);
+  const Dims after = rules.per_dimension("post padding", conv.post_padding(), 0);
+  const Dims extra = rules.per_dimension("output padding", output_padding, 0);
+  Dims dims{y.dims[0], element_count({w.dims[1], conv.groups()})};
+  for (std::size_t i = 0; i < rules.spatial(); ++i) {
+    if (extra[i] >= stride[i])
+      invalid(operation, ": the output padding ", extra[i], " must be less than the stride, ",
+              stride[i], ". Use Graph::pad for more.");
+    if (std::max(y.dims[2 + i], w.dims[2 + i]) > max_int32)
+      invalid(operation, ": the spatial sizes of ", y, " and ", w, " must be below 2^31.");
+    dims.push_back((y.dims[2 + i] - 1) * stride[i] + (w.dims[2 + i] - 1) * dilation[i] + 1 -
+                   before[i] - after[i] + extra[i]);
+    if (dims[2 + i] < 1 || y.dims[2 + i] < 1)
+      invalid(operation, ": on axis ", 2 + i, ", the padding leaves nothing of ", y, ". Use less.");
+  }
+  return dims;
+}
+
 Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Pool& pool) {
   check_enumerator(pool.mode());
   const WindowRules rules(operation, x);
@@ -165,10 +196,17 @@ Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Po
                      {x.dims[0], x.dims[1]}};
   out.geometry.stride(rules.per_dimension("stride", pool.stride(), 1))
       .padding(rules.per_dimension("padding", pool.padding(), 0))
-      .post_padding(rules.per_dimension("post padding", pool.post_padding(), 0));
+      .post_padding(rules.per_dimension("post padding", pool.post_padding(), 0))
+      .dilation(rules.per_dimension("dilation", pool.dilation(), 1));
   check_size(operation, {"the window", out.geometry.window()});
   for (std::size_t i = 0; i < rules.spatial(); ++i) {
-    const std::int64_t window = out.geometry.window()[i];
+    const std::int64_t dilation = out.geometry.dilation()[i];
+    const std::int64_t window = (out.geometry.window()[i] - 1) * dilation + 1;
+    if (window > 1 && out.geometry.padding()[i] > 0 && x.dims[2 + i] < dilation && dilation > 1) {
+      invalid(operation, ": on axis ", 2 + i, ", a dilation of ", dilation,
+              " could step over all of ", x,
+              " and leave a window with padding alone. Use less dilation, or no padding.");
+    }
     const std::int64_t padding =
         std::max(out.geometry.padding()[i], out.geometry.post_padding()[i]);
     if (padding >= window || x.dims[2 + i] == 0) {

@@ -26,6 +26,7 @@ Driver open_driver() {
   Driver driver{};
   look_up(library, "cuModuleLoadData", driver.load);
   look_up(library, "cuModuleGetFunction", driver.get_function);
+  look_up(library, "cuModuleGetGlobal_v2", driver.get_global);
   look_up(library, "cuLaunchKernel", driver.launch);
   look_up(library, "cuModuleUnload", driver.unload);
   look_up(library, "cuCtxGetCurrent", driver.get_context);

@@ -12,6 +12,7 @@ namespace cudnnkit::detail {
 struct Driver {
   decltype(&cuModuleLoadData) load;
   decltype(&cuModuleGetFunction) get_function;
+  decltype(&cuModuleGetGlobal) get_global;
   decltype(&cuLaunchKernel) launch;
   decltype(&cuModuleUnload) unload;
   decltype(&cuCtxGetCurrent) get_context;

@@ -18,6 +18,14 @@ Version cudnn_version() {
 
 Version cudnn_header_version() { return {CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}; }
 
+void require_cudnn(const std::string& feature, Version needed) {
+  if (!(cudnn_version() < needed) && !(cudnn_header_version() < needed)) return;
+  fail(ErrorKind::broken_installation, feature, " needs cuDNN ", needed,
+       " or later, but this was built with ", cudnn_header_version(), " and runs with ",
+       cudnn_version(), ". Install a newer cuDNN and build again",
+       needed < Version{9, 11, 0} ? "." : "; none that has it supports a card older than Turing.");
+}
+
 Version cuda_version(int encoded) { return {encoded / 1000, encoded % 1000 / 10, 0}; }
 
 Stack loaded_stack() {

@@ -12,7 +12,8 @@ namespace {
 
 bool rounds_to_tf32(const GraphFacts& graph, const EngineFacts& engine) {
   // Pointwise engines carry the tensor-core note too, but multiply nothing on tensor cores.
-  if (!is_product(graph.leader) || graph.operand_type != f32) return false;
+  if ((!is_product(graph.leader) && !is_attention(graph.leader)) || graph.operand_type != f32)
+    return false;
   if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return true;
   // The cuBLASLt-backed engine rounds with no numerical note, and older versions give it no note
   // of any kind, so no matmul engine is trusted on a card that has TF32.
@@ -25,7 +26,7 @@ std::optional<std::string> accuracy_objection(const GraphFacts& graph, const Eng
     return "rounds f32 to TF32, and the precision asked for is exact";
   }
   if (engine.has(CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)) return "narrows its inputs";
-  if (engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION)) {
+  if (engine.has(CUDNN_NUMERICAL_NOTE_REDUCED_PRECISION_REDUCTION) && !graph.sums_narrowly) {
     return "sums in less than full precision";
   }
   // A filter wider than 3 needs the large tile, whether or not a note says so.
@@ -57,7 +58,7 @@ bool has_note(const GraphFacts& graph, const EngineFacts& engine, EngineNote not
     case EngineNote::tensor_core:
       // The cuBLASLt-backed engine uses tensor cores with no note, and pointwise engines have the
       // note though they multiply nothing.
-      return graph.leader == OperationKind::matmul ||
+      return graph.leader == OperationKind::matmul || is_attention(graph.leader) ||
              (is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
   }
   return false;
@@ -140,7 +141,7 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
   if (auto reason = accuracy_objection(graph, engine, policy.precision())) return reason;
   if (answers_for_another_card(graph, engine)) return "unconfirmed without the card";
   if (policy.determinism() == Determinism::required &&
-      engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) {
+      (engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) || graph.attention.adds_atomically)) {
     return "nondeterministic, and determinism is required";
   }
   if (policy.forbids(Feature::runtime_compilation) && engine.compiles_at_run_time()) {

@@ -3,6 +3,7 @@
 #include <cudnnkit/backend/engine.hpp>
 #include <cudnnkit/policy.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,15 @@ struct MatmulExtent {
 
 // Whether the rows of a matrix or a batch of them start and end on 16 bytes.
 bool has_whole_rows(DataType type, const Dims& dims, const Dims& strides);
+
+struct AttentionFacts {
+  std::int64_t queries = 0;
+  std::int64_t keys = 0;
+  bool is_one_operation = false;
+  bool has_lengths = false;
+  bool mixes_types = false;      // A result has a wider type than the queries.
+  bool adds_atomically = false;  // The gradient of the queries is summed in f32 memory.
+};
 
 // What the rules need to know of an operation graph.
 struct GraphFacts {
@@ -60,9 +70,30 @@ struct GraphFacts {
   bool odd_broadcast = false;      // A broadcast or a reduction is not to one value a channel.
   bool lacks_forward_data = false;  // A pooling gradient is not given the forward x and y.
 
+  bool overrides_sizes = false;  // A matmul takes M, N or K from a tensor.
+
+  std::size_t products = 0;
+  std::set<OperationKind> kinds;    // Of all its operations.
+  std::set<DataType> stored_types;  // Of all its tensors in memory.
+  std::optional<cudnnBackendNormMode_t> norm;
+  bool infers = false;         // A norm is in its inference phase.
+  bool sums_narrowly = false;  // A product's compute type was set below f32.
+  AttentionFacts attention;
+
+  bool has(OperationKind kind) const { return kinds.count(kind) > 0; }
   bool has(cudnnPointwiseMode_t mode) const;
 };
 GraphFacts facts_of(const backend::OperationGraph& graph);
+// For a graph that `attention_kind` recognises.
+void add_attention_facts(GraphFacts& facts, const std::vector<backend::Operation>& operations);
+// The results that a convolution adds its product to.
+std::vector<backend::Tensor> blended_tensors(const std::vector<backend::Operation>& operations);
+
+inline bool is_attention(OperationKind kind) {
+  return kind == OperationKind::attention || kind == OperationKind::attention_backward;
+}
+// What cuDNN is known to ask of such a graph and does not get here, as advice; empty if nothing.
+std::optional<std::string> requirement_of(const GraphFacts& graph);
 
 struct EngineFacts {
   std::int64_t index = 0;

@@ -23,9 +23,7 @@ std::string clipped(const std::string& text) {
 }
 
 // Every setting of the knobs if there are few; else each knob varied alone.
-std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine,
-                                                         const GraphFacts& graph) {
-  if (!knob_ranges_hold(graph)) return {backend::EngineConfigBuilder(engine)};
+std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& engine) {
   constexpr double few = 64;
   constexpr std::int64_t most_values = 64;
   const auto values_of = [&](const backend::Knob& knob) {
@@ -69,6 +67,7 @@ std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
 
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
+  if (request_.breadth == Breadth::by_number) return;
   if (heuristics_fault(facts_, cudnn_version())) {
     request_.breadth = Breadth::tuning;  // Goes through the engines by number.
     return;
@@ -178,7 +177,10 @@ bool EngineSearch::add_unlisted() {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
     const EngineFacts notes = facts_of(engine);
     if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
-    for (const backend::EngineConfigBuilder& builder : configs_to_try(engine, facts_)) {
+    const auto builders = request_.breadth == Breadth::by_number || !knob_ranges_hold(facts_)
+                              ? std::vector{backend::EngineConfigBuilder(engine)}
+                              : configs_to_try(engine);
+    for (const backend::EngineConfigBuilder& builder : builders) {
       try {
         consider(builder.build());
       } catch (const Error& error) {
@@ -192,7 +194,7 @@ bool EngineSearch::add_unlisted() {
 }
 
 bool EngineSearch::list_more() {
-  if (modes_.empty()) return request_.breadth == Breadth::tuning && add_unlisted();
+  if (modes_.empty()) return request_.breadth != Breadth::quick && add_unlisted();
   const HeuristicMode mode = modes_.back();
   modes_.pop_back();
   try {

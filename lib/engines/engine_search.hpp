@@ -13,7 +13,12 @@ namespace cudnnkit::detail {
 
 enum class SlowEngines { last_resort, refused };
 enum class Deviations { last_resort, refused };
-enum class Breadth { quick, tuning };
+enum class Breadth {
+  // The precompiled engines, with their default knobs. That saves the time of the heuristics.
+  by_number,
+  quick,
+  tuning
+};
 enum class Reasons { brief, from_cudnn_log };
 
 struct EngineRequest {

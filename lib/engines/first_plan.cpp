@@ -1,5 +1,6 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
+#include "backend/graph_state.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "engines/engine_search.hpp"
@@ -7,7 +8,9 @@
 namespace cudnnkit::backend {
 namespace {
 
-const char* remedy(const detail::GraphFacts& graph, const Policy& policy) {
+std::string remedy(const detail::GraphFacts& graph, const Policy& policy) {
+  if (const std::optional<std::string> requirement = detail::requirement_of(graph))
+    return *requirement + " ";
   const bool old_card = detail::before_ampere(graph.card);
   if (graph.operand_type == bf16 && old_card) return "bf16 needs Ampere: use f16 or f32. ";
   if (graph.leader == OperationKind::matmul && graph.operand_type == f32) {
@@ -45,10 +48,14 @@ ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
   for (const Tensor& tensor : graph.bound_tensors()) {
     tensors.push_back(detail::cat(tensor.name(), " ", tensor.type(), tensor.dims()));
   }
-  detail::fail(ErrorKind::no_route, "no engine for the ", detail::name_of(facts.leader),
-               " graph of ", detail::join(tensors), " on ", graph.target().device_name(),
-               " with cuDNN ", detail::cudnn_version(), ": ", search.refusals(), ".\n",
-               remedy(facts, policy), "cudnnkit::compile finds a fallback that keeps the policy.");
+  detail::fail(
+      ErrorKind::no_route, "no engine for the ", detail::name_of(facts.leader), " graph of ",
+      detail::join(tensors), " on ", graph.target().device_name(), " with cuDNN ",
+      detail::cudnn_version(), ": ", search.refusals(), ".\n", remedy(facts, policy),
+      detail::has_fallback(graph.operations())
+          ? "cudnnkit::compile takes this same graph, and finds a fallback that keeps the policy."
+          : "cudnnkit::compile has no fallback for it either, since only cuDNN computes a part of "
+            "it.");
 }
 
 }  // namespace cudnnkit::backend

@@ -3,6 +3,8 @@
 #include <numeric>
 
 #include "backend/descriptor_state.hpp"
+#include "backend/graph_state.hpp"
+#include "backend/operation_state.hpp"
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
@@ -92,6 +94,18 @@ void add_reduction_facts(GraphFacts& facts, const Operation& operation) {
   facts.takes_extreme |= *mode == CUDNN_REDUCE_TENSOR_MIN || *mode == CUDNN_REDUCE_TENSOR_MAX;
 }
 
+void add_norm_facts(GraphFacts& facts, const Operation& operation) {
+  if (operation.kind() != OperationKind::norm && operation.kind() != OperationKind::norm_backward)
+    return;
+  const backend::Descriptor* const norm = &operation.descriptor();
+  facts.norm = mode_of<cudnnBackendNormMode_t>(norm, operation.kind() == OperationKind::norm
+                                                         ? CUDNN_ATTR_OPERATION_NORM_FWD_MODE
+                                                         : CUDNN_ATTR_OPERATION_NORM_BWD_MODE);
+  facts.infers = mode_of<cudnnBackendNormFwdPhase_t>(norm, CUDNN_ATTR_OPERATION_NORM_FWD_PHASE) ==
+                 CUDNN_NORM_FWD_INFERENCE;
+  if (!operation.inputs().empty()) facts.operand_type = operation.inputs()[0].type();
+}
+
 // The number that was set under one of the attributes, in either type that cuDNN takes.
 double factor_of(const Operation& operation,
                  std::initializer_list<cudnnBackendAttributeName_t> attributes, double unset) {
@@ -122,7 +136,7 @@ bool lies_in(const Tensor& tensor, const Layout& layout) {
 }
 
 std::int64_t row_length(DataType type) {
-  return static_cast<std::int64_t>(useful_alignment / size_of(type));
+  return static_cast<std::int64_t>(divide_up(8 * useful_alignment, bits_of(type)));
 }
 
 // Whether `part` is all of `whole`, one number, or one for each index along `axis`.
@@ -170,6 +184,9 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   if (product.inputs().size() < 2 || product.outputs().empty()) return;
   const std::vector<Tensor> tensors{product.inputs()[0], product.inputs()[1], product.outputs()[0]};
   facts.operand_type = tensors[0].type();
+  const OperationState* const state = state_of(product);
+  facts.sums_narrowly = state != nullptr && (is_half(state->compute_type) ||
+                                             state->compute_type == DataType::fast_f32_for_fp8);
   facts.multiply_adds =
       multiply_adds(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
   facts.terms =
@@ -251,6 +268,16 @@ bool has_whole_rows(DataType type, const Dims& dims, const Dims& strides) {
   return has_row;
 }
 
+std::vector<Tensor> blended_tensors(const std::vector<Operation>& operations) {
+  std::vector<Tensor> blended;
+  for (const Operation& operation : operations) {
+    GraphFacts facts;
+    add_blend_facts(facts, operation);
+    if (facts.blends && !operation.outputs().empty()) blended.push_back(operation.outputs()[0]);
+  }
+  return blended;
+}
+
 GraphFacts facts_of(const backend::OperationGraph& graph) {
   const std::vector<Operation>& operations = graph.operations();
   GraphFacts facts;
@@ -259,13 +286,24 @@ GraphFacts facts_of(const backend::OperationGraph& graph) {
     add_pointwise_facts(facts, operation);
     add_pooling_facts(facts, operation);
     add_reduction_facts(facts, operation);
+    add_norm_facts(facts, operation);
+    if (operation.kind()) facts.kinds.insert(*operation.kind());
+    if (is_product(operation.kind())) ++facts.products;
+    facts.overrides_sizes |=
+        operation.kind() == OperationKind::matmul && operation.inputs().size() > 2;
     if (!operation.outputs().empty()) facts.result_type = operation.outputs()[0].type();
   }
   facts.card = graph.target().compute_capability();
   facts.from_profile = !graph.target().handle();
   for (const Tensor& tensor : graph.bound_tensors()) {
-    facts.low_alignment |=
-        tensor.residence() == backend::Residence::device && tensor.alignment() < useful_alignment;
+    if (tensor.residence() != backend::Residence::device) continue;
+    facts.low_alignment |= tensor.alignment() < useful_alignment;
+    facts.stored_types.insert(tensor.type());
+  }
+  if (const std::optional<OperationKind> kind = attention_kind(operations)) {
+    facts.leader = *kind;
+    add_attention_facts(facts, operations);
+    return facts;
   }
   for (const Operation& operation : operations) {
     const OperationKind kind = operation.kind().value_or(OperationKind::pointwise);
@@ -283,8 +321,10 @@ GraphFacts facts_of(const backend::OperationGraph& graph) {
     }
     return facts;
   }
-  // What follows was seen of the operations that have builders.
-  const auto unknown = [](const Operation& operation) { return !operation.kind(); };
+  // What follows was seen of products, pointwise operations, reductions and pooling.
+  const auto unknown = [](const Operation& operation) {
+    return !operation.kind() || operation.kind() > OperationKind::pool_backward;
+  };
   if (std::any_of(operations.begin(), operations.end(), unknown)) return facts;
   if (!is_product(facts.leader)) add_memory_bound_facts(facts, graph);
   for (const Operation& operation : operations)

@@ -107,6 +107,12 @@ constexpr Fault faults[] = {
      [](const Suspect& s) { return s.graph.odd_broadcast && s.engine.compiles_at_run_time(); }},
     {always, unfixed, "fails on 1-D pooling; give the tensors a height of 1",
      [](const Suspect& s) { return s.is_pooling() && s.graph.spatial_rank == 1; }},
+    {always, unfixed, "may write past the end of a 16-bit result",
+     [](const Suspect& s) {
+       const bool seen_sound = s.graph.result_type == f16 && s.graph.takes_extreme;
+       return s.is_pooling() && s.engine.compiles_at_run_time() && s.stores_16_bits() &&
+              !seen_sound;
+     }},
     {always, unfixed, "fails at launch without the forward x and y",
      [](const Suspect& s) {
        return s.graph.lacks_forward_data && !s.engine.compiles_at_run_time();
@@ -156,6 +162,55 @@ constexpr Fault faults[] = {
      [](const Suspect& s) {
        return s.is_pooling() && !s.engine.compiles_at_run_time() &&
               s.graph.images > most_pooled_images;
+     }},
+    {always, unfixed, "stores booleans eight to a byte, where DataType::boolean has one to a byte",
+     [](const Suspect& s) { return s.graph.stored_types.count(DataType::boolean) > 0; }},
+    {always, unfixed, "gives wrong int32 sums of an int8 convolution",
+     [](const Suspect& s) {
+       return is_conv(s.graph.leader) && s.graph.result_type == DataType::int32 &&
+              !s.engine.compiles_at_run_time();
+     }},
+    {always, unfixed, "writes only one part of a concat",
+     [](const Suspect& s) { return s.graph.has(OperationKind::concat); }},
+    {always, unfixed,
+     "leaves half of a result unwritten if its type is wider than that of the queries",
+     [](const Suspect& s) { return s.graph.attention.mixes_types; }},
+    {always, unfixed, "makes illegal accesses unless the data has 16 bits",
+     [](const Suspect& s) {
+       return s.graph.attention.is_one_operation && bits_of(s.graph.operand_type) > 16;
+     }},
+    {always, unfixed,
+     "may leave heads unwritten if there is one query, unless the data has 16 bits",
+     [](const Suspect& s) {
+       return s.graph.attention.queries == 1 && bits_of(s.graph.operand_type) > 16;
+     }},
+    {always, unfixed, "ignores a matmul's overrides outside attention",
+     [](const Suspect& s) { return s.graph.overrides_sizes && !is_attention(s.graph.leader); }},
+    {always, unfixed,
+     "may leave the result unwritten if a product is fused with a pooling or another product",
+     [](const Suspect& s) {
+       return is_product(s.graph.leader) &&
+              (s.graph.has(OperationKind::pool) || s.graph.products > 1);
+     }},
+    {{9, 10, 0},
+     {9, 10, 2},
+     "known to give wrong attention in this version",
+     [](const Suspect& s) { return is_attention(s.graph.leader); }},
+    {always,
+     {9, 16, 0},
+     "may give NaN gradients unless the keys are a multiple of 128, or have lengths",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::attention_backward &&
+              s.graph.attention.keys % 128 != 0 && !s.graph.attention.has_lengths;
+     }},
+    {always,
+     {9, 6, 0},
+     "needs its sums of dq cleared before each launch",
+     [](const Suspect& s) { return s.graph.attention.adds_atomically; }},
+    {always, unfixed, "known to fail on one query and one key",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::attention_backward &&
+              s.graph.attention.queries == 1 && s.graph.attention.keys == 1;
      }},
     {{9, 8, 0},
      {9, 15, 0},
@@ -241,8 +296,19 @@ constexpr Deviation deviations[] = {
      [](const Suspect& s) {
        return s.graph.has(CUDNN_POINTWISE_MIN) || s.graph.has(CUDNN_POINTWISE_MAX);
      }},
+    {"gives 0 for the ReLU of a NaN",
+     [](const Suspect& s) {
+       const bool in_tf32 = s.is_fused_conv(39) && s.graph.operand_type == f32;
+       return s.graph.has(CUDNN_POINTWISE_RELU_FWD) &&
+              (s.is_fused_conv(0) || s.is_fused_conv(11) || in_tf32);
+     }},
+    {"gives 0 in place of minus infinity",
+     [](const Suspect& s) {
+       return is_half(s.graph.operand_type) && !s.graph.has(CUDNN_POINTWISE_RELU_FWD) &&
+              (s.is(conv, 47) || s.is_fused_conv(32));
+     }},
     {"gives the largest finite number in place of an infinity, and may pass over a NaN",
-     [](const Suspect& s) { return s.graph.takes_extreme; }},
+     [](const Suspect& s) { return s.graph.takes_extreme && !is_attention(s.graph.leader); }},
     {"may give NaN for a whole power of a negative number",
      [](const Suspect& s) {
        return is_product(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_POW);
@@ -295,6 +361,7 @@ std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cud
       graph.terms >= 2048 && cudnn < Version{9, 19, 0}) {
     return "before cuDNN 9.19, the heuristics can crash on a deep matmul for a Hopper profile";
   }
+  if (graph.has(OperationKind::concat)) return "the heuristics can crash on a graph with a concat";
   if (!has_sparse_phases(graph) || !(cudnn < sparse_phases_fixed)) return std::nullopt;
   return "before cuDNN 9.19, the heuristics can crash on a dgrad whose stride and dilation share a "
          "factor";

@@ -10,18 +10,19 @@ void GlueLoader::compile_missing(const std::vector<Step>& steps) {
   std::set<std::string> sources;
   for (const Step& step : steps) {
     if (step.plan) continue;
-    std::string source = generate_glue(step.region).source;
+    std::string source = kernel_for(step).source;
     if (code_.count(source) == 0) sources.insert(std::move(source));
   }
   code_.merge(compile_glue(sources, card_));
 }
 
-std::shared_ptr<const LoadedGlue> GlueLoader::load(const std::string& source) {
-  std::shared_ptr<const LoadedGlue>& loaded = loaded_[source];
+std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
+  const std::string& source = kernel.source;
+  std::shared_ptr<const LoadedGlue>& loaded = loaded_[{source, kernel.size_table}];
   if (loaded) return loaded;
   auto code = code_.find(source);
   if (code == code_.end()) code = code_.emplace(source, compile_glue(source, card_)).first;
-  return loaded = std::make_shared<const LoadedGlue>(*code->second);
+  return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel.size_table);
 }
 
 Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
@@ -32,15 +33,14 @@ Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
 LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
     : plan_(step.plan), scratch_offset_(step.scratch_offset) {
   if (!plan_) {
-    kernel_ = generate_glue(step.region);
-    glue_ = loader.load(kernel_.source);
+    kernel_ = loader.kernel_for(step);
+    glue_ = loader.load(kernel_);
   }
   for (const TensorView& view : plan_ ? tensors_of(step.region) : kernel_.arguments) {
     (in_memory(view.role) ? in_memory_ : numbers_).push_back(operands_.size());
     // Glue takes every number as a double; cuDNN in the type of its tensor.
     operands_.push_back({view.buffer, static_cast<std::size_t>(view.offset) * size_of(view.type),
                          plan_ ? view.type : f64});
-    ids_.push_back(static_cast<std::int64_t>(operands_.size()));
   }
 }
 
@@ -48,6 +48,7 @@ LinkedStep::Arguments LinkedStep::new_arguments() const {
   Arguments arguments;
   arguments.slots_.resize(operands_.size());
   for (double& slot : arguments.slots_) arguments.pointers_.push_back(&slot);
+  if (plan_) arguments.packed_.reserve(layout_of(*plan_).ids().size());
   return arguments;
 }
 
@@ -65,7 +66,9 @@ void LinkedStep::bind(const Frame& frame, Arguments& arguments) const {
   }
   if (!plan_ || (!changed && arguments.pack_.raw() != nullptr)) return;
   arguments.pack_ = {};  // So that a failure below cannot leave the old pointers in use.
-  arguments.pack_ = BarePack(ids_, arguments.pointers_, scratch);
+  const PackLayout& layout = layout_of(*plan_);
+  layout.fill(arguments.pointers_, scratch, arguments.packed_);
+  arguments.pack_ = BarePack(layout.ids(), arguments.packed_, scratch);
 }
 
 void LinkedStep::launch(const Frame& frame, Arguments& arguments, cudnnHandle_t handle,

@@ -11,18 +11,22 @@ namespace cudnnkit::detail {
 // Compiles and loads each glue kernel once.
 class GlueLoader {
  public:
-  explicit GlueLoader(ComputeCapability card, GlueCode known = {})
-      : card_(card), code_(std::move(known)) {}
+  GlueLoader(ComputeCapability card, Sizes sizes, GlueCode known = {})
+      : card_(card), sizes_(sizes), code_(std::move(known)) {}
 
   // Compiles the kernels of these steps side by side, so that `load` finds them.
   void compile_missing(const std::vector<Step>& steps);
-  std::shared_ptr<const LoadedGlue> load(const std::string& source);
+  GlueKernel kernel_for(const Step& step) const { return generate_glue(step.region, sizes_); }
+  std::shared_ptr<const LoadedGlue> load(const GlueKernel& kernel);
   const GlueCode& code() const { return code_; }
 
  private:
   ComputeCapability card_;
+  Sizes sizes_;
   GlueCode code_;
-  std::map<std::string, std::shared_ptr<const LoadedGlue>> loaded_;
+  // By source and size table.
+  std::map<std::pair<std::string, std::vector<std::int64_t>>, std::shared_ptr<const LoadedGlue>>
+      loaded_;
 };
 
 // Where each buffer is for one run, or its number if it has no memory.
@@ -42,6 +46,7 @@ class LinkedStep {
 
     std::vector<void*> pointers_;  // What cuDNN or the kernel is given.
     std::vector<double> slots_;    // The 8 bytes that some of those point at.
+    std::vector<void*> packed_;    // `pointers_` as the plan's PackLayout completes them.
     void* scratch_ = nullptr;
     BarePack pack_;
   };
@@ -63,7 +68,7 @@ class LinkedStep {
 
   std::optional<backend::ExecutionPlan> plan_;
   std::size_t scratch_offset_;
-  std::vector<std::int64_t> ids_;
+
   GlueKernel kernel_;
   std::shared_ptr<const LoadedGlue> glue_;
   std::vector<Operand> operands_;

@@ -42,7 +42,7 @@ Trials::Trials(const backend::Handle& handle, MemorySource memory, const Region&
       memory_(std::move(memory)),
       region_(region),
       buffers_(buffers),
-      loader_(card_of(handle).capability),
+      loader_(card_of(handle).capability, Sizes::fixed),
       frame_(buffers) {
   for (const std::vector<TensorView>& views : {reads_of(region), writes_of(region)}) {
     for (const TensorView& view : views) {

@@ -6,7 +6,9 @@
 #include <unordered_map>
 
 #include "core/text.hpp"
+#include "core/types.hpp"
 #include "exec/trial.hpp"
+#include "ops/subgraph.hpp"
 #include "plan/memory.hpp"
 
 namespace cudnnkit::detail {
@@ -18,6 +20,14 @@ constexpr double never = std::numeric_limits<double>::infinity();
 
 // A convolution of nothing but padding counts multiply-adds, yet runs as a fill.
 bool is_tunable(const Region& region) {
+  if (const auto* subgraph = region.head().as<Subgraph>()) {
+    // Random lengths or indices could take an engine outside its tensors.
+    const TensorViews& inputs = region.head().inputs;
+    return subgraph->body->decomposition &&
+           std::none_of(inputs.begin(), inputs.end(), [](const TensorView& input) {
+             return compute_type(input.type) == f64 && !is_real(input.type);
+           });
+  }
   return multiply_adds(region.head()) > 0 && !has_empty_tensor(region.head());
 }
 

@@ -1,5 +1,6 @@
 // Element types, memory accesses and index arithmetic, for every kernel. A generated source
-// defines `Index`, an unsigned type that holds all of its offsets, and then includes one kernel.
+// defines `Index`, an unsigned type that holds all of its offsets, and `size_table`, and then
+// includes one kernel.
 //
 // Nothing is __restrict__, since an output may be the memory of an input.
 
@@ -13,6 +14,20 @@ struct bf16 {
 };
 using f32 = float;
 using f64 = double;
+using int8 = signed char;
+using uint8 = unsigned char;
+using int32 = int;
+using uint32 = unsigned;
+using int64 = long long;
+struct boolean {
+  unsigned char byte;
+};
+struct fp8_e4m3 {
+  unsigned char bits;
+};
+struct fp8_e5m2 {
+  unsigned char bits;
+};
 
 template <class T>
 INLINE T widened(T x) {
@@ -26,6 +41,16 @@ INLINE f32 widened(f16 x) {
 }
 
 INLINE f32 widened(bf16 x) { return __uint_as_float(unsigned{x.bits} << 16); }
+
+INLINE f32 widened(boolean x) { return x.byte != 0; }
+INLINE f32 widened(fp8_e5m2 x) { return widened(f16{static_cast<unsigned short>(x.bits << 8)}); }
+
+// Its bits, moved into an f16, give the number over 256.
+INLINE f32 widened(fp8_e4m3 x) {
+  const unsigned magnitude = x.bits & 0x7f;
+  const unsigned half = magnitude == 0x7f ? 0x7fff : (x.bits & 0x80) << 8 | magnitude << 7;
+  return 256 * widened(f16{static_cast<unsigned short>(half)});
+}
 
 // Every conversion rounds once: to nearest, ties to even.
 template <class From, class To>
@@ -49,6 +74,58 @@ INLINE void round_into(f64 x, bf16& y) {
   // The last bit records that something was cut off, so a near tie does not become a tie.
   const f32 cut = __double2float_rz(x);
   round_into(__uint_as_float(__float_as_uint(cut) | (cut != x)), y);
+}
+
+// The integer and FP8 types saturate.
+INLINE f64 whole_between(f64 x, f64 low, f64 high) {
+  return x != x ? 0 : fmin(fmax(rint(x), low), high);
+}
+INLINE f32 whole_between(f32 x, f32 low, f32 high) {
+  return x != x ? 0 : fminf(fmaxf(rintf(x), low), high);
+}
+
+template <class From>
+INLINE void round_into(From x, int8& y) {
+  y = whole_between(x, From(-128), From(127));
+}
+template <class From>
+INLINE void round_into(From x, uint8& y) {
+  y = whole_between(x, From(0), From(255));
+}
+template <class From>
+INLINE void round_into(From x, int32& y) {
+  y = x != x ? 0 : __double2int_rn(x);
+}
+template <class From>
+INLINE void round_into(From x, uint32& y) {
+  y = x != x ? 0 : __double2uint_rn(x);
+}
+template <class From>
+INLINE void round_into(From x, int64& y) {
+  y = x != x ? 0 : __double2ll_rn(x);
+}
+template <class From>
+INLINE void round_into(From x, boolean& y) {
+  y.byte = x != 0;
+}
+
+template <int mantissa_bits, int bias, int largest, class From>
+INLINE unsigned char fp8_bits(From x) {
+  if (x != x) return 0x7f;
+  const From magnitude = fmin(fabs(x), From(65536));
+  const int exponent = max(ilogb(magnitude), 1 - bias);
+  const int mantissa = rint(ldexp(magnitude, mantissa_bits - exponent));
+  return min(((exponent + bias - 1) << mantissa_bits) + mantissa, largest) |
+         (signbit(x) ? 0x80 : 0);
+}
+
+template <class From>
+INLINE void round_into(From x, fp8_e4m3& y) {
+  y.bits = fp8_bits<3, 7, 0x7e>(x);
+}
+template <class From>
+INLINE void round_into(From x, fp8_e5m2& y) {
+  y.bits = fp8_bits<2, 15, 0x7b>(x);
 }
 
 template <class To, class From>
@@ -111,25 +188,46 @@ struct Point {
   Index at[rank];
 };
 
-template <Index... strides>
+// Templates take sizes and strides as codes. A negative one is a place in `size_table`, which the
+// host fills once the kernel is loaded; any other is the number itself.
+using Size = long long;
+
+template <Size code>
+INLINE Index value_of() {
+  if constexpr (code < 0) {
+    return size_table[-code - 1];
+  } else {
+    return code;
+  }
+}
+
+template <Size... strides>
 struct Strides {
-  static INLINE Index offset(const Point<sizeof...(strides)>& point) {
+  static constexpr int rank = sizeof...(strides);
+
+  static INLINE Index offset(const Point<rank>& point) {
     Index sum = 0;
     int axis = 0;
-    ((sum += point.at[axis++] * strides), ...);
+    ((sum += point.at[axis++] * value_of<strides>()), ...);
     return sum;
   }
 };
 
 // One digit of a mixed-radix counter: it takes `count` values, `step` apart along `axis`.
-template <int axis, Index count, Index step>
+template <int axis, Size count, Size step>
 struct Digit {
-  static constexpr Index radix = count;
+  static INLINE Index radix() { return value_of<count>(); }
 
   template <int rank>
   static INLINE void take(Index& number, Point<rank>& point) {
-    point.at[axis] += number % count * step;
-    number /= count;
+    // A division by a number that is not known yet is slow, and the last digits need none.
+    if (count < 0 && number < radix()) {
+      point.at[axis] += number * value_of<step>();
+      number = 0;
+      return;
+    }
+    point.at[axis] += number % radix() * value_of<step>();
+    number /= radix();
   }
 };
 
@@ -137,11 +235,32 @@ struct Digit {
 template <int axes, class... Digits>
 struct Walk {
   static constexpr int rank = axes;
-  static constexpr Index length = (Digits::radix * ...);
+  static INLINE Index length() { return (Digits::radix() * ...); }
 
   static INLINE Point<rank> point(Index number) {
     Point<rank> point{};
     (Digits::take(number, point), ...);
     return point;
   }
+};
+
+template <class T, int count>
+struct Registers {
+  T at[count];
+};
+
+template <class T, int width>
+__device__ T element_of(Pack<T, width>);
+
+// For a kernel in which each thread has one number.
+INLINE Index thread_number() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
+
+// As `convert`, but an element that keeps its type keeps every bit.
+template <class To>
+struct Moved {
+  template <class From>
+  static INLINE To from(From x) {
+    return convert<To>(x);
+  }
+  static INLINE To from(To x) { return x; }
 };

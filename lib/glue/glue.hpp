@@ -11,10 +11,10 @@
 
 #include "ir/region.hpp"
 
-// The library's own kernels: pointwise runs (so copy, cast and fill), reductions and pooling.
+// The library's own kernels: all the work that is bound by memory.
 namespace cudnnkit::detail {
 
-// One kernel, specialised for a region's sizes, strides, types and alignments.
+// One kernel, specialised for a region's types and alignments, and usually its sizes and strides.
 struct GlueKernel {
   // Includes one of the shared CUDA sources. Free of names, buffer numbers, offsets and literals'
   // values, so that like regions share one compilation.
@@ -22,12 +22,16 @@ struct GlueKernel {
   // One 8-byte argument each: the address of the window's first element if it is in memory, and
   // the number as a double for a scalar or a literal. Positions take none.
   std::vector<TensorView> arguments;
+  // With Sizes::changing, the sizes and strides that the source leaves open.
+  std::vector<std::int64_t> size_table;
   unsigned blocks = 1;
   unsigned threads = 1;
 };
 
 // For a region whose head has glue, and whose results have at least one element. Pure.
-inline GlueKernel generate_glue(const Region& region) { return region.head().op->to_glue(region); }
+inline GlueKernel generate_glue(const Region& region, Sizes sizes = Sizes::fixed) {
+  return region.head().op->to_glue(region, sizes);
+}
 
 // Changes whenever the shared CUDA source or the compiler does; part of a stored kernel's key.
 std::string glue_identity();
@@ -43,7 +47,8 @@ GlueCode compile_glue(const std::set<std::string>& sources, ComputeCapability ca
 // A kernel loaded on the device that is current at construction. Threads may share it.
 class LoadedGlue {
  public:
-  explicit LoadedGlue(const std::string& machine_code);
+  explicit LoadedGlue(const std::string& machine_code,
+                      const std::vector<std::int64_t>& size_table = {});
   LoadedGlue(const LoadedGlue&) = delete;
   LoadedGlue& operator=(const LoadedGlue&) = delete;
   ~LoadedGlue();

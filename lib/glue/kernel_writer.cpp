@@ -1,6 +1,7 @@
 #include "glue/kernel_writer.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/limits.hpp"
 #include "core/strides.hpp"
@@ -19,17 +20,55 @@ std::int64_t walk_length(const WalkDigits& digits) {
   return length;
 }
 
-std::string walk_text(std::size_t rank, const WalkDigits& digits) {
+namespace {
+
+std::string f64_text(double number) {
+  if (std::isinf(number)) return number < 0 ? "-infinity<f64>()" : "infinity<f64>()";
+  const std::string text = exact_text(number);
+  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
+}
+
+}  // namespace
+
+std::string expression_of(const Node& node, std::vector<std::string> operands) {
+  const TensorView& first = node.inputs.front();
+  const ElementFunction function = node.op->element_function();
+  const DataType type = node.result().type;
+  const bool is_copy = function.name.empty();
+  if (is_copy && in_memory(first.role) && first.type == type) return operands.front();
+  for (const double parameter : function.parameters) operands.push_back(f64_text(parameter));
+  for (std::string& operand : operands) {
+    operand = cat("convert<", arithmetic_of(node), ">(", operand, ")");
+  }
+  return cat("convert<", type, ">(mode::", is_copy ? "identity" : function.name, "(",
+             join(operands), "))");
+}
+
+LoopAxes simplified(const LoopAxes& axes, std::size_t leader, std::size_t tensors, Sizes sizes,
+                    std::size_t rank) {
+  LoopAxes out = merged(axes, leader);
+  pad_to_rank(out, sizes == Sizes::changing ? rank : 1, tensors);
+  return out;
+}
+
+std::int64_t KernelWriter::size(std::int64_t value) {
+  if (sizes_ == Sizes::fixed) return value;
+  size_table_.push_back(value);
+  return -static_cast<std::int64_t>(size_table_.size());
+}
+
+std::string KernelWriter::walk(std::size_t rank, const WalkDigits& digits) {
   std::string text = cat("Walk<", rank);
   for (const WalkDigit& digit : digits) {
-    text += cat(", Digit<", digit.axis, ", ", digit.count, ", ", digit.step, ">");
+    text += cat(", Digit<", digit.axis, ", ", size(digit.count));
+    text += cat(", ", size(digit.step), ">");
   }
   return text + ">";
 }
 
-std::string strides_text(const LoopAxes& axes, std::size_t tensor) {
+std::string KernelWriter::strides(const LoopAxes& axes, std::size_t tensor) {
   std::vector<std::string> strides;
-  for (const LoopAxis& axis : axes) strides.push_back(cat(axis.strides[tensor]));
+  for (const LoopAxis& axis : axes) strides.push_back(cat(size(axis.strides[tensor])));
   return cat("Strides<", join(strides), ">");
 }
 
@@ -61,10 +100,13 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads) const
   // The spare bit of a 32-bit index takes the overshoot of the last block.
   const char* const index = largest_index_ > max_int32 ? "unsigned long long" : "unsigned";
   GlueKernel kernel;
-  kernel.source = cat("using Index = ", index, ";\n#include \"", file_, "\"\n", declarations_,
-                      "extern \"C\" __global__ void __launch_bounds__(", threads, ") ",
-                      glue_entry_name, "(", join(parameters_), ") {\n", body_, "}\n");
+  kernel.source =
+      cat("using Index = ", index, ";\n__constant__ long long size_table[",
+          std::max<std::size_t>(size_table_.size(), 1), "];\n#include \"", file_, "\"\n",
+          declarations_, "extern \"C\" __global__ void __launch_bounds__(", threads, ") ",
+          glue_entry_name, "(", join(parameters_), ") {\n", body_, "}\n");
   kernel.arguments = arguments_;
+  kernel.size_table = size_table_;
   kernel.blocks = static_cast<unsigned>(blocks);
   kernel.threads = static_cast<unsigned>(threads);
   return kernel;

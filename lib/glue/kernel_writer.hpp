@@ -22,15 +22,18 @@ using WalkDigits = std::vector<WalkDigit>;
 // Every point of the axes, the first axis fastest.
 WalkDigits digits_of(const LoopAxes& axes);
 std::int64_t walk_length(const WalkDigits& digits);
-std::string walk_text(std::size_t rank, const WalkDigits& digits);
-std::string strides_text(const LoopAxes& axes, std::size_t tensor);
 
 inline constexpr const char* glue_entry_name = "cudnnkit_glue";
 
 class KernelWriter {
  public:
   // `file` is the CUDA source that the kernel builds on.
-  explicit KernelWriter(const char* file) : file_(file) {}
+  KernelWriter(const char* file, Sizes sizes) : file_(file), sizes_(sizes) {}
+
+  // The template argument for a size or a stride: see `value_of` in elements.cu.
+  std::int64_t size(std::int64_t value);
+  std::string walk(std::size_t rank, const WalkDigits& digits);
+  std::string strides(const LoopAxes& axes, std::size_t tensor);
 
   // Each adds an argument if the window needs one, and returns the expression for it.
   std::string source(const TensorView& view);
@@ -53,6 +56,8 @@ class KernelWriter {
   std::string argument(const std::string& type, const TensorView& view);
 
   const char* file_;
+  Sizes sizes_;
+  std::vector<std::int64_t> size_table_;
   std::string declarations_;
   std::string body_;
   std::vector<std::string> parameters_;
@@ -60,7 +65,16 @@ class KernelWriter {
   std::int64_t largest_index_ = 0;
 };
 
-// For a region of elementwise nodes.
-GlueKernel pointwise_kernel(const Region& region);
+// The axes of a loop as `merged` gives them, and at least one. With Sizes::changing there are at
+// least `rank`, so that a size of 1 does not change the kernel.
+LoopAxes simplified(const LoopAxes& axes, std::size_t leader, std::size_t tensors, Sizes sizes,
+                    std::size_t rank);
+
+// One element of an elementwise node's result, from the expressions for one element of each input.
+std::string expression_of(const Node& node, std::vector<std::string> operands);
+
+// For a region of elementwise nodes of one size, and for one that has a RowShape.
+GlueKernel pointwise_kernel(const Region& region, Sizes sizes);
+GlueKernel row_kernel(const Region& region, Sizes sizes);
 
 }  // namespace cudnnkit::detail

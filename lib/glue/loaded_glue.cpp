@@ -28,7 +28,8 @@ struct LoadedGlue::Module {
   }
 };
 
-LoadedGlue::LoadedGlue(const std::string& machine_code) : module_(std::make_unique<Module>()) {
+LoadedGlue::LoadedGlue(const std::string& machine_code, const std::vector<std::int64_t>& size_table)
+    : module_(std::make_unique<Module>()) {
   require_gpu();
   module_->context = current_cuda_context();
   CUmodule module = nullptr;
@@ -37,6 +38,12 @@ LoadedGlue::LoadedGlue(const std::string& machine_code) : module_(std::make_uniq
   call_driver("cuModuleGetFunction", driver().get_function, &module_->function, module,
               glue_entry_name);
   watch_for_exit();
+  if (size_table.empty()) return;
+  CUdeviceptr table = 0;
+  call_driver("cuModuleGetGlobal", driver().get_global, &table, nullptr, module, "size_table");
+  CK_CHECK(cudaMemcpyAsync, reinterpret_cast<void*>(table), size_table.data(),
+           size_table.size() * sizeof(std::int64_t), cudaMemcpyHostToDevice, cudaStreamPerThread);
+  CK_CHECK(cudaStreamSynchronize, cudaStreamPerThread);
 }
 
 LoadedGlue::~LoadedGlue() = default;

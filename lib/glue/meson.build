@@ -4,8 +4,10 @@ library_sources += files(
   'kernel_writer.cpp',
   'loaded_glue.cpp',
   'pointwise_kernel.cpp',
+  'row_kernel.cpp',
+  'row_team.cpp',
   'tiling.cpp',
 )
 
-kernels = files('elements.cu', 'modes.cu', 'pointwise.cu') + operator_kernels
+kernels = files('elements.cu', 'modes.cu', 'pointwise.cu', 'rows.cu') + operator_kernels
 library_sources += custom_target(input: kernels, output: 'kernels.inc', command: embed)

@@ -153,6 +153,19 @@ INLINE T gelu_tanh_backward(T dy, T x) {
   return dy * (sigmoid(z) + damped(x * dz, sigmoid_slope(z)));
 }
 
+// For DropoutMask: output number `first + position` of SplitMix64, from a scrambled seed.
+INLINE unsigned long long scrambled(unsigned long long z) {
+  z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
+  z = (z ^ z >> 27) * 0x94d049bb133111eb;
+  return z ^ z >> 31;
+}
+INLINE f64 survives(f64 seed, f64 position, f64 first, f64 probability) {
+  const unsigned long long count = static_cast<long long>(first + position) + 1;
+  const unsigned long long state =
+      scrambled(static_cast<long long>(seed)) + count * 0x9e3779b97f4a7c15;
+  return scrambled(state) >> 11 >= static_cast<unsigned long long>(probability * 0x1p53);
+}
+
 // The parts of Tf32Part.
 constexpr unsigned below_tf32 = 0x1fff;
 INLINE bool is_finite(f32 x) { return ::fabs(x) < infinity<f32>(); }

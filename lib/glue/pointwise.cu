@@ -4,26 +4,23 @@
 #include "elements.cu"
 #include "modes.cu"
 
-template <class T, int count>
-struct Registers {
-  T at[count];
-};
-
 // The elements of one thread: `repeats` tiles of `across` by `down`, on axes 0 and 1.
 // Each side divides its axis. A tensor is moved in packs of `width` along `axis`, which is how a
 // tile that is read by columns and written by rows changes layout with wide accesses alone.
-template <class Order, Index size0, Index size1, int across, int down, int repeats, int threads>
+template <class Order, Size length0, Size length1, int across, int down, int repeats, int threads>
 class Share {
  public:
   static constexpr int count = across * down * repeats;
 
   INLINE Share() {
+    const Index size0 = value_of<length0>();
+    const Index size1 = value_of<length1>();
 #pragma unroll
     for (int tile = 0; tile < repeats; ++tile) {
       const Index number = (Index{blockIdx.x} * repeats + tile) * threads + threadIdx.x;
       Point<Order::rank>& corner = corners_[tile];
       corner = Order::point(number);
-      inside_[tile] = number < Order::length && corner.at[0] < size0 && corner.at[1] < size1;
+      inside_[tile] = number < Order::length() && corner.at[0] < size0 && corner.at[1] < size1;
       // A tile past the edge loads one that exists, so that no branch separates the loads.
       if (corner.at[0] >= size0) corner.at[0] = 0;
       if (corner.at[1] >= size1) corner.at[1] = 0;
@@ -58,9 +55,6 @@ class Share {
  private:
   template <int axis>
   static constexpr int step = axis == 0 ? 1 : across;
-
-  template <class T, int width>
-  static __device__ T element_of(Pack<T, width>);
 
   template <int axis, int width>
   static INLINE int first_of(int pack) {

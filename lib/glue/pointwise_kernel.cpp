@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cmath>
 
 #include "core/limits.hpp"
 #include "glue/kernel_writer.hpp"
@@ -22,32 +21,12 @@ std::int64_t max_share_of(const Region& region, const std::vector<TensorView>& t
   return std::min(max_share_cost / cost, max_share_bytes / bytes);
 }
 
-std::string f64_text(double number) {
-  if (std::isinf(number)) return number < 0 ? "-infinity<f64>()" : "infinity<f64>()";
-  const std::string text = exact_text(number);
-  return text.find_first_of(".e") == std::string::npos ? text + ".0" : text;
-}
-
-// One element of the result, from the expressions for one element of each input.
-std::string expression_of(const Node& node, std::vector<std::string> operands) {
-  const TensorView& first = node.inputs.front();
-  const ElementFunction function = node.op->element_function();
-  const DataType type = node.result().type;
-  const bool is_copy = function.name.empty();
-  if (is_copy && in_memory(first.role) && first.type == type) return operands.front();
-  for (const double parameter : function.parameters) operands.push_back(f64_text(parameter));
-  for (std::string& operand : operands) {
-    operand = cat("convert<", arithmetic_of(node), ">(", operand, ")");
-  }
-  return cat("convert<", type, ">(mode::", is_copy ? "identity" : function.name, "(",
-             join(operands), "))");
-}
-
 // The template arguments of Share::load and Share::store.
-std::string access_text(const Tiling& tiling, std::size_t tensor, const TensorView& view) {
+std::string access_text(KernelWriter& writer, const Tiling& tiling, std::size_t tensor,
+                        const TensorView& view) {
   const std::int64_t across = std::min(tiling.across, pack_width(tiling.axes, 0, tensor, view));
   const std::int64_t down = std::min(tiling.down, pack_width(tiling.axes, 1, tensor, view));
-  return cat("<", strides_text(tiling.axes, tensor), ", ", down > across ? 1 : 0, ", ",
+  return cat("<", writer.strides(tiling.axes, tensor), ", ", down > across ? 1 : 0, ", ",
              std::max(across, down), ">");
 }
 
@@ -74,7 +53,7 @@ void write_operations(KernelWriter& writer, const Region& region,
 
 }  // namespace
 
-GlueKernel pointwise_kernel(const Region& region) {
+GlueKernel pointwise_kernel(const Region& region, Sizes sizes) {
   const std::vector<TensorView> reads = reads_of(region);
   std::vector<TensorView> tensors = reads;
   for (const Node& node : region.nodes) {
@@ -85,25 +64,27 @@ GlueKernel pointwise_kernel(const Region& region) {
   for (std::size_t i = leader; i < tensors.size(); ++i) {
     if (size_of(tensors[i].type) > size_of(tensors[leader].type)) leader = i;
   }
-  const Tiling tiling = choose_tiling(tensors, leader, max_share_of(region, tensors));
+  const Tiling tiling = choose_tiling(tensors, leader, max_share_of(region, tensors), sizes);
   const std::int64_t tiles = walk_length(tiling.order);
 
-  KernelWriter writer("pointwise.cu");
+  KernelWriter writer("pointwise.cu", sizes);
   writer.reach(tiles);
-  writer.declare("using Mine = Share<", walk_text(tiling.axes.size(), tiling.order), ", ",
-                 tiling.axes[0].size, ", ", tiling.axes[1].size, ", ", tiling.across, ", ",
-                 tiling.down, ", ", tiling.repeats, ", ", tiling.threads, ">;");
+  writer.declare("using Mine = Share<", writer.walk(tiling.axes.size(), tiling.order), ", ",
+                 writer.size(tiling.axes[0].size), ", ", writer.size(tiling.axes[1].size), ", ",
+                 tiling.across, ", ", tiling.down, ", ", tiling.repeats, ", ", tiling.threads,
+                 ">;");
   writer.line("const Mine mine;");
   std::size_t tensor = 0;
   for (; tensor < reads.size(); ++tensor) {
-    writer.line("const auto x", tensor, " = mine.load", access_text(tiling, tensor, reads[tensor]),
-                "(", writer.source(reads[tensor]), ");");
+    writer.line("const auto x", tensor, " = mine.load",
+                access_text(writer, tiling, tensor, reads[tensor]), "(",
+                writer.source(reads[tensor]), ");");
   }
   write_operations(writer, region, reads);
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
     const Node& node = region.nodes[i];
     if (!region.stores(node.result())) continue;
-    writer.line("mine.store", access_text(tiling, tensor++, node.result()), "(",
+    writer.line("mine.store", access_text(writer, tiling, tensor++, node.result()), "(",
                 writer.target(node.result()), ", y", i, ");");
   }
   return writer.finish(divide_up(tiles, tiling.threads * tiling.repeats), tiling.threads);

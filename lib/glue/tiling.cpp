@@ -60,12 +60,13 @@ WalkDigits crossing_order(const Tiling& tiling) {
 }  // namespace
 
 Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
-                     std::int64_t max_share) {
+                     std::int64_t max_share, Sizes sizes) {
   Tiling tiling;
   LoopAxes& axes = tiling.axes;
   axes = merged(loop_axes(tensors[leader].dims, tensors), leader);
-  pad_to_rank(axes, 2, tensors.size());
-  max_share = std::max<std::int64_t>(1, std::min(max_share, point_count(axes) / min_threads));
+  pad_to_rank(axes, sizes == Sizes::changing ? 4 : 2, tensors.size());
+  if (sizes == Sizes::fixed) max_share = std::min(max_share, point_count(axes) / min_threads);
+  max_share = std::max<std::int64_t>(max_share, 1);
 
   tiling.across = pack_width(axes, 0, leader, tensors[leader]);
   const std::optional<Crossing> crossing = largest_crossing(axes, tensors);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cudnnkit/policy.hpp>
 #include <vector>
 
 #include "glue/axes.hpp"
@@ -23,6 +24,6 @@ struct Tiling {
 // `tensors` all have the sizes of tensor `leader`, which is an output.
 // A thread gets at most `max_share` elements.
 Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
-                     std::int64_t max_share);
+                     std::int64_t max_share, Sizes sizes);
 
 }  // namespace cudnnkit::detail

@@ -1,7 +1,10 @@
 #include "graph/graph_data.hpp"
 
+#include <algorithm>
+
 #include "core/access.hpp"
 #include "core/text.hpp"
+#include "ops/subgraph.hpp"
 
 namespace cudnnkit::detail {
 
@@ -25,6 +28,11 @@ void make_f64(Graph& graph, const Value& number) {
   data.ir.buffers[Access::id(number)].untyped = false;
 }
 
+Value with_sample(Graph& graph, const Value& input, std::vector<double> sample) {
+  data_of(graph).values.at(Access::id(input)).sample = std::move(sample);
+  return input;
+}
+
 std::string key_of(const GraphData& graph) {
   Key key;
   key.add(graph.type, graph.values.size());
@@ -41,7 +49,20 @@ std::string key_of(const GraphData& graph) {
       for (const TensorView& view : *views) key.add(view.buffer);
     }
   }
+  for (const HeldGraph& held : graph.held) {
+    const SubgraphBody& body = *held.whole.get<Subgraph>().body;
+    key.add(body.fingerprint, body.raw_parts);
+    for (const TensorViews* views : {&held.whole.inputs, &held.whole.outputs}) {
+      for (const TensorView& view : *views) key.add(view.buffer);
+    }
+  }
   return key.bytes();
+}
+
+bool is_portable(const GraphData& graph) {
+  return std::all_of(graph.held.begin(), graph.held.end(), [](const HeldGraph& held) {
+    return held.whole.get<Subgraph>().body->raw_parts.empty();
+  });
 }
 
 }  // namespace cudnnkit::detail

@@ -3,6 +3,7 @@
 #include <cudnnkit/graph.hpp>
 #include <string>
 #include <unordered_set>
+#include <utility>
 #include <vector>
 
 #include "ir/node.hpp"
@@ -38,10 +39,21 @@ struct GraphValue {
   TensorView view;
   std::optional<std::size_t> producer;  // Its position among the nodes.
   FeatureAxis feature_axis;
+  // For an input that random numbers do not suit, such as a length: what checks and benchmarks fill
+  // its memory with, over and over. It is no part of the key.
+  std::vector<double> sample{};
 
   bool is_stored() const { return kind == ValueKind::output || kind == ValueKind::update; }
   // Whether the user gives it a pointer.
   bool has_pointer() const { return kind == ValueKind::input || kind == ValueKind::output; }
+};
+
+// A graph of the builders that Graph::apply was given.
+struct HeldGraph {
+  Node whole;  // It as one Subgraph node.
+  // If set, the graph's nodes hold the decomposition, which ends in one cast for each result of
+  // `whole`, and not `whole` itself.
+  bool has_decomposition = false;
 };
 
 struct GraphData {
@@ -53,6 +65,9 @@ struct GraphData {
   std::unordered_set<BufferId> updated;
   // Calls that are valid and may not mean what their author thinks. They are no part of the key.
   std::vector<std::string> warnings;
+  std::vector<HeldGraph> held;
+  // If it stands for a graph of the builders: each tensor that a run binds, and its value.
+  std::vector<std::pair<backend::Tensor, BufferId>> tensors;
 
   // The user's, or such as "conv#3".
   const std::string& name_of(BufferId value) const { return ir.buffers[value].name; }
@@ -70,7 +85,12 @@ Value value_of(const GraphData& graph, BufferId value);
 // Has arithmetic on a fresh scalar or literal done in f64, whatever its other operand is.
 void make_f64(Graph& graph, const Value& number);
 
+// Sets GraphValue::sample, and returns the input.
+Value with_sample(Graph& graph, const Value& input, std::vector<double> sample);
+
 // Equal for graphs that compute the same from the same memory under the same names.
 std::string key_of(const GraphData& graph);
+// Whether its key would mean the same in another process.
+bool is_portable(const GraphData& graph);
 
 }  // namespace cudnnkit::detail

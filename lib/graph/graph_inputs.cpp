@@ -2,6 +2,8 @@
 #include <atomic>
 
 #include "core/limits.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
 #include "graph/node_draft.hpp"
 
 namespace cudnnkit {
@@ -22,6 +24,10 @@ detail::TensorView number(Role role) { return {0, role, f32, detail::useful_alig
 
 Graph::Graph(DataType type) : data_(std::make_unique<detail::GraphData>()) {
   static std::atomic<std::uint64_t> last_id{0};
+  if (!detail::is_real(type)) {
+    detail::invalid("a graph's type is f16, bf16, f32 or f64, and not ", type,
+                    ". Give that type to single inputs and outputs, through their Storage.");
+  }
   data_->id = ++last_id;
   data_->type = type;
 }

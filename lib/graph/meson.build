@@ -1,1 +1,7 @@
-library_sources += files('graph_data.cpp', 'graph_inputs.cpp', 'node_draft.cpp')
+library_sources += files(
+  'decompose_norms.cpp',
+  'decomposition.cpp',
+  'graph_data.cpp',
+  'graph_inputs.cpp',
+  'node_draft.cpp',
+)

@@ -4,15 +4,20 @@
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 namespace cudnnkit::detail {
 
-NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Value>& operands)
+void check_room(const GraphData& graph, const std::string& operation, std::size_t values) {
+  if (graph.values.size() + values <= max_graph_nodes) return;
+  invalid(operation, ": the graph is too large: the limit is ", max_graph_nodes,
+          " tensors and operations. Split it into several graphs.");
+}
+
+NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Value>& operands,
+                     Takes takes)
     : graph_(data_of(graph)), operation_(std::move(operation)) {
-  if (graph_.values.size() >= max_graph_nodes) {
-    invalid(operation_, ": the graph is too large: the limit is ", max_graph_nodes,
-            " tensors and operations. Split it into several graphs.");
-  }
+  check_room(graph_, operation_, 1);
   for (const Value& value : operands) {
     if (Access::graph(value) != graph_.id) {
       fail(ErrorKind::invalid_use, operation_, ": operand ", inputs_.size() + 1,
@@ -25,6 +30,12 @@ NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Valu
     // An output stands for the value that it stores, which has not been rounded.
     const bool output = graph_.values[id].kind == ValueKind::output;
     inputs_.push_back(output ? graph_.producer_of(id).inputs[0] : graph_.values[id].view);
+    const DataType type = inputs_.back().type;
+    if (takes == Takes::any || is_real(type) || (takes == Takes::convertible && !is_opaque(type)))
+      continue;
+    invalid(operation_, ": ", named(inputs_.size() - 1), " is ", type,
+            is_opaque(type) ? ", which only a graph of the builders can read. See Graph::apply."
+                            : ", which this operation does not take. Convert it with Graph::cast.");
   }
 }
 
@@ -34,20 +45,25 @@ std::vector<Named> NodeDraft::all_named() const {
   return all;
 }
 
+DataType NodeDraft::arithmetic(const Operator& op) const {
+  return compute_type(
+      widest_type(Node{op.clone(), inputs_, {}}.data_inputs(), graph_.ir.buffers).value_or(f32));
+}
+
 std::string NodeDraft::next_name() const { return cat(operation_, "#", graph_.values.size()); }
 
 std::vector<Value> NodeDraft::commit(const Operator& op, const std::vector<ResultSpec>& results) {
   Node node{op.clone(), inputs_, {}};
   std::vector<Value> handles;
   for (const ResultSpec& result : results) {
-    TensorView view = new_result(graph_.ir.buffers, next_name(), inputs_, result.dims);
+    TensorView view = new_result(graph_.ir.buffers, next_name(), node.data_inputs(), result.dims);
+    if (op.keeps_type()) view.type = inputs_[0].type;
     if (result.type) {
       view.type = *result.type;
       graph_.ir.buffers.back().untyped = false;
     }
     graph_.ir.buffers.back().was_cast =
-        result.type ||
-        (op.family() == Family::view && graph_.ir.buffers[inputs_[0].buffer].was_cast);
+        result.type || (op.keeps_type() && graph_.ir.buffers[inputs_[0].buffer].was_cast);
     node.outputs.push_back(view);
     graph_.values.push_back({ValueKind::result, view, graph_.ir.nodes.size(), result.feature_axis});
     handles.push_back(value_of(graph_, view.buffer));

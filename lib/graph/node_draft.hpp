@@ -15,17 +15,31 @@ struct ResultSpec {
   std::optional<DataType> type{};  // Default: the widest among the operands.
 };
 
+// For a call that adds several values, so that it cannot fail halfway.
+void check_room(const GraphData& graph, const std::string& operation, std::size_t values);
+
+// The types that an operation takes.
+enum class Takes { real, convertible, any };
+
+inline Presence add_operand(std::vector<Value>& operands, const std::optional<Value>& operand) {
+  if (operand) operands.push_back(*operand);
+  return operand ? Presence::given : Presence::absent;
+}
+
 // One call of a Graph method. Nothing changes until it commits, so a failed check leaves no trace.
 class NodeDraft {
  public:
   // Checks that the operands belong to the graph, and that it has room.
-  NodeDraft(Graph& graph, std::string operation, const std::vector<Value>& operands);
+  NodeDraft(Graph& graph, std::string operation, const std::vector<Value>& operands,
+            Takes takes = Takes::real);
 
   const std::string& operation() const { return operation_; }
   GraphData& graph() { return graph_; }
   const GraphValue& operand(std::size_t i) const { return graph_.values[inputs_[i].buffer]; }
   Named named(std::size_t i) const { return {graph_.name_of(inputs_[i].buffer), inputs_[i].dims}; }
   std::vector<Named> all_named() const;
+  // The type in which the operator would compute on these operands.
+  DataType arithmetic(const Operator& op) const;
 
   // Adds the node, and returns its results.
   std::vector<Value> commit(const Operator& op, const std::vector<ResultSpec>& results);

@@ -10,16 +10,23 @@ class Lowering {
   virtual ~Lowering() = default;
 
   virtual const Policy& policy() const = 0;
+  virtual ComputeCapability card() const = 0;
   virtual Buffers& buffers() = 0;
   // The node being lowered. Its inputs are where their values now lie. Its outputs give only the
   // sizes and types of its results.
   virtual const Node& node() const = 0;
+  // Whether anything reads result `i`. One that nothing reads need not be placed.
+  virtual bool is_read(std::size_t i) const = 0;
+  // Whether the result updates the first operand, which nothing else reads.
+  virtual bool may_work_in_place() const = 0;
   // The operator's preferred layout, if its neighbours in the graph make copying to it worthwhile.
   virtual std::optional<Layout> chosen_layout() const = 0;
 
   // Where result `i` is to be written: a user's output if that loses nothing, else a temporary with
   // these strides.
   virtual TensorView place(std::size_t i, const Dims& strides) = 0;
+  // The user's output that `place` would give, if any. Nothing is placed.
+  virtual std::optional<TensorView> output_for(std::size_t i) const = 0;
   // Says that result `i` is this view.
   virtual void define(std::size_t i, const TensorView& view) = 0;
   // Memory for a value on the way to the results. `label` tells it apart in reports.
@@ -27,6 +34,12 @@ class Lowering {
                                const Dims& strides) = 0;
 
   virtual void emit(Node node) = 0;
+  // For an operator that cuDNN may have an engine for. If none takes the node, the graph is lowered
+  // again, and `may_stay_whole` is then false.
+  virtual void emit_whole(Node node) = 0;
+  virtual bool may_stay_whole() const = 0;
+  // A number for `Node::kernel_group`, or 0 if the policy allows no glue.
+  virtual std::size_t new_kernel_group() = 0;
   // For a node that overwrites an input, and so must follow every other.
   virtual void emit_last(Node node) = 0;
 

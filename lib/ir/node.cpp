@@ -28,10 +28,13 @@ const TensorView& Node::result() const {
 
 std::optional<DataType> widest_type(const TensorViews& inputs, const Buffers& buffers) {
   std::optional<DataType> type;
+  std::optional<DataType> of_bytes;
   for (const TensorView& input : inputs) {
-    if (!buffers[input.buffer].untyped) type = common_type(type.value_or(input.type), input.type);
+    if (buffers[input.buffer].untyped) continue;
+    std::optional<DataType>& widest = is_byte(input.type) ? of_bytes : type;
+    widest = common_type(widest.value_or(input.type), input.type);
   }
-  return type;
+  return type ? type : of_bytes;
 }
 
 TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inputs,
@@ -55,6 +58,11 @@ bool has_empty_tensor(const Node& node) {
 }
 
 double multiply_adds(const Node& node) {
+  if (node.family() == Family::attention) {
+    const double one_product = static_cast<double>(element_count(node.inputs[0].dims)) *
+                               static_cast<double>(node.inputs[1].dims[2]);
+    return one_product * (node.kind() == OperationKind::attention ? 2 : 5);
+  }
   if (node.family() != Family::product) return 0;
   return multiply_adds(node.kind().value(),
                        {node.inputs[0].dims, node.inputs[1].dims, node.result().dims});
@@ -64,7 +72,7 @@ bool is_large(const Node& node) { return multiply_adds(node) > large_multiply_ad
 
 bool suits_tensor_cores(const Node& node) {
   const DataType type = node.inputs[0].type;
-  return is_half(type) || (type == f32 && node.precision == Precision::tf32);
+  return is_half(type) || is_byte(type) || (type == f32 && node.precision == Precision::tf32);
 }
 
 }  // namespace cudnnkit::detail

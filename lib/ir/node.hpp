@@ -25,9 +25,20 @@ struct Node {
   Determinism determinism = Determinism::any;
   // A narrower type in which the first result may be stored.
   std::optional<DataType> may_round_to{};
+  // Nodes with the same number but 0 are meant for one kernel. Only `fuse` reads it.
+  std::size_t kernel_group = 0;
+  // Set if the node is to be lowered to simpler ones unless an engine takes it: its first result in
+  // the user's graph.
+  std::optional<BufferId> composite{};
 
   Family family() const { return op->family(); }
   std::optional<OperationKind> kind() const { return op->kind(); }
+  // Whether its data operands are first rounded to one type.
+  bool multiplies() const { return family() == Family::product || family() == Family::attention; }
+  TensorViews data_inputs() const {
+    return {inputs.begin(),
+            inputs.begin() + static_cast<std::ptrdiff_t>(op->data_operands(inputs.size()))};
+  }
 
   // For operators that have one result. Throws for any other.
   const TensorView& result() const;
@@ -68,16 +79,19 @@ void for_each_view(NodeList& nodes, const Visit& visit) {
   }
 }
 
-// The widest type among those inputs that are not untyped; empty if all are.
+// The widest type among those inputs that are not untyped; empty if all are. Bytes fit any type,
+// and alone give f32.
 std::optional<DataType> widest_type(const TensorViews& inputs, const Buffers& buffers);
 // A buffer for a result of these inputs, as it is before types and layouts are assigned.
 TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inputs,
                       const Dims& dims);
 
+// Whether its results come from constants alone.
+inline bool is_cached(const Node& node) { return node.outputs[0].role == Role::cached; }
 DataType arithmetic_of(const Node& node);
 // Whether a result or an operand has no elements.
 bool has_empty_tensor(const Node& node);
-// Of a product; else 0.
+// Of a product or attention; else 0.
 double multiply_adds(const Node& node);
 // Whether it is a product for which the choice of engine outweighs a launch or a copy.
 bool is_large(const Node& node);

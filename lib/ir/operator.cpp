@@ -37,6 +37,11 @@ void list_settings(const Operator& op, Take take) {
 
 }  // namespace
 
+const std::vector<std::string>& names_of(Presence) {
+  static const auto& names = list_names("absent given");
+  return names;
+}
+
 void Operator::lower(Lowering& /*lowering*/) const { lacks(*this, "place in a graph"); }
 
 std::size_t Operator::cudnn_input_count(const Node& node) const { return node.inputs.size(); }
@@ -46,9 +51,9 @@ backend::Operation Operator::to_cudnn(const std::vector<backend::Tensor>& /*inpu
   lacks(*this, "form in cuDNN");
 }
 
-GlueKernel Operator::to_glue(const Region& region) const {
-  if (family() != Family::elementwise) lacks(*this, "glue kernel");
-  return pointwise_kernel(region);
+GlueKernel Operator::to_glue(const Region& region, Sizes sizes) const {
+  if (!Operator::has_glue()) lacks(*this, "glue kernel");
+  return rows_of(region) ? row_kernel(region, sizes) : pointwise_kernel(region, sizes);
 }
 
 ElementFunction Operator::element_function() const { lacks(*this, "function in glue"); }

@@ -3,6 +3,7 @@
 #include <cudnnkit/backend/operations.hpp>
 #include <cudnnkit/device_profile.hpp>
 #include <cudnnkit/layout.hpp>
+#include <cudnnkit/policy.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -28,10 +29,23 @@ enum class Family {
   reduction,    // Its results are sums or statistics, which stay in f32.
   view,         // It shows its operand in another way.
   store,        // It gives a value to the user.
+  attention,    // It rounds its operands as a product does, and its results to the same type.
+  normalization,
+  opaque,  // A graph of the builders, which only an engine runs, on the tensors that it declares.
   other,
 };
 
-// The function of modes.cu that gives one element of an elementwise operation.
+// Whether a node of this family that reaches the search can only run on an engine, as it is.
+inline bool needs_engine(Family family) {
+  return family == Family::attention || family == Family::normalization || family == Family::opaque;
+}
+
+// Whether an optional operand is there.
+enum class Presence { absent, given };
+const std::vector<std::string>& names_of(Presence);
+
+// The function of modes.cu that gives one element of an elementwise operation, or the combiner of
+// rows.cu for a reduction.
 struct ElementFunction {
   std::string name;                // Empty for a plain copy or conversion.
   std::vector<double> parameters;  // They follow the operands.
@@ -53,8 +67,17 @@ class Operator {
   // For reports, such as "max pool".
   virtual std::string title(const Node& /*node*/) const { return name(); }
 
-  // The type of its first result, if that is a setting and not the choice of `assign_types`.
-  virtual std::optional<DataType> result_type() const { return std::nullopt; }
+  // The type of a result, if that is a setting and not the choice of `assign_types`.
+  virtual std::optional<DataType> result_type(std::size_t /*result*/) const { return std::nullopt; }
+  // How many of a node's `operands`, from the first, decide the type of its results. The rest are
+  // indices, lengths and the like.
+  virtual std::size_t data_operands(std::size_t operands) const { return operands; }
+  // Whether its result only has copies of its first operand's elements, and so has that type.
+  virtual bool keeps_type() const { return family() == Family::view; }
+  // Whether a result of attention stays in the type of the arithmetic.
+  virtual bool is_statistic(std::size_t /*result*/) const { return false; }
+  // Whether it is as fast in any layout, and gives its result that of its operands.
+  virtual bool keeps_layout() const { return false; }
   // Whether rounding the operands to `type` first changes nothing once the result is rounded to it.
   virtual bool commutes_with_rounding(DataType /*type*/) const { return false; }
   // The layout in which it runs much faster on this card, if there is one.
@@ -74,11 +97,19 @@ class Operator {
   virtual std::size_t cudnn_input_count(const Node& node) const;
   virtual backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
                                       const std::vector<backend::Tensor>& outputs) const;
+  // For an operator that cuDNN knows as a pattern of several operations.
+  virtual std::vector<backend::Operation> to_cudnn_pattern(
+      const std::vector<backend::Tensor>& inputs,
+      const std::vector<backend::Tensor>& outputs) const {
+    return {to_cudnn(inputs, outputs)};
+  }
 
   // Whether `to_glue` can write a kernel for a region that this operator leads.
-  virtual bool has_glue() const { return family() == Family::elementwise; }
-  // The default serves every elementwise operator, through its `element_function`.
-  virtual GlueKernel to_glue(const Region& region) const;
+  virtual bool has_glue() const {
+    return family() == Family::elementwise || family() == Family::reduction;
+  }
+  // The default serves elementwise operators and reductions, through their `element_function`.
+  virtual GlueKernel to_glue(const Region& region, Sizes sizes) const;
   virtual ElementFunction element_function() const;
 };
 

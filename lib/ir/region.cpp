@@ -8,6 +8,17 @@
 namespace cudnnkit::detail {
 namespace {
 
+bool is_row_work(const Node& node) {
+  return node.family() == Family::elementwise || node.family() == Family::reduction;
+}
+
+bool has_shape(const Node& node, const RowShape& shape) {
+  const Dims& dims = node.result().dims;
+  if (node.family() == Family::reduction)
+    return node.inputs.at(0).dims == shape.elements && dims == shape.rows;
+  return node.family() == Family::elementwise && (dims == shape.elements || dims == shape.rows);
+}
+
 void add_once(TensorViews& views, const TensorView& view) {
   const auto same = [&](const TensorView& other) { return same_view(view, other); };
   if (std::none_of(views.begin(), views.end(), same)) views.push_back(view);
@@ -19,6 +30,22 @@ bool Region::stores(const TensorView& output) const {
   return std::count(forwarded.begin(), forwarded.end(), output.buffer) == 0;
 }
 
+std::optional<RowShape> rows_of(const Region& region) {
+  if (!is_row_work(region.head())) return std::nullopt;
+  for (const Node& node : region.nodes) {
+    if (node.family() == Family::reduction)
+      return RowShape{node.inputs.at(0).dims, node.result().dims};
+  }
+  const Dims& first = region.head().result().dims;
+  for (const Node& node : region.nodes) {
+    const Dims& dims = node.result().dims;
+    if (dims != first)
+      return element_count(dims) > element_count(first) ? RowShape{dims, first}
+                                                        : RowShape{first, dims};
+  }
+  return std::nullopt;
+}
+
 Refusal verify(const Region& region, const Buffers& buffers) {
   if (region.nodes.empty()) return "it has no nodes";
   Refusal fault;
@@ -28,12 +55,14 @@ Refusal verify(const Region& region, const Buffers& buffers) {
   });
   const Node& head = region.head();
   if (head.outputs.empty()) return "a node has no result";
-  const bool fuses = region.is_product() || head.family() == Family::elementwise;
+  const std::optional<RowShape> shape = rows_of(region);
+  const bool fuses = region.is_product() || is_row_work(head);
   for (auto node = region.nodes.begin() + 1; node != region.nodes.end(); ++node) {
-    if (!fuses || node->family() != Family::elementwise || node->outputs.size() != 1 ||
-        node->result().dims != head.outputs[0].dims) {
-      return cat(node->op->name(), " cannot be fused after ", head.op->name());
-    }
+    const bool fits =
+        node->outputs.size() == 1 && (shape ? has_shape(*node, *shape)
+                                            : node->family() == Family::elementwise &&
+                                                  node->result().dims == head.outputs[0].dims);
+    if (!fuses || !fits) return cat(node->op->name(), " cannot be fused after ", head.op->name());
   }
   return fault;
 }

@@ -6,7 +6,8 @@ namespace cudnnkit::detail {
 
 // Nodes that are meant for one launch. `verify` says what may be in one.
 //
-// An input in the buffer of an earlier node's result is that very result, rounded to its type. A
+// An input in the buffer of an earlier node's result is that very result, rounded to its type, and
+// perhaps broadcast. A
 // stored result may be the memory of another input, element for element; such inputs are read
 // first.
 struct Region {
@@ -22,14 +23,22 @@ struct Region {
   bool stores(const TensorView& output) const;
 };
 
-// Why the region is malformed, if it is. It is one node, or a product or an elementwise node and
-// then elementwise ones of the same sizes. Every view lies in one of `buffers`.
+// The two sizes in a region that works on rows: those of the data, and those with 1 along the rows.
+struct RowShape {
+  Dims elements;
+  Dims rows;
+};
+
+// Empty unless the region has a reduction, or elementwise nodes of two sizes.
+std::optional<RowShape> rows_of(const Region& region);
+
+// Why the region is malformed, if it is. It is one node; or a product and then elementwise nodes of
+// its sizes; or elementwise nodes and reductions that all fit one RowShape. Every view lies in one
+// of `buffers`.
 Refusal verify(const Region& region, const Buffers& buffers);
 
 // Whether its results come from constants alone.
-inline bool is_cached(const Region& region) {
-  return region.nodes.back().outputs[0].role == Role::cached;
-}
+inline bool is_cached(const Region& region) { return is_cached(region.nodes.back()); }
 
 // Whether it is a product with nothing after it.
 inline bool is_unfused(const Region& region) {

@@ -34,6 +34,11 @@ TensorView new_literal(Buffers& buffers, double value) {
   return {buffers.size() - 1, Role::literal, f32, useful_alignment, 0, {}, {}};
 }
 
+TensorView new_position(Buffers& buffers, const Dims& dims, const Dims& strides) {
+  buffers.push_back({"index", Role::position});
+  return {buffers.size() - 1, Role::position, f32, useful_alignment, 0, dims, strides};
+}
+
 std::size_t alignment_of(const TensorView& view) {
   return alignment_of(view.buffer_alignment |
                       static_cast<std::size_t>(view.offset) * size_of(view.type));

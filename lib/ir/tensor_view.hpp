@@ -70,6 +70,7 @@ TensorView new_temporary(Buffers& buffers, std::string name, DataType type, cons
 TensorView new_cached(Buffers& buffers, std::string name, DataType type, const Dims& dims,
                       const Dims& strides);
 TensorView new_literal(Buffers& buffers, double value);
+TensorView new_position(Buffers& buffers, const Dims& dims, const Dims& strides);
 
 // Of the view's first element, up to what is useful.
 std::size_t alignment_of(const TensorView& view);

@@ -1,5 +1,7 @@
 #include "ops/cast.hpp"
 
+#include "core/text.hpp"
+#include "core/types.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
@@ -16,8 +18,10 @@ void Cast::lower(Lowering& lowering) const {
 }  // namespace detail
 
 Value Graph::cast(const Value& x, DataType type) {
-  detail::NodeDraft draft(*this, "cast", {x});
-  detail::check_enumerator(type);
+  detail::NodeDraft draft(*this, "cast", {x}, detail::Takes::convertible);
+  if (detail::is_opaque(type))
+    detail::invalid("cast: ", draft.named(0), " cannot be converted to ", type,
+                    ", which only cuDNN's engines write.");
   return draft.commit(detail::Cast(type), {x.dims(), draft.operand(0).feature_axis, type});
 }
 

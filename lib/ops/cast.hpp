@@ -14,7 +14,7 @@ struct Cast final : OperatorOf<Cast, Family::elementwise> {
   explicit Cast(DataType type) : to(type) {}
 
   void fields(FieldVisitor& field) override { field("to", to); }
-  std::optional<DataType> result_type() const override { return to; }
+  std::optional<DataType> result_type(std::size_t /*result*/) const override { return to; }
   void lower(Lowering& lowering) const override;
 };
 

@@ -60,21 +60,29 @@ using detail::feature_channels;
 using detail::NodeDraft;
 
 Value Graph::conv(const Value& x, const Value& w, const Conv& conv) {
-  NodeDraft draft(*this, "conv", {x, w});
+  NodeDraft draft(*this, "conv", {x, w}, detail::Takes::convertible);
   const auto resolved = detail::resolve_conv("conv", draft.named(0), draft.named(1), conv);
   return draft.commit(Convolution(OperationKind::conv, resolved.geometry),
                       {resolved.y, feature_channels});
 }
 
 Value Graph::dgrad(const Value& dy, const Value& w, const Dims& x_dims, const Conv& conv) {
-  NodeDraft draft(*this, "dgrad", {dy, w});
+  NodeDraft draft(*this, "dgrad", {dy, w}, detail::Takes::convertible);
   const Conv geometry =
       detail::resolve_conv("dgrad", {"x", x_dims}, draft.named(1), draft.named(0), conv);
   return draft.commit(Convolution(OperationKind::dgrad, geometry), {x_dims, feature_channels});
 }
 
+Value Graph::conv_transpose(const Value& x, const Value& w, const Conv& conv,
+                            const Dims& output_padding) {
+  const NodeDraft draft(*this, "conv_transpose", {x, w}, detail::Takes::convertible);
+  return dgrad(x, w,
+               detail::conv_transpose_result(draft.named(0), draft.named(1), conv, output_padding),
+               conv);
+}
+
 Value Graph::wgrad(const Value& x, const Value& dy, const Dims& w_dims, const Conv& conv) {
-  NodeDraft draft(*this, "wgrad", {x, dy});
+  NodeDraft draft(*this, "wgrad", {x, dy}, detail::Takes::convertible);
   const Conv geometry =
       detail::resolve_conv("wgrad", draft.named(0), {"w", w_dims}, draft.named(1), conv);
   return draft.commit(Convolution(OperationKind::wgrad, geometry), {w_dims, feature_channels});

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/types.hpp"
+#include "driver/versions.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 
@@ -12,6 +14,9 @@ void Matmul::lower(Lowering& lowering) const {
   Node node = lowering.node();
   const Dims dims = node.result().dims;
   for (TensorView& input : node.inputs) {
+    // The 8-bit engines are several times faster if the depth is contiguous in both operands.
+    if (is_byte(input.type) && !before_ampere(lowering.card()))
+      input = lowering.in_layout(input, &input == node.inputs.data() ? packed : transposed);
     Dims whole = dims;
     std::copy(input.dims.end() - 2, input.dims.end(), whole.end() - 2);
     input = broadcast(lowering.materialized(input, input.type), whole);
@@ -38,7 +43,7 @@ backend::Operation Matmul::to_cudnn(const std::vector<backend::Tensor>& inputs,
 }  // namespace detail
 
 Value Graph::matmul(const Value& a, const Value& b) {
-  detail::NodeDraft draft(*this, "matmul", {a, b});
+  detail::NodeDraft draft(*this, "matmul", {a, b}, detail::Takes::convertible);
   const Dims dims = detail::matmul_result(draft.named(0), draft.named(1));
   return draft.commit(detail::Matmul{}, {dims, detail::feature_columns});
 }

@@ -1,16 +1,27 @@
 # Every operator, with its class. Each has NAME.hpp and NAME.cpp here, perhaps NAME.cu, and its
 # definition in ../reference/ops/NAME.cpp.
 operators = {
+  'arg_extreme': 'ArgExtreme',
+  'attention': 'AttentionPass',
   'cast': 'Cast',
+  'concat': 'Concat',
   'conv': 'Convolution',
+  'dropout': 'DropoutMask',
+  'gather': 'Gather',
   'matmul': 'Matmul',
+  'norm': 'Normalization',
+  'norm_backward': 'NormGradient',
+  'pad': 'Pad',
   'pointwise': 'Elementwise',
   'pool': 'Pooling',
   'reduce': 'Reduction',
   'reshape': 'Reshape',
+  'resize': 'Resizing',
+  'scatter': 'Scatter',
   'slice': 'Slice',
   'softmax': 'Softmax',
   'store': 'Store',
+  'subgraph': 'Subgraph',
   'tf32_part': 'Tf32Part',
   'transpose': 'Transpose',
 }
@@ -27,7 +38,15 @@ foreach name, class : operators
   operator_entries += 'X(@0@)'.format(class)
 endforeach
 
-library_sources += files('registry.cpp')
+library_sources += files(
+  'attention_blocks.cpp',
+  'attention_fused.cpp',
+  'attention_schedule.cpp',
+  'image_kernel.cpp',
+  'norm_rules.cpp',
+  'parts.cpp',
+  'registry.cpp',
+)
 configure_file(
   input: 'all.hpp.in',
   output: 'all.hpp',

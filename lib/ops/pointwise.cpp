@@ -92,7 +92,7 @@ void warn_of_ignored_parameters(NodeDraft& draft, const Pointwise& function) {
 }
 
 Value add_pointwise(Graph& graph, Pointwise function, const std::vector<Value>& operands) {
-  NodeDraft draft(graph, name_of(function.mode()), operands);
+  NodeDraft draft(graph, name_of(function.mode()), operands, Takes::convertible);
   const std::vector<Named> named = draft.all_named();
   check_pointwise(function, named);
   if (function.mode() == Mode::index) {
@@ -109,7 +109,7 @@ Value add_pointwise(Graph& graph, Pointwise function, const std::vector<Value>& 
 // The vector, reshaped to broadcast along one axis of x.
 Value along_axis(Graph& graph, const char* operation, const Value& x, const Value& vector,
                  std::optional<std::int64_t> axis) {
-  NodeDraft draft(graph, operation, {x, vector});
+  NodeDraft draft(graph, operation, {x, vector}, Takes::convertible);
   const std::size_t rank = x.dims().size();
   const FeatureAxis usual = draft.operand(0).feature_axis;
   const std::size_t at =
@@ -163,10 +163,7 @@ void Elementwise::lower(Lowering& lowering) const {
   TensorViews inputs = lowering.node().inputs;
   const bool index = function.mode() == Mode::index;
   if (index) {
-    Buffers& buffers = lowering.buffers();
-    buffers.push_back({"index", Role::position});
-    inputs = {{buffers.size() - 1, Role::position, f32, useful_alignment, 0, dims,
-               filled(dims.size(), 0)}};
+    inputs = {new_position(lowering.buffers(), dims, filled(dims.size(), 0))};
     inputs[0].strides[function.axis()] = 1;
   }
   const TensorView result = lowering.place(0, strides_like(inputs, dims));
@@ -218,6 +215,15 @@ bool is_plain(const Node& node, Mode mode) {
   const auto* elementwise = node.as<Elementwise>();
   return elementwise != nullptr && elementwise->function.mode() == mode &&
          has_defaults(elementwise->function);
+}
+
+Value counting(Graph& graph, const Value& first, std::int64_t step, std::int64_t count) {
+  const Value factor = graph.literal(static_cast<double>(step));
+  make_f64(graph, factor);
+  const Value index =
+      NodeDraft(graph, "index", {factor}).commit(Elementwise(Mode::index), ResultSpec{{count}});
+  const Value start = first.dims().size() > 1 ? graph.reshape(first, {1}) : first;
+  return graph.cast(graph.add(graph.mul(index, factor), start), DataType::int64);
 }
 
 Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudnnkit/graph.hpp>
 #include <cudnnkit/pointwise.hpp>
 
 #include "ir/region.hpp"
@@ -28,6 +29,11 @@ struct Elementwise final : OperatorOf<Elementwise, Family::elementwise> {
 
 // Whether the node is this mode, with every parameter at its default.
 bool is_plain(const Node& node, PointwiseMode mode);
+
+// The int64 numbers first, first + step, ... as a vector. `first` has one element.
+Value counting(Graph& graph, const Value& first, std::int64_t step, std::int64_t count);
+// The most values that it adds to the graph.
+inline constexpr std::size_t counting_values = 8;
 
 // A node with its inputs broadcast to the output, and numbers given the type of the arithmetic.
 Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output);

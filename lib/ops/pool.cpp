@@ -1,49 +1,31 @@
 #include "ops/pool.hpp"
 
-#include <algorithm>
-
 #include "core/limits.hpp"
 #include "core/types.hpp"
-#include "glue/kernel_writer.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/image_kernel.hpp"
 
 namespace cudnnkit {
 namespace detail {
 namespace {
 
 constexpr std::size_t first_spatial = 2;
-constexpr std::size_t kernel_rank = 5;
-constexpr std::int64_t threads = 256;
 // Longer sums are kept in f64.
 constexpr std::int64_t max_short_sum = 64;
 
-// Adds leading spatial axes of size 1.
-LoopAxes kernel_axes(const TensorView& view) {
-  LoopAxes axes = loop_axes(view.dims, {view});
-  axes.insert(axes.begin() + first_spatial, kernel_rank - axes.size(), {1, {0}});
-  return axes;
-}
-
-// Neighbouring threads write neighbouring elements.
-WalkDigits memory_walk(const LoopAxes& axes) {
-  WalkDigits order = digits_of(axes);
-  std::stable_sort(order.begin(), order.end(), [&](const WalkDigit& a, const WalkDigit& b) {
-    return axes[a.axis].strides[0] < axes[b.axis].strides[0];
-  });
-  return order;
-}
-
 void declare_pooling(KernelWriter& writer, const Node& node, const Dims& x, const Dims& y) {
   const Pool& pool = node.get<Pooling>().geometry;
-  std::vector<std::string> slides(kernel_rank - x.size(), "Slide<1, 1, 1, 1, 0>");
+  std::vector<std::string> slides(image_rank - x.size(), "Slide<1, 1, 1, 1, 0, 1>");
   for (std::size_t axis = first_spatial; axis < x.size(); ++axis) {
     const std::int64_t window = pool.window()[axis - first_spatial];
     const std::int64_t stride = pool.stride()[axis - first_spatial];
     const std::int64_t padding = pool.padding()[axis - first_spatial];
-    writer.reach(x[axis] + padding + window + stride);
-    slides.push_back(
-        cat("Slide<", x[axis], ", ", y[axis], ", ", window, ", ", stride, ", ", padding, ">"));
+    const std::int64_t dilation = pool.dilation()[axis - first_spatial];
+    writer.reach(x[axis] + padding + window * dilation + stride);
+    const std::int64_t size = writer.size(x[axis]);
+    slides.push_back(cat("Slide<", size, ", ", writer.size(y[axis]), ", ", window, ", ", stride,
+                         ", ", padding, ", ", dilation, ">"));
   }
   const bool sums = pool.mode() != PoolMode::max || node.kind() == OperationKind::pool_backward;
   const bool long_sum = sums && element_count(pool.window()) > max_short_sum;
@@ -53,17 +35,24 @@ void declare_pooling(KernelWriter& writer, const Node& node, const Dims& x, cons
 
 }  // namespace
 
+const std::vector<std::string>& names_of(Pooling::Yield) {
+  static const auto& names = list_names("values indices");
+  return names;
+}
+
 void Pooling::fields(FieldVisitor& field) {
-  field("direction", direction);
+  field("direction", direction)("yields", yields);
   const PoolMode mode = field.through("mode", geometry.mode());
   Pool visited(mode, field.through("window", geometry.window()));
   visited.stride(field.through("stride", geometry.stride()));
   visited.padding(field.through("padding", geometry.padding()));
+  visited.dilation(field.through("dilation", geometry.dilation()));
   geometry = visited.post_padding(field.through("post_padding", geometry.post_padding()));
 }
 
 std::string Pooling::title(const Node& /*node*/) const {
-  return cat(name_of(geometry.mode()), " ", name_of(direction));
+  return cat(name_of(geometry.mode()), " ", name_of(direction),
+             yields == Yield::indices ? " indices" : "");
 }
 
 void Pooling::lower(Lowering& lowering) const {
@@ -79,6 +68,7 @@ void Pooling::lower(Lowering& lowering) const {
 }
 
 Refusal Pooling::unfit_for_cudnn(const Node& /*node*/) const {
+  if (is_dilated(geometry)) return "cuDNN has no dilated pooling";
   if (is_forward() || geometry.mode() != PoolMode::max) return std::nullopt;
   return "cuDNN needs the forward result too";
 }
@@ -90,25 +80,41 @@ backend::Operation Pooling::to_cudnn(const std::vector<backend::Tensor>& inputs,
   return PoolBuilder::backward(inputs[0], outputs[0], geometry).build();
 }
 
-GlueKernel Pooling::to_glue(const Region& region) const {
+GlueKernel Pooling::to_glue(const Region& region, Sizes sizes) const {
   const Node& node = region.head();
   const bool forward = is_forward();
   const Dims& input = node.inputs.front().dims;
   const Dims& output = node.result().dims;
-  KernelWriter writer("pool.cu");
+  KernelWriter writer("pool.cu", sizes);
   declare_pooling(writer, node, forward ? input : output, forward ? output : input);
 
-  std::vector<std::string> types{walk_text(kernel_rank, memory_walk(kernel_axes(node.result())))};
+  const bool gives_values = forward && yields == Yield::values;
+  const std::int64_t width =
+      gives_values ? channels_per_thread(node.inputs[0], node.result(), sizes) : 1;
+  std::vector<std::string> types{writer.walk(image_rank, image_walk(node.result(), width))};
+  if (gives_values) types.insert(types.begin(), cat(width));
   std::vector<std::string> arguments;
-  for (const TensorView& view : node.inputs) {
-    types.push_back(strides_text(kernel_axes(view), 0));
+  TensorViews inputs = node.inputs;
+  // The kernel takes an x, although an average does not read it.
+  if (!forward) inputs.resize(2, node.inputs[0]);
+  for (const TensorView& view : inputs) {
+    types.push_back(writer.strides(image_axes(view), 0));
     arguments.push_back(writer.source(view));
   }
-  types.push_back(strides_text(kernel_axes(node.result()), 0));
+  types.push_back(writer.strides(image_axes(node.result()), 0));
   arguments.push_back(writer.target(node.result()));
-  writer.line("Pool::", forward ? "forward<" : "backward<", join(types), ">(", join(arguments),
-              ");");
-  return writer.finish(divide_up(element_count(output), threads), threads);
+  writer.line("Pool::",
+              gives_values ? "forward<"
+              : forward    ? "indices<"
+                           : "backward<",
+              join(types), ">(", join(arguments), ");");
+  return writer.finish(divide_up(element_count(output) / width, image_threads), image_threads);
+}
+
+Value average_pool_backward(Graph& graph, const Value& dy, const Dims& x_dims, const Pool& pool) {
+  NodeDraft draft(graph, "pool_backward", {dy});
+  const Pool geometry = resolve_pool("pool_backward", {"x", x_dims}, draft.named(0), pool);
+  return draft.commit(Pooling(OperationKind::pool_backward, geometry), {x_dims, feature_channels});
 }
 
 }  // namespace detail
@@ -118,6 +124,16 @@ Value Graph::pool(const Value& x, const Pool& pool) {
   const auto resolved = detail::resolve_pool("pool", draft.named(0), pool);
   return draft.commit(detail::Pooling(OperationKind::pool, resolved.geometry),
                       {resolved.y, detail::feature_channels});
+}
+
+Value Graph::max_pool_indices(const Value& x, const Pool& pool) {
+  detail::NodeDraft draft(*this, "max_pool_indices", {x});
+  const auto resolved = detail::resolve_pool(draft.operation(), draft.named(0), pool);
+  if (pool.mode() != PoolMode::max)
+    detail::invalid("max_pool_indices: an average has no indices. Use PoolMode::max.");
+  detail::Pooling op(OperationKind::pool, resolved.geometry);
+  op.yields = detail::Pooling::Yield::indices;
+  return draft.commit(op, {resolved.y, detail::feature_channels, DataType::int64});
 }
 
 Value Graph::pool_backward(const Value& dy, const Value& x, const Pool& pool) {

@@ -6,7 +6,8 @@
 
 namespace cudnnkit::detail {
 
-// Reduces x over the axes along which the result has size 1.
+// Reduces x over the axes along which the result has size 1. The modes after `product` are not
+// among its own: `Graph::reduce` makes them from the others.
 struct Reduction final : OperatorOf<Reduction, Family::reduction> {
   static constexpr const char* stored_name = "reduce";
 
@@ -24,8 +25,7 @@ struct Reduction final : OperatorOf<Reduction, Family::reduction> {
   std::optional<OperationKind> kind() const override { return OperationKind::reduce; }
   backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
                               const std::vector<backend::Tensor>& outputs) const override;
-  bool has_glue() const override { return true; }
-  GlueKernel to_glue(const Region& region) const override;
+  ElementFunction element_function() const override;
 };
 
 inline Node reduce_node(ReduceMode mode, const TensorView& x, const TensorView& result) {

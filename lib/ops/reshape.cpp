@@ -17,7 +17,7 @@ void Reshape::lower(Lowering& lowering) const {
 }  // namespace detail
 
 Value Graph::reshape(const Value& x, const Dims& dims) {
-  detail::NodeDraft draft(*this, "reshape", {x});
+  detail::NodeDraft draft(*this, "reshape", {x}, detail::Takes::convertible);
   detail::check_size("reshape", {draft.named(0).name, dims});
   if (element_count(dims) != element_count(x.dims())) {
     detail::invalid("reshape: ", draft.named(0), " has ", element_count(x.dims()), " elements but ",

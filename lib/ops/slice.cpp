@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/pointwise.hpp"
 
 namespace cudnnkit {
 namespace detail {
@@ -16,13 +17,24 @@ void Slice::lower(Lowering& lowering) const {
 
 Value Graph::slice(const Value& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
                    std::int64_t step) {
-  detail::NodeDraft draft(*this, "slice", {x});
+  detail::NodeDraft draft(*this, "slice", {x}, detail::Takes::convertible);
   const std::size_t at = detail::resolve_axis("slice", draft.named(0), axis);
   Dims dims = x.dims();
+  if (step < 0) {
+    if (end < -1 || begin < end || begin >= dims[at]) {
+      detail::invalid("slice: ", begin, " down to ", end, " does not fit axis ", at, " of ",
+                      draft.named(0), ". A negative step needs -1 <= end <= begin < ", dims[at],
+                      ".");
+    }
+    detail::check_room(draft.graph(), "slice", detail::counting_values + 2);
+    const std::int64_t count = begin == end ? 0 : 1 - (begin - end - 1) / step;
+    return gather(x, detail::counting(*this, literal(static_cast<double>(begin)), step, count),
+                  axis);
+  }
   if (begin < 0 || end < begin || end > dims[at] || step < 1) {
     detail::invalid("slice: ", begin, " to ", end, " in steps of ", step, " does not fit axis ", at,
                     " of ", draft.named(0), ". It needs 0 <= begin <= end <= ", dims[at],
-                    " and a step of 1 or more.");
+                    ", and a step that is not 0.");
   }
   dims[at] = begin == end ? 0 : (end - begin - 1) / step + 1;
   detail::Slice op;

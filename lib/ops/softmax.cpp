@@ -3,69 +3,13 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
-#include "ir/lowering.hpp"
-#include "ops/pointwise.hpp"
-#include "ops/reduce.hpp"
+#include "ops/parts.hpp"
 
 namespace cudnnkit {
 namespace detail {
 namespace {
 
 using Mode = PointwiseMode;
-
-// Emits the parts of a softmax, in f32 or f64.
-class Parts {
- public:
-  Parts(Lowering& lowering, std::int64_t axis)
-      : lowering_(lowering),
-        axis_(axis),
-        dims_(lowering.node().result().dims),
-        type_(compute_type(lowering.node().result().type)) {}
-
-  TensorView apply(Mode mode, const TensorViews& inputs, const Dims& dims) {
-    const TensorView result =
-        lowering_.temporary(name_of(mode), type_, dims, strides_like(inputs, dims));
-    lowering_.emit(pointwise_node(mode, inputs, result));
-    return result;
-  }
-  TensorView apply(Mode mode, const TensorViews& inputs) { return apply(mode, inputs, dims_); }
-
-  TensorView reduce(ReduceMode mode, const TensorView& x, DataType type) {
-    Dims dims = x.dims;
-    dims[axis_] = 1;
-    const TensorView input = lowering_.materialized(x, type_);
-    const TensorView result = lowering_.temporary(name_of(mode), type, dims, packed.strides(dims));
-    lowering_.emit(reduce_node(mode, input, result));
-    return result;
-  }
-  TensorView sum(const TensorView& x) { return reduce(ReduceMode::sum, x, type_); }
-  // x minus its maximum, so that its exponential cannot overflow.
-  TensorView shifted(const TensorView& x) {
-    return apply(Mode::sub, {x, reduce(ReduceMode::max, x, type_)});
-  }
-
-  void finish(Mode mode, const TensorViews& inputs) {
-    lowering_.emit(pointwise_node(mode, inputs, lowering_.place(0, strides_like(inputs, dims_))));
-  }
-
- private:
-  Lowering& lowering_;
-  std::int64_t axis_;
-  Dims dims_;
-  DataType type_;
-};
-
-void lower_log_softmax(Parts& parts, const TensorView& x, const Policy& policy) {
-  const TensorView shifted = parts.shifted(x);
-  const TensorView raised = parts.apply(Mode::exp, {shifted});
-  if (policy.forbids(Feature::glue) || policy.forbids(Feature::runtime_compilation)) {
-    return parts.finish(Mode::sub, {shifted, parts.apply(Mode::log, {parts.sum(raised)})});
-  }
-  // Where one term dominates, the logarithm depends on bits of the sum that f32 does not have.
-  // Only glue can work in f64.
-  const TensorView total = parts.reduce(ReduceMode::sum, raised, f64);
-  parts.finish(Mode::sub, {shifted, parts.apply(Mode::log, {total}, total.dims)});
-}
 
 Value add_softmax(Graph& graph, SoftmaxMode mode, const std::vector<Value>& operands,
                   std::int64_t axis) {
@@ -85,24 +29,49 @@ const std::vector<std::string>& names_of(SoftmaxMode) {
 }
 
 void Softmax::lower(Lowering& lowering) const {
-  Parts parts(lowering, axis);
-  const TensorView first = lowering.node().inputs.front();
+  const TensorView& result = lowering.node().result();
+  const DataType type = compute_type(result.type);
+  const TensorView first = lowering.materialized(lowering.node().inputs.front(), type);
   const TensorView y = lowering.node().inputs.back();
+  Dims rows = result.dims;
+  rows[axis] = 1;
+  Parts parts(lowering, type);
+  if (suits_one_kernel(first, rows)) parts.start_kernel({result.dims, rows});
+
+  const auto sum = [&](const TensorView& x) { return parts.reduce(ReduceMode::sum, x, rows); };
+  // x minus its maximum, so that its exponential cannot overflow.
+  const auto shifted = [&] {
+    return parts.apply(Mode::sub, {first, parts.reduce(ReduceMode::max, first, rows)});
+  };
+  const auto finish = [&](Mode last, const TensorViews& inputs) {
+    parts.apply_into(last, inputs, lowering.place(0, strides_like(inputs, result.dims)));
+  };
   switch (mode) {
     case SoftmaxMode::softmax: {
-      const TensorView raised = parts.apply(Mode::exp, {parts.shifted(first)});
-      return parts.finish(Mode::div, {raised, parts.sum(raised)});
+      const TensorView raised = parts.apply(Mode::exp, {shifted()});
+      return finish(Mode::div, {raised, sum(raised)});
     }
-    case SoftmaxMode::log_softmax:
-      return lower_log_softmax(parts, first, lowering.policy());
+    case SoftmaxMode::log_softmax: {
+      // Where one term dominates, the logarithm depends on bits of the sum that f32 does not have.
+      // Only glue can work in f64.
+      const Policy& policy = lowering.policy();
+      const bool has_glue =
+          !policy.forbids(Feature::glue) && !policy.forbids(Feature::runtime_compilation);
+      const TensorView x = shifted();
+      const TensorView total =
+          parts.reduce(ReduceMode::sum, parts.apply(Mode::exp, {x}), rows, has_glue ? f64 : type);
+      return finish(
+          Mode::sub,
+          {x, parts.apply(Mode::log, {has_glue ? total : broadcast(total, result.dims)})});
+    }
     case SoftmaxMode::softmax_backward: {
-      const TensorView total = parts.sum(parts.apply(Mode::mul, {first, y}));
-      return parts.finish(Mode::mul, {y, parts.apply(Mode::sub, {first, total})});
+      const TensorView total = sum(parts.apply(Mode::mul, {first, y}));
+      return finish(Mode::mul, {y, parts.apply(Mode::sub, {first, total})});
     }
     case SoftmaxMode::log_softmax_backward: {
-      const TensorView total = parts.sum(first);
-      const TensorView share = parts.apply(Mode::mul, {parts.apply(Mode::exp, {y}), total});
-      return parts.finish(Mode::sub, {first, share});
+      const TensorView total = sum(first);
+      return finish(Mode::sub,
+                    {first, parts.apply(Mode::mul, {parts.apply(Mode::exp, {y}), total})});
     }
   }
 }

@@ -9,9 +9,7 @@
 
 namespace cudnnkit {
 namespace detail {
-namespace {
 
-// The draft's operands are (input, value).
 void check_update(NodeDraft& draft, const Value& input) {
   const GraphData& graph = draft.graph();
   const BufferId id = Access::id(input);
@@ -29,8 +27,6 @@ void check_update(NodeDraft& draft, const Value& input) {
   check_result(draft.operation(), target, draft.named(1).dims, cat(draft.named(1)));
 }
 
-}  // namespace
-
 void Store::lower(Lowering& lowering) const {
   const Node& node = lowering.node();
   TensorView value = node.inputs.back();
@@ -39,6 +35,7 @@ void Store::lower(Lowering& lowering) const {
     return;
   }
   const TensorView& input = node.inputs.front();
+  if (same_view(value, input)) return;
   if (value.role == Role::user) {
     // Another update may overwrite a user's buffer first, so its old contents are saved.
     const TensorView saved =
@@ -57,16 +54,21 @@ using detail::Role;
 using detail::ValueKind;
 
 Value Graph::output(const std::string& name, const Value& value, const Storage& storage) {
-  NodeDraft draft(*this, "output", {value});
+  NodeDraft draft(*this, "output", {value}, detail::Takes::any);
   const detail::Named tensor{name, value.dims()};
   const detail::TensorView view = draft.describe(tensor, storage, Role::user);
   detail::check_writable(tensor, view.strides);
+  if (view.type != draft.operand(0).view.type &&
+      (detail::is_opaque(view.type) || detail::is_opaque(draft.operand(0).view.type))) {
+    detail::invalid("output: ", draft.named(0), " cannot be converted from ",
+                    draft.operand(0).view.type, " to ", view.type, ". Store it in its own type.");
+  }
   const detail::Store store;
   return draft.declare(ValueKind::output, name, view, &store);
 }
 
 void Graph::update(const Value& input, const Value& value) {
-  NodeDraft draft(*this, "update", {input, value});
+  NodeDraft draft(*this, "update", {input, value}, detail::Takes::convertible);
   detail::check_update(draft, input);
   detail::TensorView view = draft.operand(0).view;
   // It has no memory of its own to bind.

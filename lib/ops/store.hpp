@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cudnnkit/value.hpp>
+
 #include "ir/region.hpp"
 
 namespace cudnnkit::detail {
@@ -12,5 +14,10 @@ struct Store final : OperatorOf<Store, Family::store> {
   void fields(FieldVisitor& /*field*/) override {}
   void lower(Lowering& lowering) const override;
 };
+
+class NodeDraft;
+
+// Throws unless the input may be overwritten. The draft's operands are (input, value).
+void check_update(NodeDraft& draft, const Value& input);
 
 }  // namespace cudnnkit::detail

@@ -15,7 +15,7 @@ void Transpose::lower(Lowering& lowering) const {
 }  // namespace detail
 
 Value Graph::transpose(const Value& x) {
-  const detail::NodeDraft draft(*this, "transpose", {x});
+  const detail::NodeDraft draft(*this, "transpose", {x}, detail::Takes::convertible);
   const std::size_t rank = x.dims().size();
   if (rank < 2)
     detail::invalid("transpose: ", draft.named(0), " has rank ", rank, ", but needs 2 or more.");
@@ -25,7 +25,7 @@ Value Graph::transpose(const Value& x) {
 }
 
 Value Graph::transpose(const Value& x, const Dims& order) {
-  detail::NodeDraft draft(*this, "transpose", {x});
+  detail::NodeDraft draft(*this, "transpose", {x}, detail::Takes::convertible);
   Dims axes;
   Dims uses = detail::filled(x.dims().size(), 0);
   for (const std::int64_t given : order) {

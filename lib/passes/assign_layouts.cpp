@@ -1,8 +1,12 @@
 #include <unordered_map>
+#include <unordered_set>
 
+#include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "ir/lowering.hpp"
+#include "ops/cast.hpp"
+#include "ops/concat.hpp"
 #include "ops/pointwise.hpp"
 #include "passes/choose_layouts.hpp"
 
@@ -13,28 +17,51 @@ namespace {
 struct Readers {
   std::size_t count = 0;
   std::optional<TensorView> output;  // One that stores it.
+  const Node* concat = nullptr;      // One that joins it, as operand number `part`.
+  std::size_t part = 0;
+  std::optional<BufferId> updated;  // An input that it overwrites.
 };
 
 class GraphLowering final : public Lowering {
  public:
-  GraphLowering(Ir& ir, const PassContext& context)
+  GraphLowering(Ir& ir, const PassContext& context, const std::set<BufferId>& expanded)
       : ir_(ir),
+        given_(ir.nodes),
         context_(context),
+        expanded_(expanded),
         readers_(ir.buffers.size()),
         places_(ir.buffers.size()),
         layouts_(context.optimizes() ? choose_layouts(ir, context.card)
                                      : std::vector<std::optional<Layout>>(ir.buffers.size())) {
-    for (const Node& node : ir.nodes) {
-      for (const TensorView& input : node.inputs) ++readers_[input.buffer].count;
+    for (const Node& node : given_) {
+      for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+        Readers& readers = readers_[node.inputs[i].buffer];
+        ++readers.count;
+        if (node.as<Concat>() == nullptr || readers.concat != nullptr || !context.optimizes())
+          continue;
+        readers.concat = &node;
+        readers.part = i;
+      }
+      if (node.family() == Family::store && node.inputs.size() == 2)
+        readers_[node.inputs[1].buffer].updated = node.inputs[0].buffer;
       if (node.family() == Family::store && node.result().role == Role::user) {
         readers_[node.inputs[0].buffer].output = node.result();
       }
     }
+    // A value that is only cast and stored is rounded by its store just the same.
+    for (auto node = ir.nodes.rbegin(); node != ir.nodes.rend(); ++node) {
+      if (node->as<Cast>() == nullptr) continue;
+      const std::optional<TensorView>& output = readers_[node->result().buffer].output;
+      Readers& of_operand = readers_[node->inputs[0].buffer];
+      if (output && output->type == node->result().type && of_operand.count == 1)
+        of_operand.output = output;
+    }
   }
 
   void run() {
-    for (Node& each : std::exchange(ir_.nodes, {})) {
-      node_ = std::move(each);
+    ir_.nodes.clear();
+    for (position_ = 0; position_ < given_.size(); ++position_) {
+      node_ = given_[position_];
       for (TensorView& input : node_.inputs)
         input = best_copy_of(places_[input.buffer].value_or(input));
       node_.op->lower(*this);
@@ -43,18 +70,40 @@ class GraphLowering final : public Lowering {
   }
 
   const Policy& policy() const override { return context_.policy; }
+  ComputeCapability card() const override { return context_.card; }
   Buffers& buffers() override { return ir_.buffers; }
   const Node& node() const override { return node_; }
+  bool is_read(std::size_t i) const override { return readers_[node_.outputs[i].buffer].count > 0; }
+
+  bool may_work_in_place() const override {
+    const BufferId first = given_[position_].inputs[0].buffer;
+    // The update is its other reader.
+    return readers_[node_.outputs[0].buffer].updated == first && readers_[first].count == 2;
+  }
+
   std::optional<Layout> chosen_layout() const override { return layouts_[node_.outputs[0].buffer]; }
 
   TensorView place(std::size_t i, const Dims& strides) override {
-    TensorView view = node_.outputs[i];
-    const std::optional<Layout>& layout = layouts_[view.buffer];
-    view.strides = layout ? layout->strides(view.dims) : strides;
-    ir_.buffers[view.buffer].bytes =
-        static_cast<std::size_t>(element_count(view.dims)) * size_of(view.type);
-    define(i, output_for(view).value_or(view));
-    return places_[view.buffer].value();
+    const BufferId result = node_.outputs[i].buffer;
+    // The producer of one of its parts may have placed a concat already.
+    if (places_[result]) return *places_[result];
+    const TensorView view = with_strides(node_.outputs[i], strides);
+    std::optional<TensorView> target = output_for(i);
+    if (!target) target = part_for(i, view);
+    define(i, target.value_or(view));
+    return *places_[result];
+  }
+
+  // The result must be one that can be written straight there, and be read from there.
+  std::optional<TensorView> output_for(std::size_t i) const override {
+    const TensorView& result = node_.outputs[i];
+    const Readers& readers = readers_[result.buffer];
+    if (!readers.output) return std::nullopt;
+    const DataType type = readers.output->type;
+    if (node_.family() == Family::product && !is_result_type(node_.inputs[0].type, type))
+      return std::nullopt;
+    const bool rounds_once = readers.count == 1 && may_skip_rounding(i);
+    return type == result.type || rounds_once ? readers.output : std::nullopt;
   }
 
   void define(std::size_t i, const TensorView& view) override {
@@ -73,9 +122,25 @@ class GraphLowering final : public Lowering {
       node.determinism = context_.policy.determinism();
     }
     const std::optional<TensorView>& result = places_[node_.outputs[0].buffer];
-    if (result && result->buffer == node.outputs[0].buffer) node.may_round_to = node_.may_round_to;
+    const bool has_other_writers =
+        node_.as<Concat>() != nullptr || joined_.count(node.outputs[0].buffer) > 0;
+    if (result && result->buffer == node.outputs[0].buffer && !has_other_writers)
+      node.may_round_to = node_.may_round_to;
     if (node.may_round_to) may_round_to_[node.outputs[0].buffer] = *node.may_round_to;
     ir_.nodes.push_back(std::move(node));
+  }
+
+  void emit_whole(Node node) override {
+    node.composite = node_.outputs[0].buffer;
+    emit(std::move(node));
+  }
+
+  bool may_stay_whole() const override { return expanded_.count(node_.outputs[0].buffer) == 0; }
+
+  std::size_t new_kernel_group() override {
+    const bool has_glue =
+        !policy().forbids(Feature::glue) && !policy().forbids(Feature::runtime_compilation);
+    return has_glue ? ++kernel_groups_ : 0;
   }
 
   void emit_last(Node node) override { last_.push_back(std::move(node)); }
@@ -103,6 +168,53 @@ class GraphLowering final : public Lowering {
   }
 
  private:
+  // Whether result `i` may be converted straight to another type than its own.
+  bool may_skip_rounding(std::size_t i) const {
+    return !node_.op->result_type(i) && !node_.op->keeps_type() &&
+           node_.family() != Family::attention;
+  }
+
+  TensorView with_strides(TensorView result, const Dims& strides) {
+    const std::optional<Layout>& layout = layouts_[result.buffer];
+    result.strides = layout ? layout->strides(result.dims) : strides;
+    ir_.buffers[result.buffer].bytes =
+        static_cast<std::size_t>(element_count(result.dims)) * size_of(result.type);
+    return result;
+  }
+
+  // The part of a concat that result `i` can be written straight to. `wanted` is how it would lie
+  // on its own.
+  std::optional<TensorView> part_for(std::size_t i, const TensorView& wanted) {
+    const Readers& readers = readers_[wanted.buffer];
+    if (readers.concat == nullptr || element_count(wanted.dims) == 0 ||
+        node_.as<Concat>() != nullptr)
+      return std::nullopt;
+    const TensorView& joined = readers.concat->result();
+    const Readers& of_joined = readers_[joined.buffer];
+    const Dims order = memory_order(wanted.strides);
+    const bool is_stored =
+        of_joined.output && (of_joined.output->type == joined.type || of_joined.count == 1);
+    const TensorView whole = places_[joined.buffer] ? *places_[joined.buffer]
+                             : is_stored
+                                 ? *of_joined.output
+                                 : with_strides(joined, strides_in_order(joined.dims, order));
+    const TensorView part =
+        readers.concat->get<Concat>().part_of(whole, *readers.concat, readers.part);
+
+    const bool rounds_once = readers.count == 1 && may_skip_rounding(i);
+    if (part.type != wanted.type && !rounds_once) return std::nullopt;
+    // Engines want a result with no gaps, and so do those that read it next.
+    const bool suits_engines = same_places(part.dims, part.strides, wanted.strides) &&
+                               alignment_of(part) == useful_alignment;
+    if (node_.family() == Family::product
+            ? !suits_engines || !is_result_type(node_.inputs[0].type, part.type)
+            : readers.count > 1 && !suits_engines)
+      return std::nullopt;
+    places_[joined.buffer] = whole;
+    joined_.insert(whole.buffer);
+    return part;
+  }
+
   static std::string copy_key(const TensorView& view, const Layout& layout) {
     return Key()
         .add(view.buffer, view.offset, view.dims, view.strides, layout.strides(view.dims))
@@ -117,31 +229,27 @@ class GraphLowering final : public Lowering {
     return copy != copies_.end() ? copy->second : view;
   }
 
-  // The user's output, if the result can be written straight to it and be read from there.
-  std::optional<TensorView> output_for(const TensorView& result) const {
-    const Readers& readers = readers_[result.buffer];
-    if (!readers.output) return std::nullopt;
-    const DataType type = readers.output->type;
-    if (node_.family() == Family::product && !is_result_type(node_.inputs[0].type, type))
-      return std::nullopt;
-    const bool rounds_once = readers.count == 1 && !node_.op->result_type();
-    return type == result.type || rounds_once ? readers.output : std::nullopt;
-  }
-
   Ir& ir_;
+  const Nodes given_;
   const PassContext& context_;
+  const std::set<BufferId>& expanded_;
   // These three are by the buffer of a value, as it was before this pass.
   std::vector<Readers> readers_;
   std::vector<std::optional<TensorView>> places_;
   std::vector<std::optional<Layout>> layouts_;
   std::unordered_map<std::string, TensorView> copies_;
   std::unordered_map<BufferId, DataType> may_round_to_;
+  std::unordered_set<BufferId> joined_;  // The concats that producers write to.
+  std::size_t position_ = 0;             // Of the node being lowered.
   Node node_;
   Nodes last_;
+  std::size_t kernel_groups_ = 0;
 };
 
 }  // namespace
 
-void assign_layouts(Ir& ir, const PassContext& context) { GraphLowering(ir, context).run(); }
+void assign_layouts(Ir& ir, const PassContext& context, const std::set<BufferId>& expanded) {
+  GraphLowering(ir, context, expanded).run();
+}
 
 }  // namespace cudnnkit::detail

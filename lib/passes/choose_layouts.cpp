@@ -26,8 +26,10 @@ class Groups {
 };
 
 bool passes_layout_on(const Node& node, const TensorView& input) {
-  if (node.family() == Family::elementwise) return input.dims == node.result().dims;
-  return node.kind() == OperationKind::pool || node.kind() == OperationKind::pool_backward;
+  const Dims& dims = node.outputs[0].dims;
+  if (node.family() == Family::elementwise || node.family() == Family::normalization)
+    return input.dims == dims;
+  return node.op->keeps_layout();
 }
 
 // All its tensors but a convolution's filter.
@@ -48,7 +50,7 @@ std::vector<std::optional<Layout>> choose_layouts(const Ir& ir, ComputeCapabilit
   Groups groups(ir.buffers.size());
   for (const Node& node : ir.nodes) {
     for (const TensorView& input : node.inputs) {
-      if (passes_layout_on(node, input)) groups.join(input.buffer, node.result().buffer);
+      if (passes_layout_on(node, input)) groups.join(input.buffer, node.outputs[0].buffer);
     }
   }
 

@@ -17,6 +17,12 @@ bool expands(const Node& node) {
 void fold_constants(Ir& ir) {
   std::vector<bool> fixed(ir.buffers.size());
   std::vector<bool> cached(ir.buffers.size());
+  // The parts of a concat each have a writer, and it is fixed only if they all are.
+  std::vector<bool> varies(ir.buffers.size());
+  std::vector<std::size_t> writers_left(ir.buffers.size());
+  for (const Node& node : ir.nodes) {
+    for (const TensorView& output : node.outputs) ++writers_left[output.buffer];
+  }
   for (const Node& node : ir.nodes) {
     bool is_foldable = !expands(node);
     bool has_constant = false;
@@ -27,8 +33,9 @@ void fold_constants(Ir& ir) {
     for (const TensorView& output : node.outputs)
       is_foldable = is_foldable && output.role == Role::temporary;
     for (const TensorView& output : node.outputs) {
-      fixed[output.buffer] = is_foldable;
-      cached[output.buffer] = is_foldable && has_constant;
+      varies[output.buffer] = varies[output.buffer] || !is_foldable;
+      fixed[output.buffer] = --writers_left[output.buffer] == 0 && !varies[output.buffer];
+      cached[output.buffer] = !varies[output.buffer] && (has_constant || cached[output.buffer]);
     }
   }
 

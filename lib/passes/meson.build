@@ -5,6 +5,7 @@ library_sources += files(
   'fold_constants.cpp',
   'fold_scales.cpp',
   'fuse.cpp',
+  'keep_whole.cpp',
   'narrow_stores.cpp',
   'prune.cpp',
   'rounding.cpp',

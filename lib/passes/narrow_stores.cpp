@@ -9,13 +9,16 @@ void narrow_stores(FusedGraph& graph) {
     for (const Node& node : region.nodes) {
       const TensorView& result = node.outputs[0];
       if (!is_bound(result.role) && region.stores(result)) types[result.buffer] = node.may_round_to;
-      if (node.family() != Family::product) continue;
+      if (!node.multiplies()) continue;
       // Its operands have the type that it multiplies in.
-      for (const TensorView& input : node.inputs) types[input.buffer].reset();
+      for (const TensorView& input : node.data_inputs()) types[input.buffer].reset();
     }
   }
+  std::vector<bool> resized(graph.buffers.size());
   for (Region& region : graph.regions) {
     for (const TensorView& result : writes_of(region)) {
+      if (resized[result.buffer]) continue;
+      resized[result.buffer] = true;
       std::size_t& bytes = graph.buffers[result.buffer].bytes;
       bytes = bytes / size_of(result.type) * size_of(types[result.buffer].value_or(result.type));
     }

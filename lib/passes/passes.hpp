@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <vector>
 
 #include "graph/graph_data.hpp"
@@ -13,6 +14,10 @@ enum class Optimization { on, off };
 struct Effort {
   Optimization optimization = Optimization::on;
   Caching caching = Caching::allowed;
+  // The numbers of the subgraphs that are to run as their decompositions.
+  std::set<std::int64_t> decomposed{};
+  // The values of `Node::composite` that no engine took.
+  std::set<BufferId> expanded{};
 };
 
 // What the passes know besides the graph.
@@ -35,7 +40,11 @@ struct FusedGraph {
 
 // Runs the passes below, in the order in which they are declared.
 FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapability card,
-                      Effort effort = {});
+                      const Effort& effort = {});
+
+// Puts one node in place of the decomposition of each graph of the builders, but for those named.
+void keep_whole(Ir& ir, const std::vector<HeldGraph>& held,
+                const std::set<std::int64_t>& decomposed);
 
 // Removes the nodes that no output or update depends on.
 void prune(Ir& ir);
@@ -51,7 +60,7 @@ void fold_scales(Ir& ir, const PassContext& context);
 void assign_types(Ir& ir, const PassContext& context);
 
 // Gives each result its strides and its buffer, and lowers each node to ones on strided memory.
-void assign_layouts(Ir& ir, const PassContext& context);
+void assign_layouts(Ir& ir, const PassContext& context, const std::set<BufferId>& expanded);
 
 // Gives the results that depend on constants alone the role `cached`, and moves their nodes first.
 void fold_constants(Ir& ir);

@@ -40,24 +40,34 @@ std::vector<bool> activations_of(const Ir& ir, const PassContext& context) {
     bool any = false;
     bool all = true;
     bool any_varies = false;
-    for (const TensorView& input : node.inputs) {
+    for (const TensorView& input : node.data_inputs()) {
       if (input.role == Role::user) activations[input.buffer] = input.type == context.graph_type;
       if (input.role != Role::user && !varies[input.buffer]) continue;
       any_varies = true;
-      if (node.family() == Family::elementwise && input.dims != node.outputs[0].dims) continue;
+      const bool broadcasts =
+          node.family() == Family::elementwise || node.family() == Family::normalization;
+      if (broadcasts && input.dims != node.outputs[0].dims) continue;
       any = true;
       all = all && activations[input.buffer];
     }
     const auto* const elementwise = node.as<Elementwise>();
     const bool counts =
         elementwise != nullptr && elementwise->function.mode() == PointwiseMode::index;
-    const std::optional<DataType> fixed_type = node.family() == Family::product
-                                                   ? operand_type_of(node, ir.buffers, context)
-                                                   : node.op->result_type();
+    std::optional<DataType> fixed_type =
+        node.multiplies() ? operand_type_of(node, ir.buffers, context) : node.op->result_type(0);
+    // An embedding: a constant table, and indices that vary.
+    if (node.op->keeps_type() && node.inputs.size() > 1 && node.inputs[0].role == Role::constant) {
+      fixed_type = node.inputs[0].type;
+      any_varies = true;
+    }
     for (const TensorView& output : node.outputs) varies[output.buffer] = any_varies;
-    activations[node.outputs[0].buffer] =
-        fixed_type ? fixed_type == context.graph_type
-                   : any && all && !counts && node.family() != Family::reduction;
+    for (std::size_t i = 0; i < (node.family() == Family::attention ? node.outputs.size() : 1);
+         ++i) {
+      activations[node.outputs[i].buffer] =
+          !node.op->is_statistic(i) &&
+          (fixed_type ? fixed_type == context.graph_type
+                      : any && all && !counts && node.family() != Family::reduction);
+    }
   }
   return activations;
 }
@@ -73,7 +83,9 @@ class Analysis {
       const std::optional<DataType> type = allowed_type(*node);
       if (type && can_hold(*node, *type)) roundings_[result] = {type, uses_[result].wants(*type)};
       const Uses use = use_by(*node, type);
-      for (const TensorView& input : node->inputs) uses_[input.buffer].add(use);
+      const std::size_t data = node->op->data_operands(node->inputs.size());
+      for (std::size_t i = 0; i < node->inputs.size(); ++i)
+        uses_[node->inputs[i].buffer].add(i < data ? use : Uses{});
     }
   }
 
@@ -94,7 +106,7 @@ class Analysis {
   // A node takes its arithmetic from its tensors, and a product writes only its operands' type.
   bool can_hold(const Node& node, DataType type) const {
     const TensorView& result = node.outputs[0];
-    if (!is_half(type) || node.op->result_type() || ir_.buffers[result.buffer].untyped ||
+    if (!is_half(type) || node.op->result_type(0) || ir_.buffers[result.buffer].untyped ||
         compute_type(result.type) != compute_type(type)) {
       return false;
     }
@@ -105,7 +117,7 @@ class Analysis {
   Uses use_by(const Node& node, std::optional<DataType> result_type) const {
     if (node.family() == Family::view) return uses_[node.result().buffer];
     Uses use;
-    if (node.family() == Family::product) {
+    if (node.multiplies()) {
       use.rounded_to = operand_type_of(node, ir_.buffers, context_);
     } else if (node.as<Cast>() != nullptr || node.family() == Family::store) {
       use.kept_wide = !is_half(node.result().type);
@@ -115,7 +127,7 @@ class Analysis {
       use.rounded_to = result_type;
     }
     if (use.rounded_to && !is_half(*use.rounded_to)) use.rounded_to.reset();
-    if (use.rounded_to && (node.family() == Family::product || node.as<Cast>() != nullptr)) {
+    if (use.rounded_to && (node.multiplies() || node.as<Cast>() != nullptr)) {
       use.wanted_in = {*use.rounded_to};
     }
     use.summed = node.family() == Family::reduction;

@@ -4,13 +4,14 @@
 namespace cudnnkit::detail {
 
 FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapability card,
-                      Effort effort) {
+                      const Effort& effort) {
   PassContext context{policy, card, graph.type, compute_type(graph.type), effort.optimization};
   for (const GraphValue& value : graph.values) {
-    if (value.has_pointer())
+    if (value.has_pointer() && is_real(value.view.type))
       context.number_type = common_type(context.number_type, value.view.type);
   }
   Ir ir = graph.ir;
+  keep_whole(ir, graph.held, effort.decomposed);
   const bool folds = context.optimizes() && effort.caching == Caching::allowed;
   // Rewrites cache their copies of a constant, but not those of another input.
   for_each_view(ir.nodes, [&](TensorView& view) {
@@ -20,7 +21,7 @@ FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapab
   if (context.optimizes()) share_repeats(ir);
   if (folds && context.is_narrow()) fold_scales(ir, context);
   assign_types(ir, context);
-  assign_layouts(ir, context);
+  assign_layouts(ir, context, effort.expanded);
   if (folds) fold_constants(ir);
   FusedGraph fused{std::move(ir.buffers), fuse(ir.nodes)};
   narrow_stores(fused);

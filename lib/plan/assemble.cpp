@@ -44,6 +44,11 @@ const std::vector<std::string>& names_of(Frequency) {
   return names;
 }
 
+std::optional<OperationKind> Step::kind() const {
+  if (!plan) return std::nullopt;
+  return region.kind() ? region.kind() : facts_of(plan->config().graph()).leader;
+}
+
 Report::Step describe(const Step& step, const Buffers& buffers) {
   Report::Step out;
   out.operations = title_of(step.region) + (step.frequency == Frequency::once ? " (once)" : "");
@@ -51,7 +56,7 @@ Report::Step describe(const Step& step, const Buffers& buffers) {
                     tensors_text(writes_of(step.region), buffers));
   if (!step.plan) return out;
   const EngineFacts engine = facts_of(step.plan->config());
-  out.engine = EngineId{step.region.kind().value(), engine.index};
+  out.engine = EngineId{step.kind().value(), engine.index};
   for (const auto note : engine.numerical_notes) out.notes.push_back(short_name(note));
   for (const auto note : engine.behavior_notes) out.notes.push_back(short_name(note));
   out.knobs = knobs_text(engine.knobs);

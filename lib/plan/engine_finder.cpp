@@ -38,8 +38,11 @@ EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& 
   request.cannot_load_kernels = cannot_load_kernels_;
   if (!before_ampere(target_.compute_capability()) && is_large_f32_product(region.head()))
     request.first_heuristic = backend::HeuristicMode::b;
-  if (pass.engines == SearchPass::Engines::precompiled)
+  if (pass.engines == SearchPass::Engines::precompiled || policy_.sizes() == Sizes::changing)
     request.policy.forbid(Feature::runtime_compilation);
+  // A matmul's heuristics take many milliseconds, nearly all on engines that compile at run time.
+  if (policy_.sizes() == Sizes::changing && region.head().kind() == OperationKind::matmul)
+    request.breadth = Breadth::by_number;
   if (policy_.max_workspace() != std::numeric_limits<std::size_t>::max()) {
     request.policy.max_workspace(policy_.max_workspace() - top);
   }

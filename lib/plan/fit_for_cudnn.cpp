@@ -1,6 +1,7 @@
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
 #include "plan/to_backend.hpp"
 
 namespace cudnnkit::detail {
@@ -51,6 +52,18 @@ Refusal unfit_node(const Node& node) {
 
 Refusal unfit_for_cudnn(const Region& region) {
   const Node& head = region.head();
+  if (head.family() == Family::opaque) return std::nullopt;
+  if (needs_engine(head.family())) return unfit_node(head);
+  if (region.nodes.size() > 1 && rows_of(region))
+    return "a reduction with other operations is left to glue";
+  for (const Node& node : region.nodes) {
+    TensorViews views = node.outputs;
+    if (node.family() != Family::product)
+      views.insert(views.end(), node.inputs.begin(), node.inputs.end());
+    for (const TensorView& view : views) {
+      if (!is_real(view.type)) return cat("conversions of ", view.type, " are left to glue");
+    }
+  }
   const bool elementwise = head.family() == Family::elementwise;
   if (!elementwise) {
     if (Refusal reason = unfit_tensors(head)) return reason;

@@ -113,12 +113,14 @@ std::vector<std::size_t> reserve_temporaries(const std::vector<Region>& regions,
     for_each_view(regions[r].nodes, [&](const TensorView& view) { last_use[view.buffer] = r; });
   }
   FirstFit workspace;
+  std::vector<bool> placed(buffers.size());
   std::vector<std::vector<BufferId>> freed_after(regions.size());
   std::vector<std::size_t> tops;
   for (std::size_t r = 0; r < regions.size(); ++r) {
     for (const TensorView& output : writes_of(regions[r])) {
       Buffer& buffer = buffers[output.buffer];
-      if (buffer.role != Role::temporary || buffer.bytes == 0) continue;
+      if (buffer.role != Role::temporary || buffer.bytes == 0 || placed[output.buffer]) continue;
+      placed[output.buffer] = true;
       buffer.offset = workspace.take(room_for(buffer));
       freed_after[last_use[output.buffer]].push_back(output.buffer);
     }

@@ -1,4 +1,5 @@
 library_sources += files(
+  'as_given.cpp',
   'assemble.cpp',
   'engine_finder.cpp',
   'first_fit.cpp',

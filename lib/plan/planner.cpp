@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "driver/libraries.hpp"
 #include "passes/passes.hpp"
+#include "plan/as_given.hpp"
 #include "plan/assemble.hpp"
 #include "plan/memory.hpp"
 #include "plan/remedy.hpp"
@@ -49,19 +50,25 @@ std::optional<std::string> too_large(const std::vector<Region>& regions, const B
   return std::nullopt;
 }
 
+// When a graph of the builders is kept whole although it has a decomposition.
+enum class Wholeness {
+  if_sound,  // If it has an engine that is not known to be slow or inexact.
+  always,
+};
+
 // One pass over a graph's regions, for one card.
 class Planning {
  public:
+  // `live` is the card that the route will be moved to, if it will be.
   Planning(const Target& target, const GraphData& graph, const Policy& policy, Reasons reasons,
-           Effort effort)
+           Effort effort, Wholeness wholeness = Wholeness::if_sound, EngineFinder* live = nullptr)
       : graph_type_(graph.type),
         caching_(effort.caching),
         engines_(target, policy, reasons),
         search_(engines_, buffers_, caching_) {
-    FusedGraph fused = run_passes(graph, policy, target.compute_capability(), effort);
-    buffers_ = std::move(fused.buffers);
-    regions_ = std::move(fused.regions);
-    tops_ = reserve_temporaries(regions_, buffers_);
+    do {
+      take_regions(graph, effort);
+    } while (take_apart(effort, wholeness, live));
   }
 
   // False if some region has no solution.
@@ -81,6 +88,9 @@ class Planning {
       std::optional<Solution> solution = search_.first(regions_[t], tops_[t]);
       if (!solution) {
         failure_ = subject_of(regions_[t], buffers_);
+        const auto* const subgraph = regions_[t].head().as<Subgraph>();
+        if (subgraph != nullptr && !subgraph->body->decomposition)
+          last_advice_ = lack_of_fallback(*subgraph, engines_.target());
         return false;
       }
       solutions_.push_back(std::move(*solution));
@@ -140,6 +150,48 @@ class Planning {
   EngineFinder& engines() { return engines_; }
 
  private:
+  void take_regions(const GraphData& graph, const Effort& effort) {
+    FusedGraph fused =
+        run_passes(graph, engines_.policy(), engines_.target().compute_capability(), effort);
+    buffers_ = std::move(fused.buffers);
+    regions_ = std::move(fused.regions);
+    tops_ = reserve_temporaries(regions_, buffers_);
+  }
+
+  // Adds to `effort` each composite that no engine takes, and returns whether there was one.
+  bool take_apart(Effort& effort, Wholeness wholeness, EngineFinder* live) {
+    const std::size_t before = effort.decomposed.size() + effort.expanded.size();
+    for (std::size_t t = 0; t < regions_.size(); ++t) {
+      const Node& head = regions_[t].head();
+      const auto* const subgraph = head.as<Subgraph>();
+      const bool may_decompose = subgraph != nullptr && subgraph->body->decomposition &&
+                                 wholeness == Wholeness::if_sound &&
+                                 effort.decomposed.count(subgraph->number) == 0;
+      if (!may_decompose && !head.composite) continue;
+      Refusal reason = why_not_as_given(regions_[t], buffers_, tops_[t], engines_);
+      if (!reason && live != nullptr)
+        reason = why_not_as_given(regions_[t], buffers_, tops_[t], *live);
+      if (!reason) continue;
+      if (may_decompose) {
+        effort.decomposed.insert(subgraph->number);
+      } else {
+        effort.expanded.insert(*head.composite);
+      }
+      decompositions_.push_back(
+          {cat(subject_of(regions_[t], buffers_),
+               may_decompose ? ": as the builders gave it" : ": as one cuDNN graph"),
+           *reason});
+      const std::string how = may_decompose ? "a graph of the builders has no engine as it is, so "
+                                              "its operations are planned as a Graph's are"
+                                            : cat("cuDNN has no fast engine for a whole ",
+                                                  head.op->title(head), ", so it runs in parts");
+      const auto is_same = [&](const Report::Decision& known) { return known.reason == how; };
+      if (std::none_of(taken_apart_.begin(), taken_apart_.end(), is_same))
+        taken_apart_.push_back({"decompose", how});
+    }
+    return effort.decomposed.size() + effort.expanded.size() > before;
+  }
+
   std::optional<Solution> same_step_on(EngineFinder& live, Step step) const {
     if (!step.plan) return Solution{{step}, {}};
     SearchPass pass;
@@ -154,6 +206,7 @@ class Planning {
     const Target& target = engines_.target();
     TensorCoreWatch watch(graph_type_, engines_.policy(), target.compute_capability());
     Solution whole;
+    if (!failure_) whole.rewrites = taken_apart_;
     for (std::size_t t = 0; !failure_ && t < solutions_.size(); ++t) {
       const Solution& solution = t == replaced ? replacement : solutions_[t];
       watch.look_at(regions_[t], solution.steps, buffers_);
@@ -165,7 +218,9 @@ class Planning {
     for (std::string& warning : watch.warnings()) report.warnings.push_back(std::move(warning));
     report.device = target.device_name();
     report.cudnn_version = cat(cudnn_version());
-    report.not_taken.assign(
+    report.not_taken = decompositions_;
+    report.not_taken.insert(
+        report.not_taken.end(),
         search_.not_taken().begin() + static_cast<std::ptrdiff_t>(first_rejection_),
         search_.not_taken().end());
     report.not_taken.insert(report.not_taken.end(), slower_candidates_.begin(),
@@ -178,6 +233,8 @@ class Planning {
     if (failure_) report.failure = cat("no route for ", *failure_, ".");
     route.provisional = left_untuned_;
     route.too_large = too_large_;
+    route.sizes = engines_.policy().sizes();
+    route.last_advice = last_advice_;
     return route;
   }
 
@@ -192,7 +249,10 @@ class Planning {
   std::optional<std::string> failure_;
   std::size_t first_rejection_ = 0;  // On failure, only those of the region that failed are of use.
   std::vector<std::string> warnings_;
+  std::vector<Report::Decision> decompositions_;
+  std::vector<Report::Decision> taken_apart_;
   std::vector<Report::Decision> slower_candidates_;
+  std::optional<std::string> last_advice_;
   bool left_untuned_ = false;
   bool too_large_ = false;
 };
@@ -202,14 +262,15 @@ struct Job {
   const GraphData& graph;
   const Tune& tune;
   Reasons reasons = Reasons::brief;
+  Wholeness wholeness = Wholeness::if_sound;
 };
 
-Route attempt(const Job& job, const Policy& policy, Effort effort) {
+Route attempt(const Job& job, const Policy& policy, const Effort& effort) {
   const Target card = policy.route_for() ? Target(*policy.route_for()) : job.target;
-  Planning planning(card, job.graph, policy, job.reasons, effort);
   EngineFinder other_card(job.target, policy, job.reasons);
-  const bool live = job.target.handle().has_value();
-  const bool moves = live && policy.route_for();
+  const bool moves = job.target.handle() && policy.route_for();
+  Planning planning(card, job.graph, policy, job.reasons, effort, job.wholeness,
+                    moves ? &other_card : nullptr);
   if (planning.solve() && (!moves || planning.move_to(other_card)) && job.tune && policy.tuning()) {
     planning.improve(moves ? other_card : planning.engines(), job.tune);
   }
@@ -246,7 +307,7 @@ std::optional<Route> uncapped_if_it_fits(const Job& job, const Policy& policy) {
   const std::size_t no_cap = Policy{}.max_workspace();
   if (policy.max_workspace() == no_cap) return std::nullopt;
   const Tune untuned;
-  Route route = attempt({job.target, job.graph, untuned, job.reasons},
+  Route route = attempt({job.target, job.graph, untuned, job.reasons, job.wholeness},
                         Policy(policy).max_workspace(no_cap), Effort{});
   if (route.report.failure || route.report.workspace > policy.max_workspace()) return std::nullopt;
   return route;
@@ -256,8 +317,11 @@ Route attempt(const Job& job, const Policy& policy) {
   const bool tunes = job.tune && policy.tuning();
   std::optional<Route> route = tunes ? std::nullopt : uncapped_if_it_fits(job, policy);
   if (!route) route = search_within_cap(job, policy);
-  if (tunes && route->report.failure) return uncapped_if_it_fits(job, policy).value_or(*route);
-  return std::move(*route);
+  if (tunes && route->report.failure) route = uncapped_if_it_fits(job, policy).value_or(*route);
+  if (!route->report.failure || job.graph.held.empty() || job.wholeness == Wholeness::always)
+    return std::move(*route);
+  Route whole = attempt({job.target, job.graph, job.tune, job.reasons, Wholeness::always}, policy);
+  return std::move(whole.report.failure ? *route : whole);
 }
 
 Route route_or_remedy(Job job, const Policy& policy) {
@@ -269,9 +333,12 @@ Route route_or_remedy(Job job, const Policy& policy) {
   route = attempt(job, policy);
   if (route.report.failure) {
     job.reasons = Reasons::brief;
-    *route.report.failure += " " + remedy_for(job.graph, policy, [&](const Policy& looser) {
-                               return attempt(job, looser).report;
-                             });
+    *route.report.failure +=
+        " " +
+        remedy_for(job.graph, policy,
+                   [&](const Policy& looser) { return attempt(job, looser).report; })
+            .value_or(route.last_advice.value_or(
+                "No policy would help. Run `cudnnkit doctor`: parts of cuDNN may be missing."));
   }
   return route;
 }
@@ -290,6 +357,7 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
   require_result(graph);
   check_enumerator(policy.precision());
   check_enumerator(policy.intermediates());
+  check_enumerator(policy.sizes());
   Route route = route_or_remedy({target, graph, tune}, policy);
   for (const Unloadable& library : unloadable_libraries()) {
     route.report.warnings.push_back("engines may be missing. " + fault_of(library));

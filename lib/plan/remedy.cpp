@@ -34,7 +34,7 @@ Policy without(const Policy& policy, const std::vector<Change>& changes) {
   };
   Policy out;
   out.precision(keeps(Limit::precision) ? policy.precision() : Precision::tf32);
-  out.intermediates(policy.intermediates());
+  out.intermediates(policy.intermediates()).sizes(policy.sizes());
   if (keeps(Limit::workspace)) out.max_workspace(policy.max_workspace());
   if (keeps(Limit::determinism)) out.determinism(policy.determinism());
   for (const auto& [limit, feature] :
@@ -110,8 +110,8 @@ std::string advice(const std::vector<Change>& changes, const Policy& policy, con
 
 }  // namespace
 
-std::string remedy_for(const GraphData& graph, const Policy& policy,
-                       const std::function<Report(const Policy&)>& plan) {
+std::optional<std::string> remedy_for(const GraphData& graph, const Policy& policy,
+                                      const std::function<Report(const Policy&)>& plan) {
   std::vector<Change> needed = changes_for(policy);
   Report report = plan(without(policy, needed));
   if (!report.failure) {
@@ -132,7 +132,7 @@ std::string remedy_for(const GraphData& graph, const Policy& policy,
                " is past the limit of 2^31 - 1 elements, and one sample of it cannot be split. Cut "
                "it into tiles, and run each.");
   }
-  return "No policy would help. Run `cudnnkit doctor`: parts of cuDNN may be missing.";
+  return std::nullopt;
 }
 
 }  // namespace cudnnkit::detail

@@ -16,13 +16,15 @@ const std::vector<std::string>& names_of(Frequency);
 // One launch.
 struct Step {
   Region region;
-  // Empty for glue. Its tensors have the ids 1, 2, ... in the order of `tensors_of(region)`.
+  // Empty for glue. Its graph's bound tensors are those of `tensors_of(region)`, in that order.
   std::optional<backend::ExecutionPlan> plan;
   // Where the engine's own workspace starts.
   std::size_t scratch_offset = 0;
   Frequency frequency = Frequency::every_run;
 
   std::size_t scratch_bytes() const { return plan ? plan->workspace_size() : 0; }
+  // The operation that its engine's number belongs to; empty for glue.
+  std::optional<OperationKind> kind() const;
 };
 
 // The steps that compute a graph.
@@ -31,6 +33,8 @@ struct Route {
   std::vector<Step> steps;
   std::size_t workspace_bytes = 0;
   std::size_t cached_bytes = 0;
+  // Whether its glue is compiled for these very sizes.
+  Sizes sizes = Sizes::fixed;
   // With no route, `report.failure` is set and there are no steps.
   Report report;
   // Whether a condition that may pass shaped it: an engine lost to a failure that says nothing of
@@ -39,6 +43,8 @@ struct Route {
   bool provisional = false;
   // There is no route because no card could hold the problem, so no policy would help.
   bool too_large = false;
+  // What to say if there is no route under any policy, where the cause is known.
+  std::optional<std::string> last_advice;
 };
 
 // What a cuDNN step binds: each read, even of the same window twice, then what it stores.

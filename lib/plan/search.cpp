@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "core/limits.hpp"
+#include "core/strides.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -28,7 +30,13 @@ std::vector<SearchPass> search_passes_for(const Region& region, ComputeCapabilit
   std::vector<SearchPass> passes;
   // Before Ampere compilation is slow, but not so slow as giving up tensor cores on a large
   // problem.
-  if (before_ampere(card)) {
+  // A batch, as a convolution, takes a launch for each matrix, which is worse still.
+  const Node& head = region.head();
+  const Dims& dims = head.result().dims;
+  const bool is_batch =
+      head.kind() == OperationKind::matmul && is_half(head.inputs[0].type) && is_large(head) &&
+      element_count(sublist(without_repeats(head.inputs[1]).dims, 0, dims.size() - 2)) >= 4;
+  if (before_ampere(card) && !is_batch) {
     passes.push_back(
         {SearchPass::Engines::precompiled, SlowEngines::refused, Widening::unless_large});
   }
@@ -36,6 +44,13 @@ std::vector<SearchPass> search_passes_for(const Region& region, ComputeCapabilit
   passes.emplace_back();
   passes.push_back(last);
   return passes;
+}
+
+// With changing sizes a fused matmul seldom has an engine, and asking for one takes milliseconds.
+bool splits_at_once(const Region& region, const Policy& policy) {
+  return policy.sizes() == Sizes::changing && region.head().kind() == OperationKind::matmul &&
+         !is_unfused(region) && !policy.forbids(Feature::rewriting) &&
+         !policy.forbids(Feature::glue) && policy.max_workspace() == Policy{}.max_workspace();
 }
 
 Frequency frequency_of(const Region& region) {
@@ -93,17 +108,23 @@ Rewrites Search::proposals(const Strategy& strategy, const Region& region, const
 }
 
 Search::Next Search::solve(const Region& region, const Scope& scope, const Visitor& visit) {
+  if (needs_engine(region.head().family())) return use_engine(region, scope, visit);
   bool found = false;
   const Visitor note_and_visit = [&](Solution solution) {
     found = true;
     return visit(std::move(solution));
   };
+  const bool splits =
+      scope.open.has(StrategyId::split_after_head) && splits_at_once(region, engines_.policy());
   for (const auto& [id, strategy] : order) {
+    const bool is_required = strategy != nullptr && strategy->when == When::required;
+    if (splits && !is_required && id != StrategyId::split_after_head) continue;
+
     Next next = Next::go_on;
     if (strategy == nullptr) {
       next = id == StrategyId::glue ? use_glue(region, scope, note_and_visit)
                                     : use_engine(region, scope, note_and_visit);
-    } else if (strategy->when == When::required) {
+    } else if (is_required) {
       const BufferId first_new = buffers_.size();
       const Rewrites rewrites = proposals(*strategy, region, scope);
       if (!rewrites.empty()) return follow(rewrites.front(), first_new, scope, visit);

@@ -4,6 +4,7 @@
 
 #include "core/conv_roles.hpp"
 #include "core/strides.hpp"
+#include "ops/subgraph.hpp"
 #include "plan/route.hpp"
 #include "plan/tidy_strides.hpp"
 
@@ -15,6 +16,7 @@ using backend::Tensor;
 // The axis orders that cuDNN knows for this kind of region, the one that its tensors suit first.
 std::vector<Dims> orders_for(const Region& region, std::size_t rank) {
   const Dims plain = iota(rank);
+  if (needs_engine(region.head().family())) return {plain};
   const Dims twos = filled(rank, 2);
   if (region.kind() == OperationKind::matmul)
     return {plain, memory_order(transposed.strides(twos))};
@@ -37,13 +39,14 @@ class Translation {
   Translation(const Region& region, const Buffers& buffers)
       : region_(region),
         buffers_(buffers),
-        // cuDNN's engines want rank 3 at least.
-        rank_(std::max<std::size_t>(region.head().outputs[0].dims.size(), 3)),
+        // cuDNN's engines want rank 3 at least, but the fast ones for norms want rank 2.
+        rank_(std::max<std::size_t>(region.head().outputs[0].dims.size(),
+                                    region.head().family() == Family::normalization ? 2 : 3)),
         orders_(orders_for(region, rank_)),
         next_output_id_(
             static_cast<std::int64_t>(tensors_of(region).size() - writes_of(region).size()) + 1) {}
 
-  backend::Operation operation(std::size_t i) {
+  Operations operations(std::size_t i) {
     const Node& node = region_.nodes[i];
     std::vector<Tensor> inputs;
     for (std::size_t k = 0; k < node.op->cudnn_input_count(node); ++k) {
@@ -57,7 +60,7 @@ class Translation {
                                                : intermediate(output));
     }
     results_.push_back(outputs.front());
-    return node.op->to_cudnn(inputs, outputs);
+    return node.op->to_cudnn_pattern(inputs, outputs);
   }
 
  private:
@@ -93,6 +96,8 @@ class Translation {
 }  // namespace
 
 std::vector<TensorView> tensors_of(const Region& region) {
+  if (const auto* subgraph = region.head().as<Subgraph>())
+    return subgraph->bound_views(region.head());
   std::vector<TensorView> tensors;
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
     for (std::size_t k = 0; k < region.nodes[i].op->cudnn_input_count(region.nodes[i]); ++k) {
@@ -106,9 +111,15 @@ std::vector<TensorView> tensors_of(const Region& region) {
 
 backend::OperationGraph cudnn_graph_of(const backend::Target& target, const Region& region,
                                        const Buffers& buffers) {
+  if (const auto* subgraph = region.head().as<Subgraph>()) {
+    GraphRecipe recipe = subgraph->body->recipe;
+    // A plan outlives the call that made it, and may be for another card than the cache's kernels.
+    recipe.options.kernel_cache.reset();
+    return graph_for(target, recipe);
+  }
   Translation translation(region, buffers);
   backend::OperationGraphBuilder graph(target);
-  for (std::size_t i = 0; i < region.nodes.size(); ++i) graph.add(translation.operation(i));
+  for (std::size_t i = 0; i < region.nodes.size(); ++i) graph.add(translation.operations(i));
   return graph.build();
 }
 

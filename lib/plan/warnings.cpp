@@ -48,9 +48,7 @@ std::vector<std::string> route_warnings(const std::vector<Step>& steps, const Po
       warnings.push_back(*warning);
   }
   for (const EngineId& pin : policy.pinned()) {
-    const auto leads = [&](const Step& step) {
-      return step.plan && step.region.kind() == pin.operation;
-    };
+    const auto leads = [&](const Step& step) { return step.kind() == pin.operation; };
     if (steps.empty() || std::any_of(steps.begin(), steps.end(), leads)) continue;
     warnings.push_back(cat("the policy pins ", name_of(pin.operation), " engine ", pin.index,
                            ", but no step of this route runs a ", name_of(pin.operation),

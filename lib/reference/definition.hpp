@@ -15,6 +15,7 @@ struct Application {
   Dims dims;  // Of the result.
   // The relative error that the operation itself may add.
   double tolerance = 0;
+  std::size_t result = 0;  // Which of the operator's results is wanted.
 };
 
 // One result of an operator, straight from its mathematical definition. It shares no code with the
@@ -35,6 +36,9 @@ double per_result(const Application& application, Count total) {
   return static_cast<double>(total) /
          std::max(static_cast<double>(element_count(application.dims)), 1.0);
 }
+
+// What a cast makes of a value.
+Estimate converted(DataType to, const Estimate& given);
 
 Definition definition_of(const Operator& op, const Application& application);
 

@@ -43,6 +43,8 @@ Evaluation::Evaluation(const GraphData& graph, std::vector<Operand> inputs, Allo
       tensors_[id] = tensors_[graph.producer_of(id).inputs.back().buffer];
     } else if (value.producer) {
       Application application{{}, value.view.dims, limits_[id].own};
+      // The results of one node are numbered one after another.
+      application.result = id - graph.producer_of(id).outputs[0].buffer;
       for (const TensorView& input : graph.producer_of(id).inputs)
         application.operands.push_back(&tensors_[input.buffer]);
       definitions_[id] = definition_of(*graph.producer_of(id).op, application);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <vector>
 
 #include "reference/operand.hpp"
 
@@ -40,5 +41,22 @@ class Maximum {
   double highest_ = -infinity;
   double lowest_ = -infinity;
 };
+
+// The position of the first maximum. Nothing can be said of it if rounding could change the winner.
+inline Estimate position_of_maximum(const std::vector<Estimate>& candidates,
+                                    const std::vector<std::int64_t>& positions) {
+  Maximum maximum;
+  std::size_t winner = 0;
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    if (maximum.add(candidates[i])) winner = i;
+  }
+  Estimate result{static_cast<double>(positions[winner])};
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
+    const double doubt = 2 * (candidates[i].noise + candidates[winner].noise);
+    if (i != winner && doubt != 0 && !(candidates[winner].value - candidates[i].value > doubt))
+      result.noise = std::numeric_limits<double>::infinity();
+  }
+  return result;
+}
 
 }  // namespace cudnnkit::detail

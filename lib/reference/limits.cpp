@@ -17,15 +17,18 @@ std::vector<ValueLimit> limits_of(const GraphData& graph, Allowance allowance) {
     const DataType type = type_of(first);
     ValueLimit limit;
     if (!graph.ir.buffers[first.buffer].untyped) limit.type = type;
-    if (node.family() == Family::product) {
+    if (node.multiplies()) {
       limit.own = error_limit(type, allowance.precision);
-      for (const TensorView& input : node.inputs) {
+      for (const TensorView& input : node.data_inputs()) {
+        // Tensor cores add FP8 products in fewer bits than f32 has.
+        if (is_fp8(input.type)) limit.own = std::max(limit.own, error_limit(f16));
         // An input and its views are exact, and anything else may have been rounded to its type.
-        if (limits[input.buffer].result > 0)
+        if (limits[input.buffer].result > 0 && is_real(input.type))
           limit.own = std::max(limit.own, error_limit(type_of(input)));
       }
     } else if (computes(node)) {
-      limit.own = error_limit(node.op->result_type().value_or(compute_type(type)));
+      limit.own = std::max(error_limit(node.op->result_type(0).value_or(compute_type(type))),
+                           is_real(type) ? 0 : error_limit(compute_type(type)));
     }
     if (narrow && computes(node) && compute_type(type) == compute_type(graph.type)) {
       limit.own = std::max(limit.own, error_limit(graph.type));

@@ -15,6 +15,7 @@ endforeach
 reference_lib = static_library(
   'cudnnkit-reference',
   reference_sources,
+  cpp_pch: '../pch/common.hpp',
   dependencies: internals_dep,
   override_options: ['optimization=2'],
 )

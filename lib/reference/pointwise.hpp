@@ -13,4 +13,13 @@ double pointwise_value(const Pointwise& op, const std::array<double, 3>& operand
 Estimate pointwise_estimate(const Pointwise& op, const std::array<Estimate, 3>& operands,
                             double tolerance);
 
+// One pointwise operation at a time, with the error that each may add.
+struct Arithmetic {
+  double tolerance;
+
+  Estimate operator()(PointwiseMode mode, const Estimate& a, const Estimate& b = {}) const {
+    return pointwise_estimate(mode, {a, b, {}}, tolerance);
+  }
+};
+
 }  // namespace cudnnkit::detail

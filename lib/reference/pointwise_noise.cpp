@@ -108,8 +108,13 @@ Estimate pointwise_estimate(const Pointwise& op, const std::array<Estimate, 3>& 
                             double tolerance) {
   const Values x{operands[0].value, operands[1].value, operands[2].value};
   const double result = pointwise_value(op, x);
-  const double own =
-      std::isfinite(result) ? share_of_tolerance * tolerance * rounding_scale(op, x, result) : 0;
+  // Sums of small whole numbers, such as indices, are exact unless they may be held in 16 bits.
+  const bool counts = (op.mode() == Mode::add || op.mode() == Mode::sub) &&
+                      tolerance <= error_limit(f32) && x[0] == std::floor(x[0]) &&
+                      x[1] == std::floor(x[1]) && std::fabs(x[0]) + std::fabs(x[1]) <= 0x1p24;
+  const double own = std::isfinite(result) && !counts
+                         ? share_of_tolerance * tolerance * rounding_scale(op, x, result)
+                         : 0;
   double squares = own * own;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].noise == 0) continue;

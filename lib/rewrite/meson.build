@@ -28,6 +28,7 @@ strategies = [
   'round_result',
   'split_after_head',
   'widen',
+  'widen_bytes',
   'fold_large_scaling',
   'split_depth',
 ]

@@ -1,4 +1,4 @@
-// No work for an empty result, and the neutral element for an empty sum, min or max.
+// No work for an empty result, and the neutral element for an empty reduction.
 
 #include <limits>
 
@@ -19,9 +19,10 @@ Rewrites propose(const Situation& situation) {
   constexpr double infinity = std::numeric_limits<double>::infinity();
   const auto* const reduction = head.as<Reduction>();
   const ReduceMode mode = reduction != nullptr ? reduction->mode : ReduceMode::sum;
-  const double neutral = mode == ReduceMode::min   ? infinity
-                         : mode == ReduceMode::max ? -infinity
-                                                   : 0;
+  const double neutral = mode == ReduceMode::min       ? infinity
+                         : mode == ReduceMode::max     ? -infinity
+                         : mode == ReduceMode::product ? 1
+                                                       : 0;
   Region filled = situation.region;
   filled.nodes[0] = copy_node(new_literal(situation.buffers, neutral), head.result());
   return {{"skip empty",

@@ -14,7 +14,7 @@ Rewrites propose(const Situation& situation) {
   constexpr std::int64_t enough_results = 1024;
   constexpr std::int64_t long_run = 16384;
   constexpr std::int64_t least_run = 512;
-  if (region.kind() != OperationKind::reduce) return {};
+  if (region.kind() != OperationKind::reduce || region.nodes.size() > 1) return {};
   const Node& head = region.head();
   const TensorView& x = head.inputs[0];
   const std::int64_t results = element_count(head.result().dims);

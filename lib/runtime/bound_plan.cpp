@@ -35,6 +35,13 @@ std::size_t slot_named(const Executable& executable, const std::string& name) {
 // `number` counts the bindings from 1.
 std::size_t slot_for(const Executable& executable, const Binding& binding, std::size_t number,
                      std::uint64_t graph) {
+  if (Access::tensor(binding) != nullptr) {
+    if (const std::optional<std::size_t> at = executable.slot_of_tensor(Access::tensor(binding)))
+      return *at;
+    fail(ErrorKind::invalid_binding, "run: binding ", number,
+         " is a Tensor that this plan does not take. Bind those that bound_tensors lists for the "
+         "OperationGraph that was compiled; a Graph is bound by its Values.");
+  }
   if (Access::name(binding)) return slot_named(executable, *Access::name(binding));
   if (Access::graph(binding) != graph) {
     fail(ErrorKind::invalid_binding, "run: binding ", number,
@@ -63,7 +70,8 @@ BoundPlan::BoundPlan(const std::shared_ptr<Executable>& executable, MemorySource
   for (std::size_t i = 0; i < executable->slots().size(); ++i) {
     const Slot& slot = executable->slots()[i];
     // Scalars have no pointer, and an empty tensor may have any.
-    if (slot.bytes > 0) extents_.push_back({i, slot.is_written(), slot.bytes});
+    if (slot.bytes > 0 && slot.has_known_extent)
+      extents_.push_back({i, slot.is_written(), slot.bytes});
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
+#include "ops/subgraph.hpp"
 #include "plan/planner.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
@@ -69,11 +70,25 @@ Report explain(const DeviceProfile& card, const Graph& graph, const Policy& poli
   return report_for(data, detail::plan_route(card, data, policy));
 }
 
+Plan compile(Context& context, const backend::OperationGraph& graph, const Policy& policy) {
+  return compile(context, detail::graph_of(graph), policy);
+}
+
+CompileResult try_compile(Context& context, const backend::OperationGraph& graph,
+                          const Policy& policy) {
+  return try_compile(context, detail::graph_of(graph), policy);
+}
+
+Report explain(const DeviceProfile& card, const backend::OperationGraph& graph,
+               const Policy& policy) {
+  return explain(card, detail::graph_of(graph), policy);
+}
+
 Plan detail::link_route(Context& context, const GraphData& graph, Route route) {
   if (route.report.failure) throw Error(ErrorKind::no_route, route.report.text());
   ContextState& state = state_of(context);
   const ContextState::Lock lock(state);
-  GlueLoader loader(card_of(state.handle()).capability);
+  GlueLoader loader(card_of(state.handle()).capability, route.sizes);
   return reserved_plan(state, graph,
                        std::make_shared<const Program>(std::move(route), state.device(), loader));
 }

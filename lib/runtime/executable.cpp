@@ -1,5 +1,6 @@
 #include "runtime/executable.hpp"
 
+#include "backend/tensor_state.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
@@ -42,6 +43,18 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
                        buffers[id].bytes, view.buffer_alignment},
                       id});
   }
+  for (const auto& [tensor, value] : graph.tensors) {
+    const std::size_t slot = slot_of_value_[value].value();
+    slot_of_tensor_.emplace_back(tensors_.emplace_back(tensor).raw(), slot);
+    slots_[slot].has_known_extent = is_plainly_strided(tensor);
+  }
+}
+
+std::optional<std::size_t> Executable::slot_of_tensor(const void* descriptor) const {
+  for (const auto& [known, slot] : slot_of_tensor_) {
+    if (known == descriptor) return slot;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::size_t> Executable::slot_named(const std::string& name) const {

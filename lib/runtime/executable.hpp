@@ -13,6 +13,9 @@ namespace cudnnkit::detail {
 struct Slot : PlanTensor {
   BufferId buffer = 0;
 
+  // The sizes of a ragged or bit-packed tensor overstate its memory.
+  bool has_known_extent = true;
+
   bool is_written() const { return use == Use::updated || use == Use::output; }
 };
 
@@ -40,6 +43,8 @@ class Executable {
     return value < slot_of_value_.size() ? slot_of_value_[value] : std::nullopt;
   }
   std::optional<std::size_t> slot_named(const std::string& name) const;
+  // By the descriptor of a tensor of the builders.
+  std::optional<std::size_t> slot_of_tensor(const void* descriptor) const;
 
  private:
   std::shared_ptr<const Program> program_;
@@ -47,6 +52,9 @@ class Executable {
   bool provisional_;
   std::atomic<std::uint64_t> refreshes_{0};
   std::vector<Slot> slots_;
+  // Held, so that no other descriptor gets one of their addresses.
+  std::vector<backend::Tensor> tensors_;
+  std::vector<std::pair<const void*, std::size_t>> slot_of_tensor_;
   std::vector<std::optional<std::size_t>> slot_of_value_;
   std::unordered_map<std::string, std::size_t> slot_of_name_;
 };

@@ -58,6 +58,13 @@ Binding::Binding(std::string scalar, double number) : Binding(Value(), number) {
   name_ = std::move(scalar);
 }
 
+Binding::Binding(const backend::Tensor& tensor, void* pointer)
+    : graph_(0), id_(0), tensor_(tensor.raw()), kind_(Kind::writable), pointer_(pointer) {}
+Binding::Binding(const backend::Tensor& tensor, const void* pointer)
+    : graph_(0), id_(0), tensor_(tensor.raw()), kind_(Kind::read_only), pointer_(pointer) {}
+Binding::Binding(const backend::Tensor& by_value, double number)
+    : graph_(0), id_(0), tensor_(by_value.raw()), kind_(Kind::number), number_(number) {}
+
 void Plan::run(Context& context, std::initializer_list<Binding> bindings) const {
   run_plan(*this, context, bindings.begin(), bindings.size());
 }

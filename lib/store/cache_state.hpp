@@ -30,7 +30,8 @@ class CacheState {
   std::shared_ptr<const Program> load(const backend::Handle& handle, const GraphData& graph,
                                       const Policy& policy) const;
   std::shared_ptr<const Program> link_and_store(const backend::Handle& handle,
-                                                const std::string& key, Route route) const;
+                                                const GraphData& graph, const std::string& key,
+                                                Route route) const;
 
   mutable std::mutex mutex_;
   Lru<std::shared_ptr<const Program>> programs_;

@@ -7,6 +7,8 @@
 #include <cudnnkit/error.hpp>
 #include <nlohmann/json.hpp>
 
+#include "core/rules.hpp"
+#include "core/strides.hpp"
 #include "ops/all.hpp"
 
 namespace cudnnkit::detail {
@@ -50,6 +52,7 @@ std::optional<Entry> entry_of(const Node& node) {
   }
   if (const auto* pooling = node.as<Pooling>()) {
     const Pool& p = pooling->geometry;
+    if (is_dilated(p) || pooling->yields != Pooling::Yield::values) return std::nullopt;
     return Entry{Tag::computation,
                  key.add(p.mode(), p.window(), p.stride(), p.padding(), p.post_padding())};
   }
@@ -141,7 +144,8 @@ std::shared_ptr<const Operator> operator_of(const json& op) {
   if (kind == OperationKind::pool || kind == OperationKind::pool_backward) {
     const json& v = op.at("pool");
     return std::make_shared<Pooling>(
-        kind, with_window(Pool(enumerator_of<PoolMode>(v.at("mode")), dims_of(v.at("window"))), v));
+        kind, with_window(Pool(enumerator_of<PoolMode>(v.at("mode")), dims_of(v.at("window"))), v)
+                  .dilation(filled(v.at("window").size(), 1)));
   }
   if (kind == OperationKind::pointwise) {
     // 0 stood for the whole number.

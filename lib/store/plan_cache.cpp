@@ -31,7 +31,8 @@ std::string plan_key(const GraphData& graph, const Policy& policy, const Card& c
 
 std::optional<std::string> format_1_plan_key(const GraphData& graph, const Policy& policy,
                                              const Card& card, const Stack& stack) {
-  const std::optional<std::string> graph_key = format_1_key_of(graph);
+  const std::optional<std::string> graph_key =
+      graph.held.empty() ? format_1_key_of(graph) : std::nullopt;
   return graph_key ? std::optional(whole_key(*graph_key, policy, card, stack)) : std::nullopt;
 }
 
@@ -48,25 +49,28 @@ std::optional<StoredRoute> find_stored(const PlanStore& store, const GraphData& 
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
                                                 const GraphData& graph,
                                                 const Policy& policy) const {
-  if (!store_) return nullptr;
-  const std::optional<StoredRoute> stored =
+  if (!store_ || !is_portable(graph)) return nullptr;
+  std::optional<StoredRoute> stored =
       find_stored(*store_, graph, policy, card_of(handle), loaded_stack());
-  std::optional<Route> route = stored ? from_stored(handle, *stored, policy) : std::nullopt;
+  std::optional<Route> route = stored && attach_subgraphs(stored->route, graph)
+                                   ? from_stored(handle, *stored, policy)
+                                   : std::nullopt;
   if (!route) return nullptr;
   // Kernels of another release or compiler are compiled again; the choices still hold.
   const bool current = !stored->glue.empty() && stored->glue_identity == glue_identity();
-  GlueLoader loader(card_of(handle).capability, current ? stored->glue : GlueCode{});
+  GlueLoader loader(card_of(handle).capability, route->sizes, current ? stored->glue : GlueCode{});
   return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
 }
 
 std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle& handle,
+                                                          const GraphData& graph,
                                                           const std::string& key,
                                                           Route route) const {
-  GlueLoader loader(card_of(handle).capability);
+  GlueLoader loader(card_of(handle).capability, route.sizes);
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
   Route& linked = program->route;
   // A library that this process lacks may be there for the next.
-  const bool lasts = !linked.provisional && unloadable_libraries().empty();
+  const bool lasts = !linked.provisional && unloadable_libraries().empty() && is_portable(graph);
   if (store_ && !linked.report.failure && lasts) {
     if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
       linked.report.warnings.push_back(*why);
@@ -90,7 +94,8 @@ std::shared_ptr<const Program> CacheState::program_for(
   std::shared_ptr<const Program> program = load(handle, graph, policy);
   std::size_t& count = program ? counts_.loaded : counts_.searched;
   const auto tune_here = [&](const TuningJob& job) { return tune(job, allocator); };
-  if (!program) program = link_and_store(handle, key, plan_route(handle, graph, policy, tune_here));
+  if (!program)
+    program = link_and_store(handle, graph, key, plan_route(handle, graph, policy, tune_here));
 
   const std::lock_guard lock(mutex_);
   ++count;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "glue/glue.hpp"
+#include "graph/graph_data.hpp"
 #include "plan/route.hpp"
 
 namespace cudnnkit::detail {
@@ -25,12 +26,14 @@ struct StoredRoute {
 };
 
 StoredRoute to_stored(const Route& route, const GlueCode& glue);
+// Gives each subgraph node its body, which is not stored. False if the graph has none that fits.
+bool attach_subgraphs(Route& route, const GraphData& graph);
 // Nothing if an engine can no longer be built, or if today's rules would not choose it: an entry
 // may be older than the rule.
 std::optional<Route> from_stored(const backend::Target& target, const StoredRoute& stored,
                                  const Policy& policy);
 
-// The payload of format version 2, which doc/tuning.md describes.
+// The payload of format version 2, which doc/contributing/store-format.md describes.
 std::string encode_route(const StoredRoute& stored);
 // Nothing if the bytes are not such a payload.
 std::optional<StoredRoute> decode_route(const std::string& bytes);

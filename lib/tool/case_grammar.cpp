@@ -22,14 +22,20 @@ struct Grammar {
 };
 
 constexpr const char* conv_keys = "y,pad,pad.post,stride,dilation,groups,flip";
-constexpr const char* pool_keys = "y,stride,pad,pad.post,mode";
+constexpr const char* pool_keys = "y,stride,pad,pad.post,dilation,mode";
 constexpr const char* conv_example = "x=1x3x8x8 w=4x3x3x3";
 constexpr const char* softmax_example = "x=8x10 axis=1";
 constexpr const char* common_keys =
-    "dtype,layout,then,alpha,beta,precision,intermediates,workspace,deterministic,forbid,refuse,"
+    "dtype,layout,then,alpha,beta,precision,intermediates,sizes,workspace,deterministic,forbid,"
+    "refuse,"
     "ban,pin";
 
-// In the order of CaseKind.
+constexpr const char* attention_keys = "v,causal,window,bias,mask,lengths,dropout";
+constexpr const char* attention_example = "q=1x2x16x8 k=1x2x16x8";
+constexpr const char* norm_tensors = "x,scale,bias";
+constexpr const char* norm_backward_tensors = "dy,x,scale,mean,inverse_variance,dscale,dbias";
+
+// In the order of CaseKind, and then of NormMode. `inputs` has every tensor but the first result.
 constexpr Grammar grammars[] = {
     {"matmul", "a,b", "c", "a,b", "c", "a=2x3 b=3x4"},
     {"conv", "x,w", "y", "x,w", conv_keys, conv_example},
@@ -47,6 +53,34 @@ constexpr Grammar grammars[] = {
     {"reshape", "x", "y", "x,y", "y", "x=2x8 y=4x4"},
     {"transpose", "x", "y", "x", "y,order", "x=2x3x4 order=2x0x1"},
     {"slice", "x", "y", "x,end", "y,axis,begin,step", "x=2x8 begin=1 end=7 step=2"},
+    {"conv_transpose", "x,w", "y", "x,w", "y,pad,pad.post,stride,dilation,groups,flip,extra",
+     "x=1x4x8x8 w=4x3x3x3 stride=2"},
+    {"max_pool_indices", "x", "y", "x,window", pool_keys, "x=1x3x8x8 window=2"},
+    {"argmax", "x", "y", "x", "y,axis", softmax_example},
+    {"argmin", "x", "y", "x", "y,axis", softmax_example},
+    {"dropout", "x,seed", "y", "x", "y,p", "x=8x10 p=0.1"},
+    {"concat", "x,other", "y", "x,other", "y,axis", "x=2x8 other=2x3"},
+    {"pad", "x", "y", "x", "y,before,after,value", "x=2x8 before=0x1"},
+    {"gather", "x,indices", "y", "x,indices", "y,axis", "x=100x8 indices=2x5"},
+    {"gather_backward", "y,indices", "dx", "x,indices", "y,axis", "x=100x8 indices=2x5"},
+    {"write_slice", "x,slice,position", "y", "x,slice", "y,axis,position",
+     "x=2x8 slice=2x3 position=4"},
+    {"resize", "x", "y", "x,size", "y,mode,coordinates,nearest", "x=1x3x8x8 size=16x16"},
+    {"attention", "q,k,v,bias,mask,lengths,seed", "o", "q,k", attention_keys, attention_example},
+    {"attention_backward", "q,k,v,o,d_o,statistics,bias,mask,lengths,seed,dk,dv,dbias", "dq", "q,k",
+     attention_keys, attention_example},
+    {"layer_norm", norm_tensors, "y", "x", "y,axes,epsilon", "x=8x64"},
+    {"rms_norm", "x,scale", "y", "x", "y,axes,epsilon", "x=8x64"},
+    {"instance_norm", norm_tensors, "y", "x", "y,epsilon", "x=2x4x8x8"},
+    {"batch_norm", "x,scale,bias,mean,variance", "y", "x", "y,training,epsilon", "x=2x4x8x8"},
+    {"group_norm", norm_tensors, "y", "x,groups", "y,epsilon", "x=2x4x8x8 groups=2"},
+    {"layer_norm_backward", norm_backward_tensors, "dx", "x", "axes,epsilon", "x=8x64"},
+    {"rms_norm_backward", norm_backward_tensors, "dx", "x", "axes,epsilon", "x=8x64"},
+    {"instance_norm_backward", norm_backward_tensors, "dx", "x", "epsilon", "x=2x4x8x8"},
+    {"batch_norm_backward", norm_backward_tensors, "dx", "x", "training,epsilon", "x=2x4x8x8"},
+    {"group_norm_backward", norm_backward_tensors, "dx", "x,groups", "epsilon",
+     "x=2x4x8x8 groups=2"},
+
 };
 
 Words words(std::string_view list) { return read_list("", list); }
@@ -82,10 +116,12 @@ std::size_t position_of(const EpilogueOp& op, const std::string& item, const std
   return static_cast<std::size_t>(position - 1);
 }
 
-std::vector<EpilogueOp> epilogue_of(const Words& items) {
+// An operand gets a number if its name is among `taken`, or is used again.
+std::vector<EpilogueOp> epilogue_of(const Words& items, const Words& taken) {
   constexpr auto specials = static_cast<std::size_t>(EpilogueOp::Kind::scalar);
   const Words names = epilogue_names();
   std::map<std::string, int> uses;
+  for (const std::string& name : taken) uses[name] = 1;
   const auto fresh = [&](const std::string& stem) {
     const int use = ++uses[stem];
     return use == 1 ? stem : cat(stem, "_", use);
@@ -144,9 +180,14 @@ Outline outline_of(Fields& fields) {
   for (const Grammar& grammar : grammars) operations.emplace_back(grammar.name);
   const std::size_t index = choose("operation", fields.operation(), operations);
   const Grammar& grammar = grammars[index];
-  Outline outline{static_cast<CaseKind>(index), grammar.result, epilogue_of(fields.list("then"))};
-
   Words tensors = words(cat(grammar.inputs, ",", grammar.result));
+  Outline outline{static_cast<CaseKind>(index), grammar.result,
+                  epilogue_of(fields.list("then"), tensors)};
+  if (constexpr auto first_norm = static_cast<std::size_t>(CaseKind::norm); index >= first_norm) {
+    constexpr auto modes = static_cast<std::size_t>(NormMode::group) + 1;
+    outline.kind = index - first_norm < modes ? CaseKind::norm : CaseKind::norm_backward;
+    outline.norm = static_cast<NormMode>((index - first_norm) % modes);
+  }
   for (const EpilogueOp& item : outline.epilogue) {
     if (item.kind == EpilogueOp::Kind::scalar) continue;
     tensors.insert(tensors.end(), item.operands.begin(), item.operands.end());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cudnnkit/norm.hpp>
 #include <cudnnkit/pointwise.hpp>
 #include <string>
 #include <vector>
@@ -26,6 +27,21 @@ enum class CaseKind {
   reshape,
   transpose,
   slice,
+  conv_transpose,
+  max_pool_indices,
+  argmax,
+  argmin,
+  dropout,
+  concat,
+  pad,
+  gather,
+  gather_backward,
+  write_slice,
+  resize,
+  attention,
+  attention_backward,
+  norm,
+  norm_backward,
 };
 
 // One item of `then`.
@@ -42,6 +58,7 @@ struct Outline {
   CaseKind kind = CaseKind::matmul;
   std::string result;
   std::vector<EpilogueOp> epilogue;
+  NormMode norm = NormMode::layer;
 };
 
 // Throws invalid_problem unless every key applies and every required key is there.

@@ -1,84 +1,37 @@
 #include "tool/case_graph.hpp"
 
-#include "core/footprint.hpp"
-#include "core/limits.hpp"
 #include "core/rules.hpp"
 #include "core/text.hpp"
+#include "tool/case_tensors.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
-class CaseBuilder {
+class CaseBuilder : private CaseTensors {
  public:
-  CaseBuilder(Fields& fields, const Outline& outline)
-      : fields_(fields),
-        outline_(outline),
-        type_(fields.named<DataType>("dtype").value_or(f32)),
-        layout_(named_layout("layout").value_or(packed)),
-        graph_(type_) {}
+  CaseBuilder(Fields& line, const Outline& outline) : CaseTensors(line), outline_(outline) {}
 
   Graph build() && {
     Value value = leading_operation();
     for (const EpilogueOp& item : outline_.epilogue) value = apply(item, value);
     store(value);
-    return std::move(graph_);
+    return std::move(graph());
   }
 
  private:
-  std::optional<Layout> named_layout(const std::string& key) {
-    // In the order of LayoutName.
-    const auto index = fields_.choice(key, {"nchw", "nhwc", "hwio", "iohw", "transposed"});
-    if (!index) return std::nullopt;
-    return Layout(static_cast<LayoutName>(*index));
-  }
-
-  Layout layout_of(const std::string& name, const Layout& otherwise) {
-    const std::optional<Layout> layout = named_layout(name + ".layout");
-    const std::optional<Dims> strides = fields_.dims(name + ".strides");
-    if (layout && strides) {
-      invalid(name, ".layout and ", name, ".strides both say how ", name, " lies. Keep one.");
-    }
-    return strides ? Layout::strided(*strides) : layout.value_or(otherwise);
-  }
-
-  Storage storage_of(const std::string& name, const Layout& otherwise) {
-    const DataType type = fields_.named<DataType>(name + ".dtype").value_or(type_);
-    const std::int64_t offset = fields_.integer(name + ".offset").value_or(0);
-    if (offset < 0 || offset > max_elements) {
-      invalid(name, ".offset: ", offset, " must be from 0 to 2^48 elements.");
-    }
-    const std::size_t address = static_cast<std::size_t>(offset) * size_of(type);
-    return Storage(layout_of(name, otherwise)).type(type).alignment(alignment_of(address));
-  }
-
-  Value input(const Named& tensor, const Layout& otherwise) {
-    const Storage storage = storage_of(tensor.name, otherwise);
-    return fields_.flag(tensor.name + ".constant")
-               ? graph_.constant(tensor.name, tensor.dims, storage)
-               : graph_.input(tensor.name, tensor.dims, storage);
-  }
-  Value input(const Named& tensor) { return input(tensor, layout_); }
-
-  Named given(const std::string& name) { return {name, fields_.dims(name).value()}; }
-
-  // Checks the sizes of an inferred tensor, if the line gives them.
-  Named inferred(const std::string& name, const Dims& dims, const std::string& inputs) {
-    if (fields_.has(name)) check_result(fields_.operation(), given(name), dims, inputs);
-    return {name, dims};
-  }
-
   template <class Geometry>
   void read_window(Geometry& geometry) {
-    if (const auto pad = fields_.dims("pad")) geometry.padding(*pad);
-    if (const auto pad = fields_.dims("pad.post")) geometry.post_padding(*pad);
-    if (const auto stride = fields_.dims("stride")) geometry.stride(*stride);
+    if (const auto pad = fields().dims("pad")) geometry.padding(*pad);
+    if (const auto pad = fields().dims("pad.post")) geometry.post_padding(*pad);
+    if (const auto stride = fields().dims("stride")) geometry.stride(*stride);
+    if (const auto dilation = fields().dims("dilation")) geometry.dilation(*dilation);
   }
 
   Value matmul() {
     const Named a = given("a");
     const Named b = given("b");
     const Value first = input(a);
-    Value c = graph_.matmul(first, input(b));
+    Value c = graph().matmul(first, input(b));
     inferred("c", c.dims(), cat(a, " and ", b));
     return c;
   }
@@ -88,34 +41,40 @@ class CaseBuilder {
     const Named w = given("w");
     Conv conv;
     read_window(conv);
-    if (const auto dilation = fields_.dims("dilation")) conv.dilation(*dilation);
-    if (const auto groups = fields_.integer("groups")) conv.groups(*groups);
-    if (fields_.flag("flip")) conv.mode(ConvMode::convolution);
-    if (fields_.has("y")) resolve_conv(fields_.operation(), x, w, given("y"), conv);
-    const Named y{"y", resolve_conv(fields_.operation(), x, w, conv).y};
+
+    if (const auto groups = fields().integer("groups")) conv.groups(*groups);
+    if (fields().flag("flip")) conv.mode(ConvMode::convolution);
+    if (outline_.kind == CaseKind::conv_transpose) {
+      const Value data = input(x);
+      return checked(
+          graph().conv_transpose(data, input(w), conv, fields().dims("extra").value_or(Dims{0})));
+    }
+    if (fields().has("y")) resolve_conv(fields().operation(), x, w, given("y"), conv);
+    const Named y{"y", resolve_conv(fields().operation(), x, w, conv).y};
 
     const Value first = input(outline_.kind == CaseKind::dgrad ? y : x);
-    if (outline_.kind == CaseKind::conv) return graph_.conv(first, input(w), conv);
-    if (outline_.kind == CaseKind::dgrad) return graph_.dgrad(first, input(w), x.dims, conv);
-    return graph_.wgrad(first, input(y), w.dims, conv);
+    if (outline_.kind == CaseKind::conv) return graph().conv(first, input(w), conv);
+    if (outline_.kind == CaseKind::dgrad) return graph().dgrad(first, input(w), x.dims, conv);
+    return graph().wgrad(first, input(y), w.dims, conv);
   }
 
   Value pooling() {
     const Named x = given("x");
-    Pool pool(fields_.named<PoolMode>("mode").value_or(PoolMode::max), given("window").dims);
+    Pool pool(fields().named<PoolMode>("mode").value_or(PoolMode::max), given("window").dims);
     read_window(pool);
-    if (fields_.has("y")) resolve_pool(fields_.operation(), x, given("y"), pool);
-    const Named y{"y", resolve_pool(fields_.operation(), x, pool).y};
+    if (fields().has("y")) resolve_pool(fields().operation(), x, given("y"), pool);
+    const Named y{"y", resolve_pool(fields().operation(), x, pool).y};
     const Value data = input(x);
-    if (outline_.kind == CaseKind::pool) return graph_.pool(data, pool);
-    return graph_.pool_backward(input(y), data, pool);
+    if (outline_.kind == CaseKind::pool) return graph().pool(data, pool);
+    if (outline_.kind == CaseKind::max_pool_indices) return graph().max_pool_indices(data, pool);
+    return graph().pool_backward(input(y), data, pool);
   }
 
   Value reduction() {
     const Named x = given("x");
     const Named axes = given("axes");
-    const ReduceMode mode = fields_.named<ReduceMode>("mode").value_or(ReduceMode::sum);
-    Value y = graph_.reduce(mode, input(x), axes.dims);
+    const ReduceMode mode = fields().named<ReduceMode>("mode").value_or(ReduceMode::sum);
+    Value y = graph().reduce(mode, input(x), axes.dims);
     inferred("y", y.dims(), cat(x, " and ", axes));
     return y;
   }
@@ -124,27 +83,27 @@ class CaseBuilder {
   Value same_sizes() {
     const Named x = given("x");
     const Named y = inferred("y", x.dims, cat(x));
-    const std::int64_t axis = fields_.integer("axis").value_or(-1);
+    const std::int64_t axis = fields().integer("axis").value_or(-1);
     if (outline_.kind == CaseKind::pointwise) return input(x);
-    if (outline_.kind == CaseKind::softmax) return graph_.softmax(input(x), axis);
-    if (outline_.kind == CaseKind::log_softmax) return graph_.log_softmax(input(x), axis);
+    if (outline_.kind == CaseKind::softmax) return graph().softmax(input(x), axis);
+    if (outline_.kind == CaseKind::log_softmax) return graph().log_softmax(input(x), axis);
     const Value dy = input({"dy", x.dims});
     return outline_.kind == CaseKind::softmax_backward
-               ? graph_.softmax_backward(dy, input(y), axis)
-               : graph_.log_softmax_backward(dy, input(y), axis);
+               ? graph().softmax_backward(dy, input(y), axis)
+               : graph().log_softmax_backward(dy, input(y), axis);
   }
 
   Value transpose() {
     const Value x = input(given("x"));
-    return fields_.has("order") ? graph_.transpose(x, given("order").dims) : graph_.transpose(x);
+    return fields().has("order") ? graph().transpose(x, given("order").dims) : graph().transpose(x);
   }
 
   Value slice() {
-    const std::int64_t axis = fields_.integer("axis").value_or(-1);
-    const std::int64_t begin = fields_.integer("begin").value_or(0);
-    const std::int64_t end = fields_.integer("end").value();
-    const std::int64_t step = fields_.integer("step").value_or(1);
-    return graph_.slice(input(given("x")), axis, begin, end, step);
+    const std::int64_t axis = fields().integer("axis").value_or(-1);
+    const std::int64_t begin = fields().integer("begin").value_or(0);
+    const std::int64_t end = fields().integer("end").value();
+    const std::int64_t step = fields().integer("step").value_or(1);
+    return graph().slice(input(given("x")), axis, begin, end, step);
   }
 
   // For a result y of x alone.
@@ -158,12 +117,14 @@ class CaseBuilder {
       case CaseKind::matmul:
         return matmul();
       case CaseKind::conv:
+      case CaseKind::conv_transpose:
       case CaseKind::dgrad:
       case CaseKind::wgrad:
         return convolution();
       case CaseKind::reduce:
         return reduction();
       case CaseKind::pool:
+      case CaseKind::max_pool_indices:
       case CaseKind::pool_backward:
         return pooling();
       case CaseKind::pointwise:
@@ -173,57 +134,63 @@ class CaseBuilder {
       case CaseKind::log_softmax_backward:
         return same_sizes();
       case CaseKind::cast:
-        return checked(graph_.cast(input(given("x")), fields_.named<DataType>("to").value()));
+        return checked(graph().cast(input(given("x")), fields().named<DataType>("to").value()));
       case CaseKind::reshape:
-        return graph_.reshape(input(given("x")), given("y").dims);
+        return graph().reshape(input(given("x")), given("y").dims);
       case CaseKind::transpose:
         return checked(transpose());
       case CaseKind::slice:
         return checked(slice());
+      case CaseKind::norm:
+        return checked(norm_case(*this, outline_.norm));
+      case CaseKind::norm_backward:
+        return norm_backward_case(*this, outline_.norm);
+      case CaseKind::attention:
+        return attention_case(*this, OperationKind::attention);
+      case CaseKind::attention_backward:
+        return attention_case(*this, OperationKind::attention_backward);
+      default:
+        return movement_case(*this, outline_.kind);
     }
-    invalid(fields_.operation(), " has no graph.");
   }
 
   Value apply_vector(const EpilogueOp& item, const Value& value) {
-    const bool columns = outline_.kind == CaseKind::matmul || value.dims().size() == 1;
+    const bool columns = outline_.kind == CaseKind::matmul ||
+                         outline_.kind == CaseKind::attention || value.dims().size() == 1;
     const std::size_t axis = columns ? value.dims().size() - 1 : 1;
     const Value vector = input({item.operands[0], {value.dims()[axis]}}, packed);
     const auto along = static_cast<std::int64_t>(axis);
-    return item.kind == EpilogueOp::Kind::bias ? graph_.bias(value, vector, along)
-                                               : graph_.scale(value, vector, along);
+    return item.kind == EpilogueOp::Kind::bias ? graph().bias(value, vector, along)
+                                               : graph().scale(value, vector, along);
   }
 
   Value apply(const EpilogueOp& item, const Value& value) {
     if (item.kind == EpilogueOp::Kind::scalar) {
-      return graph_.mul(value, graph_.scalar(item.operands[0]));
+      return graph().mul(value, graph().scalar(item.operands[0]));
     }
     if (item.kind != EpilogueOp::Kind::pointwise) return apply_vector(item, value);
     std::vector<Value> all;
     for (const std::string& name : item.operands) {
-      all.push_back(input({name, value.dims()}, layout_of(outline_.result, layout_)));
+      all.push_back(input({name, value.dims()}, layout_of(outline_.result, layout())));
     }
     all.insert(all.begin() + static_cast<std::ptrdiff_t>(item.position), value);
-    if (all.size() == 1) return graph_.pointwise(item.mode, all[0]);
-    if (all.size() == 2) return graph_.pointwise(item.mode, all[0], all[1]);
-    return graph_.pointwise(item.mode, all[0], all[1], all[2]);
+    if (all.size() == 1) return graph().pointwise(item.mode, all[0]);
+    if (all.size() == 2) return graph().pointwise(item.mode, all[0], all[1]);
+    return graph().pointwise(item.mode, all[0], all[1], all[2]);
   }
 
   void store(const Value& value) {
-    const std::optional<double> alpha = fields_.number("alpha");
-    const std::optional<double> beta = fields_.number("beta");
+    const std::optional<double> alpha = fields().number("alpha");
+    const std::optional<double> beta = fields().number("beta");
     if (alpha || beta) {
-      graph_.accumulate(input({outline_.result, value.dims()}), value, alpha.value_or(1),
-                        beta.value_or(0));
+      graph().accumulate(input({outline_.result, value.dims()}), value, alpha.value_or(1),
+                         beta.value_or(0));
     } else {
-      graph_.output(outline_.result, value, storage_of(outline_.result, layout_));
+      output(outline_.result, value, layout());
     }
   }
 
-  Fields& fields_;
   const Outline& outline_;
-  DataType type_;
-  Layout layout_;
-  Graph graph_;
 };
 
 }  // namespace

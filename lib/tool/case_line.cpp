@@ -26,6 +26,7 @@ Policy policy_of(Fields& fields) {
   Policy policy;
   if (const auto precision = fields.named<Precision>("precision")) policy.precision(*precision);
   if (const auto held = fields.named<Intermediates>("intermediates")) policy.intermediates(*held);
+  if (const auto sizes = fields.named<Sizes>("sizes")) policy.sizes(*sizes);
   if (const auto bytes = fields.bytes("workspace")) policy.max_workspace(*bytes);
   if (fields.flag("deterministic")) policy.determinism(Determinism::required);
   for (const std::string& item : fields.list("forbid")) {

@@ -27,7 +27,7 @@ std::string compile_all_glue(const Route& route, ComputeCapability card) {
   for (const Step& step : route.steps) {
     if (step.plan) continue;
     if (!can_compile_glue_for(card)) return "this NVRTC cannot compile glue for " + architecture;
-    compile_glue(generate_glue(step.region).source, card);
+    compile_glue(generate_glue(step.region, route.sizes).source, card);
     ++kernels;
   }
   return kernels == 0 ? "" : "glue compiled for " + architecture;

@@ -4,7 +4,9 @@ tool_lib = static_library(
     'bench.cpp',
     'case_grammar.cpp',
     'case_graph.cpp',
+    'case_layers.cpp',
     'case_line.cpp',
+    'case_movement.cpp',
     'check.cpp',
     'command.cpp',
     'demo.cpp',
@@ -23,6 +25,7 @@ tool_lib = static_library(
   ),
   custom_target(input: 'emit/program.c.in', output: 'program.inc', command: embed),
   cpp_args: '-DCUDNNKIT_VERSION="@0@"'.format(meson.project_version()),
+  cpp_pch: '../pch/common.hpp',
   dependencies: [check_dep, internals_dep],
 )
 tool_dep = declare_dependency(link_with: tool_lib, dependencies: [check_dep, internals_dep])

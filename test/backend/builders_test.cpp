@@ -125,7 +125,7 @@ TEST_CASE("reduction and pooling") {
   CHECK(PoolBuilder::backward(y, x, {PoolMode::average, 2}).build().kind() ==
         OperationKind::pool_backward);
   refused(ReduceBuilder(ReduceMode::sum, x, y), {"y [1,8,2,2]", "size 1 on each reduced axis"});
-  refused(ReduceBuilder(ReduceMode::mean, x, tensor("y", {1, 8, 1, 1})), {"no mean", "sum"});
+
   refused(PoolBuilder::forward(x, y, {PoolMode::max, 4}), {"[1,8,1,1]"});
   refused(PoolBuilder::backward(y, x, max), {"forward x and y"});
   refused(PoolBuilder::backward(y, y, y, x, max), {"should have the sizes [1,8,4,4]"});

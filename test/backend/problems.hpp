@@ -11,11 +11,18 @@ inline backend::Tensor tensor(const std::string& name, const Dims& dims, DataTyp
   return backend::TensorBuilder(name, type, dims).layout(layout).build();
 }
 
+inline backend::Tensor passing(const std::string& name, const Dims& dims, DataType type = f32,
+                               const Layout& layout = packed) {
+  return backend::TensorBuilder(name, type, dims).layout(layout).make_virtual().build();
+}
+
+inline backend::Tensor by_value(const std::string& name, std::size_t rank, DataType type = f32) {
+  return backend::TensorBuilder(name, type, std::vector<int>(rank, 1)).by_value().build();
+}
+
 inline backend::OperationGraph graph_of(const backend::Target& target,
                                         const std::vector<backend::Operation>& operations) {
-  backend::OperationGraphBuilder builder(target);
-  for (const backend::Operation& operation : operations) builder.add(operation);
-  return builder.build();
+  return backend::OperationGraphBuilder(target).add(operations).build();
 }
 
 // A 3x3 convolution that precompiled engines take on every card.

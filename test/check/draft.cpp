@@ -5,6 +5,7 @@
 
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "graph/graph_data.hpp"
 
 namespace cudnnkit::test {
 
@@ -116,6 +117,17 @@ Term Draft::operand(const Dims& dims) {
 Term Draft::number() {
   if (chance(0.5)) return {graph_.scalar(name("s"))};
   return {graph_.literal(static_cast<double>(between(4, 12)) / 8)};
+}
+
+Value Draft::whole_numbers(const Dims& dims, std::int64_t low, std::int64_t high) {
+  std::vector<double> sample(61);
+  for (double& number : sample) number = static_cast<double>(between(low, high));
+  return detail::with_sample(
+      graph_, graph_.input(name("whole"), dims, pick({DataType::int32, DataType::int64})), sample);
+}
+
+Value Draft::booleans(const Dims& dims) {
+  return graph_.input(name("flags"), dims, Storage(DataType::boolean, layout(dims, Use::read)));
 }
 
 Term Draft::tamed(const Term& term) {

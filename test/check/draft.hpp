@@ -44,6 +44,9 @@ class Draft {
   Term operand(const Dims& dims);
   // A scalar or literal from 0.5 to 1.5.
   Term number();
+  // An int32 or int64 input of whole numbers from `low` to `high`.
+  Value whole_numbers(const Dims& dims, std::int64_t low, std::int64_t high);
+  Value booleans(const Dims& dims);
   // Scaled, if need be, to a size of about 1.
   Term tamed(const Term& term);
   void remember(const Term& term) { terms_.push_back(term); }
@@ -84,6 +87,11 @@ Term add_pointwise(Draft& draft, const Term& term);
 Term add_epilogue(Draft& draft, const Term& term);
 // An inference batch norm, in one of its spellings.
 Term add_norm(Draft& draft, const Term& term);
+// Any norm by its own statistics, and sometimes its gradients.
+Term add_training_norm(Draft& draft, const Term& term);
+Term add_attention(Draft& draft, const Term& term);
+// One of the operations that choose or move elements.
+Term add_movement(Draft& draft, const Term& term);
 // Convolutions that are large enough for their layouts to be chosen together.
 Term residual_block(Draft& draft);
 

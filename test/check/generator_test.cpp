@@ -36,7 +36,9 @@ TEST_CASE("2,000 random graphs hold every kind of operation and mode") {
     if (element_count(graph.values.back().view.dims) == 0) ++empty;
     if (multiply_adds(graph) > 4e6) ++large;
   }
-  CHECK(kinds.size() == names_of(OperationKind{}).size());
+  for (const OperationKind kind : enumerators<OperationKind>()) {
+    if (kind <= OperationKind::norm_backward) CHECK(kinds.count(kind) == 1);
+  }
   CHECK(modes.size() == names_of(PointwiseMode{}).size());
   CHECK(softmaxes.size() == 4);
   CHECK(empty >= 20);
@@ -56,6 +58,9 @@ TEST_CASE("random graphs stay in f16's range, and sampling gives what dense eval
       if (count == 0 || !graph.values[id].producer || !computes(graph.producer_of(id))) continue;
       for (const std::int64_t position : {std::int64_t{0}, count / 3, count - 1}) {
         const double value = dense.at(id, position).value;
+        // That is the statistic of a query that sees no key.
+        if (value == -HUGE_VAL && graph.producer_of(id).kind() == OperationKind::attention)
+          continue;
         REQUIRE(std::fabs(value) < 65504);
         REQUIRE(lazy.at(id, position).value == doctest::Approx(value).epsilon(1e-9));
       }

@@ -6,11 +6,14 @@ generator_dep = declare_dependency(
     'graph-generator',
     files(
       'draft.cpp',
+      'random_builders.cpp',
       'random_graph.cpp',
       'random_layers.cpp',
+      'random_movement.cpp',
       'random_pointwise.cpp',
       'random_windows.cpp',
     ),
+    cpp_pch: '../../lib/pch/common.hpp',
     dependencies: tool_dep,
     override_options: ['optimization=0'],
   ),
@@ -37,6 +40,9 @@ foreach name, arguments : {
   'p100': ['--gpu', 'p100', '--first', '1'],
   'v100': ['--gpu', 'v100', '--first', '1001'],
   'v100_narrow': ['--gpu', 'v100', '--first', '2001', '--narrow'],
+  'p100_builders': ['--gpu', 'p100', '--first', '1', '--builders'],
+  'v100_builders': ['--gpu', 'v100', '--first', '1001', '--builders'],
+  't4_builders': ['--gpu', 't4', '--first', '2001', '--builders'],
 }
   test(
     'check/random_graphs_' + name,
@@ -46,7 +52,12 @@ foreach name, arguments : {
     timeout: 600,
   )
 endforeach
-foreach name, arguments : {'': [], '_narrow': ['--first', '101', '--narrow']}
+foreach name, arguments : {
+  '': [],
+  '_narrow': ['--first', '101', '--narrow'],
+  '_builders': ['--builders'],
+  '_builders_v100': ['--first', '101', '--builders', '--gpu', 'v100'],
+}
   test(
     'check/random_graphs' + name,
     random_graphs,

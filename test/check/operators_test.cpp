@@ -38,7 +38,8 @@ class Changer final : public FieldVisitor {
 };
 
 TEST_CASE("each operator has a case line, whose route replays to what its reference gives") {
-  Names names;
+  // No line can state a graph of the builders. Their own tests replay those.
+  Names names{"subgraph"};
   for (const CaseLine& line : read_cases(CUDNNKIT_TEST_DIR "/cases/operations.txt")) {
     const Case problem = parse_case(line.text);
     const std::size_t known = names.size();
@@ -52,6 +53,8 @@ TEST_CASE("each operator has a case line, whose route replays to what its refere
 
 TEST_CASE("the random graphs have each operator") {
   Names names;
+  const test::RandomProblem by_builders = test::random_builders_problem(1);
+  for (const HeldGraph& held : data_of(by_builders.graph).held) names.insert(held.whole.op->name());
   for (std::uint64_t seed = 1; seed <= 2000 && names.size() < all_operators().size(); ++seed) {
     const test::RandomProblem problem = test::random_problem(seed);
     collect(problem.graph, problem.policy, names);

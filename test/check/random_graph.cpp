@@ -23,7 +23,9 @@ Term add_reduce(Draft& draft, const Term& term) {
     terms *= term.dims()[axis];
   }
   const ReduceMode mode =
-      terms == 0 ? ReduceMode::sum : static_cast<ReduceMode>(draft.between(0, 3));
+      terms == 0 ? ReduceMode::sum
+                 : draft.pick({ReduceMode::sum, ReduceMode::mean, ReduceMode::min, ReduceMode::max,
+                               ReduceMode::sum, ReduceMode::mean, ReduceMode::abs_max});
   if (mode != ReduceMode::sum) return {draft.graph().reduce(mode, term.value, axes), 2 * term.size};
   // The terms may all have one sign.
   const double size = term.size * static_cast<double>(terms);
@@ -101,7 +103,8 @@ Operation next_operation(Draft& draft, const Term& term) {
   }
   return draft.pick<Operation>({add_pointwise, add_pointwise, add_pointwise, add_pointwise,
                                 add_pointwise, add_epilogue, add_view, add_view, add_reduce,
-                                add_pool, add_softmax, add_cast, add_norm});
+                                add_pool, add_softmax, add_cast, add_norm, add_training_norm,
+                                add_attention, add_movement, add_movement});
 }
 
 Term small_input(Draft& draft, std::int64_t rank) {
@@ -111,6 +114,9 @@ Term small_input(Draft& draft, std::int64_t rank) {
 
 Term first_term(Draft& draft) {
   if (draft.chance(0.04)) return residual_block(draft);
+  if (draft.chance(0.08))
+    return add_attention(draft, draft.input({draft.size(3), draft.pick({1, 2, 4}), draft.size(32),
+                                             draft.pick({5, 8, 16, 32})}));
   if (draft.chance(0.2)) return small_input(draft, draft.pick({0, 1, 2, 2, 3, 3, 4, 4, 4, 5, 6}));
   // Large problems choose their engines differently.
   const bool large = draft.chance(0.08);
@@ -174,6 +180,7 @@ RandomProblem random_problem(std::uint64_t seed) {
   policy.precision(draft.pick(
       {Precision::exact, Precision::exact, Precision::exact, Precision::tf32, Precision::tf32x3}));
   if (draft.chance(0.2)) policy.determinism(Determinism::required);
+  if (draft.chance(0.1)) policy.sizes(Sizes::changing);
   return {std::move(draft.graph()), policy};
 }
 

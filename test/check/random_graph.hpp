@@ -15,4 +15,7 @@ struct RandomProblem {
 // A seed gives the same graph with every compiler.
 RandomProblem random_problem(std::uint64_t seed);
 
+// The same for a graph of the builders, as `compile` sees it.
+RandomProblem random_builders_problem(std::uint64_t seed);
+
 }  // namespace cudnnkit::test

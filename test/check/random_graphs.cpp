@@ -33,6 +33,7 @@ struct Options {
   bool host = false;
   bool every_route = false;
   bool narrow = false;
+  bool builders = false;
   bool verbose = false;
 };
 
@@ -50,7 +51,8 @@ class Runner {
 
   // Throws only if no later seed could run either.
   Outcome run(std::uint64_t seed) {
-    RandomProblem problem = random_problem(seed);
+    RandomProblem problem =
+        options_.builders ? random_builders_problem(seed) : random_problem(seed);
     if (profile_ && !options_.host) problem.policy.route_for(*profile_);
     if (options_.narrow) problem.policy.intermediates(Intermediates::narrow);
     report_.reset();
@@ -110,9 +112,11 @@ class Runner {
                      "\nto repeat: ", options_.program, " --first ", seed, " --count 1",
                      options_.host ? " --host" : "", profile_ ? " --gpu " + options_.gpu : "",
                      options_.every_route ? " --every-route" : "",
-                     options_.narrow ? " --narrow" : "", "\nprecision ",
-                     name_of(problem.policy.precision()), deterministic ? ", deterministic" : "",
-                     ", ", describe(data_of(problem.graph)), report_ ? report_->text() : "")
+                     options_.narrow ? " --narrow" : "", options_.builders ? " --builders" : "",
+                     "\nprecision ", name_of(problem.policy.precision()),
+                     deterministic ? ", deterministic" : "", ", ", name_of(problem.policy.sizes()),
+                     " sizes", ", ", describe(data_of(problem.graph)),
+                     report_ ? report_->text() : "")
               << std::endl;
   }
 
@@ -179,6 +183,7 @@ int main(int argc, char** argv) {
   app.add_flag("--host", options.host, "Replay the routes on the CPU");
   app.add_flag("--every-route", options.every_route, "Check each route that tuning would weigh");
   app.add_flag("--narrow", options.narrow, "Plan with Intermediates::narrow");
+  app.add_flag("--builders", options.builders, "Make the graphs with the builders");
   app.add_flag("--verbose", options.verbose, "Print the graphs that pass too");
   try {
     app.parse(argc, argv);

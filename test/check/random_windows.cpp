@@ -160,6 +160,9 @@ Term add_pool(Draft& draft, const Term& term) {
                         PoolMode::average_without_padding}),
             window);
   pool.stride(stride).padding(before).post_padding(after);
+  Dims dilation = detail::filled(window.size(), 1);
+  if (2 * window[0] <= x[2] && draft.chance(0.3)) dilation[0] = 2;
+  pool.dilation(dilation);
   if (draft.chance(0.55)) return {draft.graph().pool(term.value, pool), term.size};
   const Term dy = draft.operand(detail::resolve_pool("pool", {"x", x}, pool).y);
   return {draft.graph().pool_backward(dy.value, term.value, pool), 2 * dy.size};

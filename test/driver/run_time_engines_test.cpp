@@ -36,6 +36,24 @@ TEST_CASE("fusions, pointwise work, reductions and pooling are compiled from Vol
   }
 }
 
+TEST_CASE("causal attention over 16,384 tokens fits a V100's tensor cores in 256 MiB") {
+  const DeviceProfile v100 = DeviceProfile::named("v100");
+  if (stack_mismatch(v100.device_name(), v100.compute_capability(), loaded_stack()))
+    return test::report_skipped("this cuDNN has dropped the v100");
+  const Case problem =
+      parse_case("attention q=1x16x16384x64 k=1x16x16384x64 dtype=f16 causal=top_left");
+  const Report report = explain(v100, problem.graph, Policy{}.intermediates(Intermediates::narrow));
+  REQUIRE_FALSE(report.failure);
+  CHECK(report.workspace <= std::size_t{256} << 20);
+  std::size_t products = 0;
+  for (const Report::Step& step : report.steps) {
+    if (!step.engine) continue;
+    ++products;
+    CHECK(std::count(step.notes.begin(), step.notes.end(), "tensor_core") == 1);
+  }
+  CHECK(products >= 2);
+}
+
 TEST_CASE("convolutions are compiled for Pascal") {
   expect_compiled("conv x=8x32x16x16 w=32x1x3x3 groups=32 pin=conv:5", "p100");
   expect_compiled("conv x=2x16x12x12 w=16x16x3x3 dtype=f16 layout=nhwc then=gelu forbid=glue",

@@ -21,7 +21,7 @@ bool is_wide(const Region& region) {
 }
 
 Tiling tiling_of(const TensorView& from, const TensorView& to) {
-  return choose_tiling({from, to}, 1, 128);
+  return choose_tiling({from, to}, 1, 128, Sizes::fixed);
 }
 
 TEST_CASE("like regions share a source") {

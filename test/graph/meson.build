@@ -1,1 +1,1 @@
-host_tests += files('graph_test.cpp')
+host_tests += files('graph_test.cpp', 'layers_test.cpp')

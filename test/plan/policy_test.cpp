@@ -152,7 +152,8 @@ TEST_CASE("with no route, the report names the card, the reasons and the one cha
                                 "It would run if you allow glue."});
   expect_words(explained("matmul a=4x4 b=4x4 forbid=rewriting").text(),
                {"allow rewriting", "unconfirmed"});
-  expect_words(explained("softmax x=4x4 axis=1 forbid=rewriting").text(), {"allow rewriting"});
+  expect_words(explained("attention q=1x2x8x8 k=1x2x8x8 v=1x2x8x8 forbid=rewriting").text(),
+               {"allow rewriting"});
   expect_words(explained("pointwise x=4x4 then=relu forbid=runtime_compilation").text(),
                {"allow run-time compilation"});
   const std::string text = explained("conv x=1x8x8x8 w=8x8x3x3 pin=conv:1000").text();

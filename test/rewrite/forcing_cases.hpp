@@ -32,6 +32,7 @@ inline std::vector<Forcing> forcing_cases() {
       {"change layout", "matmul a=9x17 b=17x5 a.strides=40x2 b.strides=1x0"},
       {"change layout", "conv x=2x3x8x8 w=5x3x3x3 dtype=f16 x.offset=1"},
       {"widen", "wgrad x=2x3x8x8 w=5x3x3x3 dtype=bf16 w.dtype=f32"},
+      {"widen bytes", "dgrad x=2x3x8x8 w=5x3x3x3 y.dtype=fp8_e5m2 w.dtype=fp8_e5m2"},
       {"pad explicitly", "conv x=2x4x8x8 w=4x4x3x3 pad=0 pad.post=1"},
       {"pad explicitly", "dgrad x=2x4x8x8 w=4x4x3x3 pad=2x0 pad.post=0x1"},
       {"pad explicitly", "wgrad x=2x4x8x8 w=4x4x3x3 pad=1 pad.post=0 stride=2"},

@@ -109,7 +109,7 @@ TEST_CASE_FIXTURE(PackedFilter, "a capture may not pack over what a live graph r
 struct Softmax {
   explicit Softmax(std::int64_t rows)
       : x(graph.input("x", {rows, 64})),
-        y(graph.output("y", graph.softmax(x, 1))),
+        y(graph.output("y", graph.softmax(graph.softmax(x, 0), 1))),
         input(Floats(rows * 64, 1)),
         output(rows * 64) {}
   std::vector<Binding> bindings() const { return {{x, input.data()}, {y, output.data()}}; }

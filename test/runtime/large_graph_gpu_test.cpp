@@ -83,6 +83,12 @@ TEST_CASE_FIXTURE(Sums, "a profile is one run, with a time for each step that ra
   CHECK_FALSE(plan.report().steps[1].microseconds.has_value());
 }
 
+// Released programs take the addresses of these, so none may gain an overload.
+static_assert(std::is_function_v<decltype(matmul)>);
+static_assert(std::is_function_v<decltype(conv)>);
+static_assert(std::is_function_v<decltype(dgrad)>);
+static_assert(std::is_function_v<decltype(wgrad)>);
+
 TEST_CASE("equal layers are tuned once, and all take the result") {
   const auto layers = [](int count) {
     Graph g(f16);
@@ -106,13 +112,13 @@ TEST_CASE("equal layers are tuned once, and all take the result") {
     CHECK(steps[i].knobs == steps[i - steps.size() / 4].knobs);
 }
 
-TEST_CASE("the one-call functions take a blend with no policy, and a bare {} still as a policy") {
+TEST_CASE("the one-call functions take a bare {} as a policy, alone or before a blend") {
   Context context;
   const Buffer a{Floats{1, 2, 3, 4}};
   const Buffer c{4};
   const View operand = view(a.data(), {2, 2});
   matmul(context, operand, operand, view(c.data(), {2, 2}), {});
-  matmul(context, operand, operand, view(c.data(), {2, 2}), Blend{2, 1});
+  matmul(context, operand, operand, view(c.data(), {2, 2}), {}, Blend{2, 1});
   CHECK(c.read() == Floats{21, 30, 45, 66});
 }
 

@@ -168,12 +168,14 @@ TEST_CASE("a plan has the warnings of its own graph, though an equal graph share
 
 TEST_CASE("a lent workspace caps what is compiled, and refuses a plan that needs more") {
   Graph g;
-  g.output("y", g.softmax(g.input("x", {64, 64}), 1));
+  const Value x = g.input("x", {64, 64});
+  g.output("y", g.matmul(g.softmax(x, 1), x));
   const Buffer scratch(64);
   Context lean(ContextOptions{}.workspace(scratch.data(), scratch.bytes()));
   expect_error(ErrorKind::no_route, {"workspace cap"}, [&] { return compile(lean, g); });
   Context roomy;
-  expect_error(invalid_binding, {"too small", "256"}, [&] { compile(roomy, g).prepare(lean); });
+  expect_error(invalid_binding, {"too small", "lent 256"},
+               [&] { compile(roomy, g).prepare(lean); });
 }
 
 TEST_CASE("a plan or pointer of another device is refused") {

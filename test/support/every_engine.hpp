@@ -23,7 +23,7 @@ inline std::vector<detail::Route> with_every_engine(
     const backend::OperationGraph& graph = step.plan->config().graph();
     Policy unseen = policy;
     for (auto plan = step.plan; plan;) {
-      unseen.ban({step.region.kind().value(), plan->config().engine().index()});
+      unseen.ban({step.kind().value(), plan->config().engine().index()});
       plan = detail::EngineFinder(graph.target(), unseen, detail::Reasons::brief)
                  .find(step.region, route.buffers, pass, step.scratch_offset)
                  .plan;

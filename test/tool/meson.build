@@ -11,7 +11,11 @@ program_tests = {
   'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
   'large': ['slow', 'check', ['conv x=1x32x512x512x256', '--cases', files('../cases/large.txt')]],
 }
-foreach name, cases : {'valid': valid_cases, 'operations': files('../cases/operations.txt')}
+foreach name, cases : {
+  'valid': valid_cases,
+  'operations': files('../cases/operations.txt'),
+  'transformer': files('../cases/transformer.txt'),
+}
   too_large_to_replay = 'wgrad x=44x768x1x49'
   program_tests += {
     name + ' replayed for v100': [

@@ -89,6 +89,7 @@ class CUDNNKIT_API Descriptor {
  private:
   friend struct detail::Access;
 
+  explicit Descriptor(std::shared_ptr<detail::DescriptorState> state) : state_(std::move(state)) {}
   Descriptor& set_integer(Attribute attribute, std::int64_t value);
   std::size_t capacity_for(Attribute attribute, cudnnBackendAttributeType_t type) const;
 

@@ -24,6 +24,19 @@ struct KnobChoice {
   std::int64_t value;
 };
 
+/// The layouts in which an engine would like one tensor.
+struct LayoutInfo {
+  std::int64_t tensor_id;
+  std::vector<cudnnBackendLayoutType_t> preferred;
+};
+
+/// A result that an engine config could keep in device memory from one launch to the next.
+struct IntermediateInfo {
+  std::int64_t id;
+  std::size_t bytes;
+  std::vector<std::int64_t> tensor_ids;  ///< Of the tensors that it is computed from.
+};
+
 /// A family of kernels that can run a graph.
 class CUDNNKIT_API Engine : public Object {
  public:
@@ -34,6 +47,8 @@ class CUDNNKIT_API Engine : public Object {
   std::vector<cudnnBackendNumericalNote_t> numerical_notes() const;
   std::vector<cudnnBackendBehaviorNote_t> behavior_notes() const;
   std::vector<Knob> knobs() const;
+  /// Empty if the engine gives none.
+  std::vector<LayoutInfo> layouts() const;
 
  private:
   friend class EngineBuilder;
@@ -62,6 +77,8 @@ class CUDNNKIT_API EngineConfig : public Object {
   const OperationGraph& graph() const { return graph_; }
   Engine engine() const;
   std::vector<KnobChoice> knob_choices() const;
+  /// Empty if the config gives none.
+  std::vector<IntermediateInfo> intermediates() const;
 
  private:
   friend class EngineConfigBuilder;

@@ -7,6 +7,7 @@
 #include <cudnnkit/export.hpp>
 #include <cudnnkit/policy.hpp>
 #include <memory>
+#include <string>
 
 namespace cudnnkit::detail {
 struct ExecutionPlanState;
@@ -23,6 +24,8 @@ class CUDNNKIT_API ExecutionPlan : public Object {
   const EngineConfig& config() const;
   /// Bytes of device memory that each launch needs as scratch.
   std::size_t workspace_size() const;
+  /// The engine, its knobs and any kernel that it compiled, for `plan_from_json`.
+  std::string json() const;
 
  private:
   friend struct detail::Access;
@@ -42,6 +45,10 @@ class CUDNNKIT_API ExecutionPlanBuilder {
  private:
   EngineConfig config_;
 };
+
+/// Makes a plan again with no search and no compilation, in this process or a later one. Throws
+/// invalid_use unless `json` came from an equal graph, architecture and cuDNN version.
+CUDNNKIT_API ExecutionPlan plan_from_json(const OperationGraph& graph, const std::string& json);
 
 /// The first config of heuristics A, then of the fallback list, that meets the policy and becomes
 /// a plan. Known-bad engines are skipped, and those that are less exact, as by rounding twice, come

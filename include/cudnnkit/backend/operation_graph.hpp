@@ -2,13 +2,28 @@
 
 #include <cstdint>
 #include <cudnnkit/backend/descriptor.hpp>
+#include <cudnnkit/backend/kernel_cache.hpp>
 #include <cudnnkit/backend/operations.hpp>
 #include <cudnnkit/backend/target.hpp>
 #include <cudnnkit/backend/tensor.hpp>
 #include <cudnnkit/export.hpp>
 #include <memory>
+#include <optional>
 #include <utility>
 #include <vector>
+
+namespace cudnnkit::detail {
+
+struct OperationGraphState;
+
+// What a graph is told besides its operations.
+struct GraphOptions {
+  bool dynamic_shapes = false;
+  std::optional<backend::KernelCache> kernel_cache;
+  std::optional<std::int64_t> sm_count;
+};
+
+}  // namespace cudnnkit::detail
 
 namespace cudnnkit::backend {
 
@@ -20,17 +35,19 @@ class CUDNNKIT_API OperationGraph : public Object {
 
   const Target& target() const;
   const std::vector<Operation>& operations() const;
-  /// The tensors that a variant pack must bind: all but the virtual ones.
+  /// The tensors that a variant pack must bind: all but those that are virtual, fixed or in the
+  /// workspace.
   const std::vector<Tensor>& bound_tensors() const;
   /// Engines are numbered from 0. Most will decline a given graph.
   std::int64_t engine_count() const;
 
  private:
-  friend class OperationGraphBuilder;
-  struct Contents;
-  OperationGraph(const Descriptor& descriptor, std::shared_ptr<const Contents> contents);
+  friend struct detail::Access;
+  OperationGraph(const Descriptor& descriptor,
+                 std::shared_ptr<const detail::OperationGraphState> state)
+      : Object(descriptor), state_(std::move(state)) {}
 
-  std::shared_ptr<const Contents> contents_;
+  std::shared_ptr<const detail::OperationGraphState> state_;
 };
 
 class CUDNNKIT_API OperationGraphBuilder {
@@ -42,6 +59,20 @@ class CUDNNKIT_API OperationGraphBuilder {
     return operations_.push_back(operation), *this;
   }
 
+  OperationGraphBuilder& add(const std::vector<Operation>& operations) {
+    return operations_.insert(operations_.end(), operations.begin(), operations.end()), *this;
+  }
+  /// Asks for kernels that do not depend on the sizes. They may be slower. Needs cuDNN 9.4.
+  OperationGraphBuilder& dynamic_shapes() { return options_.dynamic_shapes = true, *this; }
+  /// The same, and its plans share kernels through `cache`. Refused for attention, which cuDNN
+  /// then gets wrong.
+  OperationGraphBuilder& kernel_cache(const KernelCache& cache) {
+    return options_.kernel_cache = cache, dynamic_shapes();
+  }
+  /// Has its engines use only this many multiprocessors, to leave the rest to other work. Many
+  /// engines then decline the graph, and a fallback does not keep the limit. Default: all.
+  OperationGraphBuilder& sm_count(std::int64_t count) { return options_.sm_count = count, *this; }
+
   /// Refuses what cuDNN would accept and get wrong: two tensors with one id, a tensor written
   /// twice, a cycle, and a virtual tensor that nothing writes or nothing reads.
   [[nodiscard]] OperationGraph build() const;
@@ -49,6 +80,7 @@ class CUDNNKIT_API OperationGraphBuilder {
  private:
   Target target_;
   std::vector<Operation> operations_;
+  detail::GraphOptions options_;
 };
 
 }  // namespace cudnnkit::backend

@@ -8,18 +8,26 @@
 #include <cudnnkit/policy.hpp>
 #include <cudnnkit/pool.hpp>
 #include <cudnnkit/reduce.hpp>
+#include <memory>
 #include <optional>
 #include <utility>
 #include <vector>
 
 // Each builder takes its inputs and then its output, and checks their sizes in `build`.
-// Arithmetic is in f32, or in f64 for f64 tensors.
+// Unless `compute_type` is set, arithmetic is in f32, or in f64 for f64 tensors, and a product of
+// integers is summed in int32.
+namespace cudnnkit::detail {
+class Decomposition;
+struct OperationState;
+}  // namespace cudnnkit::detail
+
 namespace cudnnkit::backend {
 
 /// One node of an operation graph.
 class CUDNNKIT_API Operation : public Object {
  public:
-  /// Wraps a finalized operation descriptor of any type, for those that have no builder.
+  /// Wraps a finalized operation descriptor of any type. What it computes is not known, so it has
+  /// no fallback: it runs only where cuDNN has an engine.
   Operation(const Descriptor& descriptor, std::vector<Tensor> inputs, std::vector<Tensor> outputs)
       : Object(descriptor), inputs_(std::move(inputs)), outputs_(std::move(outputs)) {}
 
@@ -29,8 +37,10 @@ class CUDNNKIT_API Operation : public Object {
   std::optional<OperationKind> kind() const;
 
  private:
+  friend struct detail::Access;
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
+  std::shared_ptr<const detail::OperationState> state_;
 };
 
 /// c [B, M, N] = a [B, M, K] by b [B, K, N]. A batch of 1 broadcasts. Transpose by strides.
@@ -38,10 +48,26 @@ class CUDNNKIT_API MatmulBuilder {
  public:
   MatmulBuilder(const Tensor& a, const Tensor& b, const Tensor& c) : tensors_{a, b, c} {}
 
+  /// The type of the sums.
+  MatmulBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  /// These override M, N and K for each entry of the batch, with an int32 tensor in device memory
+  /// of sizes [B, 1, ...]. What an engine leaves in c past M and N is not defined.
+  MatmulBuilder& rows(const Tensor& counts) { return rows_ = counts, *this; }
+  MatmulBuilder& columns(const Tensor& counts) { return columns_ = counts, *this; }
+  MatmulBuilder& depth(const Tensor& counts) { return depth_ = counts, *this; }
+  /// Lets b [B, Hb, K, N] have fewer heads than a [B, H, M, K]. Each serves H / Hb of a's in a row.
+  MatmulBuilder& share_heads() { return shares_heads_ = true, *this; }
+
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
   std::vector<Tensor> tensors_;
+  std::optional<DataType> compute_type_;
+  std::optional<Tensor> rows_;
+  std::optional<Tensor> columns_;
+  std::optional<Tensor> depth_;
+  bool shares_heads_ = false;
 };
 
 /// A convolution or one of its gradients, with 1 to 3 spatial dimensions.
@@ -59,10 +85,13 @@ class CUDNNKIT_API ConvBuilder {
   /// the fast engines keep NaNs from the old output, so `first_plan` takes the slow catch-all.
   ConvBuilder& alpha(double value) { return alpha_ = value, *this; }
   ConvBuilder& beta(double value) { return beta_ = value, *this; }
+  /// The type of the sums.
+  ConvBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
 
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
   ConvBuilder(OperationKind kind, std::vector<Tensor> tensors, const Conv& conv)
       : kind_(kind), tensors_(std::move(tensors)), conv_(conv) {}
 
@@ -71,22 +100,27 @@ class CUDNNKIT_API ConvBuilder {
   Conv conv_;
   double alpha_ = 1;
   double beta_ = 0;
+  std::optional<DataType> compute_type_;
 };
 
 /// Any pointwise mode, with operands in the order that `PointwiseMode` gives. All have the rank
 /// of y. The first has its sizes too; the others may have 1 in place of any size.
-/// cuDNN rounds the condition of `select` to an integer, so give it 0 or 1. It has no engine for
-/// the logical modes on these types, and counts `index` wrongly along axis 0, which is refused.
-/// After a matmul or convolution `index` has no sound engine, and `pow` may give NaN for any
-/// negative base. `min` and `max` pass over a NaN.
+/// cuDNN rounds the condition of `select` to an integer, so give it 0 or 1. It has engines for the
+/// logical modes only on booleans, and counts `index` wrongly along axis 0, which is refused.
+/// After a matmul or convolution `index` has no sound engine outside attention, and `pow` may give
+/// NaN for any negative base. `min` and `max` pass over a NaN.
 class CUDNNKIT_API PointwiseBuilder {
  public:
   PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)
       : op_(op), operands_(std::move(operands)), y_(y) {}
 
+  PointwiseBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
+  std::optional<DataType> compute_type_;
   Pointwise op_;
   std::vector<Tensor> operands_;
   Tensor y_;
@@ -97,9 +131,19 @@ class CUDNNKIT_API ReduceBuilder {
  public:
   ReduceBuilder(ReduceMode mode, const Tensor& x, const Tensor& y) : mode_(mode), x_(x), y_(y) {}
 
+  ReduceBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  /// Asks cuDNN 9.11 or later for the same bits on every run.
+  ReduceBuilder& deterministic() { return determinism_ = Determinism::required, *this; }
+  /// Reduces x [B, H, ...] to y [B, Hy, ...] instead: each head of y comes from H / Hy in a row.
+  ReduceBuilder& share_heads() { return shares_heads_ = true, *this; }
+
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
+  std::optional<DataType> compute_type_;
+  Determinism determinism_ = Determinism::any;
+  bool shares_heads_ = false;
   ReduceMode mode_;
   Tensor x_;
   Tensor y_;
@@ -116,15 +160,23 @@ class CUDNNKIT_API PoolBuilder {
   static PoolBuilder backward(const Tensor& dy, const Tensor& x, const Tensor& y, const Tensor& dx,
                               const Pool& pool);
 
+  PoolBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  /// Where each maximum was: an int8 tensor with the sizes of y, in cuDNN's own code. The forward
+  /// operation writes it, and with it the backward one needs no x and y. Neither has a fallback.
+  PoolBuilder& indices(const Tensor& tensor) { return indices_ = tensor, *this; }
+
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
   PoolBuilder(OperationKind kind, std::vector<Tensor> tensors, const Pool& pool)
       : kind_(kind), tensors_(std::move(tensors)), pool_(pool) {}
 
   OperationKind kind_;
   std::vector<Tensor> tensors_;
   Pool pool_;
+  std::optional<DataType> compute_type_;
+  std::optional<Tensor> indices_;
 };
 
 }  // namespace cudnnkit::backend

@@ -7,9 +7,15 @@
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/export.hpp>
 #include <cudnnkit/layout.hpp>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
+
+namespace cudnnkit::detail {
+struct TensorState;
+enum class TensorUse { usual, discarded, workspace };
+}  // namespace cudnnkit::detail
 
 namespace cudnnkit::backend {
 
@@ -20,9 +26,22 @@ enum class Residence {
   by_value,        ///< One number on the host.
 };
 
+/// An arrangement of elements that some engines ask for, and that strides cannot describe.
+enum class Reordering { none, int8x32, f16x16, f8_128x4 };
+
 /// Describes data and holds none. Operations that name one tensor are joined by it.
-class Tensor : public Object {
+class CUDNNKIT_API Tensor : public Object {
  public:
+  /// Wraps a finalized tensor descriptor, and reads its attributes. cuDNN will not give the
+  /// alignment back, so repeat the one that was set.
+  static Tensor wrap(std::string name, const Descriptor& descriptor, std::size_t alignment = 16);
+  /// The same for the caller's own descriptor, which must outlive everything built with it.
+  static Tensor wrap(std::string name, cudnnBackendDescriptor_t descriptor,
+                     std::size_t alignment = 16);
+
+  /// The same memory with the last two axes swapped, to be read. Bind this tensor, and not that.
+  Tensor transposed() const;
+
   const std::string& name() const { return name_; }
   /// cuDNN's "unique id", which ties the tensor to a pointer in a variant pack.
   std::int64_t id() const { return id_; }
@@ -32,8 +51,14 @@ class Tensor : public Object {
   std::size_t alignment() const { return alignment_; }
   Residence residence() const { return residence_; }
 
+  /// The number that `TensorBuilder::fixed` gave it.
+  std::optional<double> number() const { return number_; }
+  /// Null unless it is ragged.
+  const Tensor* ragged_offsets() const { return ragged_offsets_.get(); }
+
  private:
   friend class TensorBuilder;
+  friend struct detail::Access;
   using Object::Object;
 
   std::string name_;
@@ -43,6 +68,9 @@ class Tensor : public Object {
   Dims strides_;
   std::size_t alignment_ = 0;
   Residence residence_ = Residence::device;
+  std::optional<double> number_;
+  std::shared_ptr<const Tensor> ragged_offsets_;
+  std::shared_ptr<const detail::TensorState> state_;
 };
 
 class CUDNNKIT_API TensorBuilder {
@@ -64,6 +92,23 @@ class CUDNNKIT_API TensorBuilder {
   /// A scalar passed from the host. Every size must be 1.
   TensorBuilder& by_value() { return residence_ = Residence::by_value, *this; }
 
+  /// The same, but always this number, so that it is never bound.
+  TensorBuilder& fixed(double number) { return number_ = number, by_value(); }
+  /// A virtual tensor that nothing has to read. Some of cuDNN's patterns require one.
+  TensorBuilder& discard() { return use_ = detail::TensorUse::discarded, make_virtual(); }
+  /// An intermediate that an engine wants in memory. It is part of the workspace, and never bound.
+  TensorBuilder& in_workspace() { return use_ = detail::TensorUse::workspace, *this; }
+  /// Each element is a vector of `count` along `axis`, as in NC/32HW32. Sizes and strides count
+  /// vectors.
+  TensorBuilder& vectorized(std::int64_t axis, std::int64_t count) {
+    return vector_axis_ = axis, vector_count_ = count, *this;
+  }
+  /// Default none.
+  TensorBuilder& reordering(Reordering value) { return reordering_ = value, *this; }
+  /// Sample i starts at element `offsets[i]`, so that samples of unequal length need no gaps.
+  /// `offsets` is int32 or int64, of sizes [samples + 1, 1, ...], and must be bound too.
+  TensorBuilder& ragged(const Tensor& offsets) { return ragged_offsets_ = offsets, *this; }
+
   [[nodiscard]] Tensor build() const;
 
  private:
@@ -74,6 +119,12 @@ class CUDNNKIT_API TensorBuilder {
   std::size_t alignment_ = 16;
   std::optional<std::int64_t> id_;
   Residence residence_ = Residence::device;
+  std::optional<double> number_;
+  detail::TensorUse use_ = detail::TensorUse::usual;
+  std::int64_t vector_axis_ = 0;
+  std::int64_t vector_count_ = 1;
+  Reordering reordering_ = Reordering::none;
+  std::optional<Tensor> ragged_offsets_;
 };
 
 }  // namespace cudnnkit::backend

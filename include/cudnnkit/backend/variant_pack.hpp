@@ -61,4 +61,12 @@ class CUDNNKIT_API VariantPackBuilder {
 /// Queues the pack's plan on the handle's stream, and returns without waiting.
 CUDNNKIT_API void execute(const Handle& handle, const VariantPack& pack);
 
+/// Adds the launch to an empty CUDA graph, with no stream capture. It needs cuDNN 9.5, and an
+/// engine with the note SUPPORTS_CUDA_GRAPH_NATIVE_API; for any other, capture `execute`.
+CUDNNKIT_API void populate_cuda_graph(const Handle& handle, const VariantPack& pack,
+                                      cudaGraph_t graph);
+/// Gives a graph that was populated from the same plan the pointers of this pack.
+CUDNNKIT_API void update_cuda_graph(const Handle& handle, const VariantPack& pack,
+                                    cudaGraph_t graph);
+
 }  // namespace cudnnkit::backend

@@ -6,16 +6,18 @@
 
 namespace cudnnkit::detail {
 
+Estimate converted(DataType to, const Estimate& given) {
+  const double value = rounded(to, given.value);
+  if (given.noise == 0) return {value};
+  // An operand that is slightly off may round to a neighbour, a whole step away.
+  const double reach = std::fmax(rounded(to, given.value + given.noise) - value,
+                                 value - rounded(to, given.value - given.noise));
+  return {value, given.noise + (reach > given.noise ? noise_of_jump(reach - given.noise) : 0)};
+}
+
 Definition define(const Cast& op, const Application& application) {
   return {[to = op.to, &x = *application.operands[0]](const Dims& index) {
-    const Estimate given = x.at(index);
-    const double value = rounded(to, given.value);
-    if (given.noise == 0) return Estimate{value};
-    // An operand that is slightly off may round to a neighbour, a whole step away.
-    const double reach = std::fmax(rounded(to, given.value + given.noise) - value,
-                                   value - rounded(to, given.value - given.noise));
-    return Estimate{value,
-                    given.noise + (reach > given.noise ? noise_of_jump(reach - given.noise) : 0)};
+    return converted(to, x.at(index));
   }};
 }
 

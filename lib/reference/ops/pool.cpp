@@ -21,16 +21,18 @@ Window window_at(const Pool& pool, const Operand& x, const Dims& logical_strides
   for (std::size_t axis = 0; axis < y_index.size(); ++axis) {
     std::int64_t first = y_index[axis];
     std::int64_t count = 1;
+    std::int64_t step = 1;
     if (axis >= 2) {
       const std::int64_t size = pool.window()[axis - 2];
+      step = pool.dilation()[axis - 2];
       const std::int64_t start = first * pool.stride()[axis - 2] - pool.padding()[axis - 2];
-      first = std::max<std::int64_t>(start, 0);
-      count = std::min(start + size, x.dims[axis]) - first;
+      first = start < 0 ? start + round_up(-start, step) : start;
+      count = (std::min(start + (size - 1) * step, x.dims[axis] - 1) - first) / step + 1;
       window.divisor *= static_cast<double>(pool.mode() == PoolMode::average ? size : count);
     }
     window.nest.a_start += first * x.strides[axis];
     window.nest.b_start += first * logical_strides[axis];
-    window.nest.add({count, x.strides[axis], logical_strides[axis]});
+    window.nest.add({count, step * x.strides[axis], step * logical_strides[axis]});
   }
   return window;
 }
@@ -76,17 +78,33 @@ Estimate pool_element(const Pool& pool, const Application& application, const Di
   return {total.value / window.divisor, total.noise / window.divisor};
 }
 
+Estimate index_element(const Pool& pool, const Application& application, const Dims& index) {
+  const Operand& x = *application.operands[0];
+  const Dims strides = logical_strides_of(x);
+  const std::int64_t plane = element_count(sublist(x.dims, 2, x.dims.size()));
+  std::vector<Estimate> candidates;
+  std::vector<std::int64_t> positions;
+  window_at(pool, x, strides, index).nest.for_each([&](std::int64_t offset, std::int64_t position) {
+    candidates.push_back(x.at(offset));
+    positions.push_back(position % plane);
+  });
+  return position_of_maximum(candidates, positions);
+}
+
 Estimate pool_backward_element(const Pool& pool, const Application& application,
                                const Dims& index) {
   const Operand& dy = *application.operands[0];
-  const Operand& x = *application.operands[1];
-  // The windows that hold this element form a box in y.
+  // An average reads nothing of x but its sizes.
+  const Operand blank = operand_over({}, application.dims, filled(index.size(), 0));
+  const Operand& x = application.operands.size() > 1 ? *application.operands[1] : blank;
+  // The windows that reach over this element form a box in y.
   Dims first = index;
   Dims counts = filled(index.size(), 1);
   for (std::size_t axis = 2; axis < index.size(); ++axis) {
     const std::int64_t stride = pool.stride()[axis - 2];
     const std::int64_t padded = index[axis] + pool.padding()[axis - 2];
-    const std::int64_t earliest = padded - pool.window()[axis - 2] + 1;
+    const std::int64_t earliest =
+        padded - (pool.window()[axis - 2] - 1) * pool.dilation()[axis - 2];
     first[axis] = divide_up(std::max<std::int64_t>(earliest, 0), stride);
     counts[axis] = std::min(padded / stride + 1, dy.dims[axis]) - first[axis];
     if (counts[axis] <= 0) return {};
@@ -96,7 +114,13 @@ Estimate pool_backward_element(const Pool& pool, const Application& application,
   Dims step = filled(index.size(), 0);
   do {
     Dims y_index = first;
-    for (std::size_t axis = 2; axis < index.size(); ++axis) y_index[axis] += step[axis];
+    bool holds_it = true;
+    for (std::size_t axis = 2; axis < index.size(); ++axis) {
+      y_index[axis] += step[axis];
+      const std::int64_t start = y_index[axis] * pool.stride()[axis - 2] - pool.padding()[axis - 2];
+      holds_it = holds_it && (index[axis] - start) % pool.dilation()[axis - 2] == 0;
+    }
+    if (!holds_it) continue;
     const Window window = window_at(pool, x, logical_strides, y_index);
     const Estimate gradient = dy.at(offset_of(y_index, dy.strides));
     sum.add(pool.mode() == PoolMode::max
@@ -109,7 +133,9 @@ Estimate pool_backward_element(const Pool& pool, const Application& application,
 }  // namespace
 
 Definition define(const Pooling& op, const Application& application) {
-  const auto element = op.is_forward() ? pool_element : pool_backward_element;
+  const auto element = op.yields == Pooling::Yield::indices ? index_element
+                       : op.is_forward()                    ? pool_element
+                                                            : pool_backward_element;
   const auto window = static_cast<double>(element_count(op.geometry.window()));
   const auto windows = static_cast<double>(element_count(application.operands[0]->dims));
   return {[&op, element, application](const Dims& index) {

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "reference/definition.hpp"
 #include "reference/extreme.hpp"
 #include "reference/sum.hpp"
@@ -20,6 +22,16 @@ Estimate reduce_element(ReduceMode mode, const Application& application, const D
     nest.for_each([&](std::int64_t offset, std::int64_t) { sum.add(x.at(offset)); });
     const Estimate total = sum.result(application.tolerance);
     return mode == ReduceMode::sum ? total : Estimate{total.value / count, total.noise / count};
+  }
+  if (mode == ReduceMode::product) {
+    Estimate product{1};
+    nest.for_each([&](std::int64_t offset, std::int64_t) {
+      const Estimate factor = x.at(offset);
+      product.noise = product.noise * (std::fabs(factor.value) + factor.noise) +
+                      std::fabs(product.value) * factor.noise;
+      product.value *= factor.value;
+    });
+    return {product.value, product.noise + std::fabs(product.value) * application.tolerance};
   }
   const double sign = mode == ReduceMode::max ? 1 : -1;
   Maximum maximum;

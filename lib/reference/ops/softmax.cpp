@@ -17,14 +17,6 @@ Line read_line(const Operand& operand, Dims index, std::size_t axis) {
   return line;
 }
 
-struct Arithmetic {
-  double tolerance;
-
-  Estimate operator()(Mode mode, const Estimate& a, const Estimate& b = {}) const {
-    return pointwise_estimate(mode, {a, b, {}}, tolerance);
-  }
-};
-
 Line forward(SoftmaxMode mode, Line x, const Arithmetic& apply) {
   Maximum maximum;
   for (const Estimate& each : x) maximum.add(each);

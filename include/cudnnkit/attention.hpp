@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <cudnnkit/value.hpp>
+#include <optional>
+
+namespace cudnnkit {
+
+/// Where the diagonal of a causal mask starts, if there are more keys than queries.
+enum class Corner {
+  top_left,      ///< The first query sees one key.
+  bottom_right,  ///< The last query sees every key, as when decoding.
+};
+
+/// The options of `Graph::attention`. Keys and values that an option hides must still be finite.
+class Attention {
+ public:
+  struct Result {
+    Value o;
+    /// [B, H, Sq, 1] in f32 or f64: the logarithm of each softmax's denominator. They cost nothing
+    /// unless they are read.
+    Value statistics;
+  };
+  struct Gradients {
+    Value dq;
+    Value dk;
+    Value dv;
+    std::optional<Value> dbias;  ///< If there is a bias.
+  };
+
+  /// Default 1 / sqrt(D).
+  Attention& scale(double value) { return scale_ = value, *this; }
+  /// A query sees no key past the diagonal. With lengths, the bottom right is each sample's own.
+  Attention& causal(Corner corner = Corner::top_left) { return causal_ = corner, *this; }
+  /// With `causal`: it sees only this many keys, the one on the diagonal among them.
+  Attention& window(std::int64_t keys) { return window_ = keys, *this; }
+  /// Added to the scaled scores. It broadcasts to [B, H, Sq, Skv].
+  Attention& bias(const Value& value) { return bias_ = value, *this; }
+  /// A query sees a key only where this is not 0. It broadcasts as the bias does.
+  Attention& mask(const Value& value) { return mask_ = value, *this; }
+  /// How many keys each sample has, as B whole numbers. They are clamped to 0 and Skv.
+  Attention& key_lengths(const Value& value) { return key_lengths_ = value, *this; }
+  /// The same for the queries. One past its length sees no key.
+  Attention& query_lengths(const Value& value) { return query_lengths_ = value, *this; }
+  /// Applies `Graph::dropout` to the weights. cuDNN's mask is another, so this is never fused.
+  Attention& dropout(double probability, const Value& seed) {
+    return dropout_ = probability, seed_ = seed, *this;
+  }
+
+  std::optional<double> scale() const { return scale_; }
+  std::optional<Corner> corner() const { return causal_; }
+  std::optional<std::int64_t> window() const { return window_; }
+  const std::optional<Value>& bias() const { return bias_; }
+  const std::optional<Value>& mask() const { return mask_; }
+  const std::optional<Value>& key_lengths() const { return key_lengths_; }
+  const std::optional<Value>& query_lengths() const { return query_lengths_; }
+  double dropout() const { return dropout_; }
+  const std::optional<Value>& seed() const { return seed_; }
+
+ private:
+  std::optional<double> scale_;
+  std::optional<Corner> causal_;
+  std::optional<std::int64_t> window_;
+  std::optional<Value> bias_;
+  std::optional<Value> mask_;
+  std::optional<Value> key_lengths_;
+  std::optional<Value> query_lengths_;
+  double dropout_ = 0;
+  std::optional<Value> seed_;
+};
+
+}  // namespace cudnnkit

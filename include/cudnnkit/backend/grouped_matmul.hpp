@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <cudnnkit/backend/operations.hpp>
+#include <optional>
+
+namespace cudnnkit::backend {
+
+/// The matmuls of a mixture of experts: y [1, T, N] from tokens [1, T, K] and weights [E, K, N].
+/// The tokens are sorted by expert, and `starts`, int32 [E, 1, 1], holds the first of each.
+/// It needs cuDNN 9.15, and has no fallback.
+class CUDNNKIT_API GroupedMatmulBuilder {
+ public:
+  GroupedMatmulBuilder(const Tensor& tokens, const Tensor& weights, const Tensor& starts,
+                       const Tensor& y)
+      : tokens_(tokens), weights_(weights), starts_(starts), y_(y) {}
+
+  /// The tokens are not sorted: row i of y comes from token `order[i]`, an int32 [1, T, 1].
+  GroupedMatmulBuilder& gather(const Tensor& order) {
+    return order_ = order, ranks_.reset(), *this;
+  }
+  /// Result i goes to row `order[i] * top_k + ranks[i]` of y. Both are int32 [1, T, 1].
+  GroupedMatmulBuilder& scatter(const Tensor& order, const Tensor& ranks, std::int64_t top_k) {
+    return order_ = order, ranks_ = ranks, top_k_ = top_k, *this;
+  }
+
+  [[nodiscard]] Operation build() const;
+
+ private:
+  Tensor tokens_;
+  Tensor weights_;
+  Tensor starts_;
+  Tensor y_;
+  std::optional<Tensor> order_;
+  std::optional<Tensor> ranks_;
+  std::int64_t top_k_ = 1;
+};
+
+}  // namespace cudnnkit::backend

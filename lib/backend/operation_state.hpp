@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cudnnkit/backend/attention.hpp>
+#include <cudnnkit/backend/data_movement.hpp>
+#include <cudnnkit/backend/norms.hpp>
+#include <cudnnkit/backend/operations.hpp>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "core/access.hpp"
+
+namespace cudnnkit::detail {
+
+// The builder that made an operation, which holds its settings as the user gave them. It is absent
+// where they are not enough to compute the operation without cuDNN.
+using Meaning = std::variant<
+    std::monostate, backend::MatmulBuilder, backend::ConvBuilder, backend::PointwiseBuilder,
+    backend::ReduceBuilder, backend::PoolBuilder, backend::ReshapeBuilder, backend::ConcatBuilder,
+    backend::NormBuilder, backend::NormBackwardBuilder, backend::ChannelSumsBuilder,
+    backend::BatchNormFinalizeBuilder, backend::BatchNormWeightsBuilder, backend::SdpaBuilder>;
+
+// What the operations of one AttentionBuilder compute together.
+struct AttentionPattern {
+  backend::AttentionBuilder builder;
+  std::size_t operations;
+};
+
+struct OperationState {
+  Meaning meaning;
+  DataType compute_type = f32;
+  // Each is an input, and an output that may be given the same memory.
+  std::vector<std::pair<backend::Tensor, backend::Tensor>> updates;
+  // Why cuDNN has no descriptor for it; empty if it has one.
+  std::string declined;
+  std::shared_ptr<const AttentionPattern> pattern;
+};
+
+// Null for an operation that wraps the user's own descriptor.
+inline const OperationState* state_of(const backend::Operation& operation) {
+  return Access::state(operation).get();
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,77 @@
+#include <cmath>
+#include <cudnnkit/backend/resample.hpp>
+#include <vector>
+
+#include "backend/operation_draft.hpp"
+
+namespace cudnnkit::backend {
+namespace {
+
+double value_of(Fraction fraction) {
+  return static_cast<double>(fraction.numerator) / static_cast<double>(fraction.denominator);
+}
+
+}  // namespace
+
+Operation ResampleBuilder::build() const {
+  const detail::Checks check("resample");
+  const std::size_t rank = x_.dims().size();
+  if (rank < 3 || rank > 5)
+    check.refuse(detail::named(x_), " must be [N, C] and then 1 to 3 spatial sizes.");
+  for (const Fraction fraction : {stride_, padding_, post_padding_}) {
+    if (fraction.numerator >= 0 && fraction.denominator > 0) continue;
+    check.refuse("the fraction ", fraction.numerator, "/", fraction.denominator,
+                 " must not be negative, and needs a denominator of 1 or more.");
+  }
+  if (stride_.numerator == 0 || window_ < 1)
+    check.refuse("the stride and the window must be more than 0.");
+  Dims dims = x_.dims();
+  for (std::size_t axis = 2; axis < rank; ++axis) {
+    const double room =
+        static_cast<double>(dims[axis] - window_) + value_of(padding_) + value_of(post_padding_);
+    // The margin keeps a whole quotient of thirds from rounding down.
+    dims[axis] = 1 + std::llround(std::floor(room / value_of(stride_) + 1e-9));
+  }
+  check.sizes(y_, dims,
+              detail::cat(detail::named(x_), " by 1 + (size + padding - window) / stride"));
+
+  if (kind_ == OperationKind::pool_backward && mode_ == ResampleMode::nearest && !indices_)
+    check.refuse(
+        "the gradient of nearest resampling needs the indices that the forward pass wrote.");
+  check.sizes_like(indices_, y_);
+  check.type(indices_, {DataType::int8});
+
+  const auto each_axis = [&](Fraction fraction) {
+    return std::vector(rank - 2, cudnnFraction_t{fraction.numerator, fraction.denominator});
+  };
+  Descriptor settings(CUDNN_BACKEND_RESAMPLE_DESCRIPTOR, "resample settings");
+  settings
+      .set(CUDNN_ATTR_RESAMPLE_MODE,
+           mode_ == ResampleMode::nearest ? CUDNN_RESAMPLE_NEAREST : CUDNN_RESAMPLE_BILINEAR)
+      .set(CUDNN_ATTR_RESAMPLE_COMP_TYPE, detail::to_cudnn(detail::real_compute_type({x_, y_})))
+      .set(CUDNN_ATTR_RESAMPLE_NAN_PROPAGATION, CUDNN_PROPAGATE_NAN)
+      .set(CUDNN_ATTR_RESAMPLE_PADDING_MODE, CUDNN_EDGE_VAL_PAD)
+      .set(CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS, rank - 2)
+      .set(CUDNN_ATTR_RESAMPLE_WINDOW_DIMS, each_axis({window_, 1}))
+      .set(CUDNN_ATTR_RESAMPLE_STRIDES, each_axis(stride_))
+      .set(CUDNN_ATTR_RESAMPLE_PRE_PADDINGS, each_axis(padding_))
+      .set(CUDNN_ATTR_RESAMPLE_POST_PADDINGS, each_axis(post_padding_))
+      .finalize();
+  if (kind_ == OperationKind::pool) {
+    return detail::OperationDraft(CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, "resample")
+        .set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC, settings)
+        .reads(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, x_)
+        .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC, y_)
+        .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC, indices_)
+        .finish();
+  }
+  return detail::OperationDraft(CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR,
+                                "resample_backward")
+      .set(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC, settings)
+      .reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DYDESC, y_)
+      .reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC, indices_)
+      .writes(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, x_)
+      .finish();
+}
+
+}  // namespace cudnnkit::backend

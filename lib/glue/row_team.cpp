@@ -1,0 +1,108 @@
+#include "glue/row_team.hpp"
+
+#include <algorithm>
+
+#include "core/limits.hpp"
+
+namespace cudnnkit::detail {
+
+namespace {
+
+using Fastest = RowTeam::Fastest;
+
+constexpr std::int64_t warp = 32;
+constexpr std::int64_t usual_threads = 256;
+constexpr std::int64_t max_threads = 1024;
+// About what it takes to occupy a large card.
+constexpr std::int64_t wanted_blocks = 128;
+constexpr std::int64_t wanted_threads = wanted_blocks * max_threads;
+// With fewer loads than this, a lane costs more in the tree than it saves.
+constexpr std::int64_t min_loads = 4;
+// Neighbouring threads read at least this many neighbouring packs, to fill a sector.
+constexpr std::int64_t min_neighbours = 8;
+constexpr std::int64_t max_batch = 8;
+// A thread's work is unrolled, so these bound its registers and the time to compile it.
+constexpr std::int64_t streamed_elements = 32;
+constexpr std::int64_t held_elements = 64;
+constexpr std::int64_t max_cost = 2048;
+
+Fastest fastest_of(const RowWork& work) {
+  const std::int64_t reduced = work.reduced[0].strides[work.leader];
+  const std::int64_t kept = work.kept[0].strides[work.leader];
+  return reduced == 0 || (kept != 0 && kept < reduced) ? Fastest::kept : Fastest::reduced;
+}
+
+std::int64_t power_of_two_from(std::int64_t count) {
+  std::int64_t power = 1;
+  while (power < count) power *= 2;
+  return power;
+}
+
+std::int64_t batch_within(std::int64_t elements, const RowWork& work, std::int64_t width) {
+  return std::clamp<std::int64_t>(
+      std::min(elements / work.whole_tensors, max_cost / work.cost) / width, 1, max_batch);
+}
+
+// It depends on the length of a row only through one threshold, and not on their number.
+RowTeam team_for_any_size(RowTeam team, const RowWork& work) {
+  constexpr std::int64_t long_row = 1 << 14;
+  const bool is_long = point_count(work.reduced) > long_row;
+  team.lanes = is_long && team.fastest == Fastest::reduced ? usual_threads : warp;
+  team.slots = usual_threads / team.lanes;
+  team.batch = std::min<std::int64_t>(batch_within(streamed_elements / 2, work, team.width), 2);
+  return team;
+}
+
+}  // namespace
+
+LoopAxes packed_axis_first(const RowWork& work, Fastest fastest) {
+  LoopAxes all = fastest == Fastest::kept ? work.kept : work.reduced;
+  const LoopAxes& rest = fastest == Fastest::kept ? work.reduced : work.kept;
+  all.insert(all.end(), rest.begin(), rest.end());
+  return all;
+}
+
+RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes) {
+  RowTeam team;
+  team.fastest = fastest_of(work);
+  const bool by_columns = team.fastest == Fastest::kept;
+  // Each row of a pack takes registers and shared memory.
+  team.width = std::min<std::int64_t>(
+      pack_width(packed_axis_first(work, team.fastest), 0, work.leader, leader), 8);
+  if (sizes == Sizes::changing) return team_for_any_size(team, work);
+
+  const std::int64_t rows = point_count(work.kept);
+  while (by_columns && team.width > 1 && rows / team.width < wanted_blocks * min_neighbours)
+    team.width /= 2;
+  const std::int64_t outputs = by_columns ? rows / team.width : rows;
+  const std::int64_t packs = point_count(work.reduced) / (by_columns ? 1 : team.width);
+  if (by_columns) {
+    team.slots = std::min(power_of_two_from(outputs), min_neighbours);
+  } else {
+    team.lanes = std::min(power_of_two_from(packs), min_neighbours);
+  }
+
+  const std::int64_t to_hold =
+      batch_within(by_columns ? held_elements
+                              : streamed_elements * std::min<std::int64_t>(work.whole_tensors, 2),
+                   work, team.width);
+  const auto needs_lanes = [&] {
+    const bool is_idle =
+        outputs < wanted_threads / team.lanes || (!by_columns && team.lanes < warp);
+    return (is_idle && packs >= 2 * team.lanes * min_loads) ||
+           (work.passes > 1 && packs > team.lanes * to_hold);
+  };
+  while (2 * team.lanes * team.slots <= max_threads && needs_lanes()) team.lanes *= 2;
+  team.slots =
+      std::max({team.slots, std::min(power_of_two_from(outputs), usual_threads / team.lanes),
+                warp / team.lanes});
+
+  const std::int64_t trips = divide_up(packs, team.lanes);
+  const bool has_registers = team.lanes * team.slots < max_threads && work.passes > 1;
+  team.holds_row =
+      trips <= batch_within(has_registers ? held_elements : streamed_elements, work, team.width);
+  team.batch = team.holds_row ? trips : batch_within(streamed_elements, work, team.width);
+  return team;
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cudnnkit/policy.hpp>
+
+#include "glue/axes.hpp"
+
+namespace cudnnkit::detail {
+
+// What a kernel of rows has to do.
+struct RowWork {
+  // In each, axis 0 is the fastest of tensor `leader`.
+  LoopAxes kept;
+  LoopAxes reduced;
+  std::size_t leader = 0;
+  std::int64_t passes = 1;         // Over each row.
+  std::int64_t whole_tensors = 1;  // Those that it reads, and that repeat nowhere.
+  std::int64_t cost = 1;           // Of the code for one element.
+};
+
+// How its threads share that; see Rows in rows.cu.
+struct RowTeam {
+  enum class Fastest { kept, reduced };
+
+  Fastest fastest = Fastest::reduced;
+  std::int64_t width = 1;
+  std::int64_t slots = 1;
+  std::int64_t lanes = 1;
+  std::int64_t batch = 1;
+  // Whether one batch of each lane covers a row, which then stays in registers between passes.
+  bool holds_row = false;
+};
+
+// The kept and reduced axes in one list, with the one that packs lie along first.
+LoopAxes packed_axis_first(const RowWork& work, RowTeam::Fastest fastest);
+
+RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes);
+
+}  // namespace cudnnkit::detail

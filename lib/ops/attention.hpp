@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cudnnkit/graph.hpp>
+
+#include "ir/region.hpp"
+
+namespace cudnnkit::detail {
+
+// Forward: operands (q, k, v) and results (o, statistics). Backward: operands (q, k, v, o, d_o,
+// statistics) and results (dq, dk, dv, [dbias]). The optional operands follow, in the order below.
+// The bias and the mask have rank 4. A lowered node may lack its last result.
+struct AttentionPass final : OperatorOf<AttentionPass, Family::attention> {
+  static constexpr const char* stored_name = "attention";
+  enum Operand : std::size_t { q, k, v, o, d_o, statistics };
+  enum Gradient : std::size_t { dq, dk, dv, dbias };
+
+  // Where each optional operand is.
+  struct Extras {
+    std::optional<std::size_t> bias;
+    std::optional<std::size_t> mask;
+    std::optional<std::size_t> key_lengths;
+    std::optional<std::size_t> query_lengths;
+    std::optional<std::size_t> seed;
+  };
+
+  OperationKind direction = OperationKind::attention;  // Or attention_backward.
+  double scale = 1;
+  Presence causal = Presence::absent;
+  Corner corner = Corner::top_left;
+  std::int64_t window = 0;  // 0 for none.
+  Presence bias = Presence::absent;
+  Presence mask = Presence::absent;
+  Presence key_lengths = Presence::absent;
+  Presence query_lengths = Presence::absent;
+  double dropout = 0;  // There is a seed unless it is 0.
+  Determinism determinism = Determinism::any;
+
+  bool is_forward() const { return direction == OperationKind::attention; }
+  Extras extras() const;
+
+  void fields(FieldVisitor& field) override;
+  std::string title(const Node& /*node*/) const override { return name_of(direction); }
+  std::size_t data_operands(std::size_t /*operands*/) const override {
+    return is_forward() ? o : statistics;
+  }
+  bool is_statistic(std::size_t result) const override {
+    return result == (is_forward() ? std::size_t{1} : dbias);
+  }
+  void lower(Lowering& lowering) const override;
+  std::optional<OperationKind> kind() const override { return direction; }
+  Refusal unfit_for_cudnn(const Node& node) const override;
+  std::vector<backend::Operation> to_cudnn_pattern(
+      const std::vector<backend::Tensor>& inputs,
+      const std::vector<backend::Tensor>& outputs) const override;
+};
+
+// The two ways to lower it, for q and k that are not empty: as one node for cuDNN, and as matmuls
+// and glue on blocks of queries.
+void lower_fused_attention(Lowering& lowering);
+void lower_attention_in_blocks(Lowering& lowering);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,177 @@
+#include <cudnnkit/backend/attention.hpp>
+#include <limits>
+
+#include "core/limits.hpp"
+#include "core/strides.hpp"
+#include "core/types.hpp"
+#include "ops/attention.hpp"
+#include "ops/parts.hpp"
+
+namespace cudnnkit::detail {
+
+namespace {
+
+using Mode = PointwiseMode;
+using Pass = AttentionPass;
+
+// Each head is contiguous, and starts on 16 bytes.
+bool suits_engine(const TensorView& view) {
+  if (!is_whole(view) || overlaps_itself(view.dims, view.strides) ||
+      alignment_of(view) < useful_alignment || view.strides[3] != 1)
+    return false;
+  for (std::size_t axis = 0; axis < 3; ++axis) {
+    if (view.dims[axis] > 1 && view.strides[axis] % 8 != 0) return false;
+  }
+  return true;
+}
+
+bool is_plain_memory(const TensorView& view) {
+  return is_whole(view) && has_layout(view, packed) && alignment_of(view) == useful_alignment;
+}
+
+// Gives the node its tensors in the forms that cuDNN's engines take.
+class Fused {
+ public:
+  explicit Fused(Lowering& lowering)
+      : lowering_(lowering),
+        given_(lowering.node()),
+        op_(given_.get<Pass>()),
+        extras_(op_.extras()),
+        parts_(lowering, f32) {}
+
+  void emit() {
+    Node node{nullptr, {}, {}};
+    for (const TensorView& input : given_.data_inputs())
+      node.inputs.push_back(suits_engine(input) ? input
+                                                : packed_copy(input, input.type, input.dims));
+    if (!op_.is_forward()) node.inputs.push_back(plain(given_.inputs[Pass::statistics], f32));
+    if (extras_.bias || extras_.mask) node.inputs.push_back(bias());
+    const bool has_lengths = extras_.key_lengths || extras_.query_lengths;
+    if (has_lengths) {
+      node.inputs.push_back(lengths(extras_.key_lengths, given_.inputs[Pass::k].dims[2]));
+      node.inputs.push_back(lengths(extras_.query_lengths, given_.inputs[Pass::q].dims[2]));
+    }
+    if (extras_.seed) node.inputs.push_back(given_.inputs[*extras_.seed]);
+
+    for (std::size_t i = 0; i < given_.outputs.size(); ++i) {
+      if (op_.is_statistic(i) && !lowering_.is_read(i)) continue;
+      node.outputs.push_back(result(i));
+      // The engine leaves what is past a length unwritten.
+      const double unseen =
+          op_.is_forward() && op_.is_statistic(i) ? -std::numeric_limits<double>::infinity() : 0;
+      if (has_lengths) parts_.copy(parts_.number(unseen), node.outputs.back());
+    }
+
+    op_.bias = extras_.bias || extras_.mask ? Presence::given : Presence::absent;
+    op_.mask = Presence::absent;
+    op_.key_lengths = op_.query_lengths = has_lengths ? Presence::given : Presence::absent;
+    op_.determinism = lowering_.policy().determinism();
+    node.op = op_.clone();
+    lowering_.emit_whole(std::move(node));
+  }
+
+ private:
+  TensorView packed_copy(const TensorView& view, DataType type, const Dims& dims) {
+    const TensorView copy = parts_.temporary("packed", type, dims);
+    parts_.copy(view, copy);
+    return copy;
+  }
+
+  TensorView plain(const TensorView& view, DataType type) {
+    return view.type == type && is_plain_memory(view) ? view : packed_copy(view, type, view.dims);
+  }
+
+  // The mask becomes a bias of minus infinity.
+  TensorView bias() {
+    const TensorView given = extras_.bias ? given_.inputs[*extras_.bias] : parts_.number(0);
+    const DataType data = given_.inputs[Pass::q].type;
+    const DataType type = in_memory(given.role) ? common_type(data, given.type)
+                          : extras_.bias        ? f32
+                                                : data;
+    Dims dims{1, 1, given_.inputs[Pass::q].dims[2], given_.inputs[Pass::k].dims[2]};
+    for (const std::optional<std::size_t>& operand : {extras_.bias, extras_.mask}) {
+      for (std::size_t axis = 0; operand && axis < 2; ++axis)
+        dims[axis] = std::max(dims[axis], given_.inputs[*operand].dims[axis]);
+    }
+    if (!extras_.mask)
+      return given.dims == dims ? plain(given, type) : packed_copy(given, type, dims);
+    const TensorView merged = parts_.temporary("masked bias", type, dims);
+    parts_.apply_into(Mode::select,
+                      {given, parts_.number(-std::numeric_limits<double>::infinity()),
+                       given_.inputs[*extras_.mask]},
+                      merged);
+    return merged;
+  }
+
+  // The engine would read out of bounds for a length that is too large.
+  TensorView lengths(const std::optional<std::size_t>& operand, std::int64_t most) {
+    const TensorView clamped =
+        parts_.temporary("lengths", DataType::int32, {given_.inputs[Pass::q].dims[0]});
+    const TensorView limit = parts_.number(static_cast<double>(most));
+    parts_.emit(pointwise_node(Pointwise(Mode::relu).upper_clip(static_cast<double>(most)),
+                               {operand ? given_.inputs[*operand] : limit}, clamped));
+    return reshaped(clamped, {clamped.dims[0], 1, 1, 1}).value();
+  }
+
+  TensorView result(std::size_t i) {
+    const TensorView& wanted = given_.outputs[i];
+    const bool is_data = !op_.is_statistic(i);
+    TensorView view = wanted;
+    // It follows the order of its operand's axes, so that the views around the two cost nothing.
+    if (is_data)
+      view.strides = strides_in_order(wanted.dims, memory_order(given_.inputs[i].strides));
+    if (!is_data || !suits_engine(view)) view.strides = packed.strides(wanted.dims);
+    const std::optional<TensorView> output = lowering_.output_for(i);
+    view = output && (is_data ? suits_engine(*output) : is_plain_memory(*output))
+               ? *output
+               : lowering_.temporary("result", wanted.type, wanted.dims, view.strides);
+    lowering_.define(i, view);
+    return view;
+  }
+
+  Lowering& lowering_;
+  const Node& given_;
+  Pass op_;
+  Pass::Extras extras_;
+  Parts parts_;
+};
+
+}  // namespace
+
+void lower_fused_attention(Lowering& lowering) { Fused(lowering).emit(); }
+
+Refusal AttentionPass::unfit_for_cudnn(const Node& node) const {
+  if (!is_half(node.inputs[q].type))
+    return "cuDNN's fused attention is exact enough only for f16 and bf16";
+  if (dropout > 0) return "cuDNN's dropout has another mask than the other routes";
+  if (node.inputs[q].dims[2] == 1 && query_lengths == Presence::given)
+    return "with one query, cuDNN ignores a query length of 0";
+  if (node.inputs[q].dims[3] % 8 != 0 || node.inputs[v].dims[3] % 8 != 0)
+    return "cuDNN needs head sizes that are multiples of 8";
+  if (node.outputs.size() > dbias &&
+      node.outputs[dbias].dims != node.inputs[extras().bias.value()].dims)
+    return "cuDNN gives no gradient of a bias that repeats along the queries, the keys or a mask";
+  return std::nullopt;
+}
+
+std::vector<backend::Operation> AttentionPass::to_cudnn_pattern(
+    const std::vector<backend::Tensor>& inputs, const std::vector<backend::Tensor>& outputs) const {
+  using backend::AttentionBuilder;
+  AttentionBuilder builder =
+      is_forward() ? AttentionBuilder::forward(inputs[q], inputs[k], inputs[v], outputs[0])
+                   : AttentionBuilder::backward(
+                         inputs[q], inputs[k], inputs[v], inputs[o], inputs[statistics],
+                         {inputs[d_o], outputs[dq], outputs[dk], outputs[dv]});
+  const Extras at = extras();
+  builder.scale(scale);
+  if (is_forward() && outputs.size() > 1) builder.statistics(outputs[1]);
+  if (outputs.size() > dbias) builder.bias_gradient(outputs[dbias]);
+  if (causal == Presence::given) builder.causal(corner);
+  if (window > 0) builder.window(window);
+  if (at.bias) builder.bias(inputs[*at.bias]);
+  if (at.key_lengths) builder.lengths(inputs[at.query_lengths.value()], inputs[*at.key_lengths]);
+  if (determinism == Determinism::required) builder.deterministic();
+  return builder.build();
+}
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,55 @@
+#include "ops/dropout.hpp"
+
+#include "core/text.hpp"
+#include "graph/node_draft.hpp"
+#include "ir/lowering.hpp"
+#include "ops/pointwise.hpp"
+
+namespace cudnnkit {
+
+namespace detail {
+
+Node DropoutMask::node(Buffers& buffers, const TensorView& seed, const Dims& strides,
+                       std::int64_t first, const TensorView& result) const {
+  const TensorView positions = new_position(buffers, result.dims, strides);
+  Node made =
+      pointwise_node(PointwiseMode::identity,
+                     {seed, positions, new_literal(buffers, static_cast<double>(first))}, result);
+  made.op = clone();
+  return made;
+}
+
+void DropoutMask::lower(Lowering& lowering) const {
+  const Dims strides = packed.strides(lowering.node().result().dims);
+  lowering.emit(
+      node(lowering.buffers(), lowering.node().inputs[0], strides, 0, lowering.place(0, strides)));
+}
+
+void check_dropout(const NodeDraft& draft, double probability, std::size_t seed) {
+  if (!(probability >= 0 && probability < 1))
+    invalid(draft.operation(),
+            ": the probability of dropout must be at least 0 and less than 1, not ", probability,
+            ".");
+  if (element_count(draft.named(seed).dims) != 1)
+    invalid(draft.operation(), ": the seed, ", draft.named(seed), ", must be one number.");
+}
+
+Value as_seed(Graph& graph, const Value& seed) {
+  return graph.cast(graph.reshape(seed, {}), DataType::int64);
+}
+
+}  // namespace detail
+
+Value Graph::dropout(const Value& x, double probability, const Value& seed) {
+  detail::NodeDraft draft(*this, "dropout", {x, seed}, detail::Takes::convertible);
+  detail::check_dropout(draft, probability, 1);
+  detail::check_room(draft.graph(), "dropout", 7);
+  const Value number = detail::as_seed(*this, seed);
+  const Value scaled = mul(x, literal(1 / (1 - probability)));
+  const Value mask =
+      detail::NodeDraft(*this, "dropout", {number}, detail::Takes::convertible)
+          .commit(detail::DropoutMask(probability), {x.dims(), {}, DataType::boolean});
+  return pointwise(PointwiseMode::select, scaled, literal(0), mask);
+}
+
+}  // namespace cudnnkit

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cudnnkit/graph.hpp>
+
+#include "ir/region.hpp"
+
+namespace cudnnkit::detail {
+
+// Whether each element survives dropout. In a graph its operand is the int64 seed, and an element's
+// number is its place in logical order. Once lowered, that is the sum of two more operands.
+struct DropoutMask final : OperatorOf<DropoutMask, Family::elementwise> {
+  static constexpr const char* stored_name = "dropout";
+
+  double probability = 0;
+
+  DropoutMask() = default;
+  explicit DropoutMask(double of_dropping) : probability(of_dropping) {}
+
+  void fields(FieldVisitor& field) override { field("probability", probability); }
+  std::string title(const Node& /*node*/) const override { return "dropout mask"; }
+  std::optional<DataType> result_type(std::size_t /*result*/) const override {
+    return DataType::boolean;
+  }
+  void lower(Lowering& lowering) const override;
+  ElementFunction element_function() const override { return {"survives", {probability}, 16}; }
+
+  // For elements whose numbers are `first` plus their offsets under `strides`.
+  Node node(Buffers& buffers, const TensorView& seed, const Dims& strides, std::int64_t first,
+            const TensorView& result) const;
+};
+
+class NodeDraft;
+
+// Throws unless the probability is valid, and that operand of the draft is one number.
+void check_dropout(const NodeDraft& draft, double probability, std::size_t seed);
+// As the operand of a DropoutMask. It adds two values to the graph.
+Value as_seed(Graph& graph, const Value& seed);
+
+}  // namespace cudnnkit::detail

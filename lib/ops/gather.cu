@@ -1,0 +1,19 @@
+// Each thread copies `width` elements of one slice of x, whose axis has `size` slices, `stride`
+// apart.
+
+#include "elements.cu"
+
+template <int width, class Order, Size size, Size stride, class YLayout, class XLayout,
+          class IndexLayout, class X, class I, class Y>
+INLINE void gather(const X* x, const I* indices, Y* y) {
+  if (thread_number() >= Order::length()) return;
+  const auto point = Order::point(thread_number());
+  // A negative index becomes a huge one.
+  const unsigned long long index = indices[IndexLayout::offset(point)];
+  Pack<Y, width> slice{};
+  if (index < value_of<size>()) {
+    const auto loaded = read<width>(x, XLayout::offset(point) + Index(index) * value_of<stride>());
+    for (int i = 0; i < width; ++i) slice.at[i] = Moved<Y>::from(loaded.at[i]);
+  }
+  write(y + YLayout::offset(point), slice);
+}

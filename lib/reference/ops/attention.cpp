@@ -1,0 +1,235 @@
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/strides.hpp"
+#include "reference/definition.hpp"
+#include "reference/dropout.hpp"
+#include "reference/sum.hpp"
+
+namespace cudnnkit::detail {
+
+namespace {
+
+using Pass = AttentionPass;
+using Line = std::vector<Estimate>;
+constexpr double infinity = std::numeric_limits<double>::infinity();
+
+// One query of one head.
+struct Query {
+  std::int64_t sample;
+  std::int64_t head;
+  std::int64_t position;
+
+  Dims at(std::int64_t last) const { return {sample, head, position, last}; }
+};
+
+class Formulas {
+ public:
+  Formulas(const Pass& op, const Application& application)
+      : op_(op),
+        extras_(op.extras()),
+        in_(application.operands),
+        tolerance_(application.tolerance),
+        q_(in_[Pass::q]->dims),
+        k_(in_[Pass::k]->dims) {}
+
+  // The logarithm of the softmax's denominator.
+  Estimate statistic(const Query& query) const { return statistic_of(scores_of(query)); }
+
+  Line output(const Query& query) const {
+    const Line scores = scores_of(query);
+    // An error in the statistic is one of the scores, and is counted with those.
+    const Estimate shift{statistic_of(scores).value};
+    std::vector<Sum> sums(in_[Pass::v]->dims[3]);
+    for (std::int64_t key = 0; key < k_[2]; ++key)
+      add_row(sums, dropped(weight(scores[key], shift), query, key), Pass::v, of_key(query, key));
+    return results(sums);
+  }
+
+  Line query_gradient(const Query& query) const {
+    std::vector<Sum> sums(q_[3]);
+    const Estimate row_sum = row_sum_of(query);
+    for (std::int64_t key = 0; key < k_[2]; ++key)
+      add_row(sums, scaled(score_gradient(query, key, row_sum), op_.scale), Pass::k,
+              of_key(query, key));
+    return results(sums);
+  }
+
+  // `index` names a key, and `result` is dk or dv.
+  Line key_gradient(const Dims& index, std::size_t result) const {
+    std::vector<Sum> sums(in_[result]->dims[3]);
+    const std::int64_t group = q_[1] / k_[1];
+    for (Query query{index[0], index[1] * group, 0}; query.head < (index[1] + 1) * group;
+         ++query.head) {
+      for (query.position = 0; query.position < q_[2]; ++query.position) {
+        if (!sees(query, index[2])) continue;
+        if (result == Pass::dk) {
+          add_row(sums, scaled(score_gradient(query, index[2], row_sum_of(query)), op_.scale),
+                  Pass::q, query.at(0));
+        } else {
+          add_row(sums, dropped(stored_weight(query, index[2]), query, index[2]), Pass::d_o,
+                  query.at(0));
+        }
+      }
+    }
+    return results(sums);
+  }
+
+  Estimate bias_gradient(const Dims& index, const Dims& bias) const {
+    Dims repeats{q_[0], q_[1], q_[2], k_[2]};
+    if (element_count(repeats) == 0) return {};
+    for (std::size_t axis = 0; axis < 4; ++axis) repeats[axis] /= bias[axis];
+    Sum sum;
+    Dims step = filled(4, 0);
+    do {
+      const Query query{index[0] + step[0], index[1] + step[1], index[2] + step[2]};
+      sum.add(score_gradient(query, index[3] + step[3], row_sum_of(query)));
+    } while (advance(step, repeats));
+    return sum.result(tolerance_);
+  }
+
+ private:
+  static Estimate scaled(const Estimate& x, double factor) {
+    return {x.value * factor, x.noise * std::fabs(factor)};
+  }
+
+  Dims of_key(const Query& query, std::int64_t key) const {
+    return {query.sample, query.head / (q_[1] / k_[1]), key, 0};
+  }
+
+  // Of two rows, each given by the index of its first element.
+  Estimate dot(std::size_t a, const Dims& in_a, std::size_t b, const Dims& in_b) const {
+    Nest nest;
+    nest.a_start = in_[a]->broadcast_offset(in_a);
+    nest.b_start = in_[b]->broadcast_offset(in_b);
+    nest.add({in_[a]->dims[3], in_[a]->strides[3], in_[b]->strides[3]});
+    return sum_of_products(*in_[a], *in_[b], nest).result(tolerance_);
+  }
+
+  void add_row(std::vector<Sum>& sums, const Estimate& factor, std::size_t operand,
+               const Dims& row) const {
+    if (factor.value == 0 && factor.noise == 0) return;
+    std::int64_t offset = in_[operand]->broadcast_offset(row);
+    for (Sum& sum : sums)
+      sum.add_product(factor,
+                      in_[operand]->at(std::exchange(offset, offset + in_[operand]->strides[3])));
+  }
+
+  Line results(const std::vector<Sum>& sums) const {
+    Line line;
+    for (const Sum& sum : sums) line.push_back(sum.result(tolerance_));
+    return line;
+  }
+
+  std::int64_t length(const std::optional<std::size_t>& operand, std::int64_t sample,
+                      std::int64_t all) const {
+    if (!operand) return all;
+    const double given = in_[*operand]->at(sample * in_[*operand]->strides[0]).value;
+    return given > 0 ? std::llrint(std::min(given, static_cast<double>(all))) : 0;
+  }
+
+  bool sees(const Query& query, std::int64_t key) const {
+    const std::int64_t keys = length(extras_.key_lengths, query.sample, k_[2]);
+    const std::int64_t queries = length(extras_.query_lengths, query.sample, q_[2]);
+    if (key >= keys || query.position >= queries ||
+        (extras_.mask && in_[*extras_.mask]->at(query.at(key)).value == 0))
+      return false;
+    const std::int64_t diagonal =
+        query.position + (op_.corner == Corner::bottom_right ? keys - queries : 0);
+    return op_.causal == Presence::absent ||
+           (key <= diagonal && (op_.window == 0 || key > diagonal - op_.window));
+  }
+
+  Estimate score(const Query& query, std::int64_t key) const {
+    if (!sees(query, key)) return {-infinity};
+    const Estimate product =
+        scaled(dot(Pass::q, query.at(0), Pass::k, of_key(query, key)), op_.scale);
+    const Estimate bias = extras_.bias ? in_[*extras_.bias]->at(query.at(key)) : Estimate{};
+    return {product.value + bias.value, std::hypot(product.noise, bias.noise)};
+  }
+
+  Line scores_of(const Query& query) const {
+    Line scores;
+    for (std::int64_t key = 0; key < k_[2]; ++key) scores.push_back(score(query, key));
+    return scores;
+  }
+
+  Estimate statistic_of(const Line& scores) const {
+    double largest = -infinity;
+    for (const Estimate& each : scores) largest = std::max(largest, each.value);
+    Sum sum;
+    for (const Estimate& each : scores) sum.add(weight(each, {largest}));
+    const Estimate total = sum.result(tolerance_);
+    return total.value == 0 ? Estimate{-infinity}
+                            : Estimate{largest + std::log(total.value),
+                                       total.noise / total.value + tolerance_ * std::fabs(largest)};
+  }
+
+  static Estimate weight(const Estimate& score, const Estimate& statistic) {
+    if (score.value == -infinity) return {};
+    const double value = std::exp(score.value - statistic.value);
+    return {value, value * std::expm1(std::hypot(score.noise, statistic.noise))};
+  }
+
+  Estimate stored_weight(const Query& query, std::int64_t key) const {
+    return weight(score(query, key), in_[Pass::statistics]->at(query.at(0)));
+  }
+
+  Estimate dropped(const Estimate& x, const Query& query, std::int64_t key) const {
+    if (!extras_.seed) return x;
+    const std::int64_t number =
+        ((query.sample * q_[1] + query.head) * q_[2] + query.position) * k_[2] + key;
+    return survives_dropout(in_[*extras_.seed]->at(0).value, number, op_.dropout)
+               ? scaled(x, 1 / (1 - op_.dropout))
+               : Estimate{};
+  }
+
+  Estimate row_sum_of(const Query& query) const {
+    return dot(Pass::d_o, query.at(0), Pass::o, query.at(0));
+  }
+
+  Estimate score_gradient(const Query& query, std::int64_t key, const Estimate& row_sum) const {
+    if (!sees(query, key)) return {};
+    const Estimate of_weight =
+        dropped(dot(Pass::d_o, query.at(0), Pass::v, of_key(query, key)), query, key);
+    Sum sum;
+    sum.add_product(stored_weight(query, key),
+                    {of_weight.value - row_sum.value, std::hypot(of_weight.noise, row_sum.noise)});
+    return sum.result(0);
+  }
+
+  const Pass& op_;
+  Pass::Extras extras_;
+  Operands in_;
+  double tolerance_;
+  Dims q_;
+  Dims k_;
+};
+
+Query query_at(const Dims& index) { return {index[0], index[1], index[2]}; }
+
+}  // namespace
+
+Definition define(const AttentionPass& op, const Application& application) {
+  const Formulas formulas(op, application);
+  const std::size_t result = application.result;
+  const Dims& q = application.operands[Pass::q]->dims;
+  const double work = 4 * static_cast<double>(element_count(q)) *
+                      static_cast<double>(application.operands[Pass::k]->dims[2]);
+  if (op.is_statistic(result)) {
+    const auto element = [=, &op, dims = application.dims](const Dims& index) {
+      return op.is_forward() ? formulas.statistic(query_at(index))
+                             : formulas.bias_gradient(index, dims);
+    };
+    return {element, per_result(application, work)};
+  }
+  const auto line = [=, &op](const Dims& index) {
+    if (op.is_forward()) return formulas.output(query_at(index));
+    return result == Pass::dq ? formulas.query_gradient(query_at(index))
+                              : formulas.key_gradient(index, result);
+  };
+  return {{}, per_result(application, work) * static_cast<double>(application.dims[3]), 3, line};
+}
+
+}  // namespace cudnnkit::detail
