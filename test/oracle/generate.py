@@ -57,8 +57,11 @@ class Generator:
         alignment = DTYPES[dtype].itemsize if self.chance(0.1) else 16
         return {"dtype": dtype, "strides": dense_strides(room, order), "alignment": alignment}
 
+    def uniform(self, dims: Sequence[int]) -> torch.Tensor:
+        return 2 * torch.rand([*dims], generator=self.numbers, dtype=torch.float64) - 1
+
     def input(self, dims: Sequence[int], scale: float = 1.0, op: str | None = None) -> Node:
-        values = 2 * torch.rand([*dims], generator=self.numbers, dtype=torch.float64) - 1
+        values = self.uniform(dims)
         if self.chance(0.15):
             values = torch.round(4 * values) / 4  # Ties and zeros.
         op = op or self.pick(["input"] * 4 + ["constant"])
@@ -172,10 +175,10 @@ class Generator:
             return y
         return self.problem.add("pool_backward", [y, self.input(x.dims)], x.dims, **settings)
 
-    def reduction(self, x: Node) -> Node:
+    def reduction(self, x: Node, modes: Sequence[str] = ("sum", "mean", "min", "max")) -> Node:
         axes = self.shuffled(len(x.dims))[: self.between(1, len(x.dims))]
         dims = [1 if axis in axes else size for axis, size in enumerate(x.dims)]
-        mode = self.pick(["sum", "mean", "min", "max"])
+        mode = self.pick(modes)
         return self.problem.add("reduce", [x], dims, mode=mode, axes=axes)
 
     def softmax(self, x: Node) -> Node:
@@ -243,7 +246,3 @@ class Generator:
             self.store(self.pick(self.values[:-1]))
         self.store(x)
         return self.problem
-
-
-def random_problem(seed: int) -> Problem:
-    return Generator(seed).generate()

@@ -34,7 +34,7 @@ def arithmetic_of(dtype: str | None) -> str:
 
 def rounded(x: Tensor, dtype: str) -> Tensor:
     """To nearest, ties to even, in one step. `Tensor.to` would round f64 to f32 first."""
-    if dtype == "f64":
+    if dtype in ("f64", "int64"):
         return x
     form = FORMATS[dtype]
     _, exponent = torch.frexp(x.abs().clamp(form.least_normal, form.largest))

@@ -1,6 +1,6 @@
 oracle_server = executable(
   'oracle_server',
-  files('oracle_server.cpp', 'read_problem.cpp'),
+  files('oracle_server.cpp', 'read_layers.cpp', 'read_problem.cpp'),
   include_directories: include_directories('..'),
   dependencies: [tool_dep, cli11_dep],
   override_options: ['optimization=0'],

@@ -93,7 +93,7 @@ class Server {
 
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       const json& op = nodes[i]["op"];
-      if (op != "output" && op != "update" && op != "accumulate") continue;
+      if (op != "output" && op != "update" && op != "updated" && op != "accumulate") continue;
       const TestTensor& tensor = tensors.tensors()[node_at(i)].value();
       if (const std::string fault = inspect_output(tensor).fault; !fault.empty()) invalid(fault);
       std::string bytes(tensor.memory.size(), '\0');

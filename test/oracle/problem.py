@@ -9,7 +9,17 @@ from typing import Any, Sequence
 import torch
 
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
-STORES = ("output", "update", "accumulate")
+ALL_DTYPES = {
+    **DTYPES,
+    "boolean": torch.bool,
+    "int8": torch.int8,
+    "int32": torch.int32,
+    "int64": torch.int64,
+    "fp8_e4m3": torch.float8_e4m3fn,
+    "fp8_e5m2": torch.float8_e5m2,
+}
+# "updated" pairs an input that a layer updates itself with the value that it should then hold.
+STORES = ("output", "update", "updated", "accumulate")
 
 
 def widest(types: Sequence[str | None]) -> str | None:
@@ -89,7 +99,7 @@ class Problem:
         op: str = "input",
     ) -> Node:
         node = self._stored(self.add(op, [], values.shape), dtype, strides, alignment)
-        node.memory = torch.full([node.span()], math.nan, dtype=DTYPES[node.type])
+        node.memory = torch.full([node.span()], math.nan).to(ALL_DTYPES[node.type])
         node.view(node.memory).copy_(values)
         return node
 

@@ -1,19 +1,13 @@
 #include "oracle/read_problem.hpp"
 
-#include "core/names.hpp"
+#include "core/strides.hpp"
 #include "core/text.hpp"
+#include "oracle/read_layers.hpp"
 
 namespace cudnnkit::test {
 namespace {
 
 using nlohmann::json;
-
-Dims dims_of(const json& list) { return list.get<std::vector<std::int64_t>>(); }
-
-template <class Enum>
-Enum named(const json& name) {
-  return detail::find_named<Enum>(name.get<std::string>()).value();
-}
 
 Storage storage_of(const json& node) {
   return Storage(Layout::strided(dims_of(node.at("strides"))))
@@ -35,7 +29,16 @@ Pool pool_of(const json& node) {
   return Pool(named<PoolMode>(node.at("mode")), dims_of(node.at("window")))
       .padding(dims_of(node.at("padding")))
       .post_padding(dims_of(node.at("post_padding")))
-      .stride(dims_of(node.at("stride")));
+      .stride(dims_of(node.at("stride")))
+      .dilation(dims_of(node.value("dilation", json::array({1}))));
+}
+
+Resize resize_of(const json& node) {
+  const auto coordinates = named<Coordinates>(node.at("coordinates"));
+  return Resize(named<ResizeMode>(node.at("mode")))
+      .coordinates(coordinates)
+      .nearest(coordinates == Coordinates::half_pixel ? NearestMode::round_prefer_ceil
+                                                      : NearestMode::floor);
 }
 
 Value add_pointwise(Graph& graph, const json& node, const std::vector<Value>& in) {
@@ -66,6 +69,8 @@ Value add_node(Graph& graph, const json& node, const std::vector<Value>& in,
   }
   if (op == "matmul") return graph.matmul(in.at(0), in.at(1));
   if (op == "conv") return graph.conv(in.at(0), in.at(1), conv_of(node));
+  if (op == "dgrad" && node.contains("output_padding"))
+    return graph.conv_transpose(in.at(0), in.at(1), conv_of(node), dims_of(node["output_padding"]));
   if (op == "dgrad") return graph.dgrad(in.at(0), in.at(1), dims, conv_of(node));
   if (op == "wgrad") return graph.wgrad(in.at(0), in.at(1), dims, conv_of(node));
   if (op == "pointwise") return add_pointwise(graph, node, in);
@@ -74,10 +79,26 @@ Value add_node(Graph& graph, const json& node, const std::vector<Value>& in,
   }
   if (op == "pool") return graph.pool(in.at(0), pool_of(node));
   if (op == "pool_backward") return graph.pool_backward(in.at(0), in.at(1), pool_of(node));
+  if (op == "max_pool_indices") return graph.max_pool_indices(in.at(0), pool_of(node));
+  if (op == "resize")
+    return graph.resize(in.at(0), detail::sublist(dims, 2, dims.size()), resize_of(node));
+  if (op == "norm") return add_norm(graph, node, in);
+  if (op == "attention") return add_attention(graph, node, in);
+  if (op == "updated") return in.at(0);
+  if (op == "dropout") return graph.dropout(in.at(0), node.at("probability"), in.at(1));
+  if (op == "pad")
+    return graph.pad(in.at(0), dims_of(node.at("before")), dims_of(node.at("after")),
+                     node.at("value"));
   if (op == "reshape") return graph.reshape(in.at(0), dims);
   if (op == "transpose") return graph.transpose(in.at(0), dims_of(node.at("order")));
 
   const std::int64_t axis = node.at("axis");
+  if (op == "argmax") return graph.argmax(in.at(0), axis);
+  if (op == "argmin") return graph.argmin(in.at(0), axis);
+  if (op == "concat") return graph.concat(in, axis);
+  if (op == "gather") return graph.gather(in.at(0), in.at(1), axis);
+  if (op == "gather_backward") return graph.gather_backward(in.at(0), in.at(1), dims, axis);
+  if (op == "write_slice") return graph.write_slice(in.at(0), in.at(1), axis, in.at(2));
   if (op == "bias") return graph.bias(in.at(0), in.at(1), axis);
   if (op == "scale") return graph.scale(in.at(0), in.at(1), axis);
   if (op == "softmax") return graph.softmax(in.at(0), axis);

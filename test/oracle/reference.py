@@ -8,12 +8,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any
 
 import torch
 from interval import FLUSHED, UNIT, Interval, arithmetic_of
+from layers import attention, norm
 from modes import BACKWARD, pointwise
+from movement import MOVEMENTS, move
 from problem import Node, Problem, widest
+from sums import extreme, finite_part, gradient, reduction, softmax, softmax_gradient, weighted_sum
 from torch import Tensor
 from torch.nn import functional
 
@@ -23,6 +26,8 @@ TERM_ERROR = {"exact": 0.0, "tf32x3": 2.0**-19, "tf32": 2.0**-9}
 SUM_LIMIT = 2e-5
 # The error of FFT and Winograd engines, relative to the largest sum of the same result.
 TRANSFORM_ERROR = 2.0**-20
+# Tensor cores keep fewer bits of a sum of FP8 products, relative to its terms.
+FP8_SUM_ERROR = 2.0**-11
 # The relative error of the tanh instruction.
 FAST_TANH_ERROR = 2e-5
 
@@ -30,11 +35,6 @@ FAST_TANH_ERROR = 2e-5
 def padded(x: Tensor, settings: dict[str, Any], value: float = 0.0) -> Tensor:
     pairs = zip(reversed(settings["padding"]), reversed(settings["post_padding"]))
     return functional.pad(x, [side for pair in pairs for side in pair], value=value)
-
-
-def gradient(function: Callable[[Tensor], Tensor], at: Tensor, dy: Tensor) -> Tensor:
-    x = at.detach().clone().requires_grad_()
-    return torch.autograd.grad(function(x), x, dy)[0]
 
 
 def convolve(x: Tensor, w: Tensor, settings: dict[str, Any]) -> Tensor:
@@ -66,7 +66,8 @@ def terms_of(node: Node) -> int:
 def pool(x: Tensor, settings: dict[str, Any]) -> Tensor:
     def windows(kind: str, data: Tensor) -> Tensor:
         function = getattr(functional, f"{kind}_pool{x.dim() - 2}d")
-        return function(data, settings["window"], settings["stride"])
+        dilation = {"dilation": settings["dilation"]} if "dilation" in settings else {}
+        return function(data, settings["window"], settings["stride"], **dilation)
 
     if settings["mode"] == "max":
         return windows("max", padded(x, settings, -math.inf))
@@ -74,59 +75,6 @@ def pool(x: Tensor, settings: dict[str, Any]) -> Tensor:
     if settings["mode"] == "average":
         return mean
     return mean / windows("avg", padded(torch.ones_like(x), settings))
-
-
-def finite_part(x: Tensor) -> Tensor:
-    return x.nan_to_num(0, 0, 0)
-
-
-def weighted_sum(x: Interval, function: Callable[[Tensor], Tensor], arithmetic: str) -> Interval:
-    """For a sum with positive weights."""
-    unknown = function(x.is_unknown().double()) > 0
-    error = 16 * UNIT[arithmetic] * function(finite_part(x.size()))
-    return x.map(function).widened(error).held_in(arithmetic).unknown_where(unknown)
-
-
-def extreme(x: Interval, function: Callable[[Tensor], Tensor], sign: int = 1) -> Interval:
-    """For a maximum, or with a sign of -1 a minimum."""
-    return x.map(function).unknown_where(sign * function(sign * x.is_unknown().double()) > 0)
-
-
-def reduction(x: Interval, settings: dict[str, Any], arithmetic: str) -> Interval:
-    axes, mode = settings["axes"], settings["mode"]
-    if mode in ("sum", "mean"):
-        return weighted_sum(x, lambda t: getattr(t, mode)(axes, keepdim=True), arithmetic)
-    sign = 1 if mode == "max" else -1
-    if any(x.low.shape[axis] == 0 for axis in axes):
-        # PyTorch refuses this. The neutral element is the only answer that composes.
-        return Interval.exactly(x.low.sum(axes, keepdim=True) - sign * math.inf)
-    return extreme(x, lambda t: getattr(t, f"a{mode}")(axes, keepdim=True), sign)
-
-
-def softmax(x: Interval, node: Node, arithmetic: str) -> Interval:
-    axis, middle = node.settings["axis"], x.middle()
-    y = getattr(torch, node.op)(middle, axis)
-    moved = 2 * x.radius().amax(axis, keepdim=True)
-    shift = finite_part(middle - middle.amax(axis, keepdim=True)).abs()
-    relative = UNIT[arithmetic] * (16 + 4 * shift.amax(axis, keepdim=True).clamp(max=100))
-    if node.op == "softmax":
-        error = finite_part(y) * (torch.expm1(moved) + relative) + FLUSHED[arithmetic]
-    else:
-        error = moved + finite_part(y).abs() * relative + 8 * UNIT["f64"]
-    unknown = x.is_unknown().any(axis, keepdim=True) | ~error.isfinite()
-    return Interval.exactly(y).widened(error).held_in(arithmetic).unknown_where(unknown)
-
-
-def softmax_gradient(dy: Interval, y: Interval, node: Node, arithmetic: str) -> Interval:
-    def step(mode: str, *operands: Interval) -> Interval:
-        return pointwise(mode, [*operands], arithmetic)
-
-    def total(x: Interval) -> Interval:
-        return reduction(x, {"axes": [node.settings["axis"]], "mode": "sum"}, arithmetic)
-
-    if node.op == "softmax_backward":
-        return step("mul", y, step("sub", dy, total(step("mul", dy, y))))
-    return step("sub", dy, step("mul", step("exp", y), total(dy)))
 
 
 def view(x: Tensor, node: Node) -> Tensor:
@@ -172,6 +120,8 @@ class Reference:
             error = torch.minimum(error, SUM_LIMIT * scale + FLUSHED[arithmetic] * terms)
         if node.type == "f32":
             error = error + TERM_ERROR[self.problem.policy.precision] * size
+        if any((x.type or "").startswith("fp8") for x in node.operands):
+            error = error + FP8_SUM_ERROR * size
         if self.transforms and size.numel():
             error = error + TRANSFORM_ERROR * size.max()
 
@@ -215,7 +165,7 @@ class Reference:
             return Interval.exactly(node.view(node.memory).double())
         if op in ("scalar", "literal"):
             return number(settings["number"])
-        if op in ("output", "update"):
+        if op in ("output", "update", "updated"):
             return operands[-1]
         if op == "accumulate":
             arithmetic = arithmetic_of(widest([x.type for x in node.operands]))
@@ -235,6 +185,12 @@ class Reference:
             return Interval.exactly(counts - 1)
         if op == "pointwise":
             return self.pointwise(node, operands)
+        if op == "norm":
+            return norm(node, dict(zip(settings["roles"], operands)))
+        if op == "attention":
+            return attention(node, dict(zip(settings["roles"], operands)), self.product)
+        if op in MOVEMENTS:
+            return move(node, operands)
         if op == "reduce":
             return reduction(operands[0], settings, arithmetic)
         if op == "pool" and settings["mode"] == "max":
@@ -248,7 +204,7 @@ class Reference:
 
             return weighted_sum(operands[0], spread, arithmetic)
         if op in ("softmax", "log_softmax"):
-            return softmax(operands[0], node, arithmetic)
+            return softmax(operands[0], op, settings["axis"], arithmetic)
         if op in ("softmax_backward", "log_softmax_backward"):
             return softmax_gradient(operands[0], operands[1], node, arithmetic)
         return operands[0].map(lambda end: view(end, node))

@@ -28,7 +28,7 @@ def server_of_this_worker(command: tuple[str, ...]) -> Server:
 
 def check(command: tuple[str, ...], case: int | str) -> Verdict:
     """`case` is a seed, or the name of a special problem."""
-    from generate import random_problem
+    from generate_layers import random_problem
     from judge import judge
     from special import special_problem
 

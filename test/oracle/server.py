@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
-from problem import DTYPES, Problem
+from problem import ALL_DTYPES, Problem
 
 
 class ServerError(Exception):
@@ -65,7 +65,7 @@ class Server:
         runs = [Run(report, []) for report in answer["reports"]]
         for run in (run for run in runs if not run.report["failure"]):
             for _, place in problem.stores():
-                memory = torch.empty(place.span(), dtype=DTYPES[place.type])
+                memory = torch.empty(place.span(), dtype=ALL_DTYPES[place.type])
                 data = process.stdout.read(memory.nbytes)
                 ctypes.memmove(memory.data_ptr(), data, len(data))
                 run.results.append(place.view(memory).double())

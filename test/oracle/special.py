@@ -8,6 +8,7 @@ import math
 from typing import Callable
 
 import torch
+from generate_layers import add_layer
 from modes import BINARY, UNARY, operand_count
 from problem import Node, Policy, Problem, channels_last, conv_settings, window_counts
 from torch import Tensor
@@ -203,6 +204,73 @@ def extreme_split_matmul(problem: Problem) -> None:
     problem.output(problem.matmul(problem.input(a), problem.input(b)))
 
 
+def causal_attention(problem: Problem, queries: int, keys: int, shift: float) -> None:
+    """Forward and backward, with `shift` added to every score by the first feature."""
+    numbers = torch.Generator().manual_seed(queries)
+    lengths = {"q": queries, "k": keys, "v": keys, "do": queries}
+    values = {name: torch.rand(1, 2, n, 64, generator=numbers) - 0.5 for name, n in lengths.items()}
+    values["q"][..., 0], values["k"][..., 0] = shift / 4, 32
+    given = {name: problem.input(x) for name, x in values.items()}
+    settings = {"scale": 0.125, "causal": "bottom_right", "window": None, "dropout": 0}
+    for result, like in (("o", "q"), ("dq", "q"), ("dk", "k"), ("dv", "v")):
+        problem.output(add_layer(problem, "attention", given, result, given[like], **settings))
+
+
+def query_past_its_length(problem: Problem) -> None:
+    q, k = (problem.input(torch.ones(1, 2, length, 32)) for length in (1, 128))
+    given = {"q": q, "k": k, "v": k, "query_lengths": problem.input(torch.zeros(1), "int32")}
+    settings = {"scale": 0.125, "causal": "top_left", "window": None, "dropout": 0}
+    problem.output(add_layer(problem, "attention", given, "o", q, **settings))
+
+
+def norm_with_large_mean(problem: Problem, mode: str, dims: list[int]) -> None:
+    numbers = torch.Generator().manual_seed(1)
+    vector = [dims[-1 if mode == "layer" else 1]]
+    sizes = {"x": dims, "scale": vector, "bias": vector, "dy": dims}
+    values = {name: torch.rand(size, generator=numbers) for name, size in sizes.items()}
+    given = {name: problem.input(x + 1000 * (name == "x")) for name, x in values.items()}
+    settings = {"mode": mode, "groups": 2, "epsilon": 1e-5, "training": True}
+    for result, like in (("y", "x"), ("dx", "x"), ("dscale", "scale")):
+        problem.output(add_layer(problem, "norm", given, result, given[like], **settings))
+
+
+def norm_gradient_of_mixed_types(problem: Problem, wide: str) -> None:
+    """Only the operand `wide` is f64. The result is f64 too, and so shows the arithmetic."""
+    numbers = torch.Generator().manual_seed(1)
+    sizes = {"x": [3, 6, 4, 11], "scale": [6], "bias": [6], "dy": [3, 6, 4, 11]}
+    given = {
+        name: problem.input(torch.rand(size, generator=numbers), "f64" if name == wide else None)
+        for name, size in sizes.items()
+    }
+    settings = {"mode": "batch", "groups": 6, "epsilon": 1e-5, "training": True}
+    problem.output(add_layer(problem, "norm", given, "dx", given["x"], **settings), "f64")
+
+
+def define_layers() -> None:
+    for name in ("x", "scale", "bias", "dy"):
+        define(f"a norm's gradient with an f64 {name}", "f16", norm_gradient_of_mixed_types, name)
+    define("attention with one query and a length of 0", "f16", query_past_its_length)
+    for dtype in ("f16", "bf16", "f32"):
+        for name, sizes in (
+            ("scores near -120", (100, 100, -120)),
+            ("a single query", (1, 257, 0)),
+            ("a length of 704", (704, 704, 0)),
+        ):
+            define(f"attention with {name}", dtype, causal_attention, *sizes)
+    for dtype, (mode, dims) in itertools.product(
+        ("f16", "f32"),
+        (
+            ("layer", [1024, 1024]),
+            ("layer", [3, 50]),
+            ("batch", [8, 8, 40, 40]),
+            ("group", [2, 8, 30, 30]),
+        ),
+    ):
+        define(
+            f"a {mode} norm of {dims} with a large mean", dtype, norm_with_large_mean, mode, dims
+        )
+
+
 def define_all() -> None:
     for dtype in ("f16", "f32", "f64"):
         for mode in [*UNARY, *BINARY, "select"]:
@@ -275,6 +343,7 @@ def define_all() -> None:
 
 
 define_all()
+define_layers()
 
 
 def special_names(live: bool) -> list[str]:

@@ -1,0 +1,249 @@
+"""Random problems around a norm, an attention, a movement of data or an 8-bit product."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Sequence
+
+import torch
+from generate import Generator
+from problem import (
+    Node,
+    Problem,
+    channels_last,
+    conv_settings,
+    dense_strides,
+    widest,
+    window_counts,
+)
+
+
+def add_layer(
+    problem: Problem, op: str, given: dict[str, Node], result: str, like: Node, **settings: object
+) -> Node:
+    """One result of a layer, with the sizes of `like`."""
+    node = problem.add(op, [*given.values()], like.dims, roles=[*given], result=result, **settings)
+    if op == "attention":
+        node.type = widest([given[name].type for name in "qkv"])
+    if result == "o":
+        node.dims = [*given["q"].dims[:3], given["v"].dims[3]]
+    return node
+
+
+class LayerGenerator(Generator):
+    def data(self, dims: Sequence[int]) -> Node:
+        x = self.input(dims)
+        return self.pointwise(x) if self.chance(0.25) else x
+
+    def whole_numbers(self, dims: Sequence[int], low: int, high: int, dtype: str = "") -> Node:
+        values = torch.randint(low, high + 1, [*dims], generator=self.numbers)
+        return self.problem.input(values, dtype or self.pick(["int32", "int64"]))
+
+    def scalar(self, number: int) -> Node:
+        return self.problem.add("scalar", [], [], number=number)
+
+    def image_dims(self) -> list[int]:
+        rank = self.pick([1, 2, 2, 3])
+        sizes = [self.between(2, 12 if rank < 3 else 5) for _ in range(rank)]
+        return [self.between(1, 4), self.channels(), *sizes]
+
+    def norm(self) -> list[Node]:
+        mode, dims = self.pick(["layer", "rms", "batch", "instance", "group"]), self.image_dims()
+        vector, groups = dims[1:2], dims[1]
+        if mode in ("layer", "rms"):
+            if self.chance(0.6):
+                dims = [self.between(1, 40), self.channels() * self.between(1, 24)]
+            vector = dims[-self.between(1, len(dims) - 1) :]
+        elif mode == "group":
+            groups = self.pick([n for n in range(1, dims[1] + 1) if dims[1] % n == 0])
+        given = {"x": self.data(dims), "scale": self.input(vector), "bias": self.input(vector)}
+        settings = {"mode": mode, "groups": groups, "epsilon": self.pick([1e-5, 1e-3])}
+        settings["training"] = mode != "batch" or self.chance(0.7)
+        results = {"y": given["x"]}
+        if settings["training"] and self.chance(0.5):
+            given["dy"] = self.input(dims)
+            results = {f"d{name}": given[name] for name in ("x", "scale", "bias")}
+        elif mode == "batch":
+            for name in ("running_mean", "running_variance"):
+                values = 0.5 + torch.rand(vector, generator=self.numbers)
+                given[name] = self.problem.input(values, self.pick(["f32", self.problem.type]))
+        nodes = [
+            add_layer(self.problem, "norm", given, *each, **settings) for each in results.items()
+        ]
+        for name in given:
+            if name.startswith("running") and settings["training"]:
+                moved = add_layer(self.problem, "norm", given, name, given[name], **settings)
+                self.problem.add("updated", [given[name], moved], vector)
+        return nodes
+
+    def attention(self) -> list[Node]:
+        batch, shared = self.between(1, 2), self.between(1, 2)
+        heads = shared * self.pick([1, 1, 2, 3])
+        queries = self.pick([1, 64, self.between(2, 150)])
+        keys = self.pick([queries, 128, self.between(1, 150)])
+        width = self.channels()
+        value_width = width if self.chance(0.8) else self.channels()
+        order = self.pick([[0, 1, 2, 3], [0, 2, 1, 3]])
+
+        def operand(*dims: int) -> Node:
+            if not self.tidy:
+                return self.problem.input(
+                    self.uniform(dims), **{**self.storage(dims), "dtype": None, "alignment": 16}
+                )
+            return self.problem.input(self.uniform(dims), strides=dense_strides(dims, order))
+
+        def like_scores() -> list[int]:
+            return [
+                self.pick([1, batch]),
+                self.pick([1, heads]),
+                self.pick([1, queries, queries]),
+                keys,
+            ]
+
+        given = {
+            "q": operand(batch, heads, queries, width),
+            "k": operand(batch, shared, keys, width),
+            "v": operand(batch, shared, keys, value_width),
+        }
+        settings: dict[str, Any] = {"scale": self.pick([1 / math.sqrt(width), 0.75]), "dropout": 0}
+        settings["causal"] = self.pick([None, "top_left", "bottom_right"])
+        settings["window"] = (
+            self.between(1, keys) if settings["causal"] and self.chance(0.3) else None
+        )
+        if self.chance(0.25):
+            given["bias"] = self.problem.input(self.uniform(like_scores()))
+        if self.chance(0.15):
+            given["mask"] = self.whole_numbers(like_scores(), 0, 1, "boolean")
+        for name, most in (("key_lengths", keys), ("query_lengths", queries)):
+            if self.chance(0.2):
+                given[name] = self.whole_numbers([batch], -1, most + 1)
+        if self.chance(0.1):
+            given["seed"], settings["dropout"] = self.scalar(self.between(0, 999)), 0.25
+        results = {"o": given["q"]}
+        if self.chance(0.45):
+            given["do"] = operand(batch, heads, queries, value_width)
+            results = {f"d{name}": given[name] for name in ("q", "k", "v", "bias") if name in given}
+        return [
+            add_layer(self.problem, "attention", given, *each, **settings)
+            for each in results.items()
+        ]
+
+    def moved(self, op: str, operands: list[Node], dims: list[int], **settings: object) -> Node:
+        node = self.problem.add(op, operands, dims, **settings)
+        node.type = operands[0].type
+        return node
+
+    def movement(self) -> list[Node]:
+        x = self.data(self.image_dims())
+        axis = self.between(0, len(x.dims) - 1)
+
+        def sized(*sizes: int) -> list[int]:
+            return [*x.dims[:axis], *sizes, *x.dims[axis + 1 :]]
+
+        size = x.dims[axis]
+        kind = self.pick(["concat", "pad", "gather", "write_slice", "dropout", "reverse"])
+        if kind == "concat":
+            parts = [x, *(self.data(sized(self.between(1, 9))) for _ in range(self.between(1, 2)))]
+            total = sum(part.dims[axis] for part in parts)
+            return [self.problem.add(kind, parts, sized(total), axis=axis)]
+        if kind == "pad":
+            before, after = ([self.between(0, 2) for _ in x.dims] for _ in range(2))
+            dims = [sum(sizes) for sizes in zip(x.dims, before, after)]
+            return [
+                self.moved(kind, [x], dims, before=before, after=after, value=self.pick([0, 1.5]))
+            ]
+        if kind == "gather":
+            indices = self.whole_numbers([self.between(1, 3), self.between(1, 4)], -1, size)
+            y = self.moved(kind, [x, indices], sized(*indices.dims), axis=axis)
+            return [
+                y,
+                self.moved("gather_backward", [self.input(y.dims), indices], x.dims, axis=axis),
+            ]
+        if kind == "write_slice":
+            position = self.scalar(self.between(-2, size))
+            part = self.data(sized(self.between(1, size)))
+            return [self.moved(kind, [x, part, position], x.dims, axis=axis)]
+        if kind == "dropout":
+            return [
+                self.moved(kind, [x, self.scalar(self.between(-5, 999))], x.dims, probability=0.3)
+            ]
+        step = -self.between(1, 2)
+        dims = sized(len(range(size - 1, -1, step)))
+        return [self.moved("slice", [x], dims, axis=axis, begin=size - 1, end=-1, step=step)]
+
+    def resizing(self) -> list[Node]:
+        x = self.data(self.image_dims())
+        mode, coordinates = self.pick(
+            [
+                ("nearest", "asymmetric"),
+                ("nearest", "half_pixel"),
+                ("linear", "half_pixel"),
+                ("linear", "align_corners"),
+            ]
+        )
+        # PyTorch finds a nearest place in f32, which is exact only for such ratios.
+        sizes = [
+            self.pick([2 * n, 4 * n, n, 1]) if mode == "nearest" else self.between(1, 2 * n)
+            for n in x.dims[2:]
+        ]
+        return [
+            self.moved("resize", [x], [*x.dims[:2], *sizes], mode=mode, coordinates=coordinates)
+        ]
+
+    def search(self) -> list[Node]:
+        x = self.input(self.image_dims())
+        if self.chance(0.4):
+            axis = self.between(0, len(x.dims) - 1)
+            dims = [1 if i == axis else size for i, size in enumerate(x.dims)]
+            found = self.problem.add(self.pick(["argmax", "argmin"]), [x], dims, axis=axis)
+            self.problem.output(found, "int64")
+            return []
+        settings: dict[str, Any] = {"mode": "max", "window": [2 for _ in x.dims[2:]]}
+        settings["dilation"] = [self.between(1, min(size - 1, 3)) for size in x.dims[2:]]
+        settings["stride"] = [self.between(1, 2) for _ in x.dims[2:]]
+        settings["padding"] = settings["post_padding"] = [self.between(0, 1) for _ in x.dims[2:]]
+        dims = [*x.dims[:2], *window_counts(x.dims[2:], settings["window"], settings)]
+        self.problem.output(self.problem.add("max_pool_indices", [x], dims, **settings), "int64")
+        return [self.problem.add("pool", [x], dims, **settings)]
+
+    def norm_of_vectors(self) -> list[Node]:
+        modes = ["abs_max", "norm1", "norm2", "product"]
+        return [self.reduction(self.data([self.between(1, 6) for _ in range(3)]), modes)]
+
+    def transposed_convolution(self) -> list[Node]:
+        x = self.data(self.image_dims())
+        rank, stride, others = len(x.dims) - 2, self.between(1, 2), self.channels()
+        extra = self.between(0, stride - 1)
+        w = self.weights([x.dims[1], others, *[3] * rank], x.dims[1] * 3**rank)
+        dims = [x.dims[0], others, *((n - 1) * stride + 1 + extra for n in x.dims[2:])]
+        settings = conv_settings(rank, 1, stride)
+        return [self.problem.add("dgrad", [x, w], dims, output_padding=[extra], **settings)]
+
+    def product_of_bytes(self) -> list[Node]:
+        dtype = self.pick(["int8", "fp8_e4m3", "fp8_e5m2"])
+
+        def operand(*dims: int) -> Node:
+            values = self.uniform(dims) * (127 if dtype == "int8" else 4)
+            return self.problem.input(values, dtype, channels_last(dims) if len(dims) > 2 else None)
+
+        depth, others = 2 * self.channels(), 2 * self.channels()
+        if self.chance(0.5):
+            y = self.problem.matmul(operand(self.channels(), depth), operand(depth, others))
+        else:
+            operands = [operand(2, depth, 5, 6), operand(others, depth, 3, 3)]
+            y = self.problem.add("conv", operands, [2, others, 5, 6], **conv_settings(2, 1))
+        y.type = "f32"
+        scale = self.problem.add("scalar", [], [], number=2.0**-12)
+        return [self.problem.pointwise("mul", y, scale)]
+
+    def generate(self) -> Problem:
+        stages = [self.norm, self.attention, self.movement] * 3 + [self.resizing, self.search]
+        stages += [self.norm_of_vectors, self.transposed_convolution, self.product_of_bytes]
+        for x in self.pick(stages)():
+            self.store(self.pointwise(x) if self.chance(0.25) else x)
+        return self.problem
+
+
+def random_problem(seed: int) -> Problem:
+    """Every third seed is one of these, and the rest are chains of the simpler operations."""
+    return (LayerGenerator if seed % 3 == 0 else Generator)(seed).generate()
