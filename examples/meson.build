@@ -10,6 +10,9 @@ foreach name : [
   '06_engines_and_tuning',
   '07_gradients',
   '08_existing_program',
+  '12_matmul_raw',
+  '13_fusion_builders',
+  '14_builders_on_v100',
 ]
   example = executable(name, name + '.cpp', dependencies: cudnnkit_dep)
   test(name, example, suite: 'gpu', env: example_env, timeout: 300)
@@ -23,8 +26,9 @@ endif
 
 if cli11_dep.found()
   subdir('11_resnet')
+  subdir('15_gpt2')
 else
-  message('The ResNet example needs CLI11, and is left out.')
+  message('The ResNet and GPT-2 examples need CLI11, and are left out.')
 endif
 
 # PyTorch compiles the extension when the test runs, so the build does not need PyTorch.

@@ -1,0 +1,154 @@
+// Greedy decoding with a GPT-2 from a safetensors file: token ids in, token ids out.
+//
+// Two plans do it all. One reads the prompt and fills the key-value cache. The other makes one
+// token, and is captured once in a CUDA graph and replayed, with nothing copied to the host.
+#include <CLI/CLI.hpp>
+#include <cstring>
+#include <cudnnkit/cudnnkit.hpp>
+#include <iostream>
+#include <map>
+
+#include "../support/support.hpp"
+#include "model.hpp"
+
+namespace ck = cudnnkit;
+
+namespace {
+
+constexpr int bad_input = 2;
+
+struct Options {
+  std::string weights;
+  std::vector<std::int32_t> prompt;
+  std::int64_t count = 20;
+  std::string card;
+  bool half = false;
+  bool explain = false;
+};
+
+struct Steps {
+  ck::Graph prompt;
+  ck::Graph token;
+};
+
+// The device memory that the two plans share, by name.
+class Memory {
+ public:
+  Memory(const example::Tensors& tensors, const std::vector<std::int32_t>& prompt)
+      : tensors_(tensors), prompt_(prompt) {}
+
+  std::vector<ck::Binding> bindings_for(const ck::Plan& plan) {
+    std::vector<ck::Binding> bindings;
+    for (const ck::PlanTensor& tensor : plan.tensors()) {
+      if (arrays_.count(tensor.name) == 0) arrays_.emplace(tensor.name, first_contents(tensor));
+      bindings.emplace_back(tensor.name, arrays_.at(tensor.name).data());
+    }
+    return bindings;
+  }
+
+  std::vector<std::int32_t> tokens() const {
+    const std::vector<char> bytes = arrays_.at("tokens").download();
+    std::vector<std::int32_t> tokens(bytes.size() / sizeof(std::int32_t));
+    std::memcpy(tokens.data(), bytes.data(), bytes.size());
+    return tokens;
+  }
+
+ private:
+  std::vector<char> first_contents(const ck::PlanTensor& tensor) const {
+    if (tensor.use == ck::PlanTensor::Use::constant) return tensors_.at(tensor.name).bytes;
+    std::vector<char> bytes(tensor.bytes);
+    if (tensor.name == "tokens")
+      std::memcpy(bytes.data(), prompt_.data(), prompt_.size() * sizeof(std::int32_t));
+    return bytes;
+  }
+
+  const example::Tensors& tensors_;
+  const std::vector<std::int32_t>& prompt_;
+  std::map<std::string, example::DeviceArray<char>> arrays_;
+};
+
+void generate(const Options& options, const Steps& steps, const ck::Policy& policy,
+              const example::Tensors& tensors) {
+  example::require_gpu();
+  const example::Stream stream = example::make_stream();
+  ck::Context context(stream.get());
+  const ck::Plan read_prompt = ck::compile(context, steps.prompt, policy);
+  const ck::Plan make_token = ck::compile(context, steps.token, policy);
+  std::cerr << make_token.report().summary();
+
+  Memory memory(tensors, options.prompt);
+  read_prompt.run(context, memory.bindings_for(read_prompt));
+  const std::vector<ck::Binding> bindings = memory.bindings_for(make_token);
+  // A first run also prepares the constants, so that the CUDA graph does not have to.
+  if (options.count > 1) make_token.run(context, bindings);
+  const example::CudaGraph step =
+      example::capture(stream.get(), [&] { make_token.run(context, bindings); });
+  for (std::int64_t made = 2; made < options.count; ++made)
+    example::check_cuda(cudaGraphLaunch(step.get(), stream.get()), "cudaGraphLaunch");
+
+  const std::vector<std::int32_t> tokens = memory.tokens();
+  for (std::int64_t i = 0; i < options.count; ++i)
+    std::cout << tokens[options.prompt.size() + i] << (i + 1 < options.count ? ' ' : '\n');
+}
+
+Steps steps_for(const Options& options, example::Tensors& tensors) try {
+  const gpt2::Shape shape = gpt2::normalize(tensors);
+  const auto known = static_cast<std::int64_t>(options.prompt.size());
+  if (options.count > shape.positions - known)
+    throw std::runtime_error("it has " + std::to_string(shape.positions) +
+                             " positions, too few for the prompt and the new tokens");
+  for (const std::int32_t token : options.prompt) {
+    if (token < 0 || token >= shape.vocabulary)
+      throw std::runtime_error("its token ids are from 0 to " +
+                               std::to_string(shape.vocabulary - 1) + ", and the prompt has " +
+                               std::to_string(token));
+  }
+  const std::int64_t capacity = (known + options.count + 63) / 64 * 64;
+  const ck::DataType type = options.half ? ck::f16 : ck::f32;
+  return {gpt2::build_step(tensors, shape, type, known, capacity),
+          gpt2::build_step(tensors, shape, type, 1, capacity)};
+} catch (const std::exception& error) {
+  throw example::BadFile(options.weights, error.what());
+}
+
+int run(const Options& options) {
+  example::Tensors tensors = example::read_safetensors(options.weights);
+  const Steps steps = steps_for(options, tensors);
+  ck::Policy policy;
+  if (options.half) policy.intermediates(ck::Intermediates::narrow);
+  if (!options.card.empty()) policy.route_for(ck::DeviceProfile::named(options.card));
+  return example::run([&] {
+    if (!options.explain) return generate(options, steps, policy, tensors);
+    for (const ck::Graph* graph : {&steps.prompt, &steps.token}) {
+      const ck::Report report = ck::explain(policy.route_for().value(), *graph, policy);
+      if (report.failure) throw std::runtime_error(*report.failure);
+      std::cout << report.summary();
+    }
+  });
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  Options options;
+  CLI::App app("Continues a list of token ids with a GPT-2, such as openai-community/gpt2.");
+  app.add_option("weights", options.weights, "A safetensors file")->required();
+  app.add_option("prompt", options.prompt, "Token ids, such as 15496 11 616 1438 318")->required();
+  app.add_option("--count", options.count, "How many tokens to make")
+      ->check(CLI::PositiveNumber)
+      ->capture_default_str();
+  app.add_flag("--f16", options.half, "Compute in f16, and not in true f32");
+  CLI::Option* const card = app.add_option("--gpu", options.card, "Take this card's routes")
+                                ->check(CLI::IsMember(ck::DeviceProfile::names()));
+  app.add_flag("--explain", options.explain, "Only print that card's routes, which needs no GPU")
+      ->needs(card);
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : bad_input;
+  }
+  return run(options);
+} catch (const std::exception& error) {
+  std::cerr << "gpt2: " << error.what() << '\n';
+  return bad_input;
+}
