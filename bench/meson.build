@@ -45,3 +45,10 @@ executable(
   dependencies: [internals_dep, cli11_dep],
   build_by_default: false,
 )
+
+executable(
+  'cudnnkit-layers-bench',
+  files('layer_graphs.cpp', 'layers.cpp', 'timing.cpp'),
+  dependencies: [tool_dep, cli11_dep],
+  build_by_default: false,
+)

@@ -1,0 +1,101 @@
+#include "layer_graphs.hpp"
+
+#include "check/random.hpp"
+#include "graph/graph_data.hpp"
+
+namespace cudnnkit::bench {
+
+namespace {
+
+// Weights as small as trained ones, so that nothing overflows.
+Value small(Graph& graph, const Value& input) {
+  detail::Random random(1);
+  std::vector<double> sample(8191);
+  for (double& number : sample) number = 0.06 * (random.unit() - 0.5);
+  return detail::with_sample(graph, input, sample);
+}
+
+// A convolution and its batch norm.
+class Layer {
+ public:
+  Layer(Graph& graph, const std::string& name, const Value& x)
+      : graph_(graph),
+        x_(x),
+        w_(small(graph, graph.input(name + " w", {64, 64, 3, 3}, {f32, channels_last}))),
+        product_(graph.conv(x, w_, geometry_)) {
+    const auto vector = [&](const char* part) { return graph.input(name + part, {64}, f32); };
+    affine_ = {vector(" scale"), vector(" bias")};
+    normalized_ =
+        graph.batch_norm_training(product_, {vector(" mean"), vector(" variance")}, affine_);
+  }
+
+  const Value& y() const { return normalized_.y; }
+
+  // Also updates the parameters.
+  Value backward(const Value& dy) {
+    constexpr double rate = 1e-9;
+    const Norm::Gradients gradients =
+        graph_.norm_backward(dy, product_, NormMode::batch, normalized_.statistics, affine_.scale);
+    graph_.accumulate(*affine_.scale, gradients.dscale, -rate, 1);
+    graph_.accumulate(*affine_.bias, gradients.dbias, -rate, 1);
+    graph_.accumulate(w_, graph_.wgrad(x_, gradients.dx, w_.dims(), geometry_), -rate, 1);
+    return graph_.dgrad(gradients.dx, w_, x_.dims(), geometry_);
+  }
+
+ private:
+  Graph& graph_;
+  Conv geometry_ = Conv{}.padding(1);
+  Value x_;
+  Value w_;
+  Value product_;
+  Norm::Affine affine_;
+  Norm::Result normalized_;
+};
+
+}  // namespace
+
+Graph gpt2_block(std::int64_t batch, std::int64_t length) {
+  constexpr std::int64_t width = 768;
+  constexpr std::int64_t heads = 12;
+  Graph graph(f16);
+  const auto norm = [&](const std::string& name, const Value& x) {
+    const Value scale = graph.constant(name + " scale", {width});
+    return graph.layer_norm(x, scale, graph.constant(name + " bias", {width}));
+  };
+  const auto linear = [&](const std::string& name, const Value& x, std::int64_t columns) {
+    const Value product =
+        graph.matmul(x, small(graph, graph.constant(name, {x.dims()[1], columns})));
+    return graph.bias(product, small(graph, graph.constant(name + " bias", {columns})));
+  };
+  Value x = graph.input("x", {batch * length, width});
+  const Value qkv = graph.reshape(linear("qkv", norm("first", x), 3 * width),
+                                  {batch, length, 3 * heads, width / heads});
+  const auto part = [&](std::int64_t i) {
+    return graph.transpose(graph.slice(qkv, 2, i * heads, (i + 1) * heads), {0, 2, 1, 3});
+  };
+  const Value o = graph.attention(part(0), part(1), part(2), Attention{}.causal()).o;
+  x = graph.add(x, linear("out", graph.reshape(graph.transpose(o, {0, 2, 1, 3}), x.dims()), width));
+  const Value hidden =
+      graph.pointwise(PointwiseMode::gelu_tanh, linear("up", norm("second", x), 4 * width));
+  graph.output("y", graph.add(x, linear("down", hidden, width)));
+  return graph;
+}
+
+Graph basic_block_step() {
+  Graph graph(f16);
+  const Value x = graph.input("x", {32, 64, 56, 56}, channels_last);
+  Layer first(graph, "first", x);
+  const Value hidden = graph.relu(first.y());
+  Layer second(graph, "second", hidden);
+  const Value y = graph.relu(graph.add(second.y(), x));
+  graph.output("y", y, channels_last);
+
+  const Value dy =
+      graph.pointwise(PointwiseMode::relu_backward, graph.input("dy", x.dims(), channels_last), y);
+  const Value dx =
+      first.backward(graph.pointwise(PointwiseMode::relu_backward, second.backward(dy), hidden));
+  graph.output("dx", graph.add(dx, dy), channels_last);
+  return graph;
+}
+
+}  // namespace cudnnkit::bench

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cudnnkit/graph.hpp>
+
+namespace cudnnkit::bench {
+
+// One block of GPT-2 small in f16, with constant weights.
+Graph gpt2_block(std::int64_t batch, std::int64_t length);
+
+// Forward, backward and an SGD step of ResNet's basic block, on f16 channels_last images of
+// [32, 64, 56, 56], with f32 master weights.
+Graph basic_block_step();
+
+}  // namespace cudnnkit::bench

@@ -1,0 +1,172 @@
+// Times layers in CUDA graphs, and prints one line of JSON for each. layers.py runs it beside
+// PyTorch. Each argument is a case line, or one of the names in `measure`.
+#include <CLI/CLI.hpp>
+#include <chrono>
+#include <cudnnkit/cudnnkit.hpp>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "../examples/support/cuda.hpp"
+#include "check/check.hpp"
+#include "layer_graphs.hpp"
+#include "ops/subgraph.hpp"
+#include "timing.hpp"
+#include "tool/case_line.hpp"
+
+namespace cudnnkit::bench {
+namespace {
+
+using nlohmann::json;
+
+class Bench {
+ public:
+  json measure(const std::string& name) {
+    const Policy narrow = Policy{}.intermediates(Intermediates::narrow);
+    if (name == "gpt2 block") return in_cuda_graph(gpt2_block(8, 1024), narrow);
+    if (name == "gpt2 block on v100 routes")
+      return in_cuda_graph(gpt2_block(8, 1024),
+                           Policy(narrow).route_for(DeviceProfile::named("v100")));
+    if (name == "training step") return in_cuda_graph(basic_block_step(), narrow);
+    if (name == "new sizes") return new_sizes(Policy(narrow).sizes(Sizes::changing));
+    if (name == "builders") return builders();
+    detail::Case problem = detail::parse_case(name);
+    return in_cuda_graph(problem.graph, problem.policy, enough_sets(problem.graph));
+  }
+
+ private:
+  // So many sets of tensors that none is still in the L2 cache when its turn comes again.
+  static std::size_t enough_sets(const Graph& graph) {
+    constexpr std::size_t wanted_bytes = std::size_t{256} << 20;
+    const detail::GraphData& data = detail::data_of(graph);
+    std::size_t bytes = 1;
+    for (const detail::GraphValue& value : data.values)
+      bytes += value.has_pointer() ? data.ir.buffers[value.view.buffer].bytes : 0;
+    return std::min<std::size_t>(wanted_bytes / bytes + 1, 16);
+  }
+
+  std::vector<double> medians(const std::vector<Run>& runs, Clock clock = Clock::device) {
+    std::vector<Lane> lanes;
+    for (const Run& run : runs) lanes.push_back({{run}, {}});
+    time_lanes(lanes, stream_.get(), clock);
+    std::vector<double> times;
+    for (const Lane& lane : lanes) times.push_back(lane.samples[lane.samples.size() / 2]);
+    return times;
+  }
+
+  std::pair<Plan, double> timed_compile(const Graph& graph, const Policy& policy) {
+    const auto began = std::chrono::steady_clock::now();
+    const Plan plan = compile(context_, graph, policy);
+    return {plan,
+            std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - began)
+                .count()};
+  }
+
+  json in_cuda_graph(const Graph& graph, const Policy& policy, std::size_t sets = 1) {
+    const auto compiled = timed_compile(graph, policy);
+    const Plan& plan = compiled.first;
+    const detail::GraphData& data = detail::data_of(graph);
+    std::vector<detail::DeviceBuffers> memory;
+    while (memory.size() < sets) memory.emplace_back(data, memory.size() + 1);
+    const auto bindings = [&](const detail::DeviceBuffers& set) {
+      return detail::bindings_for(data, set.pointers(), set.scalars());
+    };
+    const auto run_each = [&] {
+      for (const detail::DeviceBuffers& set : memory) plan.run(context_, bindings(set));
+    };
+    run_each();
+    const example::CudaGraph captured = example::capture(stream_.get(), run_each);
+    const double time = medians({[&] {
+      example::check_cuda(cudaGraphLaunch(captured.get(), stream_.get()), "cudaGraphLaunch");
+    }})[0];
+    return {{"microseconds", time / static_cast<double>(sets)},
+            {"sets", sets},
+            {"compile_milliseconds", compiled.second},
+            {"report", json::parse(plan.profile(context_, bindings(memory[0])).json())}};
+  }
+
+  json new_sizes(const Policy& policy) {
+    json result = in_cuda_graph(gpt2_block(8, 1024), policy);
+    for (const auto& [batch, length] :
+         {std::pair{8, 512}, {4, 768}, {3, 1000}, {8, 197}, {1, 77}, {16, 1024}}) {
+      result["new_sizes"].push_back(
+          {batch, length, timed_compile(gpt2_block(batch, length), policy).second});
+    }
+    return result;
+  }
+
+  // One graph through `execute` and through `compile`, and if it is given, its twin as a Graph. No
+  // CUDA graph hides the cost of the calls.
+  std::vector<double> side_by_side(const std::vector<backend::Operation>& operations,
+                                   const Graph* twin = nullptr) {
+    const backend::Handle handle = backend::Handle::borrow(context_.raw());
+    const backend::OperationGraph graph =
+        backend::OperationGraphBuilder(handle).add(operations).build();
+    const Graph held = detail::graph_of(graph);
+    const detail::DeviceBuffers memory(detail::data_of(held));
+    const backend::ExecutionPlan direct = backend::first_plan(graph);
+    const example::DeviceArray<char> workspace(direct.workspace_size());
+    backend::VariantPackBuilder builder(direct);
+    std::vector<Binding> by_tensor;
+    std::vector<Binding> by_name;
+    for (const auto& [tensor, value] : detail::data_of(held).tensors) {
+      builder.bind(tensor, memory.pointers()[value]);
+      by_tensor.emplace_back(tensor, memory.pointers()[value]);
+      by_name.emplace_back(tensor.name(), memory.pointers()[value]);
+    }
+    const backend::VariantPack pack =
+        builder.workspace(workspace.data(), workspace.bytes()).build();
+    const Plan compiled = compile(context_, graph);
+    std::vector<Run> runs{[&] { backend::execute(handle, pack); },
+                          [&] { compiled.run(context_, by_tensor); }};
+    if (twin != nullptr)
+      runs.emplace_back([&, plan = compile(context_, *twin)] { plan.run(context_, by_name); });
+    return medians(runs);
+  }
+
+  json builders() {
+    const auto half = [](const char* name, const Dims& dims, const Layout& layout = packed) {
+      return backend::TensorBuilder(name, f16, dims).layout(layout).build();
+    };
+    const auto matmul = [&](std::int64_t size) {
+      const Dims dims{1, size, size};
+      return side_by_side(
+          {backend::MatmulBuilder(half("a", dims), half("b", dims), half("c", dims)).build()});
+    };
+    const Dims image{2, 32, 16, 16};
+    const Dims heads{8, 12, 1024, 64};
+    const detail::Case twin =
+        detail::parse_case("attention q=8x12x1024x64 k=8x12x1024x64 dtype=f16 causal=top_left");
+    return {{"matmul 64", matmul(64)},
+            {"matmul 2048", matmul(2048)},
+            {"small conv", side_by_side({backend::ConvBuilder::forward(
+                                             half("x", image, channels_last),
+                                             half("w", {32, 32, 3, 3}, channels_last),
+                                             half("y", image, channels_last), Conv{}.padding(1))
+                                             .build()})},
+            {"attention",
+             side_by_side(backend::AttentionBuilder::forward(half("q", heads), half("k", heads),
+                                                             half("v", heads), half("o", heads))
+                              .causal()
+                              .build(),
+                          &twin.graph)}};
+  }
+
+  example::Stream stream_ = example::make_stream();
+  Context context_{stream_.get()};
+};
+
+}  // namespace
+}  // namespace cudnnkit::bench
+
+int main(int argc, char** argv) try {
+  std::vector<std::string> names;
+  CLI::App app("Times layers in CUDA graphs. layers.py runs this.");
+  app.add_option("layers", names, "Case lines, or the names of whole blocks")->required();
+  CLI11_PARSE(app, argc, argv);
+  cudnnkit::bench::Bench bench;
+  for (const std::string& name : names) std::cout << bench.measure(name) << std::endl;
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << "cudnnkit-layers-bench: " << error.what() << '\n';
+  return 1;
+}

@@ -1,0 +1,206 @@
+"""Times norms, attention and whole blocks in CUDA graphs, by cudnnkit and by PyTorch."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+from pathlib import Path
+from typing import Any, Callable, Dict
+
+import torch
+import torchvision
+from torch import Tensor
+from torch.nn import functional
+from torch.nn.attention import SDPBackend, sdpa_kernel
+
+Run = Callable[[], object]
+Result = Dict[str, Any]
+
+ATTENTION = "q=8x12x1024x64 k=8x12x1024x64 dtype=f16 causal=top_left"
+# No engine has this number, so attention runs in blocks.
+IN_BLOCKS = "pin=attention:999,attention_backward:999"
+OWN_KERNEL = "pin=norm:999,norm_backward:999"
+NORMS = [
+    "layer_norm x=8192x768",
+    "layer_norm x=4096x4096",
+    "rms_norm x=8192x768",
+    "rms_norm x=4096x4096",
+    "batch_norm x=32x256x56x56 layout=nhwc training=1",
+    "batch_norm x=32x256x56x56 training=1",
+    "group_norm x=8x320x64x64 groups=32",
+    "instance_norm x=8x64x128x128",
+]
+LAYERS = [
+    "gpt2 block",
+    "gpt2 block on v100 routes",
+    "new sizes",
+    "training step",
+    f"attention {ATTENTION}",
+    f"attention_backward {ATTENTION}",
+    f"attention {ATTENTION} {IN_BLOCKS}",
+    f"attention_backward {ATTENTION} {IN_BLOCKS}",
+    *(
+        f"{line.replace('_norm', '_norm' + suffix)} dtype=f16 {own}".strip()
+        for line in NORMS
+        for suffix in ("", "_backward")
+        for own in ([OWN_KERNEL, ""] if line.startswith(("layer", "rms")) else [""])
+    ),
+    "softmax x=8192x1024 dtype=f16",
+    "softmax x=256x50257 dtype=f16",
+]
+
+
+def random(*dims: int, grad: bool = False) -> Tensor:
+    return (2 * torch.rand(dims, device="cuda", dtype=torch.half) - 1).requires_grad_(grad)
+
+
+def gpt2_block() -> Run:
+    layers = [(768, 2304), (768, 768), (768, 3072), (3072, 768)]
+    qkv, out, up, down = (torch.nn.Linear(*sizes).cuda().half() for sizes in layers)
+    first, second = (torch.nn.LayerNorm(768).cuda().half() for _ in range(2))
+    given = random(8, 1024, 768)
+
+    def attend(x: Tensor) -> Tensor:
+        q, k, v = qkv(first(x)).view(8, 1024, 3, 12, 64).permute(2, 0, 3, 1, 4)
+        o = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return o.transpose(1, 2).reshape(x.shape)
+
+    @torch.no_grad()
+    def run() -> Tensor:
+        x = given + out(attend(given))
+        return x + down(functional.gelu(up(second(x)), approximate="tanh"))
+
+    return run
+
+
+def training_step() -> Run:
+    last = torch.channels_last
+    block = torchvision.models.resnet.BasicBlock(64, 64).cuda().to(memory_format=last)
+    optimizer = torch.optim.SGD(block.parameters(), 1e-9)
+    x, dy = (random(32, 64, 56, 56).contiguous(memory_format=last) for _ in range(2))
+    x.requires_grad_()
+
+    def run() -> None:
+        optimizer.zero_grad()
+        x.grad = None
+        with torch.autocast("cuda", cache_enabled=False):
+            y = block(x)
+        y.backward(dy)
+        optimizer.step()
+
+    return run
+
+
+def forward_of(op: str, keys: dict[str, str]) -> tuple[Callable[[], Tensor], list[Tensor]]:
+    """A case line's forward pass, and the tensors that have gradients."""
+    dims = [int(size) for size in keys.get("x", keys.get("q", "")).split("x")]
+    x = random(*dims)
+    if keys.get("layout") == "nhwc":
+        x = x.contiguous(memory_format=torch.channels_last)
+    x.requires_grad_()
+    if op == "softmax":
+        return lambda: x.softmax(-1), [x]
+    if op == "attention":
+        k, v = random(*dims, grad=True), random(*dims, grad=True)
+
+        def attend() -> Tensor:
+            fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
+            with sdpa_kernel(SDPBackend.MATH if "pin" in keys else fused):
+                return functional.scaled_dot_product_attention(x, k, v, is_causal=True)
+
+        return attend, [x, k, v]
+    module = {
+        "layer_norm": lambda: torch.nn.LayerNorm(dims[-1]).half(),
+        "rms_norm": lambda: torch.nn.RMSNorm(dims[-1], 1e-5).half(),
+        "batch_norm": lambda: torch.nn.BatchNorm2d(dims[1]),  # In f32, so that it uses cuDNN.
+        "group_norm": lambda: torch.nn.GroupNorm(int(keys["groups"]), dims[1]).half(),
+        "instance_norm": lambda: torch.nn.InstanceNorm2d(dims[1], affine=True),
+    }[op]().cuda()
+    return lambda: module(x), [x, *module.parameters()]
+
+
+def rival_of(name: str) -> Run:
+    if "=" not in name:
+        return training_step() if name == "training step" else gpt2_block()
+    op, *fields = name.split()
+    keys = dict(field.split("=") for field in fields)
+    forward, inputs = forward_of(op.replace("_backward", ""), keys)
+    if not op.endswith("_backward"):
+        return torch.no_grad()(forward)
+    y = forward()
+    dy = torch.rand_like(y)
+    return lambda: torch.autograd.grad(y, inputs, dy, retain_graph=True)
+
+
+def copy_of(name: str) -> Run:
+    x = random(*(int(size) for size in name.split()[1][2:].split("x")))
+    y = torch.empty_like(x)
+    return lambda: y.copy_(x)
+
+
+def measure(make: Callable[[], Run], sets: int) -> tuple[float, int]:
+    """The microseconds of one run, and the bytes that it needs besides its inputs and results."""
+    runs = [make() for _ in range(sets)]
+    for run in runs * 2:
+        run()
+    torch.cuda.reset_peak_memory_stats()
+    result = runs[0]()
+    peak = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
+    del result
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
+        kept = [run() for run in runs]  # So that no two runs write the same memory.
+    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+    times = []
+    for _ in range(21):
+        graph.replay()
+        start.record()
+        for _ in range(3):
+            graph.replay()
+        stop.record()
+        stop.synchronize()
+        times.append(1000 * float(start.elapsed_time(stop)) / 3 / len(kept))
+    return statistics.median(times), peak
+
+
+def report(name: str, ours: Result) -> None:
+    time, sets = ours["microseconds"], ours["sets"]
+    theirs, peak = measure(lambda: rival_of(name), sets)
+    parts = [f"{time:.1f} us", f"PyTorch {theirs:.1f} us", f"{theirs / time:.2f}x"]
+    if name.startswith(("layer_norm ", "rms_norm ")):
+        parts.append(f"{measure(lambda: copy_of(name), sets)[0] / time:.0%} of a copy")
+    parts.append(f"{ours['report']['workspace'] / 1e6:.0f} MB against {peak / 1e6:.0f}")
+    parts.append(f"compiled in {ours['compile_milliseconds']:.0f} ms")
+    parts += [f"{batch}x{length} in {ms:.1f}" for batch, length, ms in ours.get("new_sizes", [])]
+    print(f"{name}:", ", ".join(parts), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("program", type=Path, help="the built cudnnkit-layers-bench")
+    parser.add_argument("layers", nargs="*", default=LAYERS, help="case lines, or names of blocks")
+    parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
+    arguments = parser.parse_args()
+
+    cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
+    output = subprocess.check_output([arguments.program, "builders", *arguments.layers], env=cold)
+    builders, *results = (json.loads(line) for line in output.splitlines())
+    if arguments.json:
+        arguments.json.write_text(json.dumps(dict(zip(arguments.layers, results))))
+
+    version = results[0]["report"]["cudnn_version"]
+    print(f"{torch.cuda.get_device_name()}, cuDNN {version}, PyTorch {torch.__version__}")
+    for name, times in builders.items():
+        ways = zip(("execute", "compile", "Graph"), times)
+        print(f"{name} by the builders:", ", ".join(f"{way} {time:.2f} us" for way, time in ways))
+    torch.backends.cudnn.benchmark = True
+    with torch.cuda.stream(torch.cuda.Stream()):
+        for name, ours in zip(arguments.layers, results):
+            report(name, ours)
+
+
+if __name__ == "__main__":
+    main()
