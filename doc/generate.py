@@ -23,7 +23,7 @@ def wanted_files(tool: Tool) -> dict[Path, str]:
         "routes": lambda words: routes.table(tool, words),
     }
     files = {ROOT / "doc/figures" / name: svg for name, svg in figures.draw_all().items()}
-    for path in [ROOT / "README.md", *sorted((ROOT / "doc").glob("*.md"))]:
+    for path in [ROOT / "README.md", *sorted((ROOT / "doc").rglob("*.md"))]:
         try:
             files[path] = pages.regenerate(path.read_text(encoding="utf-8"), makers)
         except DocError as error:

@@ -10,6 +10,7 @@ from . import DocError
 
 DETAIL = re.compile(r"^namespace ([\w:]*detail) \{$.*?^\}  // namespace \1$", re.M | re.S)
 SCAFFOLDING = re.compile(r"^(#|namespace |\}  // namespace).*\n?", re.M)
+FORWARD = re.compile(r"^(class|struct) \w+;\n", re.M)
 EXPORT = "CUDNNKIT_API "
 TYPE = re.compile(r"\s*(class|struct|enum class|enum) (\w+)[^;(]*\{")
 ACCESS = re.compile(r"\s*(public|protected|private):$")
@@ -81,7 +82,7 @@ def without_export(source: str) -> str:
 def declarations(source: str) -> list[Declaration]:
     found = []
     comment: list[str] = []
-    public = without_export(SCAFFOLDING.sub("", DETAIL.sub("", source)))
+    public = without_export(FORWARD.sub("", SCAFFOLDING.sub("", DETAIL.sub("", source))))
     for group in statements(public.splitlines()):
         if not code_of(group[0]):
             comment += [group[0]] if group[0].startswith("///") else []
