@@ -11,15 +11,24 @@ unset CUDNNKIT_BUILD_DIR
 export CUDNNKIT_MESON_ARGS=-Dwerror=true
 # Lets ccache reuse objects between clones in different folders.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
+export CCACHE_SLOPPINESS=pch_defines,time_macros # It needs these to work with precompiled headers.
 
 # Tracked and new files that match the patterns, NUL-separated.
 sources() {
   git ls-files -z --cached --others --exclude-standard --deduplicate -- "$@"
 }
 
+# usage: run_on STACK ARGUMENT...
+# Only the default stack gets the full optimisation, which takes half as long again to compile.
+run_on() {
+  local options=$CUDNNKIT_MESON_ARGS
+  [[ $1 == default ]] || options+=' -Doptimization=1'
+  CUDNNKIT_MESON_ARGS=$options ./run --stack "$@"
+}
+
 # Configures a stack's build folder and builds its tool.
 prepare() {
-  ./run --stack "$1" tool --help >/dev/null
+  run_on "$1" tool --help >/dev/null
 }
 
 # Prints the value of an option in a build folder.
@@ -28,20 +37,22 @@ option_of() {
 }
 
 # usage: build_variant NAME OPTION...
-# Builds $scratch/NAME, by default on the default stack's libraries, and only $TARGET if that is set.
-# Prints only faults.
+# Builds $scratch/NAME, or only the targets named in $TARGET, and prints nothing but faults.
+# The defaults are the default stack's libraries, and Clang, which compiles fastest.
 build_variant() {
-  local folder=$scratch/$1 output
+  local folder=$scratch/$1 output targets
   shift
   if [[ ! -f $folder/build.ninja ]]; then
     prepare default
-    output=$(meson setup -Dwerror=true "-Dcudnn_root=$(option_of "$default_build" cudnn_root)" \
+    output=$(CXX="ccache ${CXX:-clang++}" meson setup -Dwerror=true \
+      "-Dcudnn_root=$(option_of "$default_build" cudnn_root)" \
       "-Dcudatoolkit_root=$(option_of "$default_build" cudatoolkit_root)" "$@" "$folder" 2>&1) || {
       echo "$output"
       return 1
     }
   fi
-  ninja -C "$folder" --quiet -k 10 "${TARGET:-all}"
+  read -ra targets <<<"${TARGET:-all}"
+  ninja -C "$folder" --quiet -k 10 "${targets[@]}"
 }
 
 # usage: fetch_wheel NAME==VERSION
@@ -57,12 +68,23 @@ fetch_wheel() {
 }
 
 # usage: replay_valid_cases TOOL CARD...
+# $CASES may name another file of test/cases than valid.txt, without the extension.
+# A replay mostly keeps one core busy, so the cards go side by side.
 replay_valid_cases() {
-  local tool=$1 card status=0
+  local tool=$1 logs card status=0
+  local -A processes
+  logs=$(mktemp -d)
   for card in "${@:2}"; do
-    echo "--- $card"
-    "$tool" check --gpu "$card" --host --cases test/cases/valid.txt || status=1
+    "$tool" check --gpu "$card" --host --cases "test/cases/${CASES:-valid}.txt" \
+      >"$logs/$card" 2>&1 &
+    processes[$card]=$!
   done
+  for card in "${@:2}"; do
+    wait "${processes[$card]}" || status=1
+    echo "--- $card"
+    cat "$logs/$card"
+  done
+  rm -r "$logs"
   return $status
 }
 
@@ -74,8 +96,8 @@ with_fixed_addresses() {
 
 # One Clang build serves ASan, UBSan and the fuzzer.
 build_sanitized() {
-  CXX='ccache clang++' build_variant sanitize -Db_sanitize=address,undefined -Db_lundef=false \
-    -Dfuzzer=true -Dexamples=disabled -Doptimization=1 \
+  TARGET=test/fuzz_case_line build_variant sanitize -Db_sanitize=address,undefined \
+    -Db_lundef=false -Dfuzzer=true -Dexamples=disabled -Doptimization=1 \
     '-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all'
   export ASAN_OPTIONS=protect_shadow_gap=0 # The CUDA driver maps memory there.
   export LSAN_OPTIONS=suppressions=$PWD/.ci/leaks.supp:print_suppressions=0

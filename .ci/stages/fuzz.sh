@@ -3,7 +3,6 @@
 source .ci/common.sh
 
 build_sanitized
-ninja -C "$scratch/sanitize" --quiet test/fuzz_case_line
 
 # Each known case, valid or not, is a seed.
 corpus=$scratch/corpus

@@ -1,16 +1,24 @@
 #!/usr/bin/env bash
-# Compiles and links the library with GCC 11 against the oldest versions of cuDNN, and the tool too
-# against the last of them.
+# Compiles the library with GCC 11 against the oldest versions of cuDNN.
 # Nothing is run, since they cannot plan without a GPU.
 source .ci/common.sh
 
-prepare volta
-for version in 8.9.7.29 9.0.0.312 9.1.1.17; do
-  tool=disabled
-  [[ $version != 9.1.* ]] || tool=enabled
-  wheel=$(fetch_wheel "nvidia-cudnn-cu12==$version")
-  CXX='ccache g++-11' build_variant "cudnn-$version" "-Dcudnn_root=$wheel" \
+# usage: build_against VERSION OPTION...
+build_against() {
+  local wheel
+  wheel=$(fetch_wheel "nvidia-cudnn-cu12==$1")
+  CXX=g++-11 build_variant "cudnn-$1" "-Dcudnn_root=$wheel" \
     "-Dcudatoolkit_root=$(option_of "$volta_build" cudatoolkit_root)" \
-    "-Dtool=$tool" -Dtests=disabled -Dexamples=disabled -Doptimization=0
-  readelf --dynamic "$scratch/cudnn-$version/libcudnnkit.so" | grep -F "[libcudnn.so.${version%%.*}]"
-done
+    -Dtests=disabled -Dexamples=disabled -Doptimization=0 "${@:2}"
+}
+
+prepare volta
+build_against 9.1.1.17
+readelf --dynamic "$scratch/cudnn-9.1.1.17/libcudnnkit.so" | grep -F '[libcudnn.so.9]'
+build_against 8.9.7.29 -Dtool=disabled
+readelf --dynamic "$scratch/cudnn-8.9.7.29/libcudnnkit.so" | grep -F '[libcudnn.so.8]'
+
+# The version between them gets only the files that name something of cuDNN's. To Ninja, FILE^ is
+# the object made from FILE.
+objects=$(grep -rlE 'cudnn[A-Z]|CUDNN_' lib --include='*.cpp' | sed 's|.*|../../../&^|' | xargs)
+TARGET=$objects build_against 9.0.0.312

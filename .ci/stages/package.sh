@@ -4,6 +4,6 @@
 source .ci/common.sh
 
 prepare default
-test/package/check.sh --no-skip "$default_build"
+CXX=clang++ test/package/check.sh --no-skip "$default_build"
 test/package/third_party.sh "-Dcudnn_root=$(option_of "$default_build" cudnn_root)" \
   "-Dcudatoolkit_root=$(option_of "$default_build" cudatoolkit_root)"

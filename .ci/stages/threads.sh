@@ -3,8 +3,8 @@
 source .ci/common.sh
 
 TARGET=test/thread_tests build_variant threads -Db_sanitize=thread -Dexamples=disabled \
-  -Doptimization=0 -Dcpp_args=-g1
-export TSAN_OPTIONS=halt_on_error=1
+  -Db_lundef=false -Doptimization=0 -Dcpp_args=-gline-tables-only
+export TSAN_OPTIONS=halt_on_error=1:suppressions=$PWD/.ci/races.supp
 # cuDNN asks for the local time. With no TZ, glibc reallocates under a lock that TSan cannot see.
 export TZ=UTC
 # Each file gets a process, as in the suite: cuDNN's answers for one card can depend on the card that

@@ -5,10 +5,12 @@ source .ci/common.sh
 prepare default
 ninja -C "$default_build" --quiet # For the generated headers.
 
-# A file that two targets compile is checked once.
+# A file that two targets compile is checked once. Leaving out the precompiled headers, which are
+# GCC's, also shows that each file includes what it uses.
 database=$scratch/tidy
 mkdir -p "$database"
-jq 'unique_by(.file)' "$default_build/compile_commands.json" >"$database/compile_commands.json"
+jq 'unique_by(.file) | map(.command |= gsub(" -fpch-preprocess| -include [^ ]+"; ""))' \
+  "$default_build/compile_commands.json" >"$database/compile_commands.json"
 
 # From version 22 it skips system headers, which more than halves its time. It would warn of
 # doctest's __COUNTER__, and of what GCC 12's std::stable_sort calls.
