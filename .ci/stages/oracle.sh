@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compares the V100's routes, replayed on the CPU, with PyTorch.
+# Compares the V100's routes, replayed on the CPU, with PyTorch, and tests the benchmark's PyTorch calls.
 source .ci/common.sh
 
 if ! command -v micromamba >/dev/null; then
@@ -8,6 +8,8 @@ if ! command -v micromamba >/dev/null; then
 fi
 torch=$scratch/torch
 [[ -x $torch/bin/python ]] || micromamba create --yes --quiet -p "$torch" -c conda-forge pytorch-cpu
+
+"$torch/bin/python" -B bench/test_torch_case.py
 
 prepare volta
 ninja -C "$volta_build" --quiet test/oracle/oracle_server
