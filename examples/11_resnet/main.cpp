@@ -9,6 +9,7 @@
 #include <iostream>
 #include <numeric>
 
+#include "../support/command_line.hpp"
 #include "../support/cuda.hpp"
 #include "../support/run.hpp"
 #include "image.hpp"
@@ -18,15 +19,12 @@ namespace ck = cudnnkit;
 
 namespace {
 
-constexpr int bad_input = 2;
-
 struct Options {
   std::string weights;
   std::string image;
-  std::string card;
   std::size_t top = 5;
   bool true_f32 = false;
-  bool explain = false;
+  example::RouteOptions route;
 };
 
 std::vector<float> classify(const ck::Graph& graph, const ck::Policy& policy,
@@ -83,9 +81,9 @@ int run(const Options& options) {
 
   // Without this an f32 parameter would keep every layer after it in f32, off the tensor cores.
   ck::Policy policy = ck::Policy{}.intermediates(ck::Intermediates::narrow);
-  if (!options.card.empty()) policy.route_for(ck::DeviceProfile::named(options.card));
+  if (!options.route.card.empty()) policy.route_for(ck::DeviceProfile::named(options.route.card));
   return example::run([&] {
-    if (options.explain) {
+    if (options.route.explain) {
       std::cout << ck::explain(policy.route_for().value(), graph, policy).summary();
     } else {
       print_best(classify(graph, policy, tensors), options.top);
@@ -104,17 +102,9 @@ int main(int argc, char** argv) try {
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_flag("--f32", options.true_f32, "Compute in true f32, and not in f16");
-  CLI::Option* const card = app.add_option("--gpu", options.card, "Take this card's routes")
-                                ->check(CLI::IsMember(ck::DeviceProfile::names()));
-  app.add_flag("--explain", options.explain, "Only print that card's route, which needs no GPU")
-      ->needs(card);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : bad_input;
-  }
+  if (const auto status = example::parse(app, options.route, argc, argv)) return *status;
   return run(options);
 } catch (const std::exception& error) {
   std::cerr << "resnet: " << error.what() << '\n';
-  return bad_input;
+  return example::bad_input;
 }

@@ -8,6 +8,7 @@
 #include <iostream>
 #include <map>
 
+#include "../support/command_line.hpp"
 #include "../support/support.hpp"
 #include "model.hpp"
 
@@ -15,15 +16,12 @@ namespace ck = cudnnkit;
 
 namespace {
 
-constexpr int bad_input = 2;
-
 struct Options {
   std::string weights;
   std::vector<std::int32_t> prompt;
   std::int64_t count = 20;
-  std::string card;
   bool half = false;
-  bool explain = false;
+  example::RouteOptions route;
 };
 
 struct Steps {
@@ -116,9 +114,9 @@ int run(const Options& options) {
   const Steps steps = steps_for(options, tensors);
   ck::Policy policy;
   if (options.half) policy.intermediates(ck::Intermediates::narrow);
-  if (!options.card.empty()) policy.route_for(ck::DeviceProfile::named(options.card));
+  if (!options.route.card.empty()) policy.route_for(ck::DeviceProfile::named(options.route.card));
   return example::run([&] {
-    if (!options.explain) return generate(options, steps, policy, tensors);
+    if (!options.route.explain) return generate(options, steps, policy, tensors);
     for (const ck::Graph* graph : {&steps.prompt, &steps.token}) {
       const ck::Report report = ck::explain(policy.route_for().value(), *graph, policy);
       if (report.failure) throw std::runtime_error(*report.failure);
@@ -138,17 +136,9 @@ int main(int argc, char** argv) try {
       ->check(CLI::PositiveNumber)
       ->capture_default_str();
   app.add_flag("--f16", options.half, "Compute in f16, and not in true f32");
-  CLI::Option* const card = app.add_option("--gpu", options.card, "Take this card's routes")
-                                ->check(CLI::IsMember(ck::DeviceProfile::names()));
-  app.add_flag("--explain", options.explain, "Only print that card's routes, which needs no GPU")
-      ->needs(card);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : bad_input;
-  }
+  if (const auto status = example::parse(app, options.route, argc, argv)) return *status;
   return run(options);
 } catch (const std::exception& error) {
   std::cerr << "gpt2: " << error.what() << '\n';
-  return bad_input;
+  return example::bad_input;
 }
