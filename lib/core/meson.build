@@ -1,6 +1,7 @@
 library_sources += files(
   'device_profile.cpp',
   'dims.cpp',
+  'file.cpp',
   'footprint.cpp',
   'key.cpp',
   'layout.cpp',

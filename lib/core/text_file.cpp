@@ -3,11 +3,10 @@
 #include <iconv.h>
 
 #include <array>
-#include <cerrno>
 #include <cstdio>
 #include <memory>
-#include <system_error>
 
+#include "core/file.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
@@ -46,9 +45,7 @@ std::string decode_text(const std::string& bytes) {
 }
 
 std::string read_text_file(const std::string& path, std::size_t max_bytes) {
-  const auto refuse = [&] {
-    invalid("cannot read ", path, ": ", std::generic_category().message(errno), ".");
-  };
+  const auto refuse = [&] { invalid("cannot read ", path, ": ", last_error(), "."); };
   const std::unique_ptr<std::FILE, CloseFile> file(std::fopen(path.c_str(), "rb"));
   if (!file) refuse();
   std::string bytes;

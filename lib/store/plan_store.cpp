@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "core/file.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 
@@ -34,8 +35,6 @@ std::string header_for(std::string_view body, StoreFormat format) {
 
 std::string keyed(const std::string& key) { return number_bytes(key.size()) + key; }
 
-std::string last_error() { return std::generic_category().message(errno); }
-
 bool is_ours_alone(const struct stat& status) {
   return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
@@ -52,34 +51,6 @@ std::string with_home_expanded(const std::string& directory) {
   }
   return home + directory.substr(1);
 }
-
-class File {
- public:
-  explicit File(int descriptor) : descriptor_(descriptor) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
-  ~File() {
-    if (descriptor_ >= 0) close(descriptor_);
-  }
-
-  int descriptor() const { return descriptor_; }
-
-  // Repeats read or write until all the bytes have gone through.
-  template <class Transfer, class Byte>
-  bool transfer_all(Transfer transfer, Byte* data, std::size_t size) const {
-    while (size > 0) {
-      const ssize_t count = transfer(descriptor_, data, size);
-      if (count < 0 && errno == EINTR) continue;
-      if (count <= 0) return false;
-      data += count;
-      size -= static_cast<std::size_t>(count);
-    }
-    return true;
-  }
-
- private:
-  int descriptor_;
-};
 
 }  // namespace
 
@@ -133,17 +104,9 @@ std::optional<std::string> PlanStore::read(const std::string& key, StoreFormat f
 std::optional<std::string> PlanStore::write(const std::string& key,
                                             const std::string& payload) const {
   const std::string body = keyed(key) + payload;
-  const std::string bytes = header_for(body, StoreFormat::version_2) + body;
-  const std::string path = path_of(key);
-  std::string draft = path + ".XXXXXX";
-  const File file(mkostemp(draft.data(), O_CLOEXEC));  // Owner-only, and under a name of its own.
-  if (file.descriptor() >= 0 && file.transfer_all(::write, bytes.data(), bytes.size()) &&
-      fsync(file.descriptor()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0) {
-    return std::nullopt;
-  }
-  std::string why = cat("the plan was not stored in ", directory_, ": ", last_error());
-  if (file.descriptor() >= 0) unlink(draft.c_str());
-  return why;
+  const auto why = replace_file(path_of(key), header_for(body, StoreFormat::version_2) + body);
+  if (!why) return std::nullopt;
+  return cat("the plan was not stored in ", directory_, ": ", *why);
 }
 
 }  // namespace cudnnkit::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "driver/status.hpp"
+
+namespace cudnnkit::detail {
+
+// A stream that does not wait for the default one, and that can be captured.
+class Stream {
+ public:
+  Stream() { CK_CHECK(cudaStreamCreateWithFlags, &raw_, cudaStreamNonBlocking); }
+  Stream(const Stream&) = delete;
+  Stream& operator=(const Stream&) = delete;
+  ~Stream() { CK_RELEASE(cudaStreamDestroy, raw_); }
+
+  cudaStream_t raw() const { return raw_; }
+
+ private:
+  cudaStream_t raw_ = nullptr;
+};
+
+// While it lives, this thread's calls do not spoil a capture that another thread is making.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() { CK_CHECK(cudaThreadExchangeStreamCaptureMode, &mode_); }
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture() { CK_RELEASE(cudaThreadExchangeStreamCaptureMode, &mode_); }
+
+ private:
+  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
+};
+
+}  // namespace cudnnkit::detail
