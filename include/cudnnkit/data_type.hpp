@@ -16,8 +16,7 @@ enum class DataType {
   f32,
   f64,
   // A Graph reads these, and `cast` and `output` make them. A number rounds to the nearest that the
-  // type
-  // has, so one out of range gives the largest. To an integer, NaN gives 0.
+  // type has, so one out of range gives the largest. To an integer, NaN gives 0.
   int8,
   uint8,
   int32,

@@ -98,9 +98,7 @@ void AttentionGraph::check_options() const {
                   " to write.");
   for (const OptionalTensor& lengths : {given_.query_lengths_, given_.key_lengths_})
     check_.counts(lengths, DataType::int32, 4, scores[0], "each sample");
-  if (!(given_.dropout_ >= 0 && given_.dropout_ < 1))
-    check_.refuse("the probability of dropout must be at least 0 and less than 1, not ",
-                  given_.dropout_, ".");
+  detail::check_dropout_probability(check_.operation(), given_.dropout_);
   for (const OptionalTensor& number : {given_.seed_, given_.offset_}) {
     check_.sizes(number, {1, 1, 1, 1}, "its being one number");
     check_.type(number, {DataType::int64});

@@ -9,7 +9,8 @@ namespace {
 void check_per_channel(const detail::Checks& check, const Tensor& x,
                        std::initializer_list<Tensor> tensors) {
   for (const Tensor& tensor : tensors) {
-    check.sizes(tensor, detail::per_channel(x), detail::cat("the channels of ", detail::named(x)));
+    check.sizes(tensor, detail::per_channel(x.dims()),
+                detail::cat("the channels of ", detail::named(x)));
     check.type(tensor, {f32, f16, bf16});
   }
 }
@@ -36,8 +37,7 @@ Operation BatchNormFinalizeBuilder::build() const {
   if (count_ < (running_ ? 2 : 1))
     check.refuse("the count must be 1 or more, and 2 or more with running statistics, but is ",
                  count_, ".");
-  if (!(epsilon_ >= 0) || std::isinf(epsilon_))
-    check.refuse("epsilon must be finite and not negative, but is ", epsilon_, ".");
+  detail::check_epsilon(check.operation(), epsilon_);
   if (running_) detail::check_running(check, *running_, mean);
 
   const std::size_t rank = sum.dims().size();

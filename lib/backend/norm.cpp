@@ -65,8 +65,7 @@ Operation NormBuilder::build() const {
                    "out the running statistics.");
   }
   check_batch_only(check, mode_, peers_);
-  if (!(epsilon_ >= 0) || std::isinf(epsilon_))
-    check.refuse("epsilon must be finite and not negative, but is ", epsilon_, ".");
+  detail::check_epsilon(check.operation(), epsilon_);
   check.residence(epsilon_tensor_, Residence::by_value);
   check.type(epsilon_tensor_, {f32, f64});
   check.rank(epsilon_tensor_, x_.dims().size(), "that of x");

@@ -25,29 +25,19 @@ NormShape layer_shape(const Checks& check, NormMode mode, const Tensor& x, const
 
 }  // namespace
 
-Dims per_channel(const Tensor& x) {
-  Dims dims = filled(x.dims().size(), 1);
-  dims[1] = x.dims()[1];
-  return dims;
-}
-
 NormShape norm_shape(const Checks& check, NormMode mode, const Tensor& x, const NormHints& hints) {
   check_enumerator(mode);
   if (hints.groups && mode != NormMode::group)
     check.refuse("only a group norm has groups. Leave them out, or use NormMode::group.");
   if (mode == NormMode::layer || mode == NormMode::rms || mode == NormMode::adaptive_layer)
     return layer_shape(check, mode, x, hints);
-  NormShape shape{per_channel(x), per_channel(x)};
-  if (mode != NormMode::batch) shape.statistics[0] = x.dims()[0];
-  if (mode != NormMode::group) return shape;
-  if (!hints.groups && !hints.statistic)
+  if (mode == NormMode::group && !hints.groups && !hints.statistic)
     check.refuse("nothing says how many groups ", named(x), " has. Set groups.");
-  const std::int64_t groups = hints.groups ? *hints.groups : hints.statistic->dims()[1];
-  if (groups < 1 || x.dims()[1] % groups != 0) {
-    check.refuse("the ", x.dims()[1], " channels of ", named(x), " cannot be split into ", groups,
-                 " equal groups.");
-  }
-  shape.statistics[1] = groups;
+  const std::int64_t groups = hints.groups.value_or(
+      mode == NormMode::group && hints.statistic ? hints.statistic->dims()[1] : 1);
+  NormShape shape;
+  shape.parameters = per_channel(x.dims());
+  shape.statistics = channel_statistics(check.operation(), mode, named(x), groups);
   return shape;
 }
 

@@ -23,9 +23,6 @@ struct NormHints {
 NormShape norm_shape(const Checks& check, NormMode mode, const backend::Tensor& x,
                      const NormHints& hints);
 
-// [1, C, 1, ...] for x [N, C, ...].
-Dims per_channel(const backend::Tensor& x);
-
 void check_running(const Checks& check, const backend::RunningStatistics& running,
                    const backend::Tensor& statistic);
 

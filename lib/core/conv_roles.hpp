@@ -13,7 +13,7 @@ inline bool is_conv(std::optional<OperationKind> kind) {
          kind == OperationKind::wgrad;
 }
 
-// A matmul or convolution: the work that always stays in cuDNN.
+// A matmul or convolution.
 inline bool is_product(std::optional<OperationKind> kind) {
   return kind == OperationKind::matmul || is_conv(kind);
 }

@@ -207,4 +207,35 @@ Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes) {
   return result;
 }
 
+void check_epsilon(std::string_view operation, double epsilon) {
+  if (!(epsilon >= 0) || std::isinf(epsilon))
+    invalid(operation, ": epsilon must be finite and not negative, but is ", epsilon, ".");
+}
+
+void check_dropout_probability(std::string_view operation, double probability) {
+  if (!(probability >= 0 && probability < 1)) {
+    invalid(operation, ": the probability of dropout must be at least 0 and less than 1, not ",
+            probability, ".");
+  }
+}
+
+Dims per_channel(const Dims& x) {
+  Dims dims = filled(x.size(), 1);
+  dims[1] = x[1];
+  return dims;
+}
+
+Dims channel_statistics(std::string_view operation, NormMode mode, const Named& x,
+                        std::int64_t groups) {
+  Dims dims = per_channel(x.dims);
+  if (mode != NormMode::batch) dims[0] = x.dims[0];
+  if (mode != NormMode::group) return dims;
+  if (groups < 1 || x.dims[1] % groups != 0) {
+    invalid(operation, ": the ", x.dims[1], " channels of ", x, " cannot be split into ", groups,
+            " equal groups.");
+  }
+  dims[1] = groups;
+  return dims;
+}
+
 }  // namespace cudnnkit::detail

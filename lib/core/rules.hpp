@@ -7,6 +7,7 @@
 #include <cudnnkit/data_type.hpp>
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/layout.hpp>
+#include <cudnnkit/norm.hpp>
 #include <cudnnkit/pointwise.hpp>
 #include <cudnnkit/pool.hpp>
 #include <cudnnkit/reduce.hpp>
@@ -42,6 +43,14 @@ void check_pointwise(const Pointwise& op, const std::vector<Named>& operands);
 Dims broadcast_result(std::string_view operation, const std::vector<Named>& operands);
 Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes);
 Dims concat_result(const std::vector<Named>& parts, std::int64_t axis);
+
+void check_epsilon(std::string_view operation, double epsilon);
+void check_dropout_probability(std::string_view operation, double probability);
+// The sizes of x, with 1 along every axis but the channels.
+Dims per_channel(const Dims& x);
+// Of a batch, instance or group norm. Only the last reads `groups`.
+Dims channel_statistics(std::string_view operation, NormMode mode, const Named& x,
+                        std::int64_t groups);
 
 // The geometry with one value per spatial dimension, and the sizes of the forward result.
 template <class Geometry>

@@ -234,9 +234,7 @@ class Blocks {
   OptionalView lengths(const std::optional<std::size_t>& operand, std::int64_t most) {
     if (!operand) return std::nullopt;
     const TensorView& given = node_.inputs[*operand];
-    const TensorView whole = parts_.temporary("lengths", DataType::int32, given.dims);
-    parts_.emit(pointwise_node(Pointwise(Mode::relu).upper_clip(static_cast<double>(most)), {given},
-                               whole));
+    const TensorView whole = parts_.clamped_lengths(given, given.dims, most);
     return reshaped(parts_.apply(Mode::identity, {whole}), {given.dims[0], 1, 1, 1, 1});
   }
 

@@ -105,11 +105,9 @@ class Fused {
 
   // The engine would read out of bounds for a length that is too large.
   TensorView lengths(const std::optional<std::size_t>& operand, std::int64_t most) {
-    const TensorView clamped =
-        parts_.temporary("lengths", DataType::int32, {given_.inputs[Pass::q].dims[0]});
     const TensorView limit = parts_.number(static_cast<double>(most));
-    parts_.emit(pointwise_node(Pointwise(Mode::relu).upper_clip(static_cast<double>(most)),
-                               {operand ? given_.inputs[*operand] : limit}, clamped));
+    const TensorView clamped = parts_.clamped_lengths(operand ? given_.inputs[*operand] : limit,
+                                                      {given_.inputs[Pass::q].dims[0]}, most);
     return reshaped(clamped, {clamped.dims[0], 1, 1, 1}).value();
   }
 

@@ -25,10 +25,9 @@ void Concat::lower(Lowering& lowering) const {
   const TensorView result = lowering.place(
       0,
       strides_in_order(node.result().dims, memory_order(strides_like({*largest}, largest->dims))));
-  std::int64_t begin = 0;
-  for (const TensorView& input : node.inputs) {
-    const TensorView part = sliced(result, axis, begin, input.dims[axis]);
-    begin += input.dims[axis];
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    const TensorView& input = node.inputs[i];
+    const TensorView part = part_of(result, node, i);
     if (!same_view(input, part) && element_count(part.dims) > 0)
       lowering.emit(copy_node(input, part));
   }

@@ -26,10 +26,7 @@ void DropoutMask::lower(Lowering& lowering) const {
 }
 
 void check_dropout(const NodeDraft& draft, double probability, std::size_t seed) {
-  if (!(probability >= 0 && probability < 1))
-    invalid(draft.operation(),
-            ": the probability of dropout must be at least 0 and less than 1, not ", probability,
-            ".");
+  check_dropout_probability(draft.operation(), probability);
   if (element_count(draft.named(seed).dims) != 1)
     invalid(draft.operation(), ": the seed, ", draft.named(seed), ", must be one number.");
 }

@@ -33,18 +33,11 @@ NormDims layer_dims(const std::string& operation, const Named& x, const Norm& no
 NormDims channel_dims(const std::string& operation, const Named& x, const Norm& norm) {
   if (x.dims.size() < 2)
     invalid(operation, ": ", x, " needs rank 2 or more: samples, channels, then any other axes.");
-  Dims per_channel = filled(x.dims.size(), 1);
-  per_channel[1] = x.dims[1];
-  NormDims dims{per_channel, per_channel, {x.dims[1]}};
-  if (norm.mode() != NormMode::batch) dims.statistics[0] = x.dims[0];
-  if (norm.mode() != NormMode::group) return dims;
-  if (!norm.groups())
+  if (norm.mode() == NormMode::group && !norm.groups())
     invalid(operation, ": nothing says how many groups ", x, " has. Set Norm::groups.");
-  const std::int64_t groups = dims.statistics[1] = *norm.groups();
-  if (groups < 1 || x.dims[1] % groups != 0)
-    invalid(operation, ": the ", x.dims[1], " channels of ", x, " cannot be split into ", groups,
-            " equal groups.");
-  return dims;
+  return {channel_statistics(operation, norm.mode(), x, norm.groups().value_or(1)),
+          per_channel(x.dims),
+          {x.dims[1]}};
 }
 
 }  // namespace
@@ -58,8 +51,7 @@ NormDims norm_dims(const NodeDraft& draft, std::size_t x, const Norm& norm) {
     invalid(operation, ": only a layer or RMS norm has axes. Leave them out.");
   if (norm.groups() && norm.mode() != NormMode::group)
     invalid(operation, ": only a group norm has groups. Leave them out.");
-  if (!(norm.epsilon() >= 0) || std::isinf(norm.epsilon()))
-    invalid(operation, ": epsilon must be finite and not negative, but is ", norm.epsilon(), ".");
+  check_epsilon(operation, norm.epsilon());
   // Its kernels cut up to two axes in two.
   if (data.dims.size() > Dims::max_rank - 2)
     invalid(operation, ": the rank of ", data, " is past the limit of ", Dims::max_rank - 2,

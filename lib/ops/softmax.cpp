@@ -54,9 +54,7 @@ void Softmax::lower(Lowering& lowering) const {
     case SoftmaxMode::log_softmax: {
       // Where one term dominates, the logarithm depends on bits of the sum that f32 does not have.
       // Only glue can work in f64.
-      const Policy& policy = lowering.policy();
-      const bool has_glue =
-          !policy.forbids(Feature::glue) && !policy.forbids(Feature::runtime_compilation);
+      const bool has_glue = lowering.allows_glue();
       const TensorView x = shifted();
       const TensorView total =
           parts.reduce(ReduceMode::sum, parts.apply(Mode::exp, {x}), rows, has_glue ? f64 : type);

@@ -12,10 +12,10 @@ namespace cudnnkit::detail {
 namespace {
 
 bool uses_tensor_cores(const Step& step) {
-  if (!step.plan || !suits_tensor_cores(step.region.head())) return false;
+  if (!suits_tensor_cores(step.region.head())) return false;
   // The cuBLASLt-backed engine has no note that says so.
   return step.region.kind() == OperationKind::matmul ||
-         facts_of(step.plan->config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+         facts_of(step.plan.value().config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
 }
 
 // The sizes that tensor cores take in multiples of 8.
@@ -67,7 +67,8 @@ void TensorCoreWatch::look_at(const Region& region, const std::vector<Step>& ste
   if (const auto* conv = head.as<Convolution>(); conv != nullptr && conv->geometry.groups() > 1)
     return;
   const auto is_slow = [](const Step& step) {
-    return step.region.is_product() && !uses_tensor_cores(step);
+    if (step.cublas) return !suits_tensor_cores(step.region.head());
+    return step.plan && step.region.is_product() && !uses_tensor_cores(step);
   };
   if (std::none_of(steps.begin(), steps.end(), is_slow)) return;
 

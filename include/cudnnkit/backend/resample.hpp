@@ -35,8 +35,7 @@ class CUDNNKIT_API ResampleBuilder {
   }
 
   /// Which element each nearest result came from: an int8 tensor with the sizes of y, in cuDNN's
-  /// own
-  /// code. The forward operation may write it, and the backward one needs it.
+  /// own code. The forward operation may write it, and the backward one needs it.
   ResampleBuilder& indices(const Tensor& tensor) { return indices_ = tensor, *this; }
 
   [[nodiscard]] Operation build() const;
