@@ -4,10 +4,14 @@
 #include "elements.cu"
 #include "modes.cu"
 
+enum class Edge { even, ragged };
+
 // The elements of one thread: `repeats` tiles of `across` by `down`, on axes 0 and 1.
-// Each side divides its axis. A tensor is moved in packs of `width` along `axis`, which is how a
-// tile that is read by columns and written by rows changes layout with wide accesses alone.
-template <class Order, Size length0, Size length1, int across, int down, int repeats, int threads>
+// Each side divides its axis, but `across` need not if the edge is ragged. A tensor is moved in
+// packs of `width` along `axis`, which is how a tile that is read by columns and written by rows
+// changes layout with wide accesses alone.
+template <class Order, Size length0, Size length1, int across, int down, int repeats, int threads,
+          Edge edge = Edge::even>
 class Share {
  public:
   static constexpr int count = across * down * repeats;
@@ -27,13 +31,17 @@ class Share {
     }
   }
 
+  // Of the first tile.
+  INLINE const Point<Order::rank>& corner() const { return corners_[0]; }
+
   template <class Layout, int axis, int width, class Source>
   INLINE auto load(Source source) const {
     Registers<decltype(element_of(read<width>(source, 0))), count> values;
 #pragma unroll
     for (int pack = 0; pack < count / width; ++pack) {
       const int first = first_of<axis, width>(pack);
-      const auto loaded = read<width>(source, offset_of<Layout>(first));
+      const auto loaded =
+          read<width>(source, in_row(first) ? offset_of<Layout>(first) : offset_of<Layout>(0));
 #pragma unroll
       for (int i = 0; i < width; ++i) values.at[first + i * step<axis>] = loaded.at[i];
     }
@@ -48,7 +56,8 @@ class Share {
       Pack<T, width> stored;
 #pragma unroll
       for (int i = 0; i < width; ++i) stored.at[i] = values.at[first + i * step<axis>];
-      if (inside_[first / (across * down)]) write(target + offset_of<Layout>(first), stored);
+      if (inside_[first / (across * down)] && in_row(first))
+        write(target + offset_of<Layout>(first), stored);
     }
   }
 
@@ -59,6 +68,11 @@ class Share {
   template <int axis, int width>
   static INLINE int first_of(int pack) {
     return pack / step<axis> * step<axis> * width + pack % step<axis>;
+  }
+
+  INLINE bool in_row(int element) const {
+    return edge == Edge::even || (length0 >= 0 && length0 % across == 0) ||
+           corners_[element / (across * down)].at[0] + element % across < value_of<length0>();
   }
 
   template <class Layout>

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <numeric>
 
 #include "core/limits.hpp"
 #include "glue/kernel_writer.hpp"
@@ -24,70 +25,99 @@ std::int64_t max_share_of(const Region& region, const std::vector<TensorView>& t
 // The template arguments of Share::load and Share::store.
 std::string access_text(KernelWriter& writer, const Tiling& tiling, std::size_t tensor,
                         const TensorView& view) {
-  const std::int64_t across = std::min(tiling.across, pack_width(tiling.axes, 0, tensor, view));
-  const std::int64_t down = std::min(tiling.down, pack_width(tiling.axes, 1, tensor, view));
+  const std::int64_t across = std::gcd(tiling.across, pack_width(tiling.axes, 0, tensor, view));
+  const std::int64_t down = std::gcd(tiling.down, pack_width(tiling.axes, 1, tensor, view));
   return cat("<", writer.strides(tiling.axes, tensor), ", ", down > across ? 1 : 0, ", ",
              std::max(across, down), ">");
 }
 
-// Input i of `reads` is held in xi, and the result of operation i in yi.
-void write_operations(KernelWriter& writer, const Region& region,
-                      const std::vector<TensorView>& reads) {
+std::size_t position_of(const TensorView& view, const TensorViews& views) {
+  const auto is_same = [&](const TensorView& other) { return same_view(view, other); };
+  return static_cast<std::size_t>(std::find_if(views.begin(), views.end(), is_same) -
+                                  views.begin());
+}
+
+// Tensor i is held in xi, and the result of operation i in yi.
+void write_operations(KernelWriter& writer, const Region& region, const TensorViews& tensors) {
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
     writer.line("Registers<", region.nodes[i].result().type, ", Mine::count> y", i, ";");
   }
   writer.line("#pragma unroll");
   writer.line("for (int i = 0; i < Mine::count; ++i) {");
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
-    std::vector<std::string> operands;
-    for (const TensorView& input : region.nodes[i].inputs) {
-      const auto is_input = [&](const TensorView& read) { return same_view(read, input); };
-      const auto read = std::find_if(reads.begin(), reads.end(), is_input) - reads.begin();
-      const std::optional<std::size_t> producer = producer_of(region, i, input);
-      operands.push_back((producer ? cat("y", *producer) : cat("x", read)) + ".at[i]");
+    const Node& node = region.nodes[i];
+    if (node.family() == Family::product) {
+      writer.line("  y", i, ".at[i] = convert<", node.result().type, ">(product.at[i]);");
+      continue;
     }
-    writer.line("  y", i, ".at[i] = ", expression_of(region.nodes[i], operands), ";");
+    std::vector<std::string> operands;
+    for (const TensorView& input : node.inputs) {
+      const std::optional<std::size_t> producer = producer_of(region, i, input);
+      operands.push_back((producer ? cat("y", *producer) : cat("x", position_of(input, tensors))) +
+                         ".at[i]");
+    }
+    writer.line("  y", i, ".at[i] = ", expression_of(node, operands), ";");
   }
   writer.line("}");
 }
 
 }  // namespace
 
-GlueKernel pointwise_kernel(const Region& region, Sizes sizes) {
-  const std::vector<TensorView> reads = reads_of(region);
-  std::vector<TensorView> tensors = reads;
+ElementwiseTensors elementwise_tensors(const Region& region) {
+  TensorViews all;
+  for (std::size_t i = region.is_product() ? 1 : 0; i < region.nodes.size(); ++i) {
+    for (const TensorView& input : region.nodes[i].inputs) {
+      if (!producer_of(region, i, input) && position_of(input, all) == all.size())
+        all.push_back(input);
+    }
+  }
+  const std::size_t reads = all.size();
   for (const Node& node : region.nodes) {
-    if (region.stores(node.result())) tensors.push_back(node.result());
+    if (region.stores(node.result())) all.push_back(node.result());
   }
-  // Scattered stores cost more than scattered loads, so the widest output sets the order.
-  std::size_t leader = reads.size();
-  for (std::size_t i = leader; i < tensors.size(); ++i) {
-    if (size_of(tensors[i].type) > size_of(tensors[leader].type)) leader = i;
-  }
-  const Tiling tiling = choose_tiling(tensors, leader, max_share_of(region, tensors), sizes);
-  const std::int64_t tiles = walk_length(tiling.order);
+  return {std::move(all), reads};
+}
 
-  KernelWriter writer("pointwise.cu", sizes);
-  writer.reach(tiles);
+void begin_tiles(KernelWriter& writer, const Tiling& tiling) {
+  writer.reach(walk_length(tiling.order));
   writer.declare("using Mine = Share<", writer.walk(tiling.axes.size(), tiling.order), ", ",
                  writer.size(tiling.axes[0].size), ", ", writer.size(tiling.axes[1].size), ", ",
                  tiling.across, ", ", tiling.down, ", ", tiling.repeats, ", ", tiling.threads,
-                 ">;");
+                 tiling.edge == Tiling::Edge::ragged ? ", Edge::ragged>;" : ">;");
   writer.line("const Mine mine;");
+}
+
+GlueKernel finish_tiles(KernelWriter& writer, const Region& region,
+                        const ElementwiseTensors& tensors, const Tiling& tiling) {
   std::size_t tensor = 0;
-  for (; tensor < reads.size(); ++tensor) {
-    writer.line("const auto x", tensor, " = mine.load",
-                access_text(writer, tiling, tensor, reads[tensor]), "(",
-                writer.source(reads[tensor]), ");");
+  for (; tensor < tensors.reads; ++tensor) {
+    const TensorView& view = tensors.all[tensor];
+    writer.line("const auto x", tensor, " = mine.load", access_text(writer, tiling, tensor, view),
+                "(", writer.source(view), ");");
   }
-  write_operations(writer, region, reads);
+  write_operations(writer, region, tensors.all);
   for (std::size_t i = 0; i < region.nodes.size(); ++i) {
     const Node& node = region.nodes[i];
     if (!region.stores(node.result())) continue;
     writer.line("mine.store", access_text(writer, tiling, tensor++, node.result()), "(",
                 writer.target(node.result()), ", y", i, ");");
   }
-  return writer.finish(divide_up(tiles, tiling.threads * tiling.repeats), tiling.threads);
+  return writer.finish(divide_up(walk_length(tiling.order), tiling.threads * tiling.repeats),
+                       tiling.threads);
+}
+
+GlueKernel pointwise_kernel(const Region& region, Sizes sizes) {
+  const ElementwiseTensors tensors = elementwise_tensors(region);
+  const TensorViews& all = tensors.all;
+  // Scattered stores cost more than scattered loads, so the widest output sets the order.
+  std::size_t leader = tensors.reads;
+  for (std::size_t i = leader; i < all.size(); ++i) {
+    if (size_of(all[i].type) > size_of(all[leader].type)) leader = i;
+  }
+  const Tiling tiling = choose_tiling(all, leader, max_share_of(region, all), sizes);
+  KernelWriter writer("pointwise.cu", sizes);
+  begin_tiles(writer, tiling);
+  return finish_tiles(writer, region, tensors, tiling);
 }
 
 }  // namespace cudnnkit::detail

@@ -125,8 +125,7 @@ class RowKernel {
                     ", lane_step = ", by_columns ? team_.slots : 1, ", width = ", team_.width,
                     ", across = ", by_columns ? team_.width : 1, ", batch = ", team_.batch, ";");
     // A kernel that only reduces starts where its producer ended, and ends where the next reader of
-    // the
-    // same data will start. Much of that is then in the L2 cache.
+    // the same data will start. Much of that is then in the L2 cache.
     const bool only_reduces =
         std::all_of(tensors_.begin() + static_cast<std::ptrdiff_t>(reads_.size()), tensors_.end(),
                     [&](const TensorView& view) { return is_per_row(view); });

@@ -19,11 +19,27 @@ struct Tiling {
   std::int64_t down = 1;
   std::int64_t repeats = 1;
   std::int64_t threads = 256;
+  // Whether `across` must divide axis 0, or the last tile of a row may reach past its end.
+  enum class Edge { even, ragged };
+  Edge edge = Edge::even;
 };
 
 // `tensors` all have the sizes of tensor `leader`, which is an output.
 // A thread gets at most `max_share` elements.
 Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
                      std::int64_t max_share, Sizes sizes);
+
+// What the elementwise nodes of a region read from outside it, and then all that it stores.
+struct ElementwiseTensors {
+  TensorViews all;
+  std::size_t reads = 0;
+};
+ElementwiseTensors elementwise_tensors(const Region& region);
+
+// These write a kernel whose tiling has the strides of `tensors.all`. If a product leads the
+// region, the lines between them must put its tile in `product`, from the Share `mine`.
+void begin_tiles(KernelWriter& writer, const Tiling& tiling);
+GlueKernel finish_tiles(KernelWriter& writer, const Region& region,
+                        const ElementwiseTensors& tensors, const Tiling& tiling);
 
 }  // namespace cudnnkit::detail

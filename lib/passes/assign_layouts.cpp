@@ -137,11 +137,7 @@ class GraphLowering final : public Lowering {
 
   bool may_stay_whole() const override { return expanded_.count(node_.outputs[0].buffer) == 0; }
 
-  std::size_t new_kernel_group() override {
-    const bool has_glue =
-        !policy().forbids(Feature::glue) && !policy().forbids(Feature::runtime_compilation);
-    return has_glue ? ++kernel_groups_ : 0;
-  }
+  std::size_t new_kernel_group() override { return allows_glue() ? ++kernel_groups_ : 0; }
 
   void emit_last(Node node) override { last_.push_back(std::move(node)); }
 

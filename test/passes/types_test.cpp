@@ -39,7 +39,7 @@ Graph pooled_after(const Pointwise& op) {
 double replayed_number(const Graph& graph, const std::vector<double>& numbers,
                        const Policy& policy = {}) {
   const GraphData& data = data_of(graph);
-  TestTensors tensors(data, Side::host, 1);
+  TestTensors tensors(data, on_host, 1);
   auto number = numbers.begin();
   for (const GraphValue& value : data.values) {
     if (value.kind != ValueKind::input) continue;
