@@ -4,18 +4,22 @@
 #include "driver/versions.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/conv_kernel.hpp"
 
 namespace cudnnkit {
 namespace detail {
 
-void Convolution::fields(FieldVisitor& field) {
-  field("direction", direction)("alpha", alpha)("beta", beta);
+void geometry_fields(FieldVisitor& field, Conv& geometry) {
   geometry.post_padding(field.through("post_padding", geometry.post_padding()));
   geometry.padding(field.through("padding", geometry.padding()));
   geometry.stride(field.through("stride", geometry.stride()));
   geometry.dilation(field.through("dilation", geometry.dilation()));
   geometry.groups(field.through("groups", geometry.groups()));
   geometry.mode(field.through("mode", geometry.mode()));
+}
+
+void Convolution::fields(FieldVisitor& field) {
+  geometry_fields(field("direction", direction)("alpha", alpha)("beta", beta), geometry);
 }
 
 std::optional<Layout> Convolution::preferred_layout(const Node& node,
@@ -51,6 +55,10 @@ backend::Operation Convolution::to_cudnn(const std::vector<backend::Tensor>& inp
                     : direction == OperationKind::dgrad ? ConvBuilder::dgrad
                                                         : ConvBuilder::wgrad;
   return make(inputs[0], inputs[1], outputs[0], geometry).alpha(alpha).beta(beta).build();
+}
+
+GlueKernel Convolution::to_glue(const Region& region, Sizes sizes) const {
+  return conv_kernel(region, sizes);
 }
 
 }  // namespace detail

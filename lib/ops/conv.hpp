@@ -26,6 +26,11 @@ struct Convolution final : OperatorOf<Convolution, Family::product> {
   std::optional<OperationKind> kind() const override { return direction; }
   backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
                               const std::vector<backend::Tensor>& outputs) const override;
+  // Only for a region that the rewrite "direct convolution" has given to glue.
+  GlueKernel to_glue(const Region& region, Sizes sizes) const override;
 };
+
+// Lists the settings of a geometry among those of an operator.
+void geometry_fields(FieldVisitor& field, Conv& geometry);
 
 }  // namespace cudnnkit::detail

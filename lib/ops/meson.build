@@ -24,6 +24,8 @@ operators = {
   'subgraph': 'Subgraph',
   'tf32_part': 'Tf32Part',
   'transpose': 'Transpose',
+  'unfold': 'Unfold',
+  'wgrad_parts': 'WgradParts',
 }
 
 operator_kernels = []
@@ -42,6 +44,7 @@ library_sources += files(
   'attention_blocks.cpp',
   'attention_fused.cpp',
   'attention_schedule.cpp',
+  'conv_kernel.cpp',
   'image_kernel.cpp',
   'norm_rules.cpp',
   'parts.cpp',

@@ -79,6 +79,13 @@ TensorView Parts::reduce(ReduceMode mode, const TensorView& x, const Dims& dims,
   return result;
 }
 
+TensorView Parts::clamped_lengths(const TensorView& given, const Dims& dims, std::int64_t most) {
+  const TensorView clamped = temporary("lengths", DataType::int32, dims);
+  emit(pointwise_node(Pointwise(PointwiseMode::relu).upper_clip(static_cast<double>(most)), {given},
+                      clamped));
+  return clamped;
+}
+
 void Parts::emit(Node node) {
   const Dims& dims = node.result().dims;
   if (group_ != 0 && dims != shape_.elements && dims != shape_.rows) start_kernel({dims, dims});

@@ -37,6 +37,8 @@ class Parts {
   TensorView temporary(const std::string& label, DataType type, const Dims& dims) const {
     return lowering_.temporary(label, type, dims, packed.strides(dims));
   }
+  // Lengths rounded and brought into [0, most], as an int32 tensor with these sizes.
+  TensorView clamped_lengths(const TensorView& given, const Dims& dims, std::int64_t most);
   void emit(Node node);
 
  private:

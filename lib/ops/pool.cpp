@@ -29,8 +29,25 @@ void declare_pooling(KernelWriter& writer, const Node& node, const Dims& x, cons
   }
   const bool sums = pool.mode() != PoolMode::max || node.kind() == OperationKind::pool_backward;
   const bool long_sum = sums && element_count(pool.window()) > max_short_sum;
-  writer.declare("using Pool = Pooling<PoolMode::", name_of(pool.mode()), ", ", arithmetic_of(node),
-                 ", ", long_sum ? f64 : arithmetic_of(node), ", ", join(slides), ">;");
+  // Indices are moved as they are, so they do not call for f64.
+  DataType arithmetic = f32;
+  for (const TensorView& view : {node.inputs.front(), node.inputs.back(), node.result()}) {
+    if (view.type == f64) arithmetic = f64;
+  }
+  writer.declare("using Pool = Pooling<PoolMode::", name_of(pool.mode()), ", ", arithmetic, ", ",
+                 long_sum ? f64 : arithmetic, ", ", join(slides), ">;");
+}
+
+// How many threads share a window. One alone would read a large window in scattered pieces, unless
+// its neighbours take the neighbouring channels and there are enough of them.
+std::int64_t team_for(const Node& node, Sizes sizes) {
+  constexpr std::int64_t enough_results = 1 << 18;
+  const std::int64_t window = element_count(node.get<Pooling>().geometry.window());
+  const bool is_busy =
+      conv_layout_of(node.inputs[0]).strides({2, 2, 2})[1] == 1 &&
+      (sizes == Sizes::changing || element_count(node.result().dims) >= enough_results);
+  if (window < 32 || is_busy) return 1;
+  return window < 256 ? 8 : 32;
 }
 
 }  // namespace
@@ -52,7 +69,7 @@ void Pooling::fields(FieldVisitor& field) {
 
 std::string Pooling::title(const Node& /*node*/) const {
   return cat(name_of(geometry.mode()), " ", name_of(direction),
-             yields == Yield::indices ? " indices" : "");
+             yields == Yield::indices ? (is_forward() ? " indices" : " by indices") : "");
 }
 
 void Pooling::lower(Lowering& lowering) const {
@@ -83,32 +100,38 @@ backend::Operation Pooling::to_cudnn(const std::vector<backend::Tensor>& inputs,
 GlueKernel Pooling::to_glue(const Region& region, Sizes sizes) const {
   const Node& node = region.head();
   const bool forward = is_forward();
-  const Dims& input = node.inputs.front().dims;
-  const Dims& output = node.result().dims;
+  const TensorView& input = node.inputs.front();
+  const TensorView& output = node.result();
   KernelWriter writer("pool.cu", sizes);
-  declare_pooling(writer, node, forward ? input : output, forward ? output : input);
+  declare_pooling(writer, node, (forward ? input : output).dims, (forward ? output : input).dims);
 
-  const bool gives_values = forward && yields == Yield::values;
-  const std::int64_t width =
-      gives_values ? channels_per_thread(node.inputs[0], node.result(), sizes) : 1;
-  std::vector<std::string> types{writer.walk(image_rank, image_walk(node.result(), width))};
-  if (gives_values) types.insert(types.begin(), cat(width));
-  std::vector<std::string> arguments;
   TensorViews inputs = node.inputs;
   // The kernel takes an x, although an average does not read it.
-  if (!forward) inputs.resize(2, node.inputs[0]);
+  if (!forward) inputs.resize(2, input);
+  const bool searches_again =
+      !forward && geometry.mode() == PoolMode::max && yields == Yield::values;
+  const std::int64_t team = forward ? team_for(node, sizes) : 1;
+  // A team has enough threads even if each takes as many channels as it can.
+  const std::int64_t width =
+      searches_again ? 1 : channels_per_thread(input, output, team > 1 ? Sizes::changing : sizes);
+  const std::int64_t threads = element_count(output.dims) / width * team;
+  writer.reach(std::max(threads, element_count(input.dims)));
+
+  std::vector<std::string> types{cat(width)};
+  if (forward) types.push_back(cat(team));
+  types.push_back(writer.walk(image_rank, image_walk(output, width)));
+  std::vector<std::string> arguments;
   for (const TensorView& view : inputs) {
     types.push_back(writer.strides(image_axes(view), 0));
     arguments.push_back(writer.source(view));
   }
-  types.push_back(writer.strides(image_axes(node.result()), 0));
-  arguments.push_back(writer.target(node.result()));
-  writer.line("Pool::",
-              gives_values ? "forward<"
-              : forward    ? "indices<"
-                           : "backward<",
-              join(types), ">(", join(arguments), ");");
-  return writer.finish(divide_up(element_count(output) / width, image_threads), image_threads);
+  types.push_back(writer.strides(image_axes(output), 0));
+  arguments.push_back(writer.target(output));
+  const char* const function = yields == Yield::values
+                                   ? (forward ? "forward" : "backward")
+                                   : (forward ? "indices" : "backward_by_indices");
+  writer.line("Pool::", function, "<", join(types), ">(", join(arguments), ");");
+  return writer.finish(divide_up(threads, image_threads), image_threads);
 }
 
 Value average_pool_backward(Graph& graph, const Value& dy, const Dims& x_dims, const Pool& pool) {

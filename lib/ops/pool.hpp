@@ -14,8 +14,9 @@ struct Pooling final : OperatorOf<Pooling, Family::other> {
   OperationKind direction = OperationKind::pool;  // Or pool_backward.
   Pool geometry{PoolMode::max, 1};                // With one value for each spatial dimension.
 
+  // A forward max pooling may give where its maxima are, and its gradient may take that for x.
   enum class Yield { values, indices };
-  Yield yields = Yield::values;  // A forward max pooling may give where its maxima are.
+  Yield yields = Yield::values;
 
   Pooling() = default;
   Pooling(OperationKind kind, const Pool& pool) : direction(kind), geometry(pool) {}
@@ -28,7 +29,7 @@ struct Pooling final : OperatorOf<Pooling, Family::other> {
     return is_forward() && geometry.mode() == PoolMode::max && yields == Yield::values;
   }
   std::optional<DataType> result_type(std::size_t /*result*/) const override {
-    return yields == Yield::indices ? std::optional(DataType::int64) : std::nullopt;
+    return is_forward() && yields == Yield::indices ? std::optional(DataType::int64) : std::nullopt;
   }
   bool keeps_layout() const override { return true; }
   void lower(Lowering& lowering) const override;

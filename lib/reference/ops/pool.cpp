@@ -91,12 +91,15 @@ Estimate index_element(const Pool& pool, const Application& application, const D
   return position_of_maximum(candidates, positions);
 }
 
-Estimate pool_backward_element(const Pool& pool, const Application& application,
+Estimate pool_backward_element(const Pooling& op, const Application& application,
                                const Dims& index) {
+  const Pool& pool = op.geometry;
+  const bool has_indices = op.yields == Pooling::Yield::indices;
   const Operand& dy = *application.operands[0];
   // An average reads nothing of x but its sizes.
   const Operand blank = operand_over({}, application.dims, filled(index.size(), 0));
-  const Operand& x = application.operands.size() > 1 ? *application.operands[1] : blank;
+  const Operand& x =
+      application.operands.size() > 1 && !has_indices ? *application.operands[1] : blank;
   // The windows that reach over this element form a box in y.
   Dims first = index;
   Dims counts = filled(index.size(), 1);
@@ -121,8 +124,14 @@ Estimate pool_backward_element(const Pool& pool, const Application& application,
       holds_it = holds_it && (index[axis] - start) % pool.dilation()[axis - 2] == 0;
     }
     if (!holds_it) continue;
-    const Window window = window_at(pool, x, logical_strides, y_index);
     const Estimate gradient = dy.at(offset_of(y_index, dy.strides));
+    if (has_indices) {
+      const std::int64_t position = offset_of(index, logical_strides) % logical_strides[1];
+      if (application.operands[1]->at(y_index).value == static_cast<double>(position))
+        sum.add(gradient);
+      continue;
+    }
+    const Window window = window_at(pool, x, logical_strides, y_index);
     sum.add(pool.mode() == PoolMode::max
                 ? share_of_maximum(x, window, offset_of(index, logical_strides), gradient)
                 : Estimate{gradient.value / window.divisor, gradient.noise / window.divisor});
@@ -133,13 +142,12 @@ Estimate pool_backward_element(const Pool& pool, const Application& application,
 }  // namespace
 
 Definition define(const Pooling& op, const Application& application) {
-  const auto element = op.yields == Pooling::Yield::indices ? index_element
-                       : op.is_forward()                    ? pool_element
-                                                            : pool_backward_element;
+  const auto element = op.yields == Pooling::Yield::indices ? index_element : pool_element;
   const auto window = static_cast<double>(element_count(op.geometry.window()));
   const auto windows = static_cast<double>(element_count(application.operands[0]->dims));
   return {[&op, element, application](const Dims& index) {
-            return element(op.geometry, application, index);
+            return op.is_forward() ? element(op.geometry, application, index)
+                                   : pool_backward_element(op, application, index);
           },
           op.is_forward() ? window : per_result(application, windows * window * window)};
 }
