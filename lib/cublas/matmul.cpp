@@ -1,0 +1,212 @@
+#include "cublas/matmul.hpp"
+
+#include "core/text.hpp"
+
+// cuDNN needs the library, but a build does not need its header.
+#if __has_include(<cublasLt.h>)
+
+#include <cublasLt.h>
+#include <dlfcn.h>
+
+#include <map>
+#include <mutex>
+#include <numeric>
+
+#include "driver/libraries.hpp"
+#include "driver/status.hpp"
+#include "driver/versions.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// It is looked up among the loaded libraries, since it must be the copy that cuDNN uses.
+void* library() {
+  static void* const loaded = [] {
+    unloadable_libraries();
+    return dlopen(cat("libcublasLt.so.", loaded_stack().cuda.major).c_str(),
+                  RTLD_LAZY | RTLD_NOLOAD);
+  }();
+  return loaded;
+}
+
+void require(cublasStatus_t status, const char* doing) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  if (status == CUBLAS_STATUS_EXECUTION_FAILED) detail::require(cudaGetLastError(), doing);
+  fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorKind::out_of_memory : ErrorKind::library_call,
+       doing, " failed with cuBLAS status ", static_cast<int>(status),
+       ". To keep to cuDNN's kernels, forbid Feature::glue.");
+}
+
+template <class Function>
+Function look_up(const char* name) {
+  void* const found = library() != nullptr ? dlsym(library(), name) : nullptr;
+  if (found == nullptr) fail(ErrorKind::broken_installation, "cuBLASLt has no ", name, ".");
+  return reinterpret_cast<Function>(found);
+}
+
+#define CK_CUBLAS(function, ...)                                                         \
+  do {                                                                                   \
+    static const auto call = look_up<decltype(&function)>(#function);                    \
+    require(call_through_seam(#function, [&] { return call(__VA_ARGS__); }), #function); \
+  } while (false)
+
+// One for each device. They are never destroyed, since that would synchronise the device.
+cublasLtHandle_t handle_of_current_device() {
+  static auto& mutex = *new std::mutex;
+  static auto& handles = *new std::map<int, cublasLtHandle_t>;
+  int device = 0;
+  CK_CHECK(cudaGetDevice, &device);
+  const std::lock_guard lock(mutex);
+  if (handles.count(device) == 0) {
+    cublasLtHandle_t handle = nullptr;
+    CK_CUBLAS(cublasLtCreate, &handle);
+    watch_for_exit();
+    handles[device] = handle;
+  }
+  return handles[device];
+}
+
+cublasLtMatrixLayoutOpaque_t layout_of(const CublasMatrix& matrix) {
+  const TensorView& view = matrix.view;
+  const cudaDataType type = view.type == f32   ? CUDA_R_32F
+                            : view.type == f16 ? CUDA_R_16F
+                                               : CUDA_R_16BF;
+  cublasLtMatrixLayoutOpaque_t layout{};
+  CK_CUBLAS(cublasLtMatrixLayoutInit_internal, &layout, sizeof layout, type,
+            static_cast<std::uint64_t>(matrix.rows), static_cast<std::uint64_t>(matrix.columns),
+            matrix.column_stride);
+  const auto set = [&](cublasLtMatrixLayoutAttribute_t attribute, auto value) {
+    CK_CUBLAS(cublasLtMatrixLayoutSetAttribute, &layout, attribute, &value, sizeof value);
+  };
+  if (view.dims[0] > 1) {
+    set(CUBLASLT_MATRIX_LAYOUT_BATCH_COUNT, static_cast<std::int32_t>(view.dims[0]));
+    set(CUBLASLT_MATRIX_LAYOUT_STRIDED_BATCH_OFFSET, view.strides[0]);
+  }
+  return layout;
+}
+
+cublasLtMatmulDescOpaque_t operation_of(const CublasForm& form, const void* bias) {
+  cublasLtMatmulDescOpaque_t operation{};
+  CK_CUBLAS(cublasLtMatmulDescInit_internal, &operation, sizeof operation, CUBLAS_COMPUTE_32F,
+            CUDA_R_32F);
+  const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
+    CK_CUBLAS(cublasLtMatmulDescSetAttribute, &operation, attribute, &value, sizeof value);
+  };
+  if (form.left.use == CublasMatrix::Use::transposed) set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
+  if (form.right.use == CublasMatrix::Use::transposed)
+    set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
+  if (form.bias) set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  if (bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
+  return operation;
+}
+
+// Of every matrix of the batch.
+std::uint32_t alignment_of(const CublasMatrix& matrix) {
+  const TensorView& view = matrix.view;
+  const std::int64_t step = view.dims[0] > 1 ? view.strides[0] : 0;
+  return static_cast<std::uint32_t>(
+      std::gcd(alignment_of(view), static_cast<std::size_t>(step) * size_of(view.type)));
+}
+
+cublasLtMatmulPreferenceOpaque_t preference_of(const CublasForm& form, std::uint64_t workspace) {
+  cublasLtMatmulPreferenceOpaque_t preference{};
+  CK_CUBLAS(cublasLtMatmulPreferenceInit_internal, &preference, sizeof preference);
+  const auto set = [&](cublasLtMatmulPreferenceAttributes_t attribute, auto value) {
+    CK_CUBLAS(cublasLtMatmulPreferenceSetAttribute, &preference, attribute, &value, sizeof value);
+  };
+  set(CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, workspace);
+  // The other ways to add up partial sums round them to the type of the result.
+  set(CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK,
+      std::uint32_t{CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE});
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, alignment_of(form.left));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES, alignment_of(form.right));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, alignment_of(form.result));
+  set(CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES, alignment_of(form.result));
+  return preference;
+}
+
+}  // namespace
+
+struct CublasMatmul::State {
+  CublasForm form;
+  cublasLtHandle_t handle;
+  cublasLtMatrixLayoutOpaque_t left;
+  cublasLtMatrixLayoutOpaque_t right;
+  cublasLtMatrixLayoutOpaque_t result;
+  cublasLtMatmulHeuristicResult_t choice{};
+};
+
+Refusal lack_of_cublas() {
+  return library() != nullptr ? Refusal{} : "cuDNN has not loaded cuBLASLt";
+}
+
+CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t room)
+    : state_(std::make_unique<State>(State{form, handle_of_current_device(), layout_of(form.left),
+                                           layout_of(form.right), layout_of(form.result)})) {
+  cublasLtMatmulDescOpaque_t operation = operation_of(form, nullptr);
+  const auto choose_within = [&](std::size_t bytes) {
+    cublasLtMatmulPreferenceOpaque_t preference = preference_of(form, bytes);
+    int found = 0;
+    CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &operation, &state_->left,
+              &state_->right, &state_->result, &state_->result, &preference, 1, &state_->choice,
+              &found);
+    if (found == 0) require(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmulAlgoGetHeuristic");
+  };
+  // Offered less, the heuristics pass over kernels that would fit, for some up to 10 times slower.
+  constexpr std::size_t ample = std::size_t{32} << 20;
+  choose_within(ample);
+  if (workspace_bytes() > room) choose_within(room);
+}
+
+std::size_t CublasMatmul::workspace_bytes() const { return state_->choice.workspaceSize; }
+
+void CublasMatmul::launch(void* const* tensors, void* workspace, cudaStream_t stream) const {
+  State& state = *state_;
+  // The descriptor holds the address of the bias, so each launch has its own.
+  cublasLtMatmulDescOpaque_t operation =
+      operation_of(state.form, state.form.bias ? tensors[3] : nullptr);
+  const float one = 1;
+  const float zero = 0;
+  CK_CUBLAS(cublasLtMatmul, state.handle, &operation, &one, tensors[0], &state.left, tensors[1],
+            &state.right, &zero, tensors[2], &state.result, tensors[2], &state.result,
+            &state.choice.algo, workspace, state.choice.workspaceSize, stream);
+}
+
+}  // namespace cudnnkit::detail
+
+#else
+
+namespace cudnnkit::detail {
+
+struct CublasMatmul::State {};
+
+Refusal lack_of_cublas() { return "this build of cudnnkit found no cublasLt.h"; }
+
+CublasMatmul::CublasMatmul(const CublasForm& /*form*/, std::size_t /*room*/) {
+  fail(ErrorKind::library_call, lack_of_cublas().value(), ".");
+}
+
+std::size_t CublasMatmul::workspace_bytes() const { return 0; }
+
+void CublasMatmul::launch(void* const* /*tensors*/, void* /*workspace*/,
+                          cudaStream_t /*stream*/) const {}
+
+}  // namespace cudnnkit::detail
+
+#endif
+
+namespace cudnnkit::detail {
+
+CublasMatmul::~CublasMatmul() = default;
+
+std::optional<std::size_t> cublas_workspace(const CublasForm& form, std::size_t room) {
+  if (lack_of_cublas()) return std::nullopt;
+  try {
+    return CublasMatmul(form, room).workspace_bytes();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::library_call) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace cudnnkit::detail

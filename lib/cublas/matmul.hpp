@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <memory>
+
+#include "cublas/form.hpp"
+
+namespace cudnnkit::detail {
+
+// Why no matmul can go to cuBLASLt in this process, if none can.
+Refusal lack_of_cublas();
+
+// One matmul on cuBLASLt, with its kernel chosen for the current device. It sums in f32 throughout,
+// never rounds to TF32, and repeats its bits. Threads may share it.
+class CublasMatmul {
+ public:
+  // Throws library_call if cuBLASLt has no kernel whose workspace fits `room` bytes.
+  CublasMatmul(const CublasForm& form, std::size_t room);
+  CublasMatmul(const CublasMatmul&) = delete;
+  CublasMatmul& operator=(const CublasMatmul&) = delete;
+  ~CublasMatmul();
+
+  std::size_t workspace_bytes() const;
+  // `tensors` has the addresses of the form's tensors.
+  void launch(void* const* tensors, void* workspace, cudaStream_t stream) const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+// How much of `room` it would use on the current device; empty if cuBLASLt cannot run it there.
+std::optional<std::size_t> cublas_workspace(const CublasForm& form, std::size_t room);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,68 @@
+// A matmul on cuBLASLt, where cuDNN's own engine for it would round: f32 operands to TF32, or the
+// partial sums of a 16-bit product whose rows are not aligned.
+
+#include "core/limits.hpp"
+#include "core/types.hpp"
+#include "cublas/form.hpp"
+#include "engines/engine_rules.hpp"
+#include "rewrite/cuts.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// Empty if cuDNN's engine will do.
+std::optional<std::string> reason_for(const Region& region) {
+  const Node& head = region.head();
+  const DataType type = head.inputs[0].type;
+  if (type == f32 && head.precision != Precision::tf32 && head.inputs[0].dims[2] <= longest_f32_run)
+    return "cuDNN's matmul would round to TF32";
+  // A deeper 16-bit product is one that cuBLASLt would split, and with the kernels that round ruled
+  // out, its heuristics can pick one that is tens of times slower.
+  constexpr std::int64_t deepest_unsplit = 512;
+  if (!is_half(type) || head.inputs[0].dims[2] > deepest_unsplit) return std::nullopt;
+  for (const TensorView& matrix : {head.inputs[0], head.inputs[1], region.result()}) {
+    if (!has_whole_rows(type, matrix.dims, matrix.strides))
+      return "with unaligned rows, cuDNN's matmul might round the partial sums";
+  }
+  return std::nullopt;
+}
+
+std::vector<Region> in_batches(const Region& bare) {
+  // A multiple of 8 keeps each piece as well aligned as the first.
+  constexpr std::int64_t step = most_cublas_batches / 8 * 8;
+  const std::int64_t batches = bare.result().dims[0];
+  std::vector<Region> pieces;
+  for (std::int64_t first = 0; first < batches; first += step) {
+    for_each_view(pieces.emplace_back(bare).nodes, [&](TensorView& view) {
+      view = sliced(view, 0, first, std::min(step, batches - first));
+    });
+  }
+  return pieces;
+}
+
+Rewrites propose(const Situation& situation) {
+  const Region& region = situation.region;
+  if (region.kind() != OperationKind::matmul || before_ampere(situation.card)) return {};
+  // Such a fusion is split first, so that its product is offered to the rewrite tf32x3.
+  const Node& head = region.head();
+  if (head.precision == Precision::tf32x3 && head.inputs[0].type == f32 && !is_unfused(region))
+    return {};
+  const std::optional<std::string> reason = reason_for(region);
+  if (!reason) return {};
+  Rewrite rewrite{"cuBLASLt", *reason, {region}, RewriteKind::fallback, Multiplier::cublas};
+  if (cublas_form(region)) return {rewrite};
+
+  if (!is_unfused(region))
+    rewrite.regions = cut_fusion(region, 1, AtCut::round_if_allowed, situation.buffers).regions;
+  const std::vector<Region> pieces = in_batches(rewrite.regions.front());
+  if (!cublas_form(pieces.front())) return {};
+  rewrite.regions.insert(rewrite.regions.erase(rewrite.regions.begin()), pieces.begin(),
+                         pieces.end());
+  return {rewrite};
+}
+
+}  // namespace
+
+constexpr Strategy strategy::use_cublas{When::if_large, propose};
+
+}  // namespace cudnnkit::detail
