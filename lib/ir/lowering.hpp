@@ -10,6 +10,9 @@ class Lowering {
   virtual ~Lowering() = default;
 
   virtual const Policy& policy() const = 0;
+  bool allows_glue() const {
+    return !policy().forbids(Feature::glue) && !policy().forbids(Feature::runtime_compilation);
+  }
   virtual ComputeCapability card() const = 0;
   virtual Buffers& buffers() = 0;
   // The node being lowered. Its inputs are where their values now lie. Its outputs give only the

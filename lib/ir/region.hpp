@@ -7,9 +7,8 @@ namespace cudnnkit::detail {
 // Nodes that are meant for one launch. `verify` says what may be in one.
 //
 // An input in the buffer of an earlier node's result is that very result, rounded to its type, and
-// perhaps broadcast. A
-// stored result may be the memory of another input, element for element; such inputs are read
-// first.
+// perhaps broadcast. A stored result may be the memory of another input, element for element; such
+// inputs are read first.
 struct Region {
   Nodes nodes;
   // The results that go only to later nodes of the region, and never to memory.

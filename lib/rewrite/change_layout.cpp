@@ -90,9 +90,9 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-constexpr Strategy strategy::change_layout{
-    When::always,
-    propose,
-    {StrategyId::order_epilogue, StrategyId::engine, StrategyId::matmul_as_conv}};
+constexpr Strategy strategy::change_layout{When::always,
+                                           propose,
+                                           {StrategyId::use_cublas, StrategyId::order_epilogue,
+                                            StrategyId::engine, StrategyId::matmul_as_conv}};
 
 }  // namespace cudnnkit::detail

@@ -4,8 +4,6 @@
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
-#include "core/types.hpp"
-#include "ops/reduce.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
@@ -69,38 +67,6 @@ Rewrite cut_fusion(const Region& region, std::size_t count, AtCut at_cut, Buffer
     redirect(rest, result.buffer, home);
   }
   return {"split fusion", cat(title_of(first), ", then ", title_of(rest)), {first, rest}};
-}
-
-Rewrites cut_depth(const Region& region, std::initializer_list<std::int64_t> counts,
-                   Buffers& buffers) {
-  // Below this many outputs, tiles of the result alone leave most of a card idle.
-  constexpr std::int64_t few_outputs = 1 << 18;
-  constexpr std::int64_t least_depth = 128;
-  if (!is_unfused(region) || region.kind() != OperationKind::matmul) return {};
-  const Node& head = region.head();
-  const Dims& dims = head.result().dims;
-  if (dims[0] != 1 || element_count(dims) > few_outputs) return {};
-  const std::int64_t depth = head.inputs[0].dims[2];
-
-  Rewrites rewrites;
-  for (const std::int64_t pieces : counts) {
-    if (depth % pieces != 0 || depth / pieces < least_depth) continue;
-    // Cutting one axis in two is always possible.
-    const TensorView a = reshaped(head.inputs[0], {dims[1], pieces, depth / pieces}).value();
-    const TensorView b = reshaped(head.inputs[1], {pieces, depth / pieces, dims[2]}).value();
-    const Dims stacked{pieces, dims[1], dims[2]};
-    Node products = head;
-    products.may_round_to.reset();
-    products.inputs = {permuted(a, {1, 0, 2}), b};
-    products.result() =
-        new_temporary(buffers, buffers[head.result().buffer].name + " parts",
-                      compute_type(head.result().type), stacked, packed.strides(stacked));
-    const Node sum = reduce_node(ReduceMode::sum, products.result(), head.result());
-    rewrites.push_back({"split depth",
-                        cat(pieces, " shallower products, then their sum"),
-                        {{{products}}, {{sum}}}});
-  }
-  return rewrites;
 }
 
 }  // namespace cudnnkit::detail

@@ -1,7 +1,7 @@
 // A convolution's epilogue in the one form that cuDNN has precompiled for tensor cores:
 // conv [+ tensor] + bias [+ relu], with the bias in the operands' type.
 
-#include "core/strides.hpp"
+#include "core/rules.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "ops/pointwise.hpp"
@@ -19,12 +19,6 @@ struct Epilogue {
   bool is_in_order = true;
 };
 
-Dims bias_dims(const Dims& result) {
-  Dims dims = filled(result.size(), 1);
-  dims[1] = result[1];
-  return dims;
-}
-
 // Empty unless the nodes after the head are a chain of such additions, and perhaps then a ReLU.
 std::optional<Epilogue> epilogue_of(const Region& region) {
   Epilogue epilogue;
@@ -41,7 +35,8 @@ std::optional<Epilogue> epilogue_of(const Region& region) {
       return std::nullopt;
     } else {
       const TensorView& addend = node.inputs[1 - running];
-      const bool is_bias = without_repeats(addend).dims == bias_dims(addend.dims) && !epilogue.bias;
+      const bool is_bias =
+          without_repeats(addend).dims == per_channel(addend.dims) && !epilogue.bias;
       if (!in_memory(addend.role) || producer_of(region, i, addend)) return std::nullopt;
       if (!is_bias && (!is_whole(addend) || epilogue.tensor)) return std::nullopt;
       if (epilogue.bias) epilogue.is_in_order = false;
@@ -91,7 +86,7 @@ Rewrites propose(const Situation& situation) {
         epilogue->bias ? without_repeats(*epilogue->bias) : new_literal(buffers, 0);
     const auto make =
         is_fixed(given.role) && situation.caching == Caching::allowed ? new_cached : new_temporary;
-    const Dims dims = bias_dims(output.dims);
+    const Dims dims = per_channel(output.dims);
     const std::string name =
         epilogue->bias ? cat(buffers[given.buffer].name, " as ", type) : "zero bias";
     rewrite.reason =

@@ -9,13 +9,28 @@
 namespace cudnnkit::detail {
 namespace {
 
+// The same reduction, with each reduced axis joined to the next in memory where that is reduced
+// too.
+Node with_axes_joined(Node node) {
+  TensorView& x = node.inputs[0];
+  std::optional<std::int64_t> slower;
+  for (const std::int64_t axis : memory_order(x.strides)) {
+    if (x.dims[axis] == 1) continue;
+    const bool is_reduced = node.result().dims[axis] == 1;
+    if (is_reduced && slower && x.strides[*slower] == x.strides[axis] * x.dims[axis])
+      x.dims[axis] *= std::exchange(x.dims[*slower], 1);
+    slower = is_reduced ? std::optional(axis) : std::nullopt;
+  }
+  return node;
+}
+
 Rewrites propose(const Situation& situation) {
   const Region& region = situation.region;
   constexpr std::int64_t enough_results = 1024;
   constexpr std::int64_t long_run = 16384;
   constexpr std::int64_t least_run = 512;
   if (region.kind() != OperationKind::reduce || region.nodes.size() > 1) return {};
-  const Node& head = region.head();
+  const Node head = with_axes_joined(region.head());
   const TensorView& x = head.inputs[0];
   const std::int64_t results = element_count(head.result().dims);
   const std::int64_t run = element_count(x.dims) / results;

@@ -1,5 +1,7 @@
 #include "rewrite/staging.hpp"
 
+#include <algorithm>
+
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/strides.hpp"
@@ -35,6 +37,30 @@ void Staging::stage(std::size_t i, DataType type, const Dims& strides) {
   const TensorView original = distinct(i);
   const TensorView copy = stand_in(i, type, original.dims, strides);
   replace(i, broadcast(copy, tensor(i).dims), copy, original);
+}
+
+void Staging::cut_after_head(const Dims& dims, const Dims& strides) {
+  const TensorView old = head().result();
+  const bool is_stored = region_.stores(old);
+  const DataType type = head().may_round_to.value_or(old.type);
+  const TensorView whole = new_temporary(buffers_, buffers_[old.buffer].name + "'",
+                                         is_stored ? old.type : type, dims, strides);
+  TensorView corner = whole;
+  corner.dims = old.dims;
+
+  Region rest = region_;
+  if (is_stored) {
+    rest.nodes.front() = copy_node(corner, old);
+  } else {
+    rest.nodes.erase(rest.nodes.begin());
+    rest.forwarded.erase(std::find(rest.forwarded.begin(), rest.forwarded.end(), old.buffer));
+    for_each_view(rest.nodes, [&](TensorView& view) {
+      if (view.buffer == old.buffer) view = corner;
+    });
+  }
+  after_.push_back(std::move(rest));
+  region_ = {{head()}};
+  head().result() = whole;
 }
 
 Rewrite Staging::finish(std::string name, std::string reason) {

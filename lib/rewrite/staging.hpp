@@ -25,6 +25,9 @@ class Staging {
                const TensorView& original);
   // The usual case of both: a copy of `distinct(i)` with these strides.
   void stage(std::size_t i, DataType type, const Dims& strides);
+  // Has the product alone write a new temporary. The operations after it, or else a copy, read the
+  // corner of that which has the old sizes.
+  void cut_after_head(const Dims& dims, const Dims& strides);
   void before(Region region) { before_.push_back(std::move(region)); }
 
   bool changed() const { return !before_.empty() || !after_.empty(); }

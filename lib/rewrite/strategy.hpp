@@ -13,12 +13,16 @@ namespace cudnnkit::detail {
 // A relabelling only renames sizes or skips work, so even Feature::rewriting leaves it alone.
 enum class RewriteKind { relabelling, fallback };
 
+// Who runs the products of a rewrite. Only for cuDNN does the search go on.
+enum class Multiplier { cudnn, glue, cublas };
+
 // Regions that together compute the same as another.
 struct Rewrite {
   std::string name;
   std::string reason;
   std::vector<Region> regions;
   RewriteKind kind = RewriteKind::fallback;
+  Multiplier multiplier = Multiplier::cudnn;
 };
 using Rewrites = std::vector<Rewrite>;
 
@@ -32,6 +36,7 @@ struct Situation {
   Intermediates intermediates = Intermediates::wide;
   Caching caching = Caching::allowed;
   Widening widening = Widening::any;
+  Sizes sizes = Sizes::fixed;
 };
 
 #define CK_ENUMERATOR(name) name,
@@ -64,6 +69,9 @@ class StrategySet {
 enum class When {
   required,  // Nothing else is tried if it applies, and it leaves the open strategies as they were.
   always,
+  // It only buys speed, with kernels to compile, so a small product gets it only from tuning. If
+  // sizes change it is always tried, so that a new size does not change the route.
+  if_large,
   if_nothing_else,
   tuning,
 };

@@ -76,6 +76,48 @@ TEST_CASE("a reordered epilogue rounds once, passes a NaN on, and may overwrite 
   }
 }
 
+TEST_CASE("a stem whose windows share rows keeps an infinite pixel and the smallest weight") {
+  using Bits = std::vector<std::uint16_t>;
+  constexpr std::uint16_t infinity = 0x7c00;
+  constexpr std::uint16_t large = 0x6400;  // 1024
+  constexpr std::uint16_t tiny = 3;        // 3 * 2^-24, which has no exact half.
+  const Case stem = parse_case("conv x=2x3x7x7 w=8x3x7x7 stride=2 dtype=f16 layout=nhwc");
+  const GraphData& data = data_of(stem.graph);
+  Bits pixels(std::size_t{2} * 147, large);
+  pixels[147 + 2 * 21] = infinity;  // In the second image, on a row that two windows share.
+  const test::DeviceBuffer<std::uint16_t> x(pixels);
+  const test::DeviceBuffer<std::uint16_t> w(Bits(std::size_t{8} * 147, tiny));
+  const test::DeviceBuffer<std::uint16_t> y(16);
+  Context context;
+  std::size_t unfolded = 0;
+  for (const Route& route : every_route(backend::Handle::borrow(context.raw()), data, {})) {
+    if (!applied(route.report, "unfold")) continue;
+    ++unfolded;
+    INFO(route.report.text());
+    link_route(context, data, route)
+        .run(context, {{"x", x.data()}, {"w", w.data()}, {"y", y.data()}});
+    const Bits got = y.read();
+    CHECK(load_number(f16, got.data()) == 147 * 3 * 0x1p-14);
+    CHECK(got[8] == infinity);
+  }
+  CHECK(unfolded >= 3);
+}
+
+TEST_CASE("the routes that only large layers take are right") {
+  Context context;
+  for (const char* line : {"conv x=8x3x224x224 w=64x3x7x7 pad=3 stride=2 dtype=f16 layout=nhwc",
+                           "conv x=9x3x220x236 w=24x3x5x5 pad=1 stride=2 dtype=bf16"}) {
+    CHECK(applied(test::checked(context, line).report(), "unfold"));
+  }
+  for (const char* line : {"conv x=32x256x28x28 w=256x256x3x3 pad=1 then=bias,relu",
+                           "dgrad x=64x192x20x20 w=85x192x3x3 pad=1 layout=nhwc"}) {
+    const bool has_winograd = test::has_note(test::checked(context, line).report(), "winograd");
+    if (sm_number(current_card().capability) == 90) CHECK(has_winograd);
+    CHECK_FALSE(test::has_note(
+        test::checked(context, line + std::string(" refuse=winograd")).report(), "winograd"));
+  }
+}
+
 TEST_CASE("a thin 16-bit matmul with odd rows is summed in f32, if cuDNN's own matmul runs it") {
   Context context;
   for (const char* epilogue : {"", " then=bias,relu"}) {

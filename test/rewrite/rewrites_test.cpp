@@ -3,6 +3,7 @@
 #include "core/strides.hpp"
 #include "plan/tidy_strides.hpp"
 #include "rewrite/forcing_cases.hpp"
+#include "rewrite/random_layer.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {
@@ -47,20 +48,57 @@ TEST_CASE("bf16 is widened before Ampere and not after") {
   CHECK_FALSE(applied(replayed(line, "a100").report, "widen"));
 }
 
-TEST_CASE("only a thin, deep, true-f32 matmul is split along its depth untuned") {
-  const auto split = [](const char* line, const char* card) {
-    return applied(replayed(line, card).report, "split depth");
+TEST_CASE("random small layers replay to the right numbers on every route") {
+  for (std::uint64_t seed = 1; seed <= 60; ++seed) {
+    const Case parsed = parse_case(test::random_layer(seed));
+    INFO(parsed.text);
+    const GraphData& data = data_of(parsed.graph);
+    for (const Route& route : test::routes_for_speed(DeviceProfile::named("a100"), parsed)) {
+      const Verdict verdict = check_on_host(data, route, {parsed.policy});
+      CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
+    }
+  }
+}
+
+TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") {
+  const auto takes = [](const std::string& line, const char* rewrite, const char* card = "a100") {
+    const Case parsed = parse_case(line);
+    const Report report = explain(DeviceProfile::named(card), parsed.graph, parsed.policy);
+    REQUIRE_MESSAGE(!report.failure, report.text());
+    return applied(report, rewrite);
   };
-  CHECK(split("matmul a=8x2048 b=2048x300", "a100"));
-  CHECK_FALSE(split("matmul a=8x2048 b=2048x300", "v100"));
-  CHECK_FALSE(split("matmul a=8x2048 b=2048x300 dtype=f16", "a100"));
-  CHECK_FALSE(split("matmul a=8x2048 b=2048x300 forbid=glue", "a100"));
-  CHECK_FALSE(split("matmul a=300x2048 b=2048x8", "a100"));
-  CHECK_FALSE(split("matmul a=16x1024 b=1024x300", "a100"));
+  for (const char* batch : {"4", "5"}) {
+    const std::string depthwise = cat("conv x=", batch, "x1000x32x32 w=1000x1x31x31 groups=1000");
+    CHECK(takes(depthwise, "direct convolution"));
+    CHECK(takes(depthwise, "direct convolution", "v100"));
+    CHECK_FALSE(takes(depthwise + " forbid=glue", "direct convolution"));
+  }
+  const std::string batched = "matmul a=64x512x64 b=64x64x512";
+  CHECK(takes(batched, "cuBLASLt"));
+  CHECK_FALSE(takes(batched, "cuBLASLt", "v100"));
+  CHECK_FALSE(takes(batched + " forbid=glue", "cuBLASLt"));
+  CHECK_FALSE(takes(batched + " pin=conv:0", "cuBLASLt"));
+  CHECK(takes("conv x=64x3x224x224 w=768x3x16x16 stride=16 dtype=f16", "unfold"));
+  CHECK_FALSE(takes("conv x=32x64x56x56 w=64x64x3x3 dtype=f16 layout=nhwc", "unfold"));
+}
+
+TEST_CASE("a 1x1 convolution whose epilogue reads its filter is right on every route") {
+  Graph graph;
+  const Value w = graph.input("w", {6, 6, 1, 1});
+  graph.output("y", graph.add(graph.conv(graph.input("x", {6, 6, 1, 1}), w), w));
+  for (const Route& route : every_route(DeviceProfile::named("a100"), data_of(graph), {})) {
+    const Verdict verdict = check_on_host(data_of(graph), route);
+    CHECK_MESSAGE(verdict.passed(), verdict.message, "\n", route.report.text());
+  }
+}
+
+TEST_CASE("a matmul with an epilogue gets tf32x3 if it asks") {
+  const Case layer = parse_case("matmul a=512x512 b=512x512 then=bias,relu precision=tf32x3");
+  CHECK(applied(explain(DeviceProfile::named("a100"), layer.graph, layer.policy), "tf32x3"));
 }
 
 TEST_CASE("a large convolution with no beta is scaled apart, unless glue is forbidden") {
-  const std::string line = "conv x=8x64x16x16 w=64x8x3x3 groups=8 alpha=-2";
+  const std::string line = "conv x=8x64x16x16 w=64x32x3x3 groups=2 alpha=-2";
   CHECK_FALSE(applied(replayed(line).report, "alpha and beta"));
   CHECK(applied(replayed(line + " forbid=glue").report, "alpha and beta"));
   CHECK(applied(replayed(line + " beta=1").report, "alpha and beta"));
