@@ -44,6 +44,11 @@ const std::vector<std::string>& names_of(Frequency) {
   return names;
 }
 
+const std::vector<std::string>& names_of(Checked) {
+  static const auto& names = list_names("not_yet passed impossible");
+  return names;
+}
+
 std::optional<OperationKind> Step::kind() const {
   if (!plan) return std::nullopt;
   return region.kind() ? region.kind() : facts_of(plan->config().graph()).leader;
@@ -54,13 +59,17 @@ Report::Step describe(const Step& step, const Buffers& buffers) {
   out.operations = title_of(step.region) + (step.frequency == Frequency::once ? " (once)" : "");
   out.tensors = cat(tensors_text(reads_of(step.region), buffers), " -> ",
                     tensors_text(writes_of(step.region), buffers));
+  out.workspace = step.scratch_bytes();
+  out.runner = step.plan     ? Report::Runner::cudnn
+               : step.cublas ? Report::Runner::cublas
+                             : Report::Runner::glue;
+  out.self_checked = step.checked == Checked::passed;
   if (!step.plan) return out;
   const EngineFacts engine = facts_of(step.plan->config());
   out.engine = EngineId{step.kind().value(), engine.index};
   for (const auto note : engine.numerical_notes) out.notes.push_back(short_name(note));
   for (const auto note : engine.behavior_notes) out.notes.push_back(short_name(note));
   out.knobs = knobs_text(engine.knobs);
-  out.workspace = step.scratch_bytes();
   return out;
 }
 

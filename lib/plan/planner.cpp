@@ -6,6 +6,7 @@
 #include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "cublas/matmul.hpp"
 #include "driver/libraries.hpp"
 #include "passes/passes.hpp"
 #include "plan/as_given.hpp"
@@ -60,11 +61,11 @@ enum class Wholeness {
 class Planning {
  public:
   // `live` is the card that the route will be moved to, if it will be.
-  Planning(const Target& target, const GraphData& graph, const Policy& policy, Reasons reasons,
-           Effort effort, Wholeness wholeness = Wholeness::if_sound, EngineFinder* live = nullptr)
+  Planning(EngineFinder engines, const GraphData& graph, Effort effort,
+           Wholeness wholeness = Wholeness::if_sound, EngineFinder* live = nullptr)
       : graph_type_(graph.type),
         caching_(effort.caching),
-        engines_(target, policy, reasons),
+        engines_(std::move(engines)),
         search_(engines_, buffers_, caching_) {
     do {
       take_regions(graph, effort);
@@ -193,6 +194,8 @@ class Planning {
   }
 
   std::optional<Solution> same_step_on(EngineFinder& live, Step step) const {
+    if (step.cublas && !cublas_workspace(cublas_form(step.region).value(), step.scratch_bytes()))
+      return std::nullopt;
     if (!step.plan) return Solution{{step}, {}};
     SearchPass pass;
     if (!facts_of(step.plan->config()).compiles_at_run_time())
@@ -261,15 +264,16 @@ struct Job {
   const Target& target;
   const GraphData& graph;
   const Tune& tune;
+  const FailuresByRegion& failures;
   Reasons reasons = Reasons::brief;
   Wholeness wholeness = Wholeness::if_sound;
 };
 
 Route attempt(const Job& job, const Policy& policy, const Effort& effort) {
   const Target card = policy.route_for() ? Target(*policy.route_for()) : job.target;
-  EngineFinder other_card(job.target, policy, job.reasons);
+  EngineFinder other_card(job.target, policy, job.reasons, job.failures);
   const bool moves = job.target.handle() && policy.route_for();
-  Planning planning(card, job.graph, policy, job.reasons, effort, job.wholeness,
+  Planning planning({card, policy, job.reasons, job.failures}, job.graph, effort, job.wholeness,
                     moves ? &other_card : nullptr);
   if (planning.solve() && (!moves || planning.move_to(other_card)) && job.tune && policy.tuning()) {
     planning.improve(moves ? other_card : planning.engines(), job.tune);
@@ -307,7 +311,7 @@ std::optional<Route> uncapped_if_it_fits(const Job& job, const Policy& policy) {
   const std::size_t no_cap = Policy{}.max_workspace();
   if (policy.max_workspace() == no_cap) return std::nullopt;
   const Tune untuned;
-  Route route = attempt({job.target, job.graph, untuned, job.reasons, job.wholeness},
+  Route route = attempt({job.target, job.graph, untuned, job.failures, job.reasons, job.wholeness},
                         Policy(policy).max_workspace(no_cap), Effort{});
   if (route.report.failure || route.report.workspace > policy.max_workspace()) return std::nullopt;
   return route;
@@ -320,7 +324,8 @@ Route attempt(const Job& job, const Policy& policy) {
   if (tunes && route->report.failure) route = uncapped_if_it_fits(job, policy).value_or(*route);
   if (!route->report.failure || job.graph.held.empty() || job.wholeness == Wholeness::always)
     return std::move(*route);
-  Route whole = attempt({job.target, job.graph, job.tune, job.reasons, Wholeness::always}, policy);
+  Route whole = attempt(
+      {job.target, job.graph, job.tune, job.failures, job.reasons, Wholeness::always}, policy);
   return std::move(whole.report.failure ? *route : whole);
 }
 
@@ -353,12 +358,14 @@ void require_result(const GraphData& graph) {
 }  // namespace
 
 Route plan_route(const Target& target, const GraphData& graph, const Policy& policy,
-                 const Tune& tune) {
+                 const Tune& tune, const FailuresByRegion& failures) {
   require_result(graph);
   check_enumerator(policy.precision());
   check_enumerator(policy.intermediates());
   check_enumerator(policy.sizes());
-  Route route = route_or_remedy({target, graph, tune}, policy);
+  check_enumerator(policy.launching());
+  check_enumerator(policy.self_check());
+  Route route = route_or_remedy({target, graph, tune, failures}, policy);
   for (const Unloadable& library : unloadable_libraries()) {
     route.report.warnings.push_back("engines may be missing. " + fault_of(library));
   }
@@ -367,7 +374,7 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
 
 std::vector<Route> every_route(const Target& target, const GraphData& graph, const Policy& policy) {
   require_result(graph);
-  Planning planning(target, graph, policy, Reasons::brief, Effort{});
+  Planning planning({target, policy, Reasons::brief}, graph, Effort{});
   std::vector<Route> routes = planning.solve() ? planning.variations() : std::vector<Route>{};
   routes.insert(routes.begin(), planning.route());
   return routes;

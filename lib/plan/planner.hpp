@@ -32,7 +32,7 @@ using Tune = std::function<TuningOutcome(const TuningJob&)>;
 
 // The route for a live card or a profile. Compiles no glue.
 Route plan_route(const backend::Target& target, const GraphData& graph, const Policy& policy,
-                 const Tune& tune = {});
+                 const Tune& tune = {}, const FailuresByRegion& failures = {});
 
 // Every route that tuning would weigh, each differing from the first in one part of the graph.
 std::vector<Route> every_route(const backend::Target& target, const GraphData& graph,

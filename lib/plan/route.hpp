@@ -13,17 +13,32 @@ namespace cudnnkit::detail {
 enum class Frequency { every_run, once };
 const std::vector<std::string>& names_of(Frequency);
 
+// What the self-check has made of a step's engine. One that fails is in no route.
+enum class Checked { not_yet, passed, impossible };
+const std::vector<std::string>& names_of(Checked);
+
+// A matmul that cuBLASLt runs. Its kernel is chosen when the step is loaded.
+struct CublasCall {
+  std::size_t workspace_bytes = 0;
+};
+
 // One launch.
 struct Step {
   Region region;
-  // Empty for glue. Its graph's bound tensors are those of `tensors_of(region)`, in that order.
+  // Empty unless cuDNN runs it. Its graph's bound tensors are those of `tensors_of(region)`, in
+  // that order.
   std::optional<backend::ExecutionPlan> plan;
   // Where the engine's own workspace starts.
   std::size_t scratch_offset = 0;
   Frequency frequency = Frequency::every_run;
+  std::optional<CublasCall> cublas{};
+  Checked checked = Checked::not_yet;
 
-  std::size_t scratch_bytes() const { return plan ? plan->workspace_size() : 0; }
-  // The operation that its engine's number belongs to; empty for glue.
+  bool is_glue() const { return !plan && !cublas; }
+  std::size_t scratch_bytes() const {
+    return plan ? plan->workspace_size() : cublas.value_or(CublasCall{}).workspace_bytes;
+  }
+  // The operation that its engine's number belongs to; empty if it has no engine.
   std::optional<OperationKind> kind() const;
 };
 

@@ -1,11 +1,15 @@
 #include "plan/search.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <limits>
 
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "cublas/matmul.hpp"
+#include "plan/estimate.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -53,6 +57,30 @@ bool splits_at_once(const Region& region, const Policy& policy) {
          !policy.forbids(Feature::glue) && policy.max_workspace() == Policy{}.max_workspace();
 }
 
+// Otherwise the first route that works is taken. A user who asks for tf32x3 gets it, and where
+// sizes change, another route for a new size would need new kernels.
+bool compares_routes(const Region& region, const Policy& policy) {
+  const Node& head = region.head();
+  const bool splits_tf32 = head.kind() == OperationKind::matmul && head.inputs[0].type == f32 &&
+                           head.precision == Precision::tf32x3;
+  return is_worth_comparing(head) && !is_cached(region) && !splits_tf32 &&
+         policy.sizes() == Sizes::fixed;
+}
+
+// Why the policy keeps this rewrite's products on cuDNN, if it does.
+Refusal objection_to(const Rewrite& rewrite, const Policy& policy) {
+  if (rewrite.multiplier == Multiplier::cudnn) return std::nullopt;
+  if (policy.forbids(Feature::glue)) return "the policy forbids glue, so only cuDNN's kernels run";
+  if (!policy.pinned().empty()) return "the policy pins an engine";
+  return std::nullopt;
+}
+
+std::string rewrites_text(const Solution& solution) {
+  std::vector<std::string> names;
+  for (const Report::Decision& rewrite : solution.rewrites) names.push_back(rewrite.name);
+  return names.empty() ? "as given" : join(names, " > ");
+}
+
 Frequency frequency_of(const Region& region) {
   return is_cached(region) ? Frequency::once : Frequency::every_run;
 }
@@ -73,7 +101,7 @@ std::string signature_of(const Solution& solution) {
 std::optional<Solution> Search::first(const Region& region, std::size_t top) {
   current_ = not_taken_.size();
   const std::string subject = subject_of(region, buffers_);
-  for (const SearchPass& pass : search_passes_for(region, engines_.target().compute_capability())) {
+  for (const SearchPass& pass : search_passes_for(region, card())) {
     const Scope scope{top, StrategySet::all(), pass, Purpose::choosing, subject, {}};
     if (top > engines_.policy().max_workspace()) {
       reject(scope, cat("intermediates alone need ", bytes_text(top), ", over the workspace cap"));
@@ -93,18 +121,44 @@ void Search::each(const Region& region, std::size_t top, const Visitor& visit) {
   solve(region, {top, StrategySet::all(), SearchPass{}, Purpose::tuning, {}, {}}, visit);
 }
 
-std::optional<Solution> Search::solve_once(const Region& region, const Scope& scope) {
+std::optional<Solution> Search::solve_once(const Region& region, Scope scope) {
+  // The estimate is rough, so a route gives way only to one that is clearly faster.
+  constexpr double margin = 0.9;
+  const bool compares = compares_routes(region, engines_.policy());
+  double to_beat = std::numeric_limits<double>::infinity();
+  scope.to_beat = &to_beat;
+  scope.spent = 0;
   std::optional<Solution> found;
   solve(region, scope, [&](Solution solution) {
+    if (!compares) {
+      found = std::move(solution);
+      return Next::stop;
+    }
+    const double time = estimated_time(solution.steps, card());
+    if (time >= to_beat) return Next::go_on;
+    if (found) {
+      not_taken_.push_back({cat(scope.subject, ": ", rewrites_text(*found)),
+                            cat("estimated at ", std::round(estimated_time(found->steps, card())),
+                                " us, against ", std::round(time))});
+    }
+    to_beat = margin * time;
     found = std::move(solution);
-    return Next::stop;
+    return scope.is_hopeless(least_time(region, card())) ? Next::stop : Next::go_on;
   });
   return found;
 }
 
 Rewrites Search::proposals(const Strategy& strategy, const Region& region, const Scope& scope) {
-  return strategy.propose({region, buffers_, engines_.target().compute_capability(),
-                           engines_.policy().intermediates(), caching_, scope.pass.widening});
+  const Policy& policy = engines_.policy();
+  return strategy.propose({region, buffers_, card(), policy.intermediates(), caching_,
+                           scope.pass.widening, policy.sizes()});
+}
+
+bool Search::is_tried(const Strategy& strategy, const Region& region, const Scope& scope) const {
+  if (scope.purpose == Purpose::tuning) return true;
+  if (strategy.when == When::if_large)
+    return is_worth_comparing(region.head()) || engines_.policy().sizes() == Sizes::changing;
+  return strategy.when != When::tuning;
 }
 
 Search::Next Search::solve(const Region& region, const Scope& scope, const Visitor& visit) {
@@ -122,14 +176,17 @@ Search::Next Search::solve(const Region& region, const Scope& scope, const Visit
 
     Next next = Next::go_on;
     if (strategy == nullptr) {
-      next = id == StrategyId::glue ? use_glue(region, scope, note_and_visit)
-                                    : use_engine(region, scope, note_and_visit);
+      if (id == StrategyId::engine) {
+        next = use_engine(region, scope, note_and_visit);
+      } else if (scope.open.has(id) && region.head().op->has_glue()) {
+        next = use_glue(region, scope, note_and_visit);
+      }
     } else if (is_required) {
       const BufferId first_new = buffers_.size();
       const Rewrites rewrites = proposals(*strategy, region, scope);
       if (!rewrites.empty()) return follow(rewrites.front(), first_new, scope, visit);
     } else if (scope.open.has(id) && (strategy->when != When::if_nothing_else || !found) &&
-               (strategy->when != When::tuning || scope.purpose == Purpose::tuning)) {
+               is_tried(*strategy, region, scope)) {
       next = take(*strategy, region, scope, note_and_visit);
     }
     if (next == Next::stop) return next;
@@ -153,18 +210,40 @@ Search::Next Search::use_engine(const Region& region, const Scope& scope, const 
     if (!scope.open.has(StrategyId::precompiled_engine)) return Next::go_on;
     pass.engines = SearchPass::Engines::precompiled;
   }
+  if (scope.is_hopeless(least_engine_time(region, card()))) return Next::go_on;
   EngineFinder::Answer answer = engines_.find(region, buffers_, pass, scope.top);
   if (!answer.plan) return reject(scope, answer.reason);
   return visit({{{region, std::move(answer.plan), scope.top, frequency_of(region)}}, {}});
 }
 
 Search::Next Search::use_glue(const Region& region, const Scope& scope, const Visitor& visit) {
-  if (!scope.open.has(StrategyId::glue) || !region.head().op->has_glue()) return Next::go_on;
   if (engines_.policy().forbids(Feature::glue)) return reject(scope, "the policy forbids glue");
   if (engines_.policy().forbids(Feature::runtime_compilation)) {
     return reject(scope, "glue needs run-time compilation, which the policy forbids");
   }
   return visit({{{region, std::nullopt, scope.top, frequency_of(region)}}, {}});
+}
+
+Search::Next Search::use_cublas(const Region& region, const Scope& scope, const Visitor& visit) {
+  const Policy& policy = engines_.policy();
+  if (suits_tensor_cores(region.head()) && policy.refuses(EngineNote::tensor_core))
+    return reject(scope, "the policy refuses tensor cores");
+  if (const Refusal lack = lack_of_cublas()) return reject(scope, *lack);
+  // Only a live card can say how much workspace its kernel wants, so a profile's route gives none.
+  const std::size_t room =
+      (policy.max_workspace() - scope.top) / workspace_alignment * workspace_alignment;
+  const std::optional<std::size_t> bytes =
+      engines_.target().handle() ? cublas_workspace(cublas_form(region).value(), room) : 0;
+  if (!bytes) return reject(scope, "cuBLASLt has no kernel for it");
+  const CublasCall call{*bytes};
+  return visit({{{region, std::nullopt, scope.top, frequency_of(region), call}}, {}});
+}
+
+Search::Next Search::multiply(Multiplier multiplier, const Region& region, const Scope& scope,
+                              const Visitor& visit) {
+  if (multiplier == Multiplier::cudnn) return solve(region, scope, visit);
+  return multiplier == Multiplier::glue ? use_glue(region, scope, visit)
+                                        : use_cublas(region, scope, visit);
 }
 
 Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope scope,
@@ -174,6 +253,12 @@ Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope sc
     if (engines_.policy().forbids(Feature::rewriting))
       return reject(scope, "the policy forbids rewriting");
   }
+  if (const Refusal reason = objection_to(rewrite, engines_.policy()))
+    return reject(scope, *reason);
+  double least = 0;
+  for (const Region& region : rewrite.regions) least += least_time(region, card());
+  if (scope.is_hopeless(least)) return Next::go_on;
+
   std::vector<BufferId> placed;
   for (const Region& region : rewrite.regions) {
     for (const TensorView& output : writes_of(region)) {
@@ -204,12 +289,21 @@ Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope sc
       other.open = {StrategyId::glue, StrategyId::engine};
       other.path += cat(" (its ", title_of(*region), ")");
     }
-    const std::optional<Solution> part = solve_once(*region, other);
+    std::optional<Solution> part;
+    if (region->is_product() && rewrite.multiplier != Multiplier::cudnn) {
+      multiply(rewrite.multiplier, *region, other, [&](Solution only) {
+        part = std::move(only);
+        return Next::stop;
+      });
+    } else {
+      part = solve_once(*region, other);
+    }
     if (!part) return Next::go_on;
+    scope.spent += estimated_time(part->steps, card());
     (region < open ? before : after).append(*part);
   }
   if (open == rewrite.regions.end()) return visit(std::move(before));
-  return solve(*open, scope, [&](const Solution& middle) {
+  return multiply(rewrite.multiplier, *open, scope, [&](const Solution& middle) {
     Solution whole = before;
     whole.append(middle);
     whole.append(after);

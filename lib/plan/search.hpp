@@ -17,7 +17,8 @@ struct Solution {
 // Equal for solutions with the same steps, whatever their engines.
 std::string signature_of(const Solution& solution);
 
-// A depth-first search through a region's strategies. Temporaries are stacked in the workspace from
+// A depth-first search through a region's strategies, which passes over those that cannot beat the
+// estimated time of a route that it has found. Temporaries are stacked in the workspace from
 // `top`, the offset below which everything is in use.
 class Search {
  public:
@@ -44,6 +45,11 @@ class Search {
     Purpose purpose;
     std::string subject;  // The region as the user would know it.
     std::string path;     // The rewrites that led here.
+    // The estimated time that a route must be under to be of use. It falls as routes are found.
+    const double* to_beat = nullptr;
+    double spent = 0;  // On the other regions of those rewrites.
+
+    bool is_hopeless(double time) const { return to_beat != nullptr && spent + time >= *to_beat; }
   };
 
   Next solve(const Region& region, const Scope& scope, const Visitor& visit);
@@ -51,10 +57,15 @@ class Search {
   Next take(const Strategy& strategy, const Region& region, Scope scope, const Visitor& visit);
   Next use_engine(const Region& region, const Scope& scope, const Visitor& visit);
   Next use_glue(const Region& region, const Scope& scope, const Visitor& visit);
+  Next use_cublas(const Region& region, const Scope& scope, const Visitor& visit);
+  Next multiply(Multiplier multiplier, const Region& region, const Scope& scope,
+                const Visitor& visit);
+  bool is_tried(const Strategy& strategy, const Region& region, const Scope& scope) const;
   // Buffers from `first_new` on belong to the rewrite.
   Next follow(const Rewrite& rewrite, BufferId first_new, Scope scope, const Visitor& visit);
-  std::optional<Solution> solve_once(const Region& region, const Scope& scope);
+  std::optional<Solution> solve_once(const Region& region, Scope scope);
   Next reject(const Scope& scope, const std::string& reason);
+  ComputeCapability card() const { return engines_.target().compute_capability(); }
 
   EngineFinder& engines_;
   Buffers& buffers_;

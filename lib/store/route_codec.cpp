@@ -33,9 +33,14 @@ void fields(Node& v, Visit& f) {
 }
 
 template <class Visit>
+void fields(CublasCall& v, Visit& f) {
+  f("workspace_bytes", v.workspace_bytes);
+}
+
+template <class Visit>
 void fields(Step& v, Visit& f) {
   f("nodes", v.region.nodes)("forwarded", v.region.forwarded)("scratch_offset", v.scratch_offset);
-  f("frequency", v.frequency);
+  f("frequency", v.frequency)("cublas", v.cublas)("checked", v.checked);
 }
 
 template <class Visit>
@@ -51,6 +56,12 @@ void fields(StoredEngine& v, Visit& f) {
 template <class Visit>
 void fields(Report::Decision& v, Visit& f) {
   f("name", v.name)("reason", v.reason);
+}
+
+template <class Visit>
+void fields(Report::FailedEngine& v, Visit& f) {
+  f("operation", v.engine.operation)("index", v.engine.index)("step", v.step);
+  f("symptom", v.symptom)("case_line", v.case_line);
 }
 
 struct Kernel {
@@ -76,6 +87,7 @@ void fields(Payload& v, Visit& f) {
   f("workspace_bytes", route.workspace_bytes)("cached_bytes", route.cached_bytes);
   f("device", report.device)("cudnn_version", report.cudnn_version)("rewrites", report.rewrites);
   f("not_taken", report.not_taken)("warnings", report.warnings);
+  f("failed_engines", report.failed_engines);
   f("glue_identity", v.stored.glue_identity)("kernels", v.kernels);
 }
 

@@ -104,10 +104,10 @@ TEST_CASE("a 16-bit accumulation rounds once, or else the report warns") {
 }
 
 TEST_CASE("a long f32 sum is split, or given to an engine that splits it") {
-  CHECK(applied(replayed("matmul a=2x300001 b=300001x3").report, "split long sum"));
+  CHECK(applied(replayed("matmul a=2x300001 b=300001x3 pin=wgrad:999").report, "split long sum"));
   CHECK(applied(replayed("conv x=1x40000x2x2 w=3x40000x2x2 then=bias").report, "split long sum"));
   CHECK(applied(replayed("dgrad x=1x2x1x3 w=140000x2x1x1 layout=nhwc").report, "split long sum"));
-  const Report wgrad = explained("wgrad x=1x1x128x128x128 w=1x1x3x3x3 pad=1", "h200");
+  const Report wgrad = explained("wgrad x=1x1x128x128x128 w=1x1x3x3x3 pad=1 forbid=glue", "h200");
   CHECK(wgrad.steps.at(0).engine.value().index != 67);
 }
 
@@ -151,7 +151,7 @@ TEST_CASE("with no route, the report names the card, the reasons and the one cha
   expect_words(no_glue.text(), {"V100", "cuDNN 9.", "w f32[2,2,3,3]", "forbids glue",
                                 "It would run if you allow glue."});
   expect_words(explained("matmul a=4x4 b=4x4 forbid=rewriting").text(),
-               {"allow rewriting", "unconfirmed"});
+               {"allow rewriting", "the card itself"});
   expect_words(explained("attention q=1x2x8x8 k=1x2x8x8 v=1x2x8x8 forbid=rewriting").text(),
                {"allow rewriting"});
   expect_words(explained("pointwise x=4x4 then=relu forbid=runtime_compilation").text(),
@@ -175,7 +175,7 @@ TEST_CASE("an engine can be banned or pinned") {
 TEST_CASE("the report says which route was taken and why, as text and as JSON") {
   const Report report = explained("matmul a=8x2x2 b=8x2x2 then=gelu");
   CHECK(applied(report, "matmul as convolution"));
-  expect_words(report.text(), {"cuDNN conv engine", "glue kernel", "Not taken", "unconfirmed"});
+  expect_words(report.text(), {"cuDNN conv engine", "glue kernel", "Not taken", "the card itself"});
   const auto json = nlohmann::json::parse(report.json());
   CHECK(json["failure"].is_null());
   CHECK(json["steps"][0]["engine"]["index"] == report.steps[0].engine.value().index);

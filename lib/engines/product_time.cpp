@@ -1,0 +1,205 @@
+#include "engines/product_time.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/conv_roles.hpp"
+#include "core/strides.hpp"
+#include "core/types.hpp"
+#include "engines/engine_rules.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// What good kernels reach in a microsecond: bytes moved, and multiply-adds in each unit.
+struct Rates {
+  int architecture;
+  double bytes;
+  double f32;
+  double f64;
+  double tensor_cores;  // In 16 bits. TF32 runs at half of this.
+};
+
+// Each row is the usual server card of its architecture, at about 80% of its data sheet.
+constexpr Rates all_rates[] = {
+    {60, 5.8e5, 4.0e6, 2.0e6, 0},      // P100
+    {70, 7.5e5, 6.3e6, 3.1e6, 4.5e7},  // V100
+    {75, 2.5e5, 3.0e6, 1.0e5, 2.2e7},  // T4
+    {80, 1.4e6, 8.0e6, 7.8e6, 1.2e8},  // A100
+    {86, 5.0e5, 1.1e7, 2.0e5, 5.0e7},  // A10
+    {89, 7.0e5, 2.5e7, 5.0e5, 1.2e8},  // L40S
+    {90, 2.7e6, 2.6e7, 2.6e7, 3.4e8},  // H100
+};
+
+const Rates& rates_of(ComputeCapability card) {
+  const Rates* nearest = all_rates;
+  for (const Rates& rates : all_rates) {
+    if (rates.architecture <= sm_number(card)) nearest = &rates;
+  }
+  return *nearest;
+}
+
+double scalar_rate(DataType type, const Rates& rates) {
+  return type == f64 ? rates.f64 : rates.f32;
+}
+
+double tensor_core_rate(DataType type, const Rates& rates) {
+  if (type == f64 || rates.tensor_cores == 0) return scalar_rate(type, rates);
+  return type == f32 ? rates.tensor_cores / 2 : rates.tensor_cores;
+}
+
+// A kernel works on whole tiles, however little of one is filled.
+double in_tiles(double size, double tile) { return std::ceil(size / tile) * tile; }
+
+double matrix_time(const Workload& work, double rate) {
+  return work.groups * in_tiles(work.rows, 32) * in_tiles(work.outputs, 32) *
+         in_tiles(work.inputs, 8) / rate;
+}
+
+// Operands with unaligned rows are read element by element, by older kernels that are `slowdown`
+// times slower. An unaligned result alone costs less.
+double matmul_time(const Workload& work, double slowdown, const Rates& rates) {
+  constexpr double deepest_unsplit = 1500;
+  const double walk =
+      work.has_unaligned_operand ? std::min(work.inputs, deepest_unsplit) * slowdown / 1250 : 0;
+  if (!work.has_unaligned_operand) slowdown = work.unaligned_bytes > 0 ? 3 : 1;
+  return launch_time +
+         std::max({(work.bytes + slowdown / 4 * work.unaligned_bytes) / rates.bytes,
+                   matrix_time(work, tensor_core_rate(work.type, rates) / slowdown), walk});
+}
+
+// However few its results are, a kernel must walk along a sum, so many terms at a step. The engines
+// for weight gradients split their sums among blocks.
+double walk_time(const Workload& work, double terms, double microseconds_per_step) {
+  constexpr double pieces = 128;
+  const double steps = work.kind == OperationKind::wgrad
+                           ? work.rows / pieces / terms
+                           : work.taps * std::ceil(work.inputs / terms);
+  return steps * microseconds_per_step;
+}
+
+double tensor_core_conv_time(const Workload& work, const Rates& rates) {
+  // Small square groups share a tile.
+  const bool shares = work.inputs == work.outputs && work.inputs >= 4 && work.inputs <= 16 &&
+                      std::fmod(32, work.inputs) == 0;
+  const double tiles = shares ? std::ceil(work.groups * work.inputs / 32) : work.groups;
+  // Odd channels leave only the older kernels, whose tiles are smaller.
+  const bool is_odd =
+      !shares && (std::fmod(work.inputs, 8) != 0 || std::fmod(work.outputs, 8) != 0);
+  const double arithmetic = tiles * in_tiles(work.rows, 64) * work.taps *
+                            in_tiles(work.inputs, shares || is_odd ? 32 : 64) *
+                            in_tiles(work.outputs, 64) * (is_odd ? 3 : 1.3) /
+                            tensor_core_rate(work.type, rates);
+  // The engine copies such tensors itself, in kernels of their own.
+  const double copies =
+      work.unaligned_bytes > 0 ? launch_time + 2 * work.unaligned_bytes / rates.bytes : 0;
+  return launch_time + copies +
+         std::max({work.bytes / rates.bytes, arithmetic, walk_time(work, 64, 0.2)});
+}
+
+double tiles_time(const Workload& work, const Rates& rates) {
+  const double filter = work.kind == OperationKind::wgrad ? in_tiles(work.inputs * work.taps, 32)
+                                                          : in_tiles(work.inputs, 8) * work.taps;
+  const double arithmetic = in_tiles(work.rows, 64) * in_tiles(work.outputs, 32) * filter /
+                            (0.6 * scalar_rate(work.type, rates));
+  // They move one element at a time, however narrow.
+  const double bytes = work.bytes * (is_half(work.type) ? 3 : 1);
+  return work.groups * (launch_time + std::max({bytes / work.groups / rates.bytes, arithmetic,
+                                                walk_time(work, 1, 0.03)}));
+}
+
+// Each tile of 4x4 pixels and each filter becomes 6x6 numbers, which are written and read again.
+double winograd_time(const Workload& work, const Rates& rates) {
+  const double tiles = in_tiles(work.rows / 16, 32);
+  const double numbers = 36 * (tiles * (work.inputs + work.outputs) + work.inputs * work.outputs);
+  return 4 * launch_time + (work.bytes + 2 * numbers * sizeof(float)) / rates.bytes +
+         36 * tiles * work.inputs * in_tiles(work.outputs, 64) / (0.7 * rates.f32);
+}
+
+double catch_all_slowdown(OperationKind kind) {
+  return kind == OperationKind::wgrad ? 100 : kind == OperationKind::dgrad ? 50 : 25;
+}
+
+double bytes_of(DataType type, const Dims& dims) {
+  return static_cast<double>(element_count(dims)) * static_cast<double>(bits_of(type)) / 8;
+}
+
+double size(const Dims& dims, std::size_t begin, std::size_t end) {
+  return static_cast<double>(element_count(sublist(dims, begin, end)));
+}
+
+}  // namespace
+
+double copy_time(double bytes, ComputeCapability card) {
+  return launch_time + bytes / rates_of(card).bytes;
+}
+
+Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors) {
+  Workload work{kind, type};
+  const std::size_t rank = tensors[2].dims.size();
+  if (kind == OperationKind::matmul) {
+    const Dims& a = tensors[0].dims;
+    work.groups = size(tensors[2].dims, 0, rank - 2);
+    work.rows = size(tensors[2].dims, rank - 2, rank - 1);
+    work.outputs = size(tensors[2].dims, rank - 1, rank);
+    work.inputs = size(a, a.size() - 1, a.size());
+  } else {
+    const ConvRoles roles = conv_roles(kind);
+    const Dims& w = tensors[roles.w].dims;
+    const Dims& y = tensors[roles.y].dims;
+    work.inputs = size(w, 1, 2);
+    work.groups = std::max(size(tensors[roles.x].dims, 1, 2) / std::max(work.inputs, 1.0), 1.0);
+    work.outputs = size(w, 0, 1) / work.groups;
+    work.rows = size(y, 0, 1) * size(y, 2, rank);
+    work.taps = size(w, 2, rank);
+    const Dims& x = tensors[roles.x].dims;
+    work.suits_winograd = kind != OperationKind::wgrad && type == f32 && work.groups == 1 &&
+                          rank == 4 && w[2] == 3 && w[3] == 3 && y[2] + 2 >= x[2] &&
+                          y[3] + 2 >= x[3];
+    if (kind == OperationKind::dgrad) std::swap(work.inputs, work.outputs);
+  }
+  for (std::size_t i = 0; i < tensors.size(); ++i) {
+    const auto& [dims, strides] = tensors[i];
+    const bool is_aligned =
+        has_whole_rows(type, dims, strides) && (kind == OperationKind::matmul || strides[1] == 1);
+    work.bytes += bytes_of(type, dims);
+    work.unaligned_bytes += is_aligned ? 0 : bytes_of(type, dims);
+    work.has_unaligned_operand |= !is_aligned && i < 2;
+  }
+  return work;
+}
+
+double product_time(const Workload& work, Method method, ComputeCapability card) {
+  const Rates& rates = rates_of(card);
+  const double memory = work.bytes / rates.bytes;
+  const double scalar = scalar_rate(work.type, rates);
+  switch (method) {
+    case Method::tensor_cores:
+      return work.kind == OperationKind::matmul ? matmul_time(work, 16, rates)
+                                                : tensor_core_conv_time(work, rates);
+    case Method::tiles:
+      return tiles_time(work, rates);
+    case Method::catch_all:
+      return launch_time +
+             std::max({memory, catch_all_slowdown(work.kind) * work.multiply_adds() / scalar,
+                       walk_time(work, 1, 0.06)});
+    case Method::winograd:
+      return winograd_time(work, rates);
+    case Method::cublas:
+      return bits_of(work.type) <= 16 ? matmul_time(work, 6, rates)
+                                      : launch_time + std::max(memory, matrix_time(work, scalar));
+    case Method::direct:
+      return launch_time + std::max(memory, 3 * work.multiply_adds() / scalar);
+  }
+  return 0;
+}
+
+double least_product_time(const Workload& work, Precision precision, ComputeCapability card) {
+  const Rates& rates = rates_of(card);
+  const bool is_exact = work.type == f32 && precision != Precision::tf32;
+  const double rate = is_exact ? rates.f32 : tensor_core_rate(work.type, rates);
+  const double needed = work.multiply_adds() / (work.suits_winograd ? 4 : 1);
+  return launch_time + std::max(work.bytes / rates.bytes, needed / rate);
+}
+
+}  // namespace cudnnkit::detail

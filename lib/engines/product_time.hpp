@@ -1,0 +1,62 @@
+#pragma once
+
+#include <array>
+#include <cudnnkit/data_type.hpp>
+#include <cudnnkit/device_profile.hpp>
+#include <cudnnkit/dims.hpp>
+#include <cudnnkit/policy.hpp>
+
+// How long a kernel should take, in microseconds. It serves to compare routes, and is good to about
+// a factor of 2. doc/fallbacks.md explains it.
+namespace cudnnkit::detail {
+
+// What a kernel costs before it does any work.
+inline constexpr double launch_time = 4;
+
+// Of a kernel that only moves this many bytes.
+double copy_time(double bytes, ComputeCapability card);
+
+struct StridedDims {
+  Dims dims;
+  Dims strides;
+};
+
+// A matmul or a convolution, as `groups` products of a [rows, taps * inputs] matrix and a
+// [taps * inputs, outputs] one.
+struct Workload {
+  OperationKind kind = OperationKind::matmul;
+  DataType type = f32;
+  double groups = 1;
+  double rows = 0;
+  double inputs = 0;
+  double outputs = 0;
+  double taps = 1;
+  double bytes = 0;
+  // Those of the tensors that tensor cores cannot read as they lie, for their layout or alignment.
+  double unaligned_bytes = 0;
+  bool has_unaligned_operand = false;
+  // Whether it is an ungrouped f32 convolution or data gradient of 3x3 taps that keeps the size of
+  // its image, or nearly so.
+  bool suits_winograd = false;
+
+  double multiply_adds() const { return groups * rows * inputs * outputs * taps; }
+};
+
+// From a product's two operands and its result.
+Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors);
+
+// The kinds of kernel that multiply.
+enum class Method {
+  tensor_cores,  // A cuDNN engine that uses them, but for the one that calls cuBLASLt.
+  tiles,         // Any other engine but the catch-all. Most launch once for each group.
+  catch_all,     // cuDNN's convolution that takes any problem, with a thread for each result.
+  winograd,      // It has a quarter of the multiplications, and passes through memory between them.
+  cublas,
+  direct,  // The library's own convolution.
+};
+
+double product_time(const Workload& work, Method method, ComputeCapability card);
+// What no kernel beats, even on copies that suit it.
+double least_product_time(const Workload& work, Precision precision, ComputeCapability card);
+
+}  // namespace cudnnkit::detail

@@ -1,0 +1,115 @@
+#include "plan/estimate.hpp"
+
+#include <algorithm>
+
+#include "core/strides.hpp"
+#include "engines/engine_rules.hpp"
+#include "ops/wgrad_parts.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+double bytes_moved(const Region& region) {
+  double bytes = 0;
+  for (const TensorViews& views : {reads_of(region), writes_of(region)}) {
+    for (const TensorView& view : views) {
+      if (!in_memory(view.role)) continue;
+      bytes += static_cast<double>(element_count(without_repeats(view).dims)) *
+               static_cast<double>(bits_of(view.type)) / 8;
+    }
+  }
+  return bytes;
+}
+
+// Empty if the region multiplies nothing.
+std::optional<Workload> work_of(const Region& region) {
+  const Node& head = region.head();
+  const bool is_partial = head.as<WgradParts>() != nullptr;
+  if (!region.is_product() && !is_partial) return std::nullopt;
+  const TensorView result = is_partial ? first_part(region.result()) : region.result();
+  Workload work = workload_of(head.kind().value_or(OperationKind::wgrad), head.inputs[0].type,
+                              {{{head.inputs[0].dims, head.inputs[0].strides},
+                                {head.inputs[1].dims, head.inputs[1].strides},
+                                {result.dims, result.strides}}});
+  work.bytes = bytes_moved(region);
+  return work;
+}
+
+// Of cuDNN's precompiled matmul, which calls cuBLASLt. Only it would round f32 to TF32.
+Method library_method(const Node& matmul) {
+  const bool in_tf32 = matmul.inputs[0].type == f32 && suits_tensor_cores(matmul);
+  return in_tf32 ? Method::tensor_cores : Method::cublas;
+}
+
+Method method_of(const Step& step) {
+  if (!step.plan) return step.cublas ? Method::cublas : Method::direct;
+  const backend::EngineConfig& config = step.plan->config();
+  if (step.region.kind() != OperationKind::matmul)
+    return method_of(facts_of(config.graph()), facts_of(config));
+  return facts_of(config).compiles_at_run_time() ? Method::tensor_cores
+                                                 : library_method(step.region.head());
+}
+
+// cuDNN's fused convolutions in groups, or of data that they must rearrange, are older kernels.
+double fusion_slowdown(const Workload& work, Method method) {
+  if (work.groups > 1 && method == Method::tensor_cores) return 3;
+  return work.unaligned_bytes > 0 ? 1.7 : 1;
+}
+
+}  // namespace
+
+double estimated_time(const Step& step, ComputeCapability card) {
+  if (step.frequency == Frequency::once) return 0;
+  const std::optional<Workload> work = work_of(step.region);
+  if (!work) return copy_time(bytes_moved(step.region), card);
+  const Method method = method_of(step);
+  const bool fuses = step.plan && !is_unfused(step.region) && work->kind != OperationKind::matmul;
+  return (fuses ? fusion_slowdown(*work, method) : 1) * product_time(*work, method, card);
+}
+
+double estimated_time(const std::vector<Step>& steps, ComputeCapability card) {
+  double total = 0;
+  for (const Step& step : steps) total += estimated_time(step, card);
+  return total;
+}
+
+bool is_worth_comparing(const Node& node) {
+  constexpr std::int64_t many_elements = 1 << 17;
+  if (node.family() != Family::product) return false;
+  return is_large(node) ||
+         std::max({element_count(node.inputs[0].dims), element_count(node.inputs[1].dims),
+                   element_count(node.result().dims)}) > many_elements;
+}
+
+bool prefers_winograd(const Region& region, ComputeCapability card) {
+  if (!is_unfused(region) || suits_tensor_cores(region.head())) return false;
+  const Workload work = work_of(region).value();
+  // Its workspace is over twice the size of the tensors.
+  constexpr double most_bytes = 256 << 20;
+  // With fewer pixels, transforming the filters is most of the work.
+  constexpr double fewest_pixels = 4096;
+  return work.suits_winograd && work.rows >= fewest_pixels && work.bytes <= most_bytes &&
+         product_time(work, Method::winograd, card) <
+             0.75 * product_time(work, Method::tiles, card);
+}
+
+double least_time(const Region& region, ComputeCapability card) {
+  if (is_cached(region)) return 0;
+  const std::optional<Workload> work = work_of(region);
+  if (!work) return copy_time(bytes_moved(region), card);
+  return least_product_time(*work, region.head().precision, card);
+}
+
+double least_engine_time(const Region& region, ComputeCapability card) {
+  const std::optional<Workload> work = work_of(region);
+  if (!work || is_cached(region)) return least_time(region, card);
+  const bool tensor_cores = suits_tensor_cores(region.head());
+  if (work->kind == OperationKind::matmul)
+    return product_time(*work, library_method(region.head()), card);
+  return std::min(
+      {product_time(*work, tensor_cores ? Method::tensor_cores : Method::tiles, card),
+       product_time(*work, prefers_winograd(region, card) ? Method::winograd : Method::tiles, card),
+       product_time(*work, Method::catch_all, card)});
+}
+
+}  // namespace cudnnkit::detail
