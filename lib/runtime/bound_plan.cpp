@@ -1,6 +1,7 @@
 #include "runtime/bound_plan.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/access.hpp"
 #include "core/footprint.hpp"
@@ -58,13 +59,18 @@ std::size_t slot_for(const Executable& executable, const Binding& binding, std::
 
 }  // namespace
 
-BoundPlan::BoundPlan(const std::shared_ptr<Executable>& executable, MemorySource memory)
+BoundPlan::BoundPlan(const std::shared_ptr<Executable>& executable, MemorySource memory,
+                     std::shared_ptr<const Recorder> recorder)
     : owner_(executable),
       executable_(*executable),
       frame_(executable->program().route.buffers),
       constants_(std::move(memory), executable->program().route.cached_bytes),
       given_(executable->slots().size()),
       unchecked_(executable->slots().size(), 1) {
+  if (recorder) {
+    run_arguments_.resize(executable->slots().size() + 2);
+    recorded_.emplace(std::move(recorder), run_arguments_.size());
+  }
   for (const LinkedStep& step : executable->program().steps)
     arguments_.push_back(step.new_arguments());
   for (std::size_t i = 0; i < executable->slots().size(); ++i) {
@@ -167,29 +173,62 @@ void BoundPlan::point_steps(const Queue& queue) {
     program.steps[i].bind(frame_, arguments_[i]);
 }
 
-void BoundPlan::run(const Queue& queue) {
-  if (!steps_current_) {
-    check_pointers(queue);
-    check_overlaps();
-    std::fill(unchecked_.begin(), unchecked_.end(), 0);
+void BoundPlan::check_bindings(const Queue& queue) {
+  if (steps_current_) return;
+  check_pointers(queue);
+  check_overlaps();
+  std::fill(unchecked_.begin(), unchecked_.end(), 0);
+}
+
+cudaGraphExec_t BoundPlan::recording_for(const Queue& queue) {
+  std::uint64_t* argument = run_arguments_.data();
+  for (const Slot& slot : executable_.slots()) {
+    *argument = address_of(frame_.addresses[slot.buffer]);
+    if (slot.use == Use::scalar)
+      std::memcpy(argument, &frame_.numbers[slot.buffer], sizeof(double));
+    ++argument;
   }
-  const bool packs = constants_.begin_run(queue.stream, queue.capture, executable_.refreshes());
-  if (frame_.workspace != queue.workspace || bound_constants_ != constants_.data()) {
-    steps_current_ = false;
-  }
-  if (!steps_current_) {
+  argument[0] = address_of(queue.workspace);
+  argument[1] = address_of(constants_.data());
+  return recorded_.value().find(run_arguments_);
+}
+
+void BoundPlan::launch_steps(const Queue& queue, Frequency from) {
+  if (!steps_current_ || frame_.workspace != queue.workspace ||
+      bound_constants_ != constants_.data()) {
+    steps_current_ = false;  // It stays so if a step fails to bind.
     point_steps(queue);
     steps_current_ = true;
   }
-
   const Program& program = executable_.program();
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    if (!packs && program.route.steps[i].frequency == Frequency::once) continue;
+    if (from != Frequency::once && program.route.steps[i].frequency == Frequency::once) continue;
     if (queue.timer != nullptr) queue.timer->before(i);
     program.steps[i].launch(frame_, arguments_[i], queue.handle, queue.stream);
   }
   if (queue.timer != nullptr) queue.timer->finish();
-  if (packs) constants_.packed(queue.capture);
+}
+
+void BoundPlan::run(const Queue& queue) {
+  const bool may_replay = recorded_ && !queue.capture && queue.timer == nullptr;
+  cudaGraphExec_t recording = may_replay ? recording_for(queue) : nullptr;
+  // The bindings of a recording were checked when it was made.
+  if (recording == nullptr) check_bindings(queue);
+  if (constants_.begin_run(queue.stream, queue.capture, executable_.refreshes())) {
+    launch_steps(queue, Frequency::once);
+    constants_.packed(queue.capture);
+    return;
+  }
+  if (may_replay && recording == nullptr && recorded_->is_repeat(run_arguments_)) {
+    recording = recorded_->record(run_arguments_, [&](cudnnHandle_t handle, cudaStream_t stream) {
+      launch_steps({handle, stream, queue.workspace, std::nullopt}, Frequency::every_run);
+    });
+  }
+  if (recording != nullptr) {
+    CK_CHECK(cudaGraphLaunch, recording, queue.stream);
+  } else {
+    launch_steps(queue, Frequency::every_run);
+  }
 }
 
 }  // namespace cudnnkit::detail

@@ -5,6 +5,7 @@
 #include "runtime/executable.hpp"
 #include "runtime/overlaps.hpp"
 #include "runtime/packed_constants.hpp"
+#include "runtime/recorded_runs.hpp"
 #include "runtime/step_timer.hpp"
 
 namespace cudnnkit::detail {
@@ -14,21 +15,24 @@ struct Queue {
   cudnnHandle_t handle;
   cudaStream_t stream;
   char* workspace;
-  // Looked up only for a plan that has a workspace or packed constants.
+  // Looked up only for a plan that has a workspace, packed constants or recordings.
   std::optional<Capture> capture;
   StepTimer* timer = nullptr;
 };
 
 // One plan's state on one context: its last pointers, variant packs and packed constants.
-// Everything is allocated here, so that a run allocates nothing.
+// Everything is allocated here, so that a run allocates nothing unless it is recorded.
 class BoundPlan {
  public:
-  BoundPlan(const std::shared_ptr<Executable>& executable, MemorySource memory);
+  // With a recorder, runs that repeat are recorded there.
+  BoundPlan(const std::shared_ptr<Executable>& executable, MemorySource memory,
+            std::shared_ptr<const Recorder> recorder);
 
   bool abandoned() const { return owner_.expired(); }
 
   // Takes the bindings of the graph with this id, checking that each slot gets one of its kind.
   void bind(const Binding* bindings, std::size_t count, std::uint64_t graph);
+  bool records() const { return recorded_.has_value(); }
   // For callers that fill every slot themselves.
   void set_pointer(std::size_t slot, const void* pointer);
   void set_number(std::size_t slot, double number);
@@ -41,6 +45,11 @@ class BoundPlan {
   void check_overlaps();
   void check_overlap(const Slot& output, const Slot& other) const;
   void point_steps(const Queue& queue);
+  void check_bindings(const Queue& queue);
+  // Brings `run_arguments_` up to date, and returns their recording if they have one.
+  cudaGraphExec_t recording_for(const Queue& queue);
+  // `from` is Frequency::once to pack the constants too.
+  void launch_steps(const Queue& queue, Frequency from);
 
   std::weak_ptr<Executable> owner_;
   const Executable& executable_;
@@ -52,6 +61,9 @@ class BoundPlan {
   std::vector<char> given_;      // By slot: bound in this call.
   std::vector<char> unchecked_;  // By slot.
   bool steps_current_ = false;
+  std::optional<RecordedRuns> recorded_;
+  // The pointer or number of each slot, then the workspace and the packed constants.
+  RecordedRuns::Arguments run_arguments_;
 };
 
 }  // namespace cudnnkit::detail

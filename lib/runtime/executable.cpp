@@ -23,10 +23,11 @@ Report report_for(const GraphData& graph, const Route& route) {
 }
 
 Executable::Executable(std::shared_ptr<const Program> program, const GraphData& graph,
-                       std::optional<std::size_t> refused_bytes)
+                       Launching launching, std::optional<std::size_t> refused_bytes)
     : program_(std::move(program)),
       report_(report_for(graph, program_->route)),
       provisional_(program_->route.provisional || refused_bytes),
+      launching_(launching),
       slot_of_value_(graph.values.size()) {
   if (refused_bytes) {
     report_.warnings.push_back(cat("the preferred route needs ", bytes_text(*refused_bytes),
@@ -45,16 +46,14 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
   }
   for (const auto& [tensor, value] : graph.tensors) {
     const std::size_t slot = slot_of_value_[value].value();
-    slot_of_tensor_.emplace_back(tensors_.emplace_back(tensor).raw(), slot);
+    slot_of_tensor_.try_emplace(tensor.raw(), tensor, slot);
     slots_[slot].has_known_extent = is_plainly_strided(tensor);
   }
 }
 
 std::optional<std::size_t> Executable::slot_of_tensor(const void* descriptor) const {
-  for (const auto& [known, slot] : slot_of_tensor_) {
-    if (known == descriptor) return slot;
-  }
-  return std::nullopt;
+  const auto found = slot_of_tensor_.find(descriptor);
+  return found != slot_of_tensor_.end() ? std::optional(found->second.second) : std::nullopt;
 }
 
 std::optional<std::size_t> Executable::slot_named(const std::string& name) const {

@@ -24,7 +24,7 @@ struct Slot : PlanTensor {
 class Executable {
  public:
   // `refused_bytes` is the memory that a better route was refused, if one was.
-  Executable(std::shared_ptr<const Program> program, const GraphData& graph,
+  Executable(std::shared_ptr<const Program> program, const GraphData& graph, Launching launching,
              std::optional<std::size_t> refused_bytes = std::nullopt);
 
   const Program& program() const { return *program_; }
@@ -32,6 +32,7 @@ class Executable {
   const Report& report() const { return report_; }
   // Whether compiling again may give a better plan.
   bool provisional() const { return provisional_; }
+  Launching launching() const { return launching_; }
 
   void refresh_constants() { ++refreshes_; }
   std::uint64_t refreshes() const { return refreshes_; }
@@ -50,11 +51,11 @@ class Executable {
   std::shared_ptr<const Program> program_;
   Report report_;
   bool provisional_;
+  Launching launching_;
   std::atomic<std::uint64_t> refreshes_{0};
   std::vector<Slot> slots_;
-  // Held, so that no other descriptor gets one of their addresses.
-  std::vector<backend::Tensor> tensors_;
-  std::vector<std::pair<const void*, std::size_t>> slot_of_tensor_;
+  // The tensors are held, so that no other descriptor gets one of their addresses.
+  std::unordered_map<const void*, std::pair<backend::Tensor, std::size_t>> slot_of_tensor_;
   std::vector<std::optional<std::size_t>> slot_of_value_;
   std::unordered_map<std::string, std::size_t> slot_of_name_;
 };

@@ -10,6 +10,7 @@ library_sources += files(
   'one_call.cpp',
   'packed_constants.cpp',
   'plan.cpp',
+  'recorded_runs.cpp',
   'run_memory.cpp',
   'step_timer.cpp',
   'view.cpp',

@@ -4,5 +4,6 @@ gpu_tests += files(
   'changing_sizes_gpu_test.cpp',
   'cuda_context_gpu_test.cpp',
   'large_graph_gpu_test.cpp',
+  'recorded_runs_gpu_test.cpp',
   'run_gpu_test.cpp',
 )
