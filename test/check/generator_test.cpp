@@ -6,7 +6,7 @@
 #include "check/tensors.hpp"
 #include "core/conv_roles.hpp"
 #include "core/names.hpp"
-#include "random_graph.hpp"
+#include "generator/random_graph.hpp"
 #include "reference/evaluation.hpp"
 
 namespace cudnnkit::test {
@@ -50,7 +50,7 @@ TEST_CASE("random graphs stay in f16's range, and sampling gives what dense eval
     CAPTURE(seed);
     const RandomProblem problem = random_problem(seed);
     const GraphData& graph = data_of(problem.graph);
-    const TestTensors tensors(graph, Side::host, seed);
+    const TestTensors tensors(graph, on_host, seed);
     const Evaluation dense(graph, tensors.operands(), Precision::exact, Evaluation::Mode::dense);
     const Evaluation lazy(graph, tensors.operands(), Precision::exact, Evaluation::Mode::lazy);
     for (BufferId id = 0; id < graph.values.size(); ++id) {

@@ -1,39 +1,11 @@
-host_tests += files('checker_test.cpp', 'replay_test.cpp')
+host_tests += files('checker_test.cpp', 'generator_test.cpp', 'operators_test.cpp', 'replay_test.cpp')
 gpu_tests += files('checker_gpu_test.cpp')
-
-generator_dep = declare_dependency(
-  link_with: static_library(
-    'graph-generator',
-    files(
-      'draft.cpp',
-      'random_builders.cpp',
-      'random_graph.cpp',
-      'random_layers.cpp',
-      'random_movement.cpp',
-      'random_pointwise.cpp',
-      'random_windows.cpp',
-    ),
-    cpp_pch: '../../lib/pch/common.hpp',
-    dependencies: tool_dep,
-    override_options: ['optimization=0'],
-  ),
-  include_directories: include_directories('..'),
-  dependencies: tool_dep,
-)
-
-generator_test = executable(
-  'generator_test',
-  files('../support/host_main.cpp', '../support/runner.cpp', 'generator_test.cpp', 'operators_test.cpp'),
-  cpp_args: test_dir_argument,
-  dependencies: [generator_dep, doctest_dep],
-  override_options: ['optimization=0'],
-)
-test('check/generator_test', generator_test, suite: 'host', timeout: 600)
 
 random_graphs = executable(
   'random_graphs',
-  files('describe.cpp', 'random_graphs.cpp'),
-  dependencies: [generator_dep, cli11_dep],
+  'random_graphs.cpp',
+  include_directories: '..',
+  dependencies: [tool_dep, cli11_dep],
   override_options: ['optimization=0'],
 )
 foreach name, arguments : {
@@ -56,6 +28,7 @@ foreach name, arguments : {
   '': [],
   '_narrow': ['--first', '101', '--narrow'],
   '_builders': ['--builders'],
+  '_self_check': ['--first', '201', '--self-check'],
   '_builders_v100': ['--first', '101', '--builders', '--gpu', 'v100'],
 }
   test(

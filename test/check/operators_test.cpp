@@ -3,8 +3,8 @@
 
 #include <set>
 
+#include "generator/random_graph.hpp"
 #include "ops/registry.hpp"
-#include "random_graph.hpp"
 #include "store/stored_route.hpp"
 #include "support/routes.hpp"
 
@@ -16,9 +16,15 @@ using Names = std::set<std::string>;
 // Adds the operators of the graph. One that only a rewrite makes is found in a route.
 void collect(const Graph& graph, const Policy& policy, Names& names) {
   for (const Node& node : data_of(graph).ir.nodes) names.insert(node.op->name());
-  if (policy.precision() != Precision::tf32x3) return;
-  for (const Step& step : plan_route(DeviceProfile::named("a100"), data_of(graph), policy).steps) {
-    for (const Node& node : step.region.nodes) names.insert(node.op->name());
+  const Nodes& nodes = data_of(graph).ir.nodes;
+  const auto is_wgrad = [](const Node& node) { return node.kind() == OperationKind::wgrad; };
+  const bool has_wgrad = std::any_of(nodes.begin(), nodes.end(), is_wgrad);
+  const bool lacks_some = names.count("unfold") == 0 || names.count("wgrad_parts") == 0;
+  if (policy.precision() != Precision::tf32x3 && !(has_wgrad && lacks_some)) return;
+  for (const Route& route : every_route(DeviceProfile::named("a100"), data_of(graph), policy)) {
+    for (const Step& step : route.steps) {
+      for (const Node& node : step.region.nodes) names.insert(node.op->name());
+    }
   }
 }
 
@@ -53,10 +59,10 @@ TEST_CASE("each operator has a case line, whose route replays to what its refere
 
 TEST_CASE("the random graphs have each operator") {
   Names names;
-  const test::RandomProblem by_builders = test::random_builders_problem(1);
+  const RandomProblem by_builders = random_builders_problem(1);
   for (const HeldGraph& held : data_of(by_builders.graph).held) names.insert(held.whole.op->name());
   for (std::uint64_t seed = 1; seed <= 2000 && names.size() < all_operators().size(); ++seed) {
-    const test::RandomProblem problem = test::random_problem(seed);
+    const RandomProblem problem = random_problem(seed);
     collect(problem.graph, problem.policy, names);
   }
   for (const auto& op : all_operators())

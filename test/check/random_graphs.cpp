@@ -11,9 +11,9 @@
 #include "check/check.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "describe.hpp"
+#include "generator/describe.hpp"
+#include "generator/random_graph.hpp"
 #include "plan/planner.hpp"
-#include "random_graph.hpp"
 #include "runtime/link.hpp"
 #include "support/gpu.hpp"
 
@@ -34,6 +34,7 @@ struct Options {
   bool every_route = false;
   bool narrow = false;
   bool builders = false;
+  bool self_check = false;
   bool verbose = false;
 };
 
@@ -55,6 +56,7 @@ class Runner {
         options_.builders ? random_builders_problem(seed) : random_problem(seed);
     if (profile_ && !options_.host) problem.policy.route_for(*profile_);
     if (options_.narrow) problem.policy.intermediates(Intermediates::narrow);
+    if (options_.self_check) problem.policy.self_check(SelfCheck::always);
     report_.reset();
     Verdict verdict;
     try {
@@ -75,6 +77,8 @@ class Runner {
     }
     return verdict.outcome;
   }
+
+  std::uint64_t self_checked() const { return self_checked_; }
 
  private:
   Verdict check(const RandomProblem& problem, const CheckOptions& options) {
@@ -100,6 +104,10 @@ class Runner {
 
   Verdict check(const GraphData& graph, const Plan& plan, const CheckOptions& options) {
     report_ = plan.report();
+    for (const Report::Step& step : report_->steps) self_checked_ += step.self_checked ? 1 : 0;
+    // It is a false alarm, or a fault that no rule knows. Either needs a look.
+    if (!report_->failed_engines.empty())
+      return {Outcome::failed, 0, 0, "an engine failed the self-check"};
     return check_plan(*context_, graph, plan, options);
   }
 
@@ -113,10 +121,10 @@ class Runner {
                      options_.host ? " --host" : "", profile_ ? " --gpu " + options_.gpu : "",
                      options_.every_route ? " --every-route" : "",
                      options_.narrow ? " --narrow" : "", options_.builders ? " --builders" : "",
-                     "\nprecision ", name_of(problem.policy.precision()),
-                     deterministic ? ", deterministic" : "", ", ", name_of(problem.policy.sizes()),
-                     " sizes", ", ", describe(data_of(problem.graph)),
-                     report_ ? report_->text() : "")
+                     options_.self_check ? " --self-check" : "", "\nprecision ",
+                     name_of(problem.policy.precision()), deterministic ? ", deterministic" : "",
+                     ", ", name_of(problem.policy.sizes()), " sizes", ", ",
+                     describe(data_of(problem.graph)), report_ ? report_->text() : "")
               << std::endl;
   }
 
@@ -126,6 +134,7 @@ class Runner {
   std::optional<backend::Target> target_;
   // Of the route being checked.
   std::optional<Report> report_;
+  std::uint64_t self_checked_ = 0;  // Steps, over all seeds.
 };
 
 // Written out ahead of time, since a signal handler cannot format it.
@@ -164,6 +173,7 @@ int run_all(const Options& options) {
       stopped = true;
     }
   }
+  if (options.self_check) std::cout << runner.self_checked() << " steps passed the self-check\n";
   std::cout << passed << " passed, " << failed << " failed, " << skipped << " skipped" << std::endl;
   if (stopped) return exit_fault;
   return failed > 0 ? exit_failed : exit_fine;
@@ -184,6 +194,7 @@ int main(int argc, char** argv) {
   app.add_flag("--every-route", options.every_route, "Check each route that tuning would weigh");
   app.add_flag("--narrow", options.narrow, "Plan with Intermediates::narrow");
   app.add_flag("--builders", options.builders, "Make the graphs with the builders");
+  app.add_flag("--self-check", options.self_check, "Plan with SelfCheck::always");
   app.add_flag("--verbose", options.verbose, "Print the graphs that pass too");
   try {
     app.parse(argc, argv);

@@ -4,7 +4,7 @@
 #include <cudnnkit/graph.hpp>
 #include <cudnnkit/policy.hpp>
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 
 struct RandomProblem {
   Graph graph;
@@ -18,4 +18,4 @@ RandomProblem random_problem(std::uint64_t seed);
 // The same for a graph of the builders, as `compile` sees it.
 RandomProblem random_builders_problem(std::uint64_t seed);
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -4,9 +4,9 @@
 
 #include "graph/graph_data.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 
 // One line for each node, with everything needed to build it again.
-std::string describe(const detail::GraphData& graph);
+std::string describe(const GraphData& graph);
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -1,10 +1,8 @@
-#include "describe.hpp"
+#include "generator/describe.hpp"
 
 #include "core/text.hpp"
 
-namespace cudnnkit::test {
-
-using namespace detail;
+namespace cudnnkit::detail {
 
 std::string describe(const GraphData& graph) {
   std::string text = cat("graph of type ", graph.type, "\n");
@@ -27,4 +25,4 @@ std::string describe(const GraphData& graph) {
   return text;
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

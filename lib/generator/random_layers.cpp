@@ -2,9 +2,9 @@
 #include <numeric>
 
 #include "core/strides.hpp"
-#include "draft.hpp"
+#include "generator/draft.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 namespace {
 
 using Mode = PointwiseMode;
@@ -25,7 +25,7 @@ Term add_norm(Draft& draft, const Term& term) {
   const Dims& dims = term.dims();
   if (dims.size() < 2) return term;
   Graph& graph = draft.graph();
-  Dims vector = detail::filled(dims.size(), 1);
+  Dims vector = filled(dims.size(), 1);
   const std::size_t axis = draft.chance(dims.size() > 3 ? 0.9 : 0.1) ? 1 : dims.size() - 1;
   vector[axis] = dims[axis];
 
@@ -56,8 +56,8 @@ Term add_training_norm(Draft& draft, const Term& term) {
     const std::int64_t first =
         draft.chance(0.7) ? dims.size() - 1 : draft.between(0, dims.size() - 1);
     const std::int64_t end = draft.between(first + 1, dims.size());
-    norm.axes(detail::sublist(detail::iota(dims.size()), first, end));
-    vector = detail::sublist(dims, first, end);
+    norm.axes(sublist(iota(dims.size()), first, end));
+    vector = sublist(dims, first, end);
   }
   Norm::Affine affine;
   if (draft.chance(0.8)) affine.scale = draft.parameter(vector).value;
@@ -118,4 +118,4 @@ Term residual_block(Draft& draft) {
   return {draft.chance(0.8) ? graph.relu(y.value) : y.value, y.size + 1};
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -1,12 +1,12 @@
-#include "random_graph.hpp"
+#include "generator/random_graph.hpp"
 
 #include <algorithm>
 #include <cmath>
 
 #include "core/strides.hpp"
-#include "draft.hpp"
+#include "generator/draft.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 namespace {
 
 using Operation = Term (*)(Draft&, const Term&);
@@ -50,7 +50,7 @@ Term add_softmax(Draft& draft, const Term& term) {
 
 // The same number of elements, with the prime factors of the sizes dealt out afresh.
 Dims regrouped(Draft& draft, const Dims& dims) {
-  Dims result = detail::filled(draft.between(1, 5), 1);
+  Dims result = filled(draft.between(1, 5), 1);
   const auto last = static_cast<std::int64_t>(result.size()) - 1;
   const bool in_order = draft.chance(0.6);
   std::int64_t axis = 0;
@@ -146,12 +146,12 @@ Term add_matmul(Draft& draft, const Term& term) {
   const std::int64_t depth = dims[on_left ? batch_rank + 1 : batch_rank];
   const bool large = std::min(dims[batch_rank], dims[batch_rank + 1]) > 100;
   const std::int64_t width = large ? draft.pick({128, 149, 256}) : draft.size(32);
-  Dims other = draft.broadcastable(detail::sublist(dims, 0, batch_rank));
+  Dims other = draft.broadcastable(sublist(dims, 0, batch_rank));
   if (!large && other.size() == batch_rank && draft.chance(0.3)) {
     for (std::size_t axis = 0; axis < batch_rank; ++axis) {
       if (dims[axis] == 1) other[axis] = draft.size(3);
     }
-    if (batch_rank < 3 && draft.chance(0.3)) other = detail::inserted(other, 0, draft.size(3));
+    if (batch_rank < 3 && draft.chance(0.3)) other = inserted(other, 0, draft.size(3));
   }
   other.push_back(on_left ? depth : width);
   other.push_back(on_left ? width : depth);
@@ -184,4 +184,4 @@ RandomProblem random_problem(std::uint64_t seed) {
   return {std::move(draft.graph()), policy};
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -2,9 +2,9 @@
 #include <algorithm>
 
 #include "core/rules.hpp"
-#include "draft.hpp"
+#include "generator/draft.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 namespace {
 
 using Mode = PointwiseMode;
@@ -112,7 +112,7 @@ Term add_pointwise(Draft& draft, const Term& term) {
   const Pointwise op = with_parameters(draft, mode);
   const Term x = draft.tamed(term);
   if (mode == Mode::select) return select(draft, x);
-  return detail::operand_count(mode) == 1 ? unary(draft, op, x) : binary(draft, op, x);
+  return operand_count(mode) == 1 ? unary(draft, op, x) : binary(draft, op, x);
 }
 
 Term add_epilogue(Draft& draft, const Term& term) {
@@ -130,4 +130,4 @@ Term add_epilogue(Draft& draft, const Term& term) {
   return {y, term.size + 1};
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

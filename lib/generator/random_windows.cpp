@@ -4,9 +4,9 @@
 
 #include "core/rules.hpp"
 #include "core/strides.hpp"
-#include "draft.hpp"
+#include "generator/draft.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 namespace {
 
 bool has_images(const Dims& dims) { return dims.size() >= 3 && dims.size() <= 5; }
@@ -17,7 +17,7 @@ bool has_empty_images(const Dims& dims) {
 
 double root(std::int64_t terms) { return std::sqrt(static_cast<double>(terms) + 1); }
 
-std::int64_t taps_of(const Dims& w) { return element_count(detail::sublist(w, 2, w.size())); }
+std::int64_t taps_of(const Dims& w) { return element_count(sublist(w, 2, w.size())); }
 
 std::int64_t reach_of(const Conv& conv, const Dims& w, std::size_t i) {
   return (w[2 + i] - 1) * conv.dilation()[i] + 1;
@@ -45,7 +45,7 @@ Dims random_filter(Draft& draft, std::int64_t filters, std::int64_t channels, st
 Conv random_geometry(Draft& draft, const Dims& w, std::int64_t groups) {
   const std::size_t spatial = w.size() - 2;
   const auto draw = [&](double how_often, std::int64_t least) {
-    Dims values = detail::filled(spatial, least);
+    Dims values = filled(spatial, least);
     if (!draft.chance(how_often)) return values;
     for (std::int64_t& value : values) value = least + draft.pick({0, 1, 1, 2});
     return values;
@@ -111,7 +111,7 @@ Term add_wgrad(Draft& draft, const Term& term) {
   if (!has_images(term.dims())) return term;
   const Term x = draft.tamed(term);
   const Layer layer = layer_over(draft, x.dims());
-  const Dims y = detail::resolve_conv("conv", {"x", x.dims()}, {"w", layer.w}, layer.conv).y;
+  const Dims y = resolve_conv("conv", {"x", x.dims()}, {"w", layer.w}, layer.conv).y;
   const Term dy = draft.operand(y);
   return {draft.graph().wgrad(x.value, dy.value, layer.w, layer.conv),
           x.size * dy.size * root(y[0] * taps_of(y)) / 2};
@@ -160,12 +160,12 @@ Term add_pool(Draft& draft, const Term& term) {
                         PoolMode::average_without_padding}),
             window);
   pool.stride(stride).padding(before).post_padding(after);
-  Dims dilation = detail::filled(window.size(), 1);
+  Dims dilation = filled(window.size(), 1);
   if (2 * window[0] <= x[2] && draft.chance(0.3)) dilation[0] = 2;
   pool.dilation(dilation);
   if (draft.chance(0.55)) return {draft.graph().pool(term.value, pool), term.size};
-  const Term dy = draft.operand(detail::resolve_pool("pool", {"x", x}, pool).y);
+  const Term dy = draft.operand(resolve_pool("pool", {"x", x}, pool).y);
   return {draft.graph().pool_backward(dy.value, term.value, pool), 2 * dy.size};
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

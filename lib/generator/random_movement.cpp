@@ -1,8 +1,8 @@
 // Random operations that choose or move elements.
 #include "core/strides.hpp"
-#include "draft.hpp"
+#include "generator/draft.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 
 namespace {
 
@@ -22,7 +22,7 @@ Value concat(Draft& draft, const Value& x, std::int64_t axis) {
 }
 
 Value pad(Draft& draft, const Value& x, std::int64_t axis) {
-  const Dims none = detail::filled(x.dims().size(), 0);
+  const Dims none = filled(x.dims().size(), 0);
   const Dims before = with_size(none, axis, draft.between(0, 3));
   const std::int64_t other = draft.between(0, none.size() - 1);
   const Dims after = with_size(none, other, draft.between(0, 2));
@@ -57,7 +57,7 @@ Value reverse(Draft& draft, const Value& x, std::int64_t axis) {
 
 Value resize(Draft& draft, const Value& x, std::int64_t /*axis*/) {
   if (x.dims().size() < 3 || x.dims().size() > 5 || element_count(x.dims()) == 0) return x;
-  Dims sizes = detail::sublist(x.dims(), 2, x.dims().size());
+  Dims sizes = sublist(x.dims(), 2, x.dims().size());
   for (std::int64_t& size : sizes) size = draft.between(1, 2 * size);
   Resize settings(draft.pick({ResizeMode::nearest, ResizeMode::linear}));
   settings.coordinates(static_cast<Coordinates>(draft.between(0, 3)));
@@ -90,4 +90,4 @@ Term add_movement(Draft& draft, const Term& term) {
           operation == gather_backward ? 10.0 : 3.0};
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -6,7 +6,7 @@
 
 #include "check/random.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 
 struct Term {
   Value value;
@@ -62,7 +62,7 @@ class Draft {
   std::string name(const char* stem);
   Value update_target(const Dims& dims);
 
-  detail::Random random_;
+  Random random_;
   DataType type_;
   Graph graph_;
   // Plain graphs reach cuDNN's own fusions, and wild ones the fallbacks.
@@ -95,4 +95,4 @@ Term add_movement(Draft& draft, const Term& term);
 // Convolutions that are large enough for their layouts to be chosen together.
 Term residual_block(Draft& draft);
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -1,4 +1,4 @@
-#include "draft.hpp"
+#include "generator/draft.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include "core/text.hpp"
 #include "graph/graph_data.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 
 Draft::Draft(std::uint64_t seed)
     : random_(seed),
@@ -32,7 +32,7 @@ std::int64_t Draft::size(std::int64_t most) {
 }
 
 Dims Draft::shape(std::size_t rank, std::int64_t elements) {
-  Dims dims = detail::filled(rank, 1);
+  Dims dims = filled(rank, 1);
   std::size_t left = rank;
   for (const std::int64_t axis : permutation(rank)) {
     // Each axis still to come keeps room for a size of 2.
@@ -43,7 +43,7 @@ Dims Draft::shape(std::size_t rank, std::int64_t elements) {
 }
 
 Dims Draft::permutation(std::size_t rank) {
-  Dims order = detail::iota(rank);
+  Dims order = iota(rank);
   for (std::size_t i = 1; i < rank; ++i) std::swap(order[i], order[between(0, i)]);
   return order;
 }
@@ -51,7 +51,7 @@ Dims Draft::permutation(std::size_t rank) {
 Dims Draft::broadcastable(const Dims& dims) {
   if (chance(0.5)) return dims;
   const std::size_t dropped = chance(0.3) ? between(0, dims.size()) : 0;
-  Dims smaller = detail::sublist(dims, dropped, dims.size());
+  Dims smaller = sublist(dims, dropped, dims.size());
   for (std::int64_t& each : smaller) {
     if (chance(0.5)) each = 1;
   }
@@ -62,7 +62,7 @@ Layout Draft::layout(const Dims& dims, Use use) {
   const std::size_t rank = dims.size();
   if (!chance(wildness_)) return channels_last_ && rank >= 3 ? channels_last : packed;
   if (rank >= 2 && chance(0.4)) return pick({packed, channels_last, hwio, iohw, transposed});
-  const Dims order = chance(0.6) ? permutation(rank) : detail::iota(rank);
+  const Dims order = chance(0.6) ? permutation(rank) : iota(rank);
   const double gaps = chance(0.5) ? 0.35 : 0;
   Dims strides = dims;
   std::int64_t step = 1;
@@ -86,14 +86,14 @@ Storage Draft::storage(const Dims& dims, Use use) {
   return storage;
 }
 
-std::string Draft::name(const char* stem) { return detail::cat(stem, ++names_); }
+std::string Draft::name(const char* stem) { return cat(stem, ++names_); }
 
 Term Draft::input(const Dims& dims) {
   const Storage placed = storage(dims, Use::read);
   const bool constant = chance(0.2);
   Term term{constant ? graph_.constant(name("k"), dims, placed)
                      : graph_.input(name("in"), dims, placed)};
-  if (!constant && !detail::overlaps_itself(dims, placed.layout().strides(dims))) {
+  if (!constant && !overlaps_itself(dims, placed.layout().strides(dims))) {
     updatable_.push_back(term.value);
   }
   remember(term);
@@ -122,7 +122,7 @@ Term Draft::number() {
 Value Draft::whole_numbers(const Dims& dims, std::int64_t low, std::int64_t high) {
   std::vector<double> sample(61);
   for (double& number : sample) number = static_cast<double>(between(low, high));
-  return detail::with_sample(
+  return with_sample(
       graph_, graph_.input(name("whole"), dims, pick({DataType::int32, DataType::int64})), sample);
 }
 
@@ -166,4 +166,4 @@ Term Draft::store(const Term& term) {
   return term;
 }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail

@@ -6,10 +6,10 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "generator/random_graph.hpp"
 #include "ops/subgraph.hpp"
-#include "random_graph.hpp"
 
-namespace cudnnkit::test {
+namespace cudnnkit::detail {
 
 namespace {
 
@@ -32,8 +32,7 @@ class Chain {
     Policy policy;
     if (random_.chance(0.3)) policy.precision(Precision::tf32);
     if (random_.chance(0.2)) policy.determinism(Determinism::required);
-    return {detail::graph_of(
-                OperationGraphBuilder(DeviceProfile::named("a100")).add(operations_).build()),
+    return {graph_of(OperationGraphBuilder(DeviceProfile::named("a100")).add(operations_).build()),
             policy};
   }
 
@@ -48,16 +47,16 @@ class Chain {
   std::int64_t size() { return tidy_ ? pick({8, 16, 24, 32, 64}) : pick({1, 2, 3, 7, 8, 16, 19}); }
 
   TensorBuilder describe(const Dims& dims, DataType type) {
-    return TensorBuilder(detail::cat("t", ++tensors_), type, dims).layout(layout_);
+    return TensorBuilder(cat("t", ++tensors_), type, dims).layout(layout_);
   }
 
   Tensor input(const Dims& dims) { return describe(dims, type_).build(); }
-  Tensor wide(const Dims& dims) { return describe(dims, detail::compute_type(type_)).build(); }
+  Tensor wide(const Dims& dims) { return describe(dims, compute_type(type_)).build(); }
 
   // In memory if it is the last, and otherwise mostly virtual.
   Tensor result(const Dims& dims) {
     if (left_ == 0 || random_.chance(0.1)) return random_.chance(0.85) ? input(dims) : wide(dims);
-    return describe(dims, random_.chance(0.75) ? detail::compute_type(type_) : type_)
+    return describe(dims, random_.chance(0.75) ? compute_type(type_) : type_)
         .make_virtual()
         .build();
   }
@@ -78,9 +77,9 @@ class Chain {
     for (const Tensor& earlier : results_) {
       if (earlier.dims() == dims && random_.chance(0.1)) return earlier;
     }
-    Dims part = detail::filled(dims.size(), 1);
+    Dims part = filled(dims.size(), 1);
     if (random_.chance(0.2)) {
-      TensorBuilder number = describe(part, detail::compute_type(type_));
+      TensorBuilder number = describe(part, compute_type(type_));
       return (random_.chance(0.5) ? number.by_value() : number.fixed(0.75)).build();
     }
     const std::size_t axis = random_.chance(0.15) ? random_.between(0, dims.size() - 1)
@@ -96,7 +95,7 @@ class Chain {
         pick({Mode::add, Mode::add, Mode::mul, Mode::sub, Mode::max, Mode::relu, Mode::relu,
               Mode::gelu, Mode::tanh, Mode::sigmoid, Mode::abs, Mode::swish, Mode::relu_backward});
     std::vector<Tensor> operands{x};
-    if (detail::operand_count(mode) == 2)
+    if (operand_count(mode) == 2)
       operands.push_back(mode == Mode::relu_backward ? input(x.dims()) : second_operand(x.dims()));
     if (operands.back().dims() == x.dims() && random_.chance(0.15))
       std::swap(operands.front(), operands.back());
@@ -137,8 +136,8 @@ class Chain {
 
   Tensor pool(const Tensor& x) {
     const Pool pool = Pool(pick({PoolMode::max, PoolMode::average}), 3).stride(2).padding(1);
-    return add(PoolBuilder::forward(
-        x, result(detail::resolve_pool("pool", {"x", x.dims()}, pool).y), pool));
+    return add(
+        PoolBuilder::forward(x, result(resolve_pool("pool", {"x", x.dims()}, pool).y), pool));
   }
 
   Tensor concat(const Tensor& x) {
@@ -152,7 +151,7 @@ class Chain {
     const bool matrices = x.dims().size() == 3;
     const NormMode mode = matrices ? pick({NormMode::layer, NormMode::rms})
                                    : pick({NormMode::batch, NormMode::instance});
-    Dims parameters = detail::filled(x.dims().size(), 1);
+    Dims parameters = filled(x.dims().size(), 1);
     parameters[matrices ? 2 : 1] = x.dims()[matrices ? 2 : 1];
     Dims statistics = matrices ? x.dims() : parameters;
     statistics[2] = 1;
@@ -209,7 +208,7 @@ class Chain {
     operations_ = builder.build();
   }
 
-  detail::Random random_;
+  Random random_;
   DataType type_;
   // Whether its sizes suit cuDNN's fusion engines.
   bool tidy_;
@@ -224,4 +223,4 @@ class Chain {
 
 RandomProblem random_builders_problem(std::uint64_t seed) { return Chain(seed).build(); }
 
-}  // namespace cudnnkit::test
+}  // namespace cudnnkit::detail
