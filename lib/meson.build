@@ -16,20 +16,36 @@ foreach part : [
   'graph',
   'ops',
   'glue',
+  'cublas',
   'passes',
   'rewrite',
   'plan',
   'store',
+  'reference',
+  'check',
   'exec',
   'runtime',
 ]
   subdir(part)
 endforeach
 
+# Optimised in every build type, since it looks at every byte of tensors of many gigabytes.
+checking_lib = static_library(
+  'cudnnkit-checking',
+  [reference_sources, checking_sources],
+  cpp_pch: 'pch/common.hpp',
+  include_directories: cudnnkit_include,
+  dependencies: [cudnn_dep, cudart_dep, json_dep, cudnnkit_private_deps],
+  gnu_symbol_visibility: 'inlineshidden',
+  override_options: ['optimization=2'],
+  pic: true,
+)
+
 doc_path = get_option('prefix') / get_option('datadir') / 'doc' / 'cudnnkit'
 cudnnkit_objects = static_library(
   'cudnnkit-objects',
   library_sources,
+  objects: checking_lib.extract_all_objects(recursive: false),
   cpp_args: [
     '-DCUDNNKIT_VERSION="@0@"'.format(meson.project_version()),
     '-DCUDNNKIT_DOC_DIR="@0@"'.format(doc_path),
@@ -49,8 +65,15 @@ internals_dep = declare_dependency(
 )
 
 if build_tool
-  subdir('reference')
-  subdir('check')
+  route_check_lib = static_library(
+    'cudnnkit-route-check',
+    route_check_sources,
+    cpp_pch: 'pch/common.hpp',
+    dependencies: internals_dep,
+    override_options: ['optimization=2'],
+  )
+  check_dep = declare_dependency(link_with: route_check_lib, dependencies: internals_dep)
+  subdir('generator')
   subdir('tool')
   cudnnkit_tool = executable(
     'cudnnkit',

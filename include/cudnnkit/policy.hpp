@@ -42,10 +42,28 @@ enum class Sizes {
   changing,
 };
 
+/// How a plan's work is queued.
+enum class Launching {
+  each_step,  ///< One launch for each step, at each run.
+  /// A run whose pointers and scalars have been seen before is one launch of a CUDA graph, which
+  /// costs the host far less. Recording such a graph allocates memory inside CUDA.
+  cuda_graph,
+};
+
+/// Which cuDNN steps are run once on scratch data while compiling, and compared with the CPU. An
+/// engine that fails is dropped for that step, and the report says what was seen.
+enum class SelfCheck {
+  /// Engines that compile at run time, and all engines on an architecture or a cuDNN version that
+  /// this library's GPU tests have not run on. With this, `first_plan` checks none.
+  where_untested,
+  always,
+  never,
+};
+
 /// The means that a policy can forbid.
 enum class Feature {
   runtime_compilation,  ///< cuDNN engines that compile when planned, and glue, which does too.
-  glue,                 ///< This library's own kernels.
+  glue,                 ///< Every kernel but cuDNN's: this library's own, and cuBLASLt's.
   rewriting,            ///< Every fallback: the graph must run as one step.
 };
 
@@ -89,6 +107,10 @@ class Policy {
   Policy& determinism(Determinism value) { return determinism_ = value, *this; }
   /// Default fixed.
   Policy& sizes(Sizes value) { return sizes_ = value, *this; }
+  /// Default each_step.
+  Policy& launching(Launching value) { return launching_ = value, *this; }
+  /// Default where_untested.
+  Policy& self_check(SelfCheck value) { return self_check_ = value, *this; }
   /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
   Policy& max_workspace(std::size_t bytes) { return max_workspace_ = bytes, *this; }
   Policy& forbid(Feature feature) { return forbidden_ |= bit(feature), *this; }
@@ -109,6 +131,8 @@ class Policy {
   Intermediates intermediates() const { return intermediates_; }
   Determinism determinism() const { return determinism_; }
   Sizes sizes() const { return sizes_; }
+  Launching launching() const { return launching_; }
+  SelfCheck self_check() const { return self_check_; }
   std::size_t max_workspace() const { return max_workspace_; }
   bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
   bool refuses(EngineNote note) const { return (refused_ & bit(note)) != 0; }
@@ -127,6 +151,8 @@ class Policy {
   Intermediates intermediates_ = Intermediates::wide;
   Determinism determinism_ = Determinism::any;
   Sizes sizes_ = Sizes::fixed;
+  Launching launching_ = Launching::each_step;
+  SelfCheck self_check_ = SelfCheck::where_untested;
   std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
   unsigned forbidden_ = 0;
   unsigned refused_ = 0;

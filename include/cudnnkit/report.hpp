@@ -12,20 +12,31 @@ namespace cudnnkit {
 
 /// How a graph will run and why. The fields are stable; the wording inside them is for people.
 struct CUDNNKIT_API Report {
-  /// One cuDNN execution plan or one glue kernel.
+  /// Whose kernel a step is: cuDNN's, this library's own, or cuBLASLt's.
+  enum class Runner { cudnn, glue, cublas };
+  /// One cuDNN execution plan, one glue kernel or one cuBLASLt matmul.
   struct Step {
     std::string operations;          ///< Such as "conv + add + relu".
     std::string tensors;             ///< What it reads and writes, with sizes.
-    std::optional<EngineId> engine;  ///< Empty for glue.
+    std::optional<EngineId> engine;  ///< Empty unless cuDNN runs it.
     std::vector<std::string> notes;  ///< cuDNN's numerical and behaviour notes.
     std::string knobs;
     std::size_t workspace = 0;           ///< The engine's own, in bytes.
     std::optional<double> microseconds;  ///< Set by `Plan::profile`.
+    Runner runner = Runner::glue;
+    bool self_checked = false;  ///< Whether it passed the self-check on this card.
   };
   /// A rewrite that was applied, or a route that was not taken.
   struct Decision {
     std::string name;
     std::string reason;
+  };
+  /// An engine that the self-check dropped for one step.
+  struct FailedEngine {
+    EngineId engine;
+    std::string step;       ///< Its operations and tensors.
+    std::string symptom;    ///< What was seen.
+    std::string case_line;  ///< For `cudnnkit check`. Empty if no case line can state the step.
   };
 
   std::string device;  ///< The card that the route was planned for.
@@ -37,6 +48,7 @@ struct CUDNNKIT_API Report {
   std::size_t workspace = 0;  ///< Engines, intermediates and packed constants, in bytes.
   /// Set only if there is no route: why, and the change that would make it run.
   std::optional<std::string> failure;
+  std::vector<FailedEngine> failed_engines{};
 
   std::string text() const;
   /// A few lines, whatever the size of the graph: the steps and rewrites by kind, and the warnings.

@@ -9,37 +9,13 @@
 #include <string>
 #include <vector>
 
+#include "check/verdict.hpp"
 #include "graph/graph_data.hpp"
 #include "plan/route.hpp"
-#include "reference/limits.hpp"
 
 // Runs a graph on random inputs and compares every output and update with the f64 reference.
 // A wrong result is a verdict. A failure to run at all, such as a device fault, is thrown.
 namespace cudnnkit::detail {
-
-struct Verdict {
-  enum class Outcome { passed, failed, skipped };
-
-  Outcome outcome = Outcome::passed;
-  // The relative L2 error and its limit, of the output that comes closest to its limit.
-  double error = 0;
-  double limit = 0;
-  // Why it failed or was skipped; empty if it passed.
-  std::string message;
-
-  bool passed() const { return outcome == Outcome::passed; }
-};
-
-struct CheckOptions {
-  // What the plan was allowed, which sets the limit.
-  Allowance allowance{};
-  std::uint64_t seed = 1;
-  // Outputs are sampled if the graph has more multiply-adds than this, or a larger tensor.
-  double dense_multiply_adds = 2e9;
-  double dense_elements = 3e7;
-  // Random inputs are rounded to this type too, whatever their own.
-  DataType input_values = f64;
-};
 
 // Both lists are indexed by BufferId. Inputs and outputs have pointers, null if they are empty.
 using Launch =

@@ -16,7 +16,7 @@ void synchronize_device(const char* doing) {
 
 TestTensors device_tensors(const GraphData& graph, std::uint64_t seed, DataType values) {
   require_gpu();
-  TestTensors tensors(graph, Side::device, seed, values);
+  TestTensors tensors(graph, MemorySource{}, seed, values);
   // A launch on a non-blocking stream would not wait for the fills.
   synchronize_device("filling the tensors");
   return tensors;
@@ -34,7 +34,8 @@ Verdict check_on_device(const GraphData& graph, const Launch& launch, const Chec
 Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
                    const CheckOptions& options) {
   const DeviceScope scope(state_of(context).cuda_context());
-  const GuardedMemory workspace(Side::device, route_of(plan).workspace_bytes, workspace_alignment);
+  const GuardedMemory workspace(MemorySource{}, route_of(plan).workspace_bytes,
+                                workspace_alignment);
   Context guarded(
       ContextOptions().handle(context.raw()).workspace(workspace.data(), workspace.size()));
   const Launch launch = [&](const std::vector<void*>& pointers,

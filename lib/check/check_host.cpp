@@ -35,13 +35,13 @@ Verdict check_on_host(const GraphData& graph, const Route& route, const CheckOpt
   if (replay_bytes(graph) > max_replay_bytes) {
     return skipped("over 2 GiB of tensors, too much to replay on the CPU");
   }
-  const TestTensors tensors(graph, Side::host, options.seed, options.input_values);
+  const TestTensors tensors(graph, on_host, options.seed, options.input_values);
   std::string fault = replay(route, tensors);
   return fault.empty() ? judge(graph, tensors, options) : failure(std::move(fault));
 }
 
 Verdict check_on_host(const GraphData& graph, const Launch& launch, const CheckOptions& options) {
-  const TestTensors tensors(graph, Side::host, options.seed, options.input_values);
+  const TestTensors tensors(graph, on_host, options.seed, options.input_values);
   launch(tensors.pointers(), tensors.scalars());
   return judge(graph, tensors, options);
 }

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "check/check.hpp"
 #include "check/tensors.hpp"
+#include "check/verdict.hpp"
 
 namespace cudnnkit::detail {
 

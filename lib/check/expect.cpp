@@ -9,9 +9,6 @@
 namespace cudnnkit::detail {
 namespace {
 
-constexpr double sample_multiply_adds = 2e9;
-constexpr double min_samples = 64;
-constexpr double max_samples = 16384;
 // A dense evaluation holds every intermediate at once.
 constexpr double max_largest_tensors_held = 4;
 
@@ -61,8 +58,11 @@ Expected Expectations::sample(BufferId node, const std::vector<std::int64_t>& wa
   };
   const std::int64_t count = element_count(graph_.dims_of(node));
   const double cost = lazy().cost_per_element(node);
-  const auto affordable =
-      static_cast<std::int64_t>(std::clamp(sample_multiply_adds / cost, min_samples, max_samples));
+  const Sampling& sampling = options_.sampling;
+  const auto affordable = static_cast<std::int64_t>(
+      std::min(std::clamp(sampling.multiply_adds / cost, sampling.fewest, sampling.most),
+               sampling.most_multiply_adds / cost));
+  if (affordable == 0) return {};
   Random random(options_.seed, node);
   std::vector<std::int64_t> positions = spread_over(count, std::min(count, affordable), random);
   positions.insert(positions.end(), wanted.begin(), wanted.end());

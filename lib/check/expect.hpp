@@ -13,6 +13,7 @@ class Expectations {
   Expectations(const GraphData& graph, const TestTensors& tensors, const CheckOptions& options);
 
   // For an output or update. A sample has the first and last elements, and those in `wanted`.
+  // It is empty if even one element would cost too much.
   Expected of(BufferId node, const std::vector<std::int64_t>& wanted) const;
 
  private:

@@ -14,46 +14,37 @@ namespace {
 
 constexpr std::size_t guard_bytes = 16384;
 
-unsigned char* allocate_on_device(std::size_t bytes) {
-  void* block = nullptr;
-  const cudaError_t status = CK_CALL(cudaMalloc, &block, bytes);
-  if (status != cudaSuccess) raise(status, cat("allocating ", bytes_text(bytes), " for a tensor"));
-  return static_cast<unsigned char*>(block);
-}
-
 }  // namespace
 
-void GuardedMemory::Release::operator()(unsigned char* block) const noexcept {
-  if (side == Side::host) {
-    delete[] block;
-  } else {
-    CK_RELEASE(cudaFree, block);
-  }
-}
-
-GuardedMemory::GuardedMemory(Side side, std::size_t bytes, std::size_t alignment)
-    : block_(nullptr, Release{side}), size_(bytes) {
+GuardedMemory::GuardedMemory(Site site, std::size_t bytes, std::size_t alignment)
+    : site_(std::move(site)), size_(bytes) {
   const std::size_t boundary = std::max(alignment, workspace_alignment);
   const std::size_t total = bytes + 2 * guard_bytes + boundary + useful_alignment;
-  if (side == Side::host) {
-    block_.reset(new unsigned char[total]);
-    std::memset(block_.get(), poison, total);
+  if (site_) {
+    device_block_ = DeviceMemory(*site_, total);
+    data_ = reinterpret_cast<unsigned char*>(device_block_.data());
+    CK_CHECK(cudaMemsetAsync, data_, poison, total, site_->stream);
   } else {
-    block_.reset(allocate_on_device(total));
-    CK_CHECK(cudaMemset, block_.get(), poison, total);
+    host_block_.assign(total, poison);
+    data_ = host_block_.data();
   }
-  const std::size_t address = address_of(block_.get());
-  start_ = round_up(address + guard_bytes, boundary) - address;
-  if (alignment < useful_alignment) start_ += alignment;
+  const std::size_t address = address_of(data_);
+  data_ += round_up(address + guard_bytes, boundary) - address;
+  if (alignment < useful_alignment) data_ += alignment;
 }
 
 void GuardedMemory::copy(void* destination, const void* source, std::size_t bytes) const {
   if (bytes == 0) return;
-  if (block_.get_deleter().side == Side::host) {
-    std::memcpy(destination, source, bytes);
+  if (site_) {
+    CK_CHECK(cudaMemcpyAsync, destination, source, bytes, cudaMemcpyDefault, site_->stream);
   } else {
-    CK_CHECK(cudaMemcpy, destination, source, bytes, cudaMemcpyDefault);
+    std::memcpy(destination, source, bytes);
   }
+}
+
+void GuardedMemory::fetch(void* destination, const void* source, std::size_t bytes) const {
+  copy(destination, source, bytes);
+  if (site_) CK_CHECK(cudaStreamSynchronize, site_->stream);
 }
 
 void GuardedMemory::repeat(const void* pattern, std::size_t bytes) {
@@ -63,18 +54,18 @@ void GuardedMemory::repeat(const void* pattern, std::size_t bytes) {
 }
 
 void GuardedMemory::read(std::size_t offset, void* destination, std::size_t bytes) const {
-  copy(destination, data() + offset, bytes);
+  fetch(destination, data() + offset, bytes);
 }
 
 std::string GuardedMemory::overrun() const {
   std::vector<unsigned char> guard(guard_bytes);
   const auto written = [](unsigned char byte) { return byte != poison; };
-  copy(guard.data(), data() + size_, guard_bytes);
+  fetch(guard.data(), data() + size_, guard_bytes);
   if (const auto at = std::find_if(guard.begin(), guard.end(), written); at != guard.end()) {
     return cat("was overrun: it has ", size_, " bytes, and byte ", size_ + (at - guard.begin()),
                " was written");
   }
-  copy(guard.data(), data() - guard_bytes, guard_bytes);
+  fetch(guard.data(), data() - guard_bytes, guard_bytes);
   if (const auto at = std::find_if(guard.begin(), guard.end(), written); at != guard.end()) {
     return cat("was overrun: memory was written ", guard.end() - at, " bytes before its start");
   }

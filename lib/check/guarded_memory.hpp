@@ -1,12 +1,17 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
+#include <optional>
 #include <string>
+#include <vector>
+
+#include "driver/device_memory.hpp"
 
 namespace cudnnkit::detail {
 
-enum class Side { host, device };
+// Where test memory comes from. Device memory is filled and read in the order of that stream.
+using Site = std::optional<MemorySource>;
+inline constexpr std::nullopt_t on_host = std::nullopt;
 
 // Bytes of all ones, which are a NaN in every type, and not one that arithmetic makes.
 inline constexpr unsigned char poison = 0xff;
@@ -15,9 +20,9 @@ inline constexpr unsigned char poison = 0xff;
 class GuardedMemory {
  public:
   // An alignment too low to be all that is useful is met exactly: the address has no more.
-  GuardedMemory(Side side, std::size_t bytes, std::size_t alignment);
+  GuardedMemory(Site site, std::size_t bytes, std::size_t alignment);
 
-  unsigned char* data() const { return block_.get() + start_; }
+  unsigned char* data() const { return data_; }
   std::size_t size() const { return size_; }
   // Fills the block with copies of a pattern in host memory, which is no longer than the block.
   void repeat(const void* pattern, std::size_t bytes);
@@ -26,15 +31,13 @@ class GuardedMemory {
   std::string overrun() const;
 
  private:
-  struct Release {
-    Side side;
-    void operator()(unsigned char* block) const noexcept;
-  };
-
   void copy(void* destination, const void* source, std::size_t bytes) const;
+  void fetch(void* destination, const void* source, std::size_t bytes) const;
 
-  std::unique_ptr<unsigned char, Release> block_;
-  std::size_t start_ = 0;
+  Site site_;
+  std::vector<unsigned char> host_block_;
+  DeviceMemory device_block_;
+  unsigned char* data_ = nullptr;
   std::size_t size_;
 };
 

@@ -11,7 +11,7 @@
 namespace cudnnkit::detail {
 namespace {
 
-constexpr std::size_t chunk_bytes = std::size_t{16} << 20;
+constexpr std::size_t chunk_bytes = std::size_t{2} << 20;
 constexpr std::size_t max_suspects = 16;
 
 // Reads a tensor's memory from front to back, a chunk at a time. Offsets are in bytes.
@@ -62,11 +62,19 @@ class Scanner {
 template <class Bits>
 std::size_t find_all_set(const unsigned char* data, std::size_t from, std::size_t bytes,
                          Bits mask) {
-  for (; from < bytes; from += sizeof(Bits)) {
+  const auto is_set = [&](std::size_t at) {
     Bits bits;
-    std::memcpy(&bits, data + from, sizeof bits);
-    if ((bits & mask) == mask) break;
+    std::memcpy(&bits, data + at, sizeof bits);
+    return (bits & mask) == mask;
+  };
+  // A loop of fixed length with no branch in it is vectorized.
+  constexpr std::size_t block = 128;
+  for (; from + block * sizeof(Bits) <= bytes; from += block * sizeof(Bits)) {
+    Bits found = 0;
+    for (std::size_t i = 0; i < block; ++i) found += is_set(from + i * sizeof(Bits)) ? 1 : 0;
+    if (found != 0) break;
   }
+  while (from < bytes && !is_set(from)) from += sizeof(Bits);
   return from;
 }
 

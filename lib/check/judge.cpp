@@ -1,9 +1,21 @@
 #include "check/judge.hpp"
 
+#include <cmath>
+
 #include "check/expect.hpp"
 #include "check/inspect.hpp"
+#include "core/text.hpp"
 
 namespace cudnnkit::detail {
+namespace {
+
+void ignore_non_finite(Expected& expected) {
+  for (Estimate& each : expected.estimates) {
+    if (!std::isfinite(each.value)) each.noise = std::numeric_limits<double>::infinity();
+  }
+}
+
+}  // namespace
 
 Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOptions& options) {
   for (BufferId id = 0; id < graph.values.size(); ++id) {
@@ -21,7 +33,14 @@ Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOpt
     const TestTensor& tensor = *tensors.tensors()[graph.holder_of(id)];
     const Inspection inspection = inspect_output(tensor);
     if (!inspection.fault.empty()) return failure(inspection.fault);
-    Verdict verdict = compare(tensor, expectations.of(id, inspection.suspects), limits[id].result);
+    Expected expected = expectations.of(id, inspection.suspects);
+    if (expected.estimates.empty() && tensor.memory.size() > 0) {
+      skipped = cat("the CPU would take too long over even one element of ", tensor.name);
+      continue;
+    }
+    if (options.non_finite == NonFinite::ignored) ignore_non_finite(expected);
+    Verdict verdict =
+        compare(tensor, std::move(expected), options.limit_factor * limits[id].result);
     if (verdict.outcome == Verdict::Outcome::failed) return verdict;
     if (verdict.outcome == Verdict::Outcome::skipped) skipped = verdict.message;
     if (verdict.error * closest.limit >= closest.error * verdict.limit) closest = verdict;

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "check/check.hpp"
 #include "check/tensors.hpp"
+#include "check/verdict.hpp"
 
 namespace cudnnkit::detail {
 

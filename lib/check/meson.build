@@ -1,20 +1,12 @@
-# Optimised in every build type, since it looks at every byte of tensors of many gigabytes.
-check_lib = static_library(
-  'cudnnkit-check',
-  files(
-    'check_device.cpp',
-    'check_host.cpp',
-    'compare.cpp',
-    'expect.cpp',
-    'guarded_memory.cpp',
-    'inspect.cpp',
-    'judge.cpp',
-    'replay.cpp',
-    'route_memory.cpp',
-    'tensors.cpp',
-  ),
-  cpp_pch: '../pch/common.hpp',
-  dependencies: reference_dep,
-  override_options: ['optimization=2'],
+# The self-check needs these, so they are part of the library.
+checking_sources = files(
+  'check_engine.cpp',
+  'compare.cpp',
+  'expect.cpp',
+  'guarded_memory.cpp',
+  'inspect.cpp',
+  'judge.cpp',
+  'tensors.cpp',
 )
-check_dep = declare_dependency(link_with: check_lib, dependencies: reference_dep)
+# These check whole routes, for the tool and the tests.
+route_check_sources = files('check_device.cpp', 'check_host.cpp', 'replay.cpp', 'route_memory.cpp')

@@ -27,8 +27,8 @@ void for_each_offset(const Dims& dims, const Dims& strides, const Visit& visit) 
 RouteMemory::RouteMemory(const Route& route, const TestTensors& tensors)
     : route_(route),
       tensors_(tensors),
-      workspace_(Side::host, route.workspace_bytes, workspace_alignment),
-      cached_(Side::host, route.cached_bytes, workspace_alignment) {}
+      workspace_(on_host, route.workspace_bytes, workspace_alignment),
+      cached_(on_host, route.cached_bytes, workspace_alignment) {}
 
 unsigned char* RouteMemory::address(const TensorView& view) const {
   const Buffer& buffer = route_.buffers.at(view.buffer);

@@ -22,8 +22,8 @@ bool is_prime(std::int64_t number) {
 }
 
 // A prime, so that no stride or wrapped 32-bit index lands on the same numbers again.
-std::int64_t period_of(BufferId node) {
-  auto period = static_cast<std::int64_t>(250'000 + 100 * (node % 256));
+std::int64_t period_of(BufferId node, std::int64_t least) {
+  std::int64_t period = least + static_cast<std::int64_t>(100 * (node % 256));
   while (!is_prime(period)) ++period;
   return period;
 }
@@ -61,7 +61,8 @@ std::vector<double> fill(TestTensor& tensor, std::int64_t period,
 
 }  // namespace
 
-TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values)
+TestTensors::TestTensors(const GraphData& graph, const Site& site, std::uint64_t seed,
+                         DataType values, std::int64_t period)
     : tensors_(graph.values.size()),
       pointers_(graph.values.size()),
       scalars_(graph.values.size()),
@@ -81,18 +82,18 @@ TestTensors::TestTensors(const GraphData& graph, Side side, std::uint64_t seed, 
     TestTensor& tensor =
         tensors_[id].emplace(TestTensor{graph.name_of(id),
                                         value.view,
-                                        GuardedMemory(side, bytes, value.view.buffer_alignment),
+                                        GuardedMemory(site, bytes, value.view.buffer_alignment),
                                         {}});
     if (bytes > 0) pointers_[id] = tensor.memory.data();
     if (is_input && used[id]) {
       Random random(seed, id);
       const std::vector<double>& sample = value.sample;
-      values_[id] =
-          fill(tensor, sample.empty() ? period_of(id) : static_cast<std::int64_t>(sample.size()),
-               [&](std::size_t i) {
-                 return sample.empty() ? rounded(values, random_number(value.view.type, random))
-                                       : sample[i];
-               });
+      values_[id] = fill(
+          tensor, sample.empty() ? period_of(id, period) : static_cast<std::int64_t>(sample.size()),
+          [&](std::size_t i) {
+            return sample.empty() ? rounded(values, random_number(value.view.type, random))
+                                  : sample[i];
+          });
     } else {
       tensor.pattern.assign(std::min(bytes, poison_pattern_bytes), poison);
     }

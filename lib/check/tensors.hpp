@@ -19,11 +19,15 @@ struct TestTensor {
   std::vector<unsigned char> pattern;
 };
 
-// Every input, scalar and output of a graph. Inputs with no sample are uniform in [-1, 1], or [-4,
-// 4] for integers, and rounded to the type `values` as well as to their own.
+// Inputs repeat after a little more than this many elements, which bounds the time to make them.
+inline constexpr std::int64_t long_period = 250'000;
+
+// Every input, scalar and output of a graph. Inputs with no sample are uniform in [-1, 1], or in
+// [-4, 4] for integers, and rounded to the type `values` as well as to their own.
 class TestTensors {
  public:
-  TestTensors(const GraphData& graph, Side side, std::uint64_t seed, DataType values = f64);
+  TestTensors(const GraphData& graph, const Site& site, std::uint64_t seed, DataType values = f64,
+              std::int64_t period = long_period);
 
   // Replace the random contents of an input, gaps and all, or the number of a scalar.
   void assign(BufferId input, std::vector<unsigned char> bytes);

@@ -35,6 +35,8 @@ void Key::put(const Policy& policy) {
   // found.
   if (policy.intermediates() != Intermediates::wide) put(name_of(policy.intermediates()));
   if (policy.sizes() != Sizes::fixed) put(name_of(policy.sizes()));
+  if (policy.launching() != Launching::each_step) put(name_of(policy.launching()));
+  if (policy.self_check() != SelfCheck::where_untested) put(name_of(policy.self_check()));
   for (const EngineNote note : {EngineNote::fft, EngineNote::winograd, EngineNote::tensor_core}) {
     if (policy.refuses(note)) put(name_of(note));
   }

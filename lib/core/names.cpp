@@ -88,6 +88,16 @@ const std::vector<std::string>& names_of(Sizes) {
   return names;
 }
 
+const std::vector<std::string>& names_of(Launching) {
+  static const auto& names = list_names("each_step cuda_graph");
+  return names;
+}
+
+const std::vector<std::string>& names_of(SelfCheck) {
+  static const auto& names = list_names("where_untested always never");
+  return names;
+}
+
 const std::vector<std::string>& names_of(ResizeMode) {
   static const auto& names = list_names("nearest linear");
   return names;

@@ -36,6 +36,8 @@ const std::vector<std::string>& names_of(ConvMode);
 const std::vector<std::string>& names_of(NormMode);
 const std::vector<std::string>& names_of(Corner);
 const std::vector<std::string>& names_of(Sizes);
+const std::vector<std::string>& names_of(Launching);
+const std::vector<std::string>& names_of(SelfCheck);
 const std::vector<std::string>& names_of(ResizeMode);
 const std::vector<std::string>& names_of(Coordinates);
 const std::vector<std::string>& names_of(NearestMode);

@@ -123,14 +123,28 @@ bool has_tensor_cores(ComputeCapability card, DataType type) {
          supports(loaded_stack(), card);
 }
 
+Method method_of(const GraphFacts& graph, const EngineFacts& engine) {
+  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return Method::tensor_cores;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.work.suits_winograd)
+    return Method::winograd;
+  // The others that compile at run time also have a thread for each result, in one launch.
+  return is_catch_all(graph, engine) || engine.compiles_at_run_time() ? Method::catch_all
+                                                                      : Method::tiles;
+}
+
 std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine) {
-  if (is_catch_all(graph, engine) && outgrows_catch_all(graph))
-    return "the catch-all engine, too slow at this size";
-  const bool large_fusion =
-      is_conv(graph.leader) && graph.operations > 1 && graph.multiply_adds > large_multiply_adds;
-  if (!large_fusion || engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return std::nullopt;
-  // Those that compile at run time are direct convolutions, in any type.
-  if (!has_tensor_cores(graph.card, graph.operand_type) && !engine.compiles_at_run_time())
+  if (!is_conv(graph.leader) || graph.work.multiply_adds() <= large_multiply_adds)
+    return std::nullopt;
+  const Method method = method_of(graph, engine);
+  const auto time = [&](Method by) { return product_time(graph.work, by, graph.card); };
+  if (method == Method::catch_all && time(method) > time(Method::tiles)) {
+    return is_catch_all(graph, engine) ? "the catch-all engine, too slow at this size"
+                                       : "compiles a direct kernel, too slow at this size";
+  }
+  if (method == Method::tiles && time(method) > 4 * time(Method::catch_all) && graph.groups > 1)
+    return "takes a launch for each group";
+  if (graph.operations == 1 || method == Method::tensor_cores ||
+      !has_tensor_cores(graph.card, graph.operand_type))
     return std::nullopt;
   return "fuses without tensor cores, which at this size is slower than a second kernel";
 }
@@ -139,7 +153,8 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
                                      const Policy& policy) {
   if (auto reason = known_fault(graph, engine, cudnn_version())) return reason;
   if (auto reason = accuracy_objection(graph, engine, policy.precision())) return reason;
-  if (answers_for_another_card(graph, engine)) return "unconfirmed without the card";
+  if (answers_for_another_card(graph, engine))
+    return "only the card itself can tell whether it runs";
   if (policy.determinism() == Determinism::required &&
       (engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC) || graph.attention.adds_atomically)) {
     return "nondeterministic, and determinism is required";

@@ -9,6 +9,7 @@
 
 #include "core/limits.hpp"
 #include "driver/versions.hpp"
+#include "engines/product_time.hpp"
 
 // Which engines a graph may use.
 namespace cudnnkit::detail {
@@ -40,7 +41,7 @@ struct GraphFacts {
   DataType result_type = f32;  // Of what a product stores, after any operations fused with it.
   std::vector<cudnnPointwiseMode_t> modes;
   std::size_t spatial_rank = 0;
-  double multiply_adds = 0;
+  Workload work;  // Of a product.
   ComputeCapability card;
   bool from_profile = false;
   std::int64_t groups = 1;
@@ -111,10 +112,8 @@ EngineFacts facts_of(const backend::EngineConfig& config);
 
 // The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
-// Most engines launch once for each group, so with small groups the catch-all beats them.
-inline bool outgrows_catch_all(const GraphFacts& graph) {
-  return graph.multiply_adds / static_cast<double>(graph.groups) > large_multiply_adds;
-}
+// Of an engine for a convolution.
+Method method_of(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether the loaded cuDNN has tensor-core engines for 16-bit operands of this type on the card.
 // One that has dropped a card still plans for its profile, with other engines.
@@ -129,6 +128,15 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
 // The part of that which comes from the list of engines known to fail.
 std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
                                        Version cudnn);
+// While one lives, no thread is told of a known fault. Tests use it to leave them to the
+// self-check.
+class KnownFaultsIgnored {
+ public:
+  KnownFaultsIgnored();
+  KnownFaultsIgnored(const KnownFaultsIgnored&) = delete;
+  KnownFaultsIgnored& operator=(const KnownFaultsIgnored&) = delete;
+  ~KnownFaultsIgnored();
+};
 // How an engine that may be used strays from what doc/precision.md promises; empty if it does not.
 // It is taken only where nothing else runs, and a report then warns of it.
 std::optional<std::string> known_deviation(const GraphFacts& graph, const EngineFacts& engine);

@@ -67,6 +67,8 @@ std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
 
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
+  for (std::int64_t index = 0; request_.preferred_note && index < graph_.engine_count(); ++index)
+    add_engine(index, request_.preferred_note);
   if (request_.breadth == Breadth::by_number) return;
   if (heuristics_fault(facts_, cudnn_version())) {
     request_.breadth = Breadth::tuning;  // Goes through the engines by number.
@@ -93,11 +95,11 @@ void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error
   if (error.kind() != ErrorKind::library_call && !unloadable) throw error;
   if (unloadable) {
     request_.cannot_load_kernels = true;
-    return refuse(engine, "unconfirmed without the card: its kernel cannot be loaded here");
+    return refuse(engine, "its kernel can be loaded only on the card itself");
   }
   had_transient_failure_ = had_transient_failure_ || !is_verdict(error.cudnn_status());
   const std::string reason = brief_reason(error);
-  refuse(engine, graph_.target().handle() ? reason : "unconfirmed without the card: " + reason);
+  refuse(engine, graph_.target().handle() ? reason : "failed for the profile, with " + reason);
 }
 
 std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
@@ -138,6 +140,8 @@ void EngineSearch::consider(const EngineConfig& config) {
   EngineFacts engine = facts_of(config);
   if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
   std::optional<std::string> reason = objection(facts_, engine, request_.policy);
+  if (const auto failure = request_.failures.find(engine.index); failure != request_.failures.end())
+    reason = cat("failed the self-check: ", clipped(failure->second));
   if (!reason && request_.deviations == Deviations::refused) {
     reason = known_deviation(facts_, engine);
   }
@@ -167,16 +171,13 @@ void EngineSearch::add_pinned() {
   }
 }
 
-// The heuristics leave out configs that are several times faster on unusual shapes. Those of
-// precompiled engines cost little to build, so tuning gets them too, one engine at a time. The
-// others can take ten seconds to compile, and then run tens of times slower.
-bool EngineSearch::add_unlisted() {
-  if (next_unlisted_ >= graph_.engine_count()) return false;
-  const std::int64_t index = next_unlisted_++;
+void EngineSearch::add_engine(std::int64_t index,
+                              std::optional<cudnnBackendNumericalNote_t> needed) {
   try {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
     const EngineFacts notes = facts_of(engine);
-    if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return true;
+    if (needed && !notes.has(*needed)) return;
+    if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return;
     const auto builders = request_.breadth == Breadth::by_number || !knob_ranges_hold(facts_)
                               ? std::vector{backend::EngineConfigBuilder(engine)}
                               : configs_to_try(engine);
@@ -190,6 +191,14 @@ bool EngineSearch::add_unlisted() {
   } catch (const Error& error) {
     refuse(index, error);
   }
+}
+
+// The heuristics leave out configs that are several times faster on unusual shapes. Those of
+// precompiled engines cost little to build, so tuning gets them too, one engine at a time. The
+// others can take ten seconds to compile, and then run tens of times slower.
+bool EngineSearch::add_unlisted() {
+  if (next_unlisted_ >= graph_.engine_count()) return false;
+  add_engine(next_unlisted_++);
   return true;
 }
 
@@ -238,11 +247,8 @@ std::string EngineSearch::refusals() const {
     const char* noun = engines.size() == 1 ? "engine " : "engines ";
     parts.push_back(engines.empty() ? reason : cat(noun, join(numbers), ": ", reason));
   }
-  if (!graph_.target().handle()) {
-    parts.push_back(cat(parts.empty() ? "no engine confirmed; those" : "engines",
-                        " that need the card itself are unconfirmed"));
-  }
-  return parts.empty() ? "cuDNN lists no engine" : join(parts, "; ");
+  const std::string listed = parts.empty() ? "cuDNN lists no engine" : join(parts, "; ");
+  return graph_.target().handle() ? listed : listed + "; on the card itself it may list more";
 }
 
 }  // namespace cudnnkit::detail

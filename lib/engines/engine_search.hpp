@@ -2,6 +2,7 @@
 
 #include <cudnnkit/backend/execution_plan.hpp>
 #include <cudnnkit/error.hpp>
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -21,6 +22,9 @@ enum class Breadth {
 };
 enum class Reasons { brief, from_cudnn_log };
 
+// The engines that failed the self-check on one problem, each with what was seen.
+using Failures = std::map<std::int64_t, std::string>;
+
 struct EngineRequest {
   Policy policy;
   SlowEngines slow_engines = SlowEngines::last_resort;
@@ -30,6 +34,9 @@ struct EngineRequest {
   Deviations deviations = Deviations::last_resort;
   // A kernel that was compiled for this profile could not be loaded, so no other is compiled.
   bool cannot_load_kernels = false;
+  Failures failures{};
+  // Precompiled engines with this note go before those of the heuristics.
+  std::optional<cudnnBackendNumericalNote_t> preferred_note{};
 };
 
 // Hands out the plans of a graph that meet a request, best first, and keeps why the rest lost.
@@ -62,6 +69,7 @@ class EngineSearch {
   bool list_more();
   std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
   void add_pinned();
+  void add_engine(std::int64_t index, std::optional<cudnnBackendNumericalNote_t> needed = {});
   bool add_unlisted();
   void consider(const backend::EngineConfig& config);
   Rank rank(const EngineFacts& engine) const;

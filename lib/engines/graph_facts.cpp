@@ -187,8 +187,10 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   const OperationState* const state = state_of(product);
   facts.sums_narrowly = state != nullptr && (is_half(state->compute_type) ||
                                              state->compute_type == DataType::fast_f32_for_fp8);
-  facts.multiply_adds =
-      multiply_adds(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
+  const auto shape = [&](std::size_t i) {
+    return StridedDims{tensors[i].dims(), tensors[i].strides()};
+  };
+  facts.work = workload_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)});
   facts.terms =
       product_terms(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
   if (is_conv(facts.leader)) {

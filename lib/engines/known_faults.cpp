@@ -1,6 +1,7 @@
 // Engines known to fail. The only place that may key on an engine's number; doc/engines.md gives
 // the source of each rule.
 #include <algorithm>
+#include <atomic>
 
 #include "core/conv_roles.hpp"
 #include "core/types.hpp"
@@ -315,10 +316,16 @@ constexpr Deviation deviations[] = {
      }},
 };
 
+std::atomic<int> ignorers{0};
+
 }  // namespace
+
+KnownFaultsIgnored::KnownFaultsIgnored() { ++ignorers; }
+KnownFaultsIgnored::~KnownFaultsIgnored() { --ignorers; }
 
 std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
                                        Version cudnn) {
+  if (ignorers > 0) return std::nullopt;
   for (const Fault& fault : faults) {
     if (!(cudnn < fault.from) && cudnn < fault.before && fault.applies({graph, engine})) {
       return fault.symptom;

@@ -9,7 +9,7 @@ namespace cudnnkit::detail {
 void GlueLoader::compile_missing(const std::vector<Step>& steps) {
   std::set<std::string> sources;
   for (const Step& step : steps) {
-    if (step.plan) continue;
+    if (!step.is_glue()) continue;
     std::string source = kernel_for(step).source;
     if (code_.count(source) == 0) sources.insert(std::move(source));
   }
@@ -31,12 +31,20 @@ Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
 }
 
 LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
-    : plan_(step.plan), scratch_offset_(step.scratch_offset) {
-  if (!plan_) {
+    : plan_(step.plan), scratch_offset_(step.scratch_offset), scratch_bytes_(step.scratch_bytes()) {
+  TensorViews views;
+  if (plan_) {
+    views = tensors_of(step.region);
+  } else if (step.cublas) {
+    const CublasForm form = cublas_form(step.region).value();
+    cublas_ = std::make_shared<const CublasMatmul>(form, scratch_bytes_);
+    views = form.tensors();
+  } else {
     kernel_ = loader.kernel_for(step);
     glue_ = loader.load(kernel_);
+    views = kernel_.arguments;
   }
-  for (const TensorView& view : plan_ ? tensors_of(step.region) : kernel_.arguments) {
+  for (const TensorView& view : views) {
     (in_memory(view.role) ? in_memory_ : numbers_).push_back(operands_.size());
     // Glue takes every number as a double; cuDNN in the type of its tensor.
     operands_.push_back({view.buffer, static_cast<std::size_t>(view.offset) * size_of(view.type),
@@ -53,12 +61,11 @@ LinkedStep::Arguments LinkedStep::new_arguments() const {
 }
 
 void LinkedStep::bind(const Frame& frame, Arguments& arguments) const {
-  void* const scratch =
-      plan_ && plan_->workspace_size() > 0 ? frame.workspace + scratch_offset_ : nullptr;
+  void* const scratch = scratch_bytes_ > 0 ? frame.workspace + scratch_offset_ : nullptr;
   bool changed = std::exchange(arguments.scratch_, scratch) != scratch;
   for (const std::size_t i : in_memory_) {
     void* const address = frame.addresses[operands_[i].buffer] + operands_[i].byte_offset;
-    if (!plan_) {
+    if (glue_) {
       std::memcpy(&arguments.slots_[i], &address, sizeof address);
     } else if (std::exchange(arguments.pointers_[i], address) != address) {
       changed = true;
@@ -78,6 +85,8 @@ void LinkedStep::launch(const Frame& frame, Arguments& arguments, cudnnHandle_t 
   }
   if (plan_) {
     detail::launch(handle, *plan_, arguments.pack_.raw());
+  } else if (cublas_) {
+    cublas_->launch(arguments.pointers_.data(), arguments.scratch_, stream);
   } else {
     glue_->launch(kernel_, arguments.pointers_.data(), stream);
   }

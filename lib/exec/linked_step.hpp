@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backend/launch.hpp"
+#include "cublas/matmul.hpp"
 #include "glue/glue.hpp"
 #include "plan/route.hpp"
 
@@ -44,7 +45,7 @@ class LinkedStep {
   class Arguments {
     friend class LinkedStep;
 
-    std::vector<void*> pointers_;  // What cuDNN or the kernel is given.
+    std::vector<void*> pointers_;  // What the library or the kernel is given.
     std::vector<double> slots_;    // The 8 bytes that some of those point at.
     std::vector<void*> packed_;    // `pointers_` as the plan's PackLayout completes them.
     void* scratch_ = nullptr;
@@ -67,7 +68,9 @@ class LinkedStep {
   };
 
   std::optional<backend::ExecutionPlan> plan_;
+  std::shared_ptr<const CublasMatmul> cublas_;
   std::size_t scratch_offset_;
+  std::size_t scratch_bytes_;
 
   GlueKernel kernel_;
   std::shared_ptr<const LoadedGlue> glue_;

@@ -31,9 +31,12 @@ bool is_tunable(const Region& region) {
   return multiply_adds(region.head()) > 0 && !has_empty_tensor(region.head());
 }
 
-Step& main_step(Solution& solution) {
-  return *std::find_if(solution.steps.begin(), solution.steps.end(),
-                       [](const Step& step) { return is_tunable(step.region); });
+// The step whose engine is tuned; null if cuDNN does not multiply.
+Step* main_step(Solution& solution) {
+  const auto found =
+      std::find_if(solution.steps.begin(), solution.steps.end(),
+                   [](const Step& step) { return step.plan && is_tunable(step.region); });
+  return found != solution.steps.end() ? &*found : nullptr;
 }
 
 std::string route_text(const Solution& solution) {
@@ -45,7 +48,9 @@ std::string route_text(const Solution& solution) {
 }
 
 std::string engine_text(Solution& solution) {
-  const EngineFacts engine = facts_of(main_step(solution).plan.value().config());
+  const Step* const step = main_step(solution);
+  if (step == nullptr) return "no engine";
+  const EngineFacts engine = facts_of(step->plan.value().config());
   return cat("engine ", engine.index, " ", knobs_text(engine.knobs));
 }
 
@@ -77,7 +82,8 @@ class Race {
     }
     const double microseconds = measure(solution);
     std::string first_engine = engine_text(solution);
-    entries_.push_back({std::move(solution), microseconds, std::move(first_engine), {}, {}});
+    const double spent = main_step(solution) != nullptr ? 0 : never;
+    entries_.push_back({std::move(solution), microseconds, std::move(first_engine), {}, spent});
   }
 
   // False if the first candidate could not run, so that there is nothing to compare with.
@@ -89,7 +95,7 @@ class Race {
       if (entry == nullptr) return;
       const Clock::time_point began = Clock::now();
       Solution rival = entry->best;
-      Step& step = main_step(rival);
+      Step& step = *main_step(rival);
       if (!entry->rivals) entry->rivals.emplace(tuner_.engines.rivals(step));
       step.plan = entry->rivals->next();
       if (!step.plan) {

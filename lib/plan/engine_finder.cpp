@@ -4,6 +4,7 @@
 
 #include "driver/status.hpp"
 #include "ops/conv.hpp"
+#include "plan/estimate.hpp"
 #include "plan/to_backend.hpp"
 
 namespace cudnnkit::detail {
@@ -36,8 +37,15 @@ EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& 
   EngineRequest request{policy_for(region, policy_), pass.slow_engines, Breadth::quick, reasons_};
   request.deviations = pass.deviations;
   request.cannot_load_kernels = cannot_load_kernels_;
+  if (!failures_.empty() && target_.handle()) {
+    if (const auto known = failures_.find(key_of(region)); known != failures_.end())
+      request.failures = known->second;
+  }
   if (!before_ampere(target_.compute_capability()) && is_large_f32_product(region.head()))
     request.first_heuristic = backend::HeuristicMode::b;
+  if (!before_ampere(target_.compute_capability()) &&
+      prefers_winograd(region, target_.compute_capability()))
+    request.preferred_note = CUDNN_NUMERICAL_NOTE_WINOGRAD;
   if (pass.engines == SearchPass::Engines::precompiled || policy_.sizes() == Sizes::changing)
     request.policy.forbid(Feature::runtime_compilation);
   // A matmul's heuristics take many milliseconds, nearly all on engines that compile at run time.

@@ -22,6 +22,9 @@ struct SearchPass {
 // changed.
 Policy policy_for(const Region& region, Policy policy);
 
+// What failed the self-check on the live card, by the `key_of` a region.
+using FailuresByRegion = std::unordered_map<std::string, Failures>;
+
 // Finds the cuDNN plan that runs a region as it is, and remembers the answer for like regions.
 class EngineFinder {
  public:
@@ -30,8 +33,9 @@ class EngineFinder {
     std::string reason;  // Why there is none.
   };
 
-  EngineFinder(const backend::Target& target, const Policy& policy, Reasons reasons)
-      : target_(target), policy_(policy), reasons_(reasons) {}
+  EngineFinder(const backend::Target& target, const Policy& policy, Reasons reasons,
+               FailuresByRegion failures = {})
+      : target_(target), policy_(policy), reasons_(reasons), failures_(std::move(failures)) {}
 
   // `top` is the workspace that intermediates already hold.
   Answer find(const Region& region, const Buffers& buffers, const SearchPass& pass,
@@ -49,6 +53,7 @@ class EngineFinder {
   const backend::Target& target_;
   const Policy& policy_;
   Reasons reasons_;
+  FailuresByRegion failures_;
   std::unordered_map<std::string, Answer> answers_;
   bool had_transient_failure_ = false;
   bool cannot_load_kernels_ = false;

@@ -1,7 +1,9 @@
 library_sources += files(
   'as_given.cpp',
   'assemble.cpp',
+  'case_of_region.cpp',
   'engine_finder.cpp',
+  'estimate.cpp',
   'first_fit.cpp',
   'fit_for_cudnn.cpp',
   'memory.cpp',

@@ -14,13 +14,18 @@ namespace {
 using detail::cat;
 using Json = nlohmann::ordered_json;
 
+const char* runner_of(const Report::Step& step) {
+  return step.engine ? "cuDNN" : step.runner == Report::Runner::cublas ? "cuBLASLt" : "glue";
+}
+
 std::string step_text(const Report::Step& step) {
   std::vector<std::string> facts{
       step.engine
           ? cat("cuDNN ", detail::name_of(step.engine->operation), " engine ", step.engine->index)
-          : "glue kernel"};
+          : cat(runner_of(step), " kernel")};
   if (!step.knobs.empty()) facts[0] += cat(" (", step.knobs, ")");
   if (!step.notes.empty()) facts.push_back(detail::join(step.notes, " "));
+  if (step.self_checked) facts.emplace_back("self-checked");
   if (step.workspace > 0) facts.push_back("workspace " + detail::bytes_text(step.workspace));
   if (step.microseconds) facts.push_back(cat(*step.microseconds, " us"));
   return cat(step.operations, ": ", step.tensors, "\n       ", detail::join(facts));
@@ -37,6 +42,19 @@ std::string section(const char* title, const std::vector<Report::Decision>& deci
 Json to_json(const std::vector<Report::Decision>& decisions) {
   Json out = Json::array();
   for (const auto& [name, reason] : decisions) out.push_back({{"name", name}, {"reason", reason}});
+  return out;
+}
+
+Json to_json(const EngineId& engine) {
+  return {{"operation", detail::name_of(engine.operation)}, {"index", engine.index}};
+}
+
+Json to_json(const std::vector<Report::FailedEngine>& failures) {
+  Json out = Json::array();
+  for (const auto& [engine, step, symptom, case_line] : failures) {
+    out.push_back(
+        {{"engine", to_json(engine)}, {"step", step}, {"symptom", symptom}, {"case", case_line}});
+  }
   return out;
 }
 
@@ -88,7 +106,7 @@ class Tally {
 std::string Report::summary() const {
   Tally by_step;
   for (const Step& step : steps)
-    by_step.add(cat(step.operations, step.engine ? ", cuDNN" : ", glue"), step.microseconds);
+    by_step.add(cat(step.operations, ", ", runner_of(step)), step.microseconds);
   Tally by_rewrite;
   for (const Decision& rewrite : rewrites) by_rewrite.add(rewrite.name);
   std::string out = heading(*this) + by_step.text("Steps") + by_rewrite.text("Rewrites");
@@ -109,12 +127,11 @@ std::string Report::text() const {
 std::string Report::json() const {
   Json listed = Json::array();
   for (const Step& step : steps) {
-    const Json engine = step.engine ? Json{{"operation", detail::name_of(step.engine->operation)},
-                                           {"index", step.engine->index}}
-                                    : Json(nullptr);
     listed.push_back({{"operations", step.operations},
                       {"tensors", step.tensors},
-                      {"engine", engine},
+                      {"runner", runner_of(step)},
+                      {"engine", step.engine ? to_json(*step.engine) : Json(nullptr)},
+                      {"self_checked", step.self_checked},
                       {"notes", step.notes},
                       {"knobs", step.knobs},
                       {"workspace", step.workspace}});
@@ -127,6 +144,7 @@ std::string Report::json() const {
                  {"steps", listed},
                  {"rewrites", to_json(rewrites)},
                  {"not_taken", to_json(not_taken)},
+                 {"failed_engines", to_json(failed_engines)},
                  {"warnings", warnings}};
   // Names are the user's, and need not be UTF-8.
   return out.dump(2, ' ', false, Json::error_handler_t::replace);

@@ -18,10 +18,10 @@ using detail::ContextState;
 using ProgramPointer = std::shared_ptr<const detail::Program>;
 
 Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramPointer program,
-                   std::optional<std::size_t> refused_bytes = std::nullopt) {
+                   Launching launching, std::optional<std::size_t> refused_bytes = std::nullopt) {
   Plan plan;
   Access::executable(plan) =
-      std::make_shared<detail::Executable>(std::move(program), graph, refused_bytes);
+      std::make_shared<detail::Executable>(std::move(program), graph, launching, refused_bytes);
   Access::graph(plan) = graph.id;
   state.bound_plan_for(Access::executable(plan));
   return plan;
@@ -45,7 +45,7 @@ CompileResult try_compile(Context& context, const Graph& graph, const Policy& po
   std::optional<std::size_t> first_refused;
   while (true) {
     try {
-      const Plan plan = reserved_plan(state, data, program, first_refused);
+      const Plan plan = reserved_plan(state, data, program, policy.launching(), first_refused);
       return {plan, plan.report()};
     } catch (const Error& error) {
       // Halving gets to a plan that fits in few searches; the second try finds any that is leaner.
@@ -90,7 +90,8 @@ Plan detail::link_route(Context& context, const GraphData& graph, Route route) {
   const ContextState::Lock lock(state);
   GlueLoader loader(card_of(state.handle()).capability, route.sizes);
   return reserved_plan(state, graph,
-                       std::make_shared<const Program>(std::move(route), state.device(), loader));
+                       std::make_shared<const Program>(std::move(route), state.device(), loader),
+                       Launching::each_step);
 }
 
 }  // namespace cudnnkit

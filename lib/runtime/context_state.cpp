@@ -72,14 +72,21 @@ BoundPlan& ContextState::bound_plan_for(const std::shared_ptr<Executable>& execu
   }
   if (bound_plans_.size() >= next_sweep_ || program.route.cached_bytes > 0) drop_abandoned_plans();
   reserve(program.route.workspace_bytes);
-  return bound_plans_.try_emplace(executable.get(), executable, MemorySource{allocator_, stream()})
+  const bool records = executable->launching() == Launching::cuda_graph && !program.steps.empty();
+  if (records && !recorder_) {
+    const RelaxedCapture relaxed;
+    recorder_ = std::make_shared<const Recorder>();
+  }
+  return bound_plans_
+      .try_emplace(executable.get(), executable, MemorySource{allocator_, stream()},
+                   records ? recorder_ : nullptr)
       .first->second;
 }
 
 void ContextState::run(BoundPlan& bound, const Program& program, StepTimer* timer) {
   Queue queue{handle_.raw(), stream(), nullptr, std::nullopt, timer};
   const bool uses_own_workspace = program.route.workspace_bytes > 0 && !lent_;
-  if (uses_own_workspace || program.route.cached_bytes > 0)
+  if (uses_own_workspace || program.route.cached_bytes > 0 || bound.records())
     queue.capture = capture_of(queue.stream);
   if (uses_own_workspace) {
     workspace_.use(queue.stream, queue.capture);

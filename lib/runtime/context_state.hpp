@@ -65,6 +65,7 @@ class ContextState {
   bool borrowed_;
   cudaStream_t stream_;
   std::optional<backend::Handle> planning_handle_;
+  std::shared_ptr<const Recorder> recorder_;  // Made for the first plan that needs it.
   std::shared_ptr<Allocator> allocator_;
   PlanCache cache_;
   std::optional<ContextOptions::Memory> lent_;

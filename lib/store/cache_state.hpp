@@ -6,6 +6,7 @@
 
 #include "core/lru.hpp"
 #include "exec/program.hpp"
+#include "exec/self_check.hpp"
 #include "graph/graph_data.hpp"
 #include "store/plan_store.hpp"
 #include "store/stored_route.hpp"
@@ -28,13 +29,14 @@ class CacheState {
 
  private:
   std::shared_ptr<const Program> load(const backend::Handle& handle, const GraphData& graph,
-                                      const Policy& policy) const;
+                                      const Policy& policy, SelfChecker& checker) const;
   std::shared_ptr<const Program> link_and_store(const backend::Handle& handle,
-                                                const GraphData& graph, const std::string& key,
-                                                Route route) const;
+                                                const GraphData& graph, const Policy& policy,
+                                                Route route, GlueCode known = {}) const;
 
   mutable std::mutex mutex_;
   Lru<std::shared_ptr<const Program>> programs_;
+  Verdicts verdicts_;
   PlanCache::Statistics counts_;
   std::optional<PlanStore> store_;
 };

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "backend/target_state.hpp"
 #include "core/footprint.hpp"
 #include "core/text.hpp"
@@ -14,8 +16,10 @@ namespace detail {
 
 namespace {
 
-std::string whole_key(const std::string& graph_key, const Policy& policy, const Card& card,
+std::string whole_key(const std::string& graph_key, Policy policy, const Card& card,
                       const Stack& stack) {
+  // A route serves any way of launching, and a stored step says whether it has been checked.
+  policy.launching(Policy{}.launching()).self_check(Policy{}.self_check());
   return Key()
       .add(graph_key, policy, card.name, sm_number(card.capability), card.multiprocessors,
            cat(stack.cudnn), cat(stack.cuda))
@@ -47,8 +51,8 @@ std::optional<StoredRoute> find_stored(const PlanStore& store, const GraphData& 
 }
 
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
-                                                const GraphData& graph,
-                                                const Policy& policy) const {
+                                                const GraphData& graph, const Policy& policy,
+                                                SelfChecker& checker) const {
   if (!store_ || !is_portable(graph)) return nullptr;
   std::optional<StoredRoute> stored =
       find_stored(*store_, graph, policy, card_of(handle), loaded_stack());
@@ -58,20 +62,27 @@ std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
   if (!route) return nullptr;
   // Kernels of another release or compiler are compiled again; the choices still hold.
   const bool current = !stored->glue.empty() && stored->glue_identity == glue_identity();
-  GlueLoader loader(card_of(handle).capability, route->sizes, current ? stored->glue : GlueCode{});
+  GlueCode glue = current ? stored->glue : GlueCode{};
+  const auto is_due = [&](const Step& step) { return checker.is_due(step); };
+  if (std::any_of(route->steps.begin(), route->steps.end(), is_due)) {
+    if (!checker.passes(*route)) return nullptr;
+    return link_and_store(handle, graph, policy, std::move(*route), std::move(glue));
+  }
+  GlueLoader loader(card_of(handle).capability, route->sizes, std::move(glue));
   return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
 }
 
 std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle& handle,
                                                           const GraphData& graph,
-                                                          const std::string& key,
-                                                          Route route) const {
-  GlueLoader loader(card_of(handle).capability, route.sizes);
+                                                          const Policy& policy, Route route,
+                                                          GlueCode known) const {
+  GlueLoader loader(card_of(handle).capability, route.sizes, std::move(known));
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
   Route& linked = program->route;
   // A library that this process lacks may be there for the next.
   const bool lasts = !linked.provisional && unloadable_libraries().empty() && is_portable(graph);
   if (store_ && !linked.report.failure && lasts) {
+    const std::string key = plan_key(graph, policy, card_of(handle), loaded_stack());
     if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
       linked.report.warnings.push_back(*why);
     }
@@ -82,8 +93,9 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
 std::shared_ptr<const Program> CacheState::program_for(
     const backend::Handle& handle, const GraphData& graph, const Policy& policy,
     const std::shared_ptr<Allocator>& allocator) {
-  const std::string key = plan_key(graph, policy, card_of(handle), loaded_stack());
-  const std::string local_key = cat(key, address_of(cuda_context_of(handle)));
+  const std::string local_key =
+      cat(plan_key(graph, policy, card_of(handle), loaded_stack()), name_of(policy.self_check()),
+          address_of(cuda_context_of(handle)));
   {
     const std::lock_guard lock(mutex_);
     if (const auto* known = programs_.find(local_key)) {
@@ -91,11 +103,11 @@ std::shared_ptr<const Program> CacheState::program_for(
       return *known;
     }
   }
-  std::shared_ptr<const Program> program = load(handle, graph, policy);
+  SelfChecker checker(handle, policy, allocator, verdicts_);
+  std::shared_ptr<const Program> program = load(handle, graph, policy, checker);
   std::size_t& count = program ? counts_.loaded : counts_.searched;
   const auto tune_here = [&](const TuningJob& job) { return tune(job, allocator); };
-  if (!program)
-    program = link_and_store(handle, graph, key, plan_route(handle, graph, policy, tune_here));
+  if (!program) program = link_and_store(handle, graph, policy, checker.plan(graph, tune_here));
 
   const std::lock_guard lock(mutex_);
   ++count;

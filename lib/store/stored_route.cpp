@@ -4,6 +4,7 @@
 #include <cudnnkit/error.hpp>
 
 #include "backend/launch.hpp"
+#include "cublas/matmul.hpp"
 #include "engines/engine_rules.hpp"
 #include "ops/subgraph.hpp"
 #include "plan/assemble.hpp"
@@ -46,7 +47,7 @@ std::optional<backend::ExecutionPlan> rebuild(const backend::OperationGraph& gra
 bool holds_together(const StoredRoute& stored) {
   const Route& route = stored.route;
   const auto is_malformed = [&](const Step& step) {
-    return verify(step.region, route.buffers).has_value();
+    return verify(step.region, route.buffers) || (step.cublas && !cublas_form(step.region));
   };
   return stored.engines.size() == route.steps.size() &&
          std::none_of(route.steps.begin(), route.steps.end(), is_malformed);
@@ -106,6 +107,8 @@ std::optional<Route> from_stored(const backend::Target& target, const StoredRout
         const std::optional<std::string> warning = deviation_warning(step);
         if (warning && std::count(warnings.begin(), warnings.end(), *warning) == 0)
           return std::nullopt;
+      } else if (step.cublas && lack_of_cublas()) {
+        return std::nullopt;
       }
       route.report.steps.push_back(describe(step, route.buffers));
     }

@@ -20,7 +20,7 @@ struct StoredEngine {
 // A route as plain data, with no cuDNN object in it.
 struct StoredRoute {
   Route route;                                       // Its steps have no plans.
-  std::vector<std::optional<StoredEngine>> engines;  // One for each step; empty for glue.
+  std::vector<std::optional<StoredEngine>> engines;  // One for each step.
   std::string glue_identity;
   GlueCode glue;
 };

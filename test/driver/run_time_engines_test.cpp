@@ -87,7 +87,7 @@ TEST_CASE("once a kernel for a profile cannot be loaded, no other is compiled") 
   const Route route = plan_route(card, data_of(problem.graph), {});
   unsetenv("STAND_IN_DRIVER_LOADS_NOTHING");
 
-  test::expect_words(route.report.text(), {"cannot be loaded here"});
+  test::expect_words(route.report.text(), {"loaded only on the card itself"});
   CHECK_FALSE(route.report.failure);
   CHECK_FALSE(route.provisional);
   CHECK(log.attempts().at("cudnnBackendFinalize") - log.count("cudnnBackendFinalize") <= 2);

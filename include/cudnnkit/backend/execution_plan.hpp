@@ -53,6 +53,8 @@ CUDNNKIT_API ExecutionPlan plan_from_json(const OperationGraph& graph, const std
 /// The first config of heuristics A, then of the fallback list, that meets the policy and becomes
 /// a plan. Known-bad engines are skipped, and those that are less exact, as by rounding twice, come
 /// after the others. Throws no_route with each engine's reason.
+/// With SelfCheck::always it runs each candidate once on scratch data and drops one that is wrong,
+/// unless the stream is capturing or the data does not fit.
 /// It never rewrites or tunes: for that, use `cudnnkit::compile`.
 CUDNNKIT_API ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy = {});
 

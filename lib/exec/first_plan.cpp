@@ -1,8 +1,10 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
 #include "backend/graph_state.hpp"
+#include "check/check_engine.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "driver/device.hpp"
 #include "engines/engine_search.hpp"
 
 namespace cudnnkit::backend {
@@ -33,16 +35,37 @@ std::string remedy(const detail::GraphFacts& graph, const Policy& policy) {
   return "Try packed layouts, 16-byte alignment or a looser policy. ";
 }
 
+// What the self-check saw, if it is asked for, can be made, and fails.
+std::optional<std::string> symptom_of(const ExecutionPlan& plan, const Policy& policy) {
+  const std::optional<Handle>& handle = plan.config().graph().target().handle();
+  if (policy.self_check() != SelfCheck::always || !handle || detail::is_capturing(handle->stream()))
+    return std::nullopt;
+  try {
+    const detail::Verdict verdict = detail::check_engine(plan, {*handle, policy.precision()});
+    if (verdict.outcome == detail::Verdict::Outcome::failed) return verdict.message;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) throw;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
   detail::EngineRequest request{policy};
-  if (const auto plan = detail::EngineSearch(graph, request).next()) return *plan;
-
-  // Reading cuDNN's log takes a process-wide lock, so it waits until the reasons are wanted.
-  request.reasons = detail::Reasons::from_cudnn_log;
-  detail::EngineSearch search(graph, request);
-  if (const auto plan = search.next()) return *plan;
+  std::optional<detail::EngineSearch> search;
+  while (true) {
+    if (const auto plan = search.emplace(graph, request).next()) {
+      const std::optional<std::string> symptom = symptom_of(*plan, policy);
+      if (!symptom) return *plan;
+      request.failures[plan->config().engine().index()] = *symptom;
+    } else if (request.reasons == detail::Reasons::brief) {
+      // Reading cuDNN's log takes a process-wide lock, so it waits until the reasons are wanted.
+      request.reasons = detail::Reasons::from_cudnn_log;
+    } else {
+      break;
+    }
+  }
   const detail::GraphFacts facts = detail::facts_of(graph);
   std::vector<std::string> tensors;
   for (const Tensor& tensor : graph.bound_tensors()) {
@@ -51,7 +74,7 @@ ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
   detail::fail(
       ErrorKind::no_route, "no engine for the ", detail::name_of(facts.leader), " graph of ",
       detail::join(tensors), " on ", graph.target().device_name(), " with cuDNN ",
-      detail::cudnn_version(), ": ", search.refusals(), ".\n", remedy(facts, policy),
+      detail::cudnn_version(), ": ", search->refusals(), ".\n", remedy(facts, policy),
       detail::has_fallback(graph.operations())
           ? "cudnnkit::compile takes this same graph, and finds a fallback that keeps the policy."
           : "cudnnkit::compile has no fallback for it either, since only cuDNN computes a part of "

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cudnnkit/allocator.hpp>
+#include <cudnnkit/backend/execution_plan.hpp>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "check/verdict.hpp"
+
+namespace cudnnkit::detail {
+
+struct EngineCheck {
+  backend::Handle handle;
+  Precision precision = Precision::exact;
+  std::shared_ptr<Allocator> allocator{};
+  // For each bound tensor, its number if it is passed by value and that is known. May be empty.
+  std::vector<std::optional<double>> numbers{};
+};
+
+// Runs the plan once on scratch tensors, and judges what it wrote. A launch that cuDNN refuses is a
+// failure. Throws out_of_memory if the tensors do not fit, and device_fault with the engine's name.
+// The handle's stream must not be capturing.
+Verdict check_engine(const backend::ExecutionPlan& plan, const EngineCheck& check);
+
+}  // namespace cudnnkit::detail

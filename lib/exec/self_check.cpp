@@ -1,0 +1,133 @@
+#include "exec/self_check.hpp"
+
+#include <algorithm>
+
+#include "backend/graph_state.hpp"
+#include "backend/target_state.hpp"
+#include "check/check_engine.hpp"
+#include "core/key.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+#include "driver/device.hpp"
+#include "plan/case_of_region.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using Outcome = Verdict::Outcome;
+
+std::string step_text(const Report::Step& step) { return cat(step.operations, ": ", step.tensors); }
+
+std::string warning_for(const Report::FailedEngine& failed) {
+  return cat(
+      name_of(failed.engine.operation), " engine ", failed.engine.index,
+      " failed the self-check and was dropped for ", failed.step,
+      ". What was seen: ", failed.symptom, ".",
+      failed.case_line.empty() ? "" : cat(" To reproduce it: cudnnkit check ", failed.case_line));
+}
+
+}  // namespace
+
+bool is_tested(ComputeCapability card, Version cudnn) {
+  return sm_number(card) == 90 && cudnn.major == 9 && (cudnn.minor == 14 || cudnn.minor == 19);
+}
+
+std::optional<Verdict> Verdicts::find(const std::string& key) {
+  const std::lock_guard lock(mutex_);
+  const Verdict* const known = verdicts_.find(key);
+  return known != nullptr ? std::optional(*known) : std::nullopt;
+}
+
+void Verdicts::remember(std::string key, const Verdict& verdict) {
+  const std::lock_guard lock(mutex_);
+  verdicts_.insert(std::move(key), verdict);
+}
+
+bool SelfChecker::is_due(const Step& step) const {
+  if (!step.plan || step.checked != Checked::not_yet) return false;
+  if (policy_.self_check() != SelfCheck::where_untested)
+    return policy_.self_check() == SelfCheck::always;
+  return !is_tested(card_of(handle_).capability, cudnn_version()) ||
+         facts_of(step.plan->config().engine()).compiles_at_run_time();
+}
+
+std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& buffers) {
+  const backend::ExecutionPlan& plan = step.plan.value();
+  const EngineFacts engine = facts_of(plan.config());
+  EngineCheck check{handle_, step.region.head().precision, allocator_};
+  Key key;
+  key.add(card_of(handle_).name, fingerprint_of(state_of(plan.config().graph()).recipe),
+          engine.index, knobs_text(engine.knobs), check.precision);
+  for (const TensorView& view : tensors_of(step.region)) {
+    std::optional<double>& number = check.numbers.emplace_back();
+    if (view.role == Role::literal) key.add(number.emplace(buffers[view.buffer].value));
+  }
+  if (std::optional<Verdict> known = verdicts_.find(key.bytes())) return known;
+  if (is_capturing(handle_.stream())) return std::nullopt;
+  try {
+    Verdict verdict = check_engine(plan, check);
+    verdicts_.remember(key.bytes(), verdict);
+    return verdict;
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) throw;
+    return std::nullopt;
+  }
+}
+
+void SelfChecker::note_failure(const Step& step, const Report::Step& described,
+                               const std::string& symptom) {
+  const EngineId engine = described.engine.value();
+  if (!failures_[key_of(step.region)].emplace(engine.index, symptom).second) return;
+  std::string line = case_line_of(step.region);
+  if (!line.empty())
+    line += cat(" pin=", name_of(engine.operation), ":", engine.index,
+                " forbid=rewriting,glue self_check=never");
+  failed_engines_.push_back({engine, step_text(described), symptom, std::move(line)});
+}
+
+bool SelfChecker::passes(Route& route) {
+  bool all_pass = true;
+  for (std::size_t i = 0; i < route.steps.size(); ++i) {
+    Step& step = route.steps[i];
+    Report::Step& described = route.report.steps[i];
+    if (!is_due(step)) continue;
+    const std::optional<Verdict> verdict = verdict_on(step, route.buffers);
+    if (!verdict) {
+      route.provisional = true;
+      route.report.warnings.push_back(
+          cat("the self-check of ", step_text(described), " was skipped, because ",
+              is_capturing(handle_.stream()) ? "the stream is being captured"
+                                             : "there is no memory for it",
+              ". Compile again later to check it."));
+    } else if (verdict->outcome == Outcome::failed) {
+      note_failure(step, described, verdict->message);
+      all_pass = false;
+    } else if (verdict->outcome == Outcome::skipped) {
+      step.checked = Checked::impossible;
+      route.report.not_taken.push_back({"self-check of " + step_text(described), verdict->message});
+    } else {
+      step.checked = Checked::passed;
+      described.self_checked = true;
+    }
+  }
+  return all_pass;
+}
+
+Route SelfChecker::first_that_passes(const GraphData& graph, const Tune& tune) {
+  while (true) {
+    Route route = plan_route(handle_, graph, policy_, tune, failures_);
+    if (passes(route)) return route;
+  }
+}
+
+Route SelfChecker::plan(const GraphData& graph, const Tune& tune) {
+  // Tuning holds each candidate to the results of the untuned route, so that must be right first.
+  if (policy_.tuning() && policy_.self_check() != SelfCheck::never) first_that_passes(graph, {});
+  Route route = first_that_passes(graph, tune);
+  route.report.failed_engines = failed_engines_;
+  for (const Report::FailedEngine& failed : failed_engines_)
+    route.report.warnings.push_back(warning_for(failed));
+  return route;
+}
+
+}  // namespace cudnnkit::detail

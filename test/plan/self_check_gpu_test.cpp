@@ -1,0 +1,206 @@
+// When the self-check runs, what it reports and remembers, and what it leaves alone.
+#include <doctest/doctest.h>
+
+#include <cudnnkit/cudnnkit.hpp>
+
+#include "core/text.hpp"
+#include "driver/device.hpp"
+#include "driver/stream.hpp"
+#include "exec/self_check.hpp"
+#include "robustness/counting_allocator.hpp"
+#include "support/call_log.hpp"
+#include "support/device_buffer.hpp"
+#include "support/errors.hpp"
+#include "support/routes.hpp"
+#include "support/scratch_folder.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+using test::CallLog;
+using test::expect_words;
+
+constexpr const char* launch = "cudnnBackendExecute";
+
+Graph small_conv() { return parse_case("conv x=2x4x8x8 w=4x4x3x3").graph; }
+Policy always() { return Policy{}.self_check(SelfCheck::always); }
+bool is_checked(const Plan& plan) { return plan.report().steps.at(0).self_checked; }
+std::int64_t engine_of(const Plan& plan) { return plan.report().steps.at(0).engine.value().index; }
+test::Fault first_launch_fails() { return test::failing(launch, 0, CUDNN_STATUS_NOT_SUPPORTED); }
+
+TEST_CASE("the policy says which steps are checked") {
+  Context context;
+  const bool tested = is_tested(current_card().capability, cudnn_version());
+  CHECK(is_checked(compile(context, small_conv())) == !tested);
+  CHECK(is_checked(compile(context, small_conv(), always())));
+  const Graph fused =
+      parse_case("conv x=2x16x8x8 w=16x16x3x3 dtype=f16 layout=nhwc then=abs").graph;
+  const Plan plan = compile(context, fused);
+  for (const Report::Step& step : plan.report().steps) {
+    const bool compiles =
+        std::count(step.notes.begin(), step.notes.end(), "runtime_compilation") > 0;
+    CHECK(step.self_checked == (step.engine && (compiles || !tested)));
+  }
+  Context fresh;
+  const CallLog log;
+  CHECK_FALSE(is_checked(compile(fresh, fused, Policy{}.self_check(SelfCheck::never))));
+  CHECK(log.attempts().count(launch) == 0);
+}
+
+TEST_CASE("attention, norms and epilogues with numbers can be checked") {
+  Context context;
+  for (const char* line : {
+           "attention q=2x4x96x64 k=2x2x128x64 dtype=f16 causal=bottom_right lengths=100x128",
+           "attention_backward q=2x4x128x64 k=2x4x128x64 dtype=f16 causal=top_left",
+           "layer_norm x=4096x4096 dtype=f16",
+           "matmul a=64x64 b=64x64 dtype=f16 then=scalar,bias,gelu",
+           "wgrad x=32x64x28x28 w=64x64x3x3 pad=1 dtype=f16 layout=nhwc beta=1",
+       }) {
+    const Plan plan = test::checked(context, cat(line, " self_check=always"));
+    INFO(plan.report().text());
+    CHECK(plan.report().failed_engines.empty());
+    for (const Report::Step& step : plan.report().steps)
+      CHECK(step.self_checked == step.engine.has_value());
+  }
+}
+
+TEST_CASE("an engine that will not launch is dropped and reported, and the search goes on") {
+  Context context;
+  const Graph graph = small_conv();
+  const std::int64_t first =
+      engine_of(compile(context, graph, Policy{}.self_check(SelfCheck::never)));
+  const CallLog log(first_launch_fails());
+  const Plan plan = test::checked(context, graph, always());
+  CHECK(engine_of(plan) != first);
+  CHECK(is_checked(plan));
+  REQUIRE(plan.report().failed_engines.size() == 1);
+  const Report::FailedEngine& failed = plan.report().failed_engines[0];
+  CHECK(failed.engine.index == first);
+  expect_words(plan.report().summary(),
+               {"failed the self-check", "would not launch", failed.case_line});
+  expect_words(plan.report().json(), {"failed_engines", failed.case_line});
+  CHECK(engine_of(test::checked(context, failed.case_line)) == first);
+}
+
+TEST_CASE("the cache and the store remember verdicts") {
+  const test::ScratchFolder folder;
+  const auto on_store = [&] { return Context(ContextOptions{}.cache(PlanCache(folder.path()))); };
+  Context first = on_store();
+  const std::int64_t engine = [&] {
+    const CallLog log(first_launch_fails());
+    return engine_of(compile(first, small_conv(), always()));
+  }();
+
+  const CallLog log;
+  CHECK(engine_of(compile(first, small_conv(), always().max_workspace(1 << 30))) == engine);
+  Context later = on_store();
+  const Plan loaded = compile(later, small_conv(), always());
+  CHECK(later.cache().statistics().loaded == 1);
+  CHECK(engine_of(loaded) == engine);
+  CHECK(is_checked(loaded));
+  CHECK(loaded.report().failed_engines.size() == 1);
+  CHECK(log.attempts().count(launch) == 0);
+}
+
+TEST_CASE("a stored plan that was never checked is checked once, and replaced if it fails") {
+  const test::ScratchFolder folder;
+  const auto compiled = [&](const Policy& policy) {
+    Context context(ContextOptions{}.cache(PlanCache(folder.path())));
+    return compile(context, small_conv(), policy);
+  };
+  const std::int64_t stored = engine_of(compiled(Policy{}.self_check(SelfCheck::never)));
+  SUBCASE("it passes") {
+    const CallLog log;
+    CHECK(is_checked(compiled(always())));
+    CHECK(engine_of(compiled(always())) == stored);
+    CHECK(log.count(launch) == 1);
+  }
+  SUBCASE("it fails") {
+    const CallLog log(first_launch_fails());
+    CHECK(engine_of(compiled(always())) != stored);
+    CHECK(engine_of(compiled(Policy{})) != stored);
+  }
+}
+
+TEST_CASE("with no memory it is skipped, said so, and made at the next compile") {
+  const auto allocator = std::make_shared<test::CountingAllocator>();
+  Context context(ContextOptions{}.allocator(allocator));
+  const Policy policy = always().max_workspace(0);
+  allocator->largest_block = 0;
+  const Plan unchecked = compile(context, small_conv(), policy);
+  CHECK_FALSE(is_checked(unchecked));
+  expect_words(unchecked.report().text(), {"self-check", "skipped", "no memory"});
+  allocator->largest_block = 1 << 30;
+  const Plan checked = compile(context, small_conv(), policy);
+  CHECK(is_checked(checked));
+  CHECK(checked.report().workspace == 0);
+  CHECK(allocator->bytes_held == 0);
+}
+
+TEST_CASE("a launch that lacks memory does not condemn the engine") {
+  Context context;
+  const CallLog log(test::failing(launch, 0, CUDNN_STATUS_ALLOC_FAILED));
+  const Plan unchecked = compile(context, small_conv(), always());
+  CHECK(unchecked.report().failed_engines.empty());
+  CHECK_FALSE(is_checked(unchecked));
+  const Plan checked = compile(context, small_conv(), always());
+  CHECK(is_checked(checked));
+  CHECK(engine_of(checked) == engine_of(unchecked));
+}
+
+TEST_CASE("inside a capture it is skipped, said so, and records nothing") {
+  const Stream stream;
+  Context context(stream.raw());
+  test::require_cuda(cudaStreamBeginCapture(stream.raw(), cudaStreamCaptureModeRelaxed));
+  const Plan plan = compile(context, small_conv(), always().max_workspace(0));
+  cudaGraph_t graph = nullptr;
+  test::require_cuda(cudaStreamEndCapture(stream.raw(), &graph));
+  std::size_t nodes = 1;
+  test::require_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
+  test::require_cuda(cudaGraphDestroy(graph));
+  CHECK(nodes == 0);
+  CHECK_FALSE(is_checked(plan));
+  expect_words(plan.report().text(), {"self-check", "skipped", "captured"});
+}
+
+TEST_CASE("a device fault is not hidden, and names the engine and its ban") {
+  Context context;
+  bool launched = false;
+  const CallLog log([&](const std::string& function, long) {
+    launched = launched || function == launch;
+    return launched && function == "cudaStreamSynchronize" ? cudaErrorIllegalAddress : cudaSuccess;
+  });
+  test::expect_error(ErrorKind::device_fault, {"conv engine", "Policy::ban", "ban=conv:"},
+                     [&] { return compile(context, small_conv(), always()); });
+}
+
+TEST_CASE("tuning starts from a route that has passed, and its winner is checked") {
+  Context context;
+  const CallLog log(first_launch_fails());
+  const Plan plan =
+      test::checked(context, small_conv(), always().tune({std::chrono::milliseconds(200), {}}));
+  CHECK(plan.report().failed_engines.size() == 1);
+  for (const Report::Step& step : plan.report().steps)
+    CHECK(step.self_checked == step.engine.has_value());
+}
+
+TEST_CASE("first_plan checks only when it is asked to") {
+  const auto tensor = [](const char* name, const Dims& dims) {
+    return backend::TensorBuilder(name, f32, dims).build();
+  };
+  const backend::Handle handle;
+  const backend::OperationGraph graph =
+      backend::OperationGraphBuilder(handle)
+          .add(backend::ConvBuilder::forward(tensor("x", {2, 4, 8, 8}), tensor("w", {4, 4, 3, 3}),
+                                             tensor("y", {2, 4, 6, 6}), Conv{})
+                   .build())
+          .build();
+  const CallLog log(first_launch_fails());
+  const std::int64_t first = backend::first_plan(graph).config().engine().index();
+  CHECK(log.attempts().count(launch) == 0);
+  CHECK(backend::first_plan(graph, always()).config().engine().index() != first);
+  CHECK(log.count(launch) == 1);
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
