@@ -57,7 +57,8 @@ void bench_case(Workbench& bench, const Case& problem, Result& result) {
   const GraphData& graph = data_of(problem.graph);
   const Plan plan = bench.compile(problem, result);
   result.ran_on = current_card().name;
-  result.take(check_plan(bench.context(), graph, plan, {problem.policy}));
+  if (bench.options().checking == Checking::first)
+    result.take(check_plan(bench.context(), graph, plan, {problem.policy}));
   if (!result.failed()) result.timing = time_plan(bench.context(), graph, plan);
 }
 

@@ -27,6 +27,8 @@ Policy policy_of(Fields& fields) {
   if (const auto precision = fields.named<Precision>("precision")) policy.precision(*precision);
   if (const auto held = fields.named<Intermediates>("intermediates")) policy.intermediates(*held);
   if (const auto sizes = fields.named<Sizes>("sizes")) policy.sizes(*sizes);
+  if (const auto how = fields.named<Launching>("launching")) policy.launching(*how);
+  if (const auto when = fields.named<SelfCheck>("self_check")) policy.self_check(*when);
   if (const auto bytes = fields.bytes("workspace")) policy.max_workspace(*bytes);
   if (fields.flag("deterministic")) policy.determinism(Determinism::required);
   for (const std::string& item : fields.list("forbid")) {
@@ -58,11 +60,7 @@ Case parse_case(std::string_view line) {
   return {fields.text(), std::move(graph), std::move(policy)};
 }
 
-std::vector<CaseLine> read_cases(const std::string& path) {
-  const std::string file = read_text_file(path, max_case_file_bytes);
-  if (file.find('\0') != std::string::npos) {
-    invalid(path, " is not a text file. Save it as UTF-8, with one case a line.");
-  }
+std::vector<CaseLine> cases_in(std::string_view file) {
   std::vector<CaseLine> cases;
   std::string_view rest = file;
   for (std::size_t number = 1; !rest.empty(); ++number) {
@@ -75,6 +73,16 @@ std::vector<CaseLine> read_cases(const std::string& path) {
     if (text.size() <= max_case_bytes && is_blank(text)) continue;
     cases.push_back({number, std::string(trimmed(text)), std::string(trimmed(comment))});
   }
+  return cases;
+}
+
+std::vector<CaseLine> read_cases(const std::string& path) {
+  const std::string file = read_text_file(path, max_case_file_bytes);
+  if (file.find('\0') != std::string::npos) {
+    invalid(path, " is not a text file. Save it as UTF-8, with one case a line.");
+  }
+  std::vector<CaseLine> cases = cases_in(file);
+  if (cases.empty()) invalid(path, " holds no case. Write one a line, as in: matmul a=2x3 b=3x4");
   return cases;
 }
 

@@ -29,7 +29,9 @@ struct CaseLine {
   std::string comment;  // What follows '#', trimmed.
 };
 
-// Skips blank lines and comments. Throws invalid_problem if the file cannot be read.
+// Skips blank lines and comments.
+std::vector<CaseLine> cases_in(std::string_view file);
+// Throws invalid_problem if the file cannot be read, or holds no case.
 std::vector<CaseLine> read_cases(const std::string& path);
 
 }  // namespace cudnnkit::detail

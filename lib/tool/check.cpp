@@ -25,7 +25,7 @@ std::string compile_all_glue(const Route& route, ComputeCapability card) {
   const std::string architecture = cat("sm_", sm_number(card));
   std::size_t kernels = 0;
   for (const Step& step : route.steps) {
-    if (step.plan) continue;
+    if (!step.is_glue()) continue;
     if (!can_compile_glue_for(card)) return "this NVRTC cannot compile glue for " + architecture;
     compile_glue(generate_glue(step.region, route.sizes).source, card);
     ++kernels;

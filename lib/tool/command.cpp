@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cudnnkit/doctor.hpp>
-#include <new>
 #include <ostream>
 
 #include "core/text.hpp"
@@ -13,20 +12,6 @@
 
 namespace cudnnkit::detail {
 namespace {
-
-template <class Work>
-std::optional<Error> error_of(const Work& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return Error(ErrorKind::out_of_memory, "the host is out of memory.");
-  } catch (const std::exception& error) {
-    return Error(ErrorKind::library_call, error.what());
-  }
-}
 
 void check_usage(const Options& options) {
   const auto refuse_if = [](bool wrong, const char* message) {
@@ -48,36 +33,14 @@ void check_usage(const Options& options) {
 std::vector<CaseLine> cases_of(const Options& options) {
   if (options.command == Command::demo) return {{0, demo_line, ""}};
   if (!options.cases_file) return {{0, options.case_line, ""}};
-  std::vector<CaseLine> cases = read_cases(*options.cases_file);
-  if (cases.empty()) {
-    invalid(*options.cases_file, " holds no case. Write one a line, as in: matmul a=2x3 b=3x4");
-  }
-  return cases;
+  return read_cases(*options.cases_file);
 }
 
-auto handler_of(Command command) {
+Handler handler_of(Command command) {
   if (command == Command::explain) return explain_case;
   if (command == Command::bench) return bench_case;
   if (command == Command::emit) return emit_case;
   return command == Command::demo ? demo_case : check_case;
-}
-
-Result run_case(Workbench& bench, const CaseLine& line) {
-  constexpr std::size_t longest_echo = 200;
-  Result result;
-  result.text = line.text.substr(0, longest_echo);
-  result.line = line.number;
-  const std::optional<Error> error = error_of([&] {
-    const Case problem = parse_case(line.text);
-    result.text = problem.text;
-    handler_of(bench.options().command)(bench, problem, result);
-  });
-  if (error) result.take(*error);
-  if (result.error == ErrorKind::no_route &&
-      plain_text(line.comment).find("or refuse") != std::string::npos) {
-    result.outcome = Verdict::Outcome::skipped;
-  }
-  return result;
 }
 
 // After these, no later case could run.
@@ -95,7 +58,7 @@ Exit run_cases(const Options& options, const Console& console) {
   Tally tally;
   Exit status = Exit::fine;
   for (const CaseLine& line : lines) {
-    Result result = run_case(bench, line);
+    Result result = run_case(bench, line, handler_of(options.command));
     const bool last = result.error && ends_the_run(*result.error);
     const bool no_gpu = result.error == ErrorKind::no_device;
     if (no_gpu) result.outcome = Verdict::Outcome::skipped;
@@ -161,7 +124,10 @@ Exit report_error(const Error& error, Format format, const Console& console) {
 Exit run_command(const Options& options, const Console& console) {
   Exit status = Exit::fine;
   const std::optional<Error> error = error_of([&] {
-    status = (options.command == Command::doctor ? run_doctor : run_cases)(options, console);
+    const auto run = options.command == Command::doctor    ? run_doctor
+                     : options.command == Command::qualify ? run_qualify
+                                                           : run_cases;
+    status = run(options, console);
   });
   if (error) status = report_error(*error, options.format, console);
   if (console.out.flush()) return status;

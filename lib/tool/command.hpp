@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <cstdint>
 #include <cudnnkit/error.hpp>
 #include <iosfwd>
 #include <optional>
@@ -9,8 +10,9 @@
 // The cudnnkit command, apart from reading its arguments.
 namespace cudnnkit::detail {
 
-enum class Command { explain, check, bench, emit, demo, doctor };
+enum class Command { explain, check, bench, emit, demo, doctor, qualify };
 enum class Format { text, json, dot };
+enum class Checking { first, never };
 enum class Execution { direct, cuda_graph, host };
 
 enum class Exit {
@@ -31,6 +33,12 @@ struct Options {
   std::optional<std::string> gpu;  // A profile's name or file.
   std::optional<std::string> store;
   std::optional<std::chrono::milliseconds> tuning;
+  Checking checking = Checking::first;  // For `bench`.
+
+  // For `qualify`.
+  std::string output = "cudnnkit-report.json";
+  std::chrono::seconds random_time{120};
+  std::uint64_t first_seed = 1;
 };
 
 // Results go to `out`; progress, and errors unless the format is JSON, to `err`.

@@ -36,9 +36,9 @@ std::string matrix_text(const char* title, const std::array<float, Count>& value
 Product multiply_on_gpu(Workbench& bench, Result& result) {
   Context& context = bench.context();
   Product c{};
-  GuardedMemory device_a(Side::device, sizeof a, 16);
-  GuardedMemory device_b(Side::device, sizeof b, 16);
-  const GuardedMemory device_c(Side::device, sizeof c, 16);
+  GuardedMemory device_a(MemorySource{}, sizeof a, 16);
+  GuardedMemory device_b(MemorySource{}, sizeof b, 16);
+  const GuardedMemory device_c(MemorySource{}, sizeof c, 16);
   device_a.repeat(a.data(), sizeof a);
   device_b.repeat(b.data(), sizeof b);
   Policy policy;
@@ -56,7 +56,7 @@ Product multiply_on_gpu(Workbench& bench, Result& result) {
 
 Product replay_on_cpu(Workbench& bench, const Case& problem, Result& result) {
   const Route route = Workbench::plan(bench.target("v100"), problem, result);
-  const TestTensors tensors(data_of(problem.graph), Side::host, 1);
+  const TestTensors tensors(data_of(problem.graph), on_host, 1);
   std::memcpy(tensors.pointers()[0], a.data(), sizeof a);
   std::memcpy(tensors.pointers()[1], b.data(), sizeof b);
   result.message = replay(route, tensors);

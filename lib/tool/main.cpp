@@ -23,6 +23,8 @@ constexpr CommandHelp commands[] = {
     {Command::emit, "emit", "Print a C program that makes the raw cuDNN calls for a case"},
     {Command::demo, "demo", "Multiply two small matrices, show the route and check the result"},
     {Command::doctor, "doctor", "Check the GPU, the driver, cuDNN and NVRTC together"},
+    {Command::qualify, "qualify",
+     "Test this card with case files and random graphs, and write a report"},
 };
 
 constexpr const char* footer = R"(A case is one line, such as:
@@ -33,14 +35,15 @@ tool.md, in the documentation, lists the operations and keys.
 Exit status: 0 fine; 1 wrong result, or a failure under --cases; 2 invalid problem or usage;
 3 no route; 4 broken installation or device fault; 77 a GPU is needed and none is present.)";
 
-std::chrono::milliseconds budget_from(const std::string& text) {
-  constexpr std::int64_t one_day = 86'400'000;
-  const std::int64_t milliseconds = read_integer("--tune", text);
-  if (milliseconds < 0 || milliseconds > one_day) {
-    invalid("--tune: ", milliseconds, " must be from 0 to ", one_day, " milliseconds.");
-  }
-  return std::chrono::milliseconds(milliseconds);
+std::int64_t number_up_to(std::int64_t most, const char* unit, const char* option,
+                          const std::string& text) {
+  const std::int64_t number = read_integer(option, text);
+  if (number < 0 || number > most)
+    invalid(option, ": ", number, " must be from 0 to ", most, unit, ".");
+  return number;
 }
+
+constexpr std::int64_t seconds_in_a_day = 86'400;
 
 void add_text_option(CLI::App& app, const char* name, const char* type,
                      std::optional<std::string>& value, const std::string& help) {
@@ -56,11 +59,46 @@ CLI::Option* add_choice(CLI::App& app, const char* name, Enum& value, Enum choic
       name, [&value, choice] { value = choice; }, help);
 }
 
-void add_options(CLI::App& app, Command command, Options& options) {
-  CLI::Option* const json = add_choice(app, "--json", options.format, Format::json, "Print JSON");
-  if (command == Command::doctor) return;
+void add_gpu_option(CLI::App& app, Options& options) {
   add_text_option(app, "--gpu", "NAME|FILE", options.gpu,
                   "Plan for this card: " + join(DeviceProfile::names()) + ", or a profile's file");
+}
+
+CLI::Option* add_host_option(CLI::App& app, Options& options) {
+  return add_choice(app, "--host", options.execution, Execution::host,
+                    "Replay the route on the CPU");
+}
+
+void add_qualify_options(CLI::App& app, Options& options) {
+  app.add_option("--output", options.output, "Where to write the report")
+      ->type_name("FILE")
+      ->capture_default_str();
+  app.add_option_function<std::string>(
+         "--seconds",
+         [&](const std::string& text) {
+           options.random_time =
+               std::chrono::seconds(number_up_to(seconds_in_a_day, " seconds", "--seconds", text));
+         },
+         cat("How long to try random graphs; ", options.random_time.count(), " by default"))
+      ->type_name("N");
+  app.add_option_function<std::string>(
+         "--seed",
+         [&](const std::string& text) {
+           options.first_seed = number_up_to(std::int64_t{1} << 62, "", "--seed", text);
+         },
+         "The seed of the first random graph; 1 by default")
+      ->type_name("N");
+  add_text_option(app, "--cases", "FILE", options.cases_file,
+                  "Check and time these cases, not the built-in ones");
+  add_gpu_option(app, options);
+  add_host_option(app, options);
+}
+
+void add_options(CLI::App& app, Command command, Options& options) {
+  if (command == Command::qualify) return add_qualify_options(app, options);
+  CLI::Option* const json = add_choice(app, "--json", options.format, Format::json, "Print JSON");
+  if (command == Command::doctor) return;
+  add_gpu_option(app, options);
   if (command == Command::demo) return;
   app.add_option_function<std::vector<std::string>>(
          "case",
@@ -73,15 +111,21 @@ void add_options(CLI::App& app, Command command, Options& options) {
   const std::string budget = cat(Tuning{}.budget.count());
   app.add_flag(cat("--tune{", budget, "}"))
       ->description("Time routes and engines; --tune=MILLISECONDS sets the budget for each case")
-      ->each([&](const std::string& text) { options.tuning = budget_from(text); });
+      ->each([&](const std::string& text) {
+        options.tuning = std::chrono::milliseconds(
+            number_up_to(1000 * seconds_in_a_day, " milliseconds", "--tune", text));
+      });
   if (command == Command::explain) {
     add_choice(app, "--dot", options.format, Format::dot,
                "Draw the graph and its steps for Graphviz")
         ->excludes(json);
   } else if (command == Command::check) {
-    add_choice(app, "--host", options.execution, Execution::host, "Replay the route on the CPU")
+    add_host_option(app, options)
         ->excludes(add_choice(app, "--cuda-graph", options.execution, Execution::cuda_graph,
                               "Capture the run in a CUDA graph, and launch that"));
+  } else {
+    add_choice(app, "--no-check", options.checking, Checking::never,
+               "Time it without checking it first");
   }
 }
 

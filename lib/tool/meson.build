@@ -1,3 +1,11 @@
+qualifying_cases = files(
+  '../../bench/cliffs.txt',
+  '../../test/cases/faults.txt',
+  '../../test/cases/operations.txt',
+  '../../test/cases/transformer.txt',
+  '../../test/cases/valid.txt',
+)
+
 tool_lib = static_library(
   'cudnnkit-tool',
   files(
@@ -18,15 +26,19 @@ tool_lib = static_library(
     'emit/emit.cpp',
     'explain.cpp',
     'fields.cpp',
+    'isolated.cpp',
     'json_printer.cpp',
+    'qualification.cpp',
+    'qualify.cpp',
     'spelling.cpp',
     'text_printer.cpp',
     'workbench.cpp',
   ),
   custom_target(input: 'emit/program.c.in', output: 'program.inc', command: embed),
+  custom_target(input: qualifying_cases, output: 'case_files.inc', command: embed),
   cpp_args: '-DCUDNNKIT_VERSION="@0@"'.format(meson.project_version()),
   cpp_pch: '../pch/common.hpp',
   dependencies: [check_dep, internals_dep],
 )
-tool_dep = declare_dependency(link_with: tool_lib, dependencies: [check_dep, internals_dep])
+tool_dep = declare_dependency(link_with: [tool_lib, generator_lib], dependencies: [check_dep, internals_dep])
 tool_main = files('main.cpp')

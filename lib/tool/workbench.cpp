@@ -1,5 +1,6 @@
 #include "tool/workbench.hpp"
 
+#include <new>
 #include <ostream>
 
 #include "core/text.hpp"
@@ -29,10 +30,6 @@ void take_report(const Report& report, Result& result) {
 
 }  // namespace
 
-void Workbench::DestroyStream::operator()(cudaStream_t stream) const {
-  CK_RELEASE(cudaStreamDestroy, stream);
-}
-
 Workbench::Workbench(const Options& options, std::ostream& progress)
     : options_(options), progress_(progress) {
   if (options.gpu) profile_ = profile_from(*options.gpu);
@@ -42,14 +39,9 @@ Workbench::Workbench(const Options& options, std::ostream& progress)
 Context& Workbench::context() {
   if (context_) return *context_;
   require_gpu();
-  // The default stream cannot be captured.
-  if (options_.execution == Execution::cuda_graph) {
-    cudaStream_t stream = nullptr;
-    CK_CHECK(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
-    stream_.reset(stream);
-  }
   ContextOptions settings;
-  settings.stream(stream_.get());
+  // The default stream cannot be captured.
+  if (options_.execution == Execution::cuda_graph) settings.stream(stream_.emplace().raw());
   if (store_) settings.cache(*store_);
   return context_.emplace(settings);
 }
@@ -69,6 +61,7 @@ const backend::Target& Workbench::target(const char* otherwise) {
 Plan Workbench::compile(const Case& problem, Result& result) {
   Policy policy = problem.policy;
   if (profile_) policy.route_for(*profile_);
+  if (options_.command == Command::qualify) policy.self_check(SelfCheck::always);
   if (options_.tuning) {
     policy.tune({*options_.tuning, [this](const TuningProgress& step) {
                    progress_ << cat("tuning ", step.candidates, ": ", step.candidate, ": ",
@@ -85,6 +78,37 @@ Route Workbench::plan(const backend::Target& target, const Case& problem, Result
   Route route = plan_route(target, data_of(problem.graph), problem.policy);
   take_report(route.report, result);
   return route;
+}
+
+std::optional<Error> error_of(const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return Error(ErrorKind::out_of_memory, "the host is out of memory.");
+  } catch (const std::exception& error) {
+    return Error(ErrorKind::library_call, error.what());
+  }
+}
+
+Result run_case(Workbench& bench, const CaseLine& line, Handler handler) {
+  constexpr std::size_t longest_echo = 200;
+  Result result;
+  result.text = line.text.substr(0, longest_echo);
+  result.line = line.number;
+  const std::optional<Error> error = error_of([&] {
+    const Case problem = parse_case(line.text);
+    result.text = problem.text;
+    handler(bench, problem, result);
+  });
+  if (error) result.take(*error);
+  if (result.error == ErrorKind::no_route &&
+      plain_text(line.comment).find("or refuse") != std::string::npos) {
+    result.outcome = Verdict::Outcome::skipped;
+  }
+  return result;
 }
 
 }  // namespace cudnnkit::detail

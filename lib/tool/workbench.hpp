@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cudnnkit/plan.hpp>
-#include <memory>
+#include <functional>
 #include <optional>
-#include <type_traits>
 
+#include "driver/stream.hpp"
 #include "plan/route.hpp"
 #include "tool/case_line.hpp"
 #include "tool/command.hpp"
@@ -33,20 +33,17 @@ class Workbench {
   static Route plan(const backend::Target& target, const Case& problem, Result& result);
 
  private:
-  struct DestroyStream {
-    void operator()(cudaStream_t stream) const;
-  };
-
   const Options& options_;
   std::ostream& progress_;
   std::optional<DeviceProfile> profile_;
   std::optional<PlanCache> store_;
   std::optional<backend::Target> target_;
-  std::unique_ptr<std::remove_pointer_t<cudaStream_t>, DestroyStream> stream_;
+  std::optional<Stream> stream_;
   std::optional<Context> context_;
 };
 
 // The commands that take a case. Each fills in `result`, which survives an exception.
+using Handler = void (*)(Workbench& bench, const Case& problem, Result& result);
 void explain_case(Workbench& bench, const Case& problem, Result& result);
 void check_case(Workbench& bench, const Case& problem, Result& result);
 void bench_case(Workbench& bench, const Case& problem, Result& result);
@@ -55,5 +52,12 @@ void emit_case(Workbench& bench, const Case& problem, Result& result);
 inline constexpr const char* demo_line = "matmul a=2x3 b=3x4 b.layout=transposed";
 // `problem` is `demo_line`.
 void demo_case(Workbench& bench, const Case& problem, Result& result);
+
+// What the work throws, as an Error.
+std::optional<Error> error_of(const std::function<void()>& work);
+// A failure to read or to run the line is part of the result.
+Result run_case(Workbench& bench, const CaseLine& line, Handler handler);
+
+Exit run_qualify(const Options& options, const Console& console);
 
 }  // namespace cudnnkit::detail

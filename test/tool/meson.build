@@ -1,4 +1,4 @@
-host_tests += files('case_line_test.cpp', 'command_test.cpp', 'listing_test.cpp')
+host_tests += files('case_line_test.cpp', 'command_test.cpp', 'listing_test.cpp', 'qualify_test.cpp')
 
 # Tests of the built command. Each is its suite, a scenario of the script, and arguments.
 valid_cases = files('../cases/valid.txt')
@@ -7,6 +7,8 @@ program_tests = {
   'demo': ['host', 'run', ['demo']],
   'doctor': ['gpu', 'run', ['doctor']],
   'bench': ['gpu', 'bench', []],
+  'qualify': ['gpu', 'qualify', []],
+  'qualify by replay': ['host', 'qualify', ['--host', '--gpu', 'v100']],
   'faults': ['gpu', 'check', ['pool ', '--cases', files('../cases/faults.txt')]],
   'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
   'large': ['slow', 'check', ['conv x=1x32x512x512x256', '--cases', files('../cases/large.txt')]],

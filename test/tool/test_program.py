@@ -91,6 +91,27 @@ def store(tool: str, cases: str) -> None:
         expect(" 0 searched" in second.stdout, "every plan comes from the store")
 
 
+def qualify(tool: str, *options: str) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        cases, output = Path(folder, "cases.txt"), Path(folder, "report.json")
+        cases.write_text("matmul a=2x3 b=4x4\nconv x=1x3x8x8 w=4x3x3x3\n")
+        command = [tool, "qualify", *options, "--cases", str(cases), "--seconds", "3", "--output"]
+        done = capture(*command, str(output))
+        pass_on(0 if done.returncode == 1 else done.returncode or 1)
+        expect("[cases: 2 of 2] passed" in done.stderr, "it shows progress")
+        expect(folder not in output.read_text(), "the report has no path")
+        report = json.loads(output.read_text())
+        stages = report["stages"]
+        expect(report["complete"] and report["cudnn"] != "", "it is whole, with the versions")
+        expect((stages["cases"]["failed"], stages["cases"]["passed"]) == (1, 1), "it goes on")
+        expect("conv:" in stages["cases"]["cases"][1]["route"][0], "it has the routes")
+        expect(stages["random graphs"]["passed"] > 0 == stages["random graphs"]["failed"], "graphs")
+        if "--host" not in options:
+            expect(stages["benchmark"]["cases"][1]["median_us"] > 0, "it has the speeds")
+        refused = capture(*command, str(Path(folder, "missing", "report.json")))
+        expect(refused.returncode == 2 and "[cases" not in refused.stderr, "it refuses at once")
+
+
 def build_emitted(tool: str, folder: str, case: str, compiler: "tuple[str, ...]") -> str:
     source, program = Path(folder, "program.c"), str(Path(folder, "program"))
     source.write_bytes(subprocess.check_output([tool, "emit", *case.split()]))
@@ -112,7 +133,8 @@ def emit_runs(tool: str, case: str, *compiler: str) -> None:
         expect(": right" in done.stdout, "it checks its result")
 
 
-SCENARIOS: "list[Callable[..., None]]" = [run, check, usage, bench, store, emit_compiles, emit_runs]
+SCENARIOS: "list[Callable[..., None]]" = [run, check, usage, bench, store, qualify]
+SCENARIOS += [emit_compiles, emit_runs]
 
 if __name__ == "__main__":
     {scenario.__name__: scenario for scenario in SCENARIOS}[sys.argv[1]](*sys.argv[2:])
