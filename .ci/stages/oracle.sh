@@ -16,3 +16,4 @@ ninja -C "$volta_build" --quiet test/oracle/oracle_server
 oracle=("$torch/bin/python" -B test/oracle/run_oracle.py "$volta_build/test/oracle/oracle_server")
 "${oracle[@]}" --replay v100 --special
 "${oracle[@]}" --replay v100 --count 2000
+"${oracle[@]}" --replay a100 --count 150 --every-route

@@ -43,11 +43,14 @@ std::optional<Request> next_request() {
   return request;
 }
 
+enum class Routes { chosen, every };
+
 // Runs on the GPU, or replays the routes of a profile on the CPU.
 class Server {
  public:
-  explicit Server(const std::string& replayed_card)
-      : context_(replayed_card.empty() ? std::optional<Context>(std::in_place) : std::nullopt),
+  Server(const std::string& replayed_card, Routes routes)
+      : routes_(routes),
+        context_(replayed_card.empty() ? std::optional<Context>(std::in_place) : std::nullopt),
         target_(context_ ? backend::Target(backend::Handle::borrow(context_->raw()))
                          : backend::Target(DeviceProfile::named(replayed_card))) {}
 
@@ -69,6 +72,8 @@ class Server {
 
  private:
   std::vector<Route> routes_of(const OracleProblem& problem, bool every_engine) const {
+    if (routes_ == Routes::every)
+      return every_route(target_, data_of(problem.graph), problem.policy);
     const Route route = plan_route(target_, data_of(problem.graph), problem.policy);
     return every_engine ? with_every_engine(route, problem.policy) : std::vector{route};
   }
@@ -77,7 +82,7 @@ class Server {
     const GraphData& graph = data_of(problem.graph);
     const json& nodes = request.fields.at("nodes");
     const auto node_at = [&](std::size_t i) { return Access::id(problem.values[i]); };
-    TestTensors tensors(graph, context_ ? Side::device : Side::host, 1);
+    TestTensors tensors(graph, context_ ? Site(MemorySource{}) : on_host, 1);
     for (const auto& [i, bytes] : request.inputs) tensors.assign(node_at(i), bytes);
     for (std::size_t i = 0; i < nodes.size(); ++i) {
       if (nodes[i]["op"] == "scalar") tensors.assign(node_at(i), nodes[i]["number"].get<double>());
@@ -102,6 +107,7 @@ class Server {
     }
   }
 
+  Routes routes_;
   std::optional<Context> context_;
   backend::Target target_;
   std::string stored_;
@@ -114,10 +120,14 @@ int main(int argc, char** argv) {
   std::string replayed_card;
   CLI::App app("Runs the graphs that the PyTorch oracle sends.");
   app.add_option("--replay", replayed_card, "Replay this card's routes on the CPU");
+  auto routes = cudnnkit::test::Routes::chosen;
+  app.add_flag_callback(
+      "--every-route", [&] { routes = cudnnkit::test::Routes::every; },
+      "Run each route that tuning would weigh");
   CLI11_PARSE(app, argc, argv);
   if (replayed_card.empty() && !cudnnkit::gpu_present()) {
     return cudnnkit::test::status_without_gpu();
   }
-  cudnnkit::test::Server server(replayed_card);
+  cudnnkit::test::Server server(replayed_card, routes);
   while (const auto request = cudnnkit::test::next_request()) server.answer(*request);
 }

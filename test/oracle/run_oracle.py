@@ -71,6 +71,7 @@ def main() -> int:
         help="the fixed problems with this in their name",
     )
     parser.add_argument("--replay", metavar="CARD", help="replay this card's routes on the CPU")
+    parser.add_argument("--every-route", action="store_true", help="all that tuning would weigh")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4))
     options = parser.parse_args()
 
@@ -78,6 +79,7 @@ def main() -> int:
         print(f"SKIPPED: {sys.executable} has no PyTorch.")
         return SKIPPED
     command = (options.server, *(["--replay", options.replay] if options.replay else []))
+    command += ("--every-route",) * options.every_route
     status = subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode
     if status != 0:
         return status
