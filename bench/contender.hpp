@@ -46,6 +46,8 @@ Contender running(Arena& arena, const Plan& plan);
 Contender untuned(Arena& arena);
 // The untuned plan in a CUDA graph, which shows how much of its time is launching.
 Contender captured(Arena& arena);
+// The same under Launching::cuda_graph.
+Contender replayed(Arena& arena);
 Contender tuned(Arena& arena, std::chrono::milliseconds budget);
 Contender split_route(Arena& arena);
 Contender without_glue(Arena& arena);

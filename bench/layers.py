@@ -15,6 +15,7 @@ import torchvision
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
+from torch_case import Fields
 
 Run = Callable[[], object]
 Result = Dict[str, Any]
@@ -50,11 +51,20 @@ LAYERS = [
     ),
     "softmax x=8192x1024 dtype=f16",
     "softmax x=256x50257 dtype=f16",
+    # The library was not tuned on these.
+    "attention q=2x32x2048x128 k=2x8x2048x128 dtype=bf16 causal=top_left",
+    "attention q=64x12x197x64 k=64x12x197x64 dtype=f16",
+    "attention_backward q=16x16x384x64 k=16x16x384x64 dtype=bf16",
+    "rms_norm x=2048x5120 dtype=bf16",
+    "layer_norm x=100352x96 dtype=f16",
+    "layer_norm_backward x=12608x1280 dtype=f32",
+    "group_norm x=2x512x128x128 groups=32 dtype=bf16 layout=nhwc",
+    "batch_norm x=128x24x56x56 training=1 dtype=f32",
 ]
 
 
-def random(*dims: int, grad: bool = False) -> Tensor:
-    return (2 * torch.rand(dims, device="cuda", dtype=torch.half) - 1).requires_grad_(grad)
+def random(*dims: int) -> Tensor:
+    return 2 * torch.rand(dims, device="cuda", dtype=torch.half) - 1
 
 
 def gpt2_block() -> Run:
@@ -94,49 +104,61 @@ def training_step() -> Run:
     return run
 
 
-def forward_of(op: str, keys: dict[str, str]) -> tuple[Callable[[], Tensor], list[Tensor]]:
+def attention_of(fields: Fields) -> tuple[Callable[[], Tensor], list[Tensor]]:
+    q, k = fields.tensor("q"), fields.tensor("k")
+    inputs = [q, k, fields.random(*k.shape)]
+    options = {
+        "is_causal": {"": False, "top_left": True}[fields.text("causal", "")],
+        "enable_gqa": q.shape[1] != k.shape[1],
+    }
+    fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
+    backends = SDPBackend.MATH if fields.text("pin", "") else fused
+
+    def attend() -> Tensor:
+        with sdpa_kernel(backends):
+            return functional.scaled_dot_product_attention(*inputs, **options)
+
+    return attend, inputs
+
+
+def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tensor]]:
     """A case line's forward pass, and the tensors that have gradients."""
-    dims = [int(size) for size in keys.get("x", keys.get("q", "")).split("x")]
-    x = random(*dims)
-    if keys.get("layout") == "nhwc":
-        x = x.contiguous(memory_format=torch.channels_last)
-    x.requires_grad_()
+    if op == "attention":
+        return attention_of(fields)
+    x = fields.tensor("x")
+    fields.text("pin", "")  # It only chooses among our own routes.
     if op == "softmax":
         return lambda: x.softmax(-1), [x]
-    if op == "attention":
-        k, v = random(*dims, grad=True), random(*dims, grad=True)
-
-        def attend() -> Tensor:
-            fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
-            with sdpa_kernel(SDPBackend.MATH if "pin" in keys else fused):
-                return functional.scaled_dot_product_attention(x, k, v, is_causal=True)
-
-        return attend, [x, k, v]
+    channels, width = x.shape[1], x.shape[-1]
     module = {
-        "layer_norm": lambda: torch.nn.LayerNorm(dims[-1]).half(),
-        "rms_norm": lambda: torch.nn.RMSNorm(dims[-1], 1e-5).half(),
-        "batch_norm": lambda: torch.nn.BatchNorm2d(dims[1]),  # In f32, so that it uses cuDNN.
-        "group_norm": lambda: torch.nn.GroupNorm(int(keys["groups"]), dims[1]).half(),
-        "instance_norm": lambda: torch.nn.InstanceNorm2d(dims[1], affine=True),
+        "layer_norm": lambda: torch.nn.LayerNorm(width).to(x.dtype),
+        "rms_norm": lambda: torch.nn.RMSNorm(width, 1e-5).to(x.dtype),
+        "batch_norm": lambda: torch.nn.BatchNorm2d(channels),  # In f32, so that it uses cuDNN.
+        "group_norm": lambda: torch.nn.GroupNorm(int(fields.text("groups")), channels).to(x.dtype),
+        "instance_norm": lambda: torch.nn.InstanceNorm2d(channels, affine=True),
     }[op]().cuda()
+    module.train(op != "batch_norm" or fields.text("training", "0") == "1")
     return lambda: module(x), [x, *module.parameters()]
 
 
 def rival_of(name: str) -> Run:
     if "=" not in name:
         return training_step() if name == "training step" else gpt2_block()
-    op, *fields = name.split()
-    keys = dict(field.split("=") for field in fields)
-    forward, inputs = forward_of(op.replace("_backward", ""), keys)
+    op, *rest = name.split()
+    fields = Fields(rest, torch.device("cuda"))
+    forward, inputs = forward_of(op.replace("_backward", ""), fields)
+    fields.require_all_read(name)
     if not op.endswith("_backward"):
         return torch.no_grad()(forward)
+    for tensor in inputs:
+        tensor.requires_grad_()
     y = forward()
     dy = torch.rand_like(y)
     return lambda: torch.autograd.grad(y, inputs, dy, retain_graph=True)
 
 
 def copy_of(name: str) -> Run:
-    x = random(*(int(size) for size in name.split()[1][2:].split("x")))
+    x = Fields(name.split()[1:], torch.device("cuda")).tensor("x")
     y = torch.empty_like(x)
     return lambda: y.copy_(x)
 

@@ -33,6 +33,10 @@ Contender running(Arena& arena, const Plan& plan) {
 
 Contender untuned(Arena& arena) { return compiled(arena, arena.given.policy); }
 
+Contender replayed(Arena& arena) {
+  return compiled(arena, Policy(arena.given.policy).launching(Launching::cuda_graph));
+}
+
 Contender captured(Arena& arena) {
   const Plan plan = compile(arena.context, arena.given.graph, arena.given.policy);
   const auto capture = [&arena, plan](const Pointers& pointers, const Scalars& scalars) {

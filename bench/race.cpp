@@ -21,6 +21,7 @@ std::vector<Starter> starters_of(Group group, std::chrono::milliseconds tuning) 
     starters = {{names::builders, through_builders}};
   } else if (group == Group::host_time) {
     starters = {{names::untuned, untuned},
+                {names::replayed, replayed},
                 {names::one_call, one_call_matmul},
                 {names::raw_execute, raw_execute_of_untuned}};
   } else {
@@ -30,6 +31,7 @@ std::vector<Starter> starters_of(Group group, std::chrono::milliseconds tuning) 
       starters.push_back({names::without_glue, without_glue});
       starters.push_back({names::copy, device_copy});
     }
+    if (group == Group::exact_matmul) starters.push_back({names::without_glue, without_glue});
     starters.push_back({names::tuned, [=](Arena& arena) { return tuned(arena, tuning); }});
     if (group == Group::exact_matmul || group == Group::tensor_core_matmul)
       starters.push_back({names::captured, captured});

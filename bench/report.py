@@ -96,15 +96,24 @@ def markdown(run: dict[str, Any], cases: list[Case]) -> str:
 
 
 def compile_times(cases: list[Case]) -> str:
-    rows = [["Case", "glue", "cuDNN pointwise"]]
+    rows = [["Case", "glue", "cuDNN alone"]]
     for case in cases:
-        times = [case.compile_milliseconds.get(name) for name in ("untuned", "cuDNN pointwise")]
+        times = [case.compile_milliseconds.get(name) for name in ("untuned", "cuDNN alone")]
         rows.append([f"`{case.line}`", *("none" if t is None else number(t) for t in times)])
     return table(rows, "lr")
 
 
 def text(x: float, y: float, words: str, style: str = "") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" {style}>{escape(words)}</text>'
+
+
+def svg(width: int, height: int, marks: list[str]) -> str:
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" '
+        'font-family="sans-serif" font-size="12">'
+    )
+    background = '<rect width="100%" height="100%" fill="white"/>'
+    return "\n".join([opening, background, *marks, "</svg>\n"])
 
 
 def dot(x: float, y: float, name: str) -> str:
@@ -156,12 +165,7 @@ def plot(run: dict[str, Any], cases: list[Case]) -> str:
             (PLOT_LEFT + PLOT_RIGHT) / 2, y + 42, "Further right is faster", 'text-anchor="middle"'
         )
     )
-    opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {WIDTH} {y + 54}" '
-        'font-family="sans-serif" font-size="12">'
-    )
-    background = '<rect width="100%" height="100%" fill="white"/>'
-    return "\n".join([opening, background, *grid, *marks, "</svg>\n"])
+    return svg(WIDTH, y + 54, [*grid, *marks])
 
 
 def main() -> None:

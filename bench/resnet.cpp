@@ -19,6 +19,7 @@ struct Options {
   std::string weights;
   std::string images;
   std::string card;
+  std::string self_check;
   bool narrow = false;
   bool nchw = false;
 };
@@ -42,6 +43,22 @@ double milliseconds_of(const example::CudaGraph& graph, cudaStream_t stream) {
   return times[samples / 2];
 }
 
+// The median time that the calling thread spends in a run, with the stream empty before it.
+double host_microseconds_of(const ck::Plan& plan, ck::Context& context,
+                            const std::vector<ck::Binding>& bindings) {
+  std::vector<double> times;
+  while (times.size() < 51) {
+    context.synchronize();
+    const auto began = std::chrono::steady_clock::now();
+    plan.run(context, bindings);
+    times.push_back(
+        std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - began)
+            .count());
+  }
+  std::sort(times.begin(), times.end());
+  return times[times.size() / 2];
+}
+
 nlohmann::json measure(const Options& options) {
   example::Tensors tensors = example::read_safetensors(options.weights);
   // The file has the images' sizes in the order in which they lie in memory.
@@ -54,6 +71,8 @@ nlohmann::json measure(const Options& options) {
   const ck::Graph graph = resnet::build_network(tensors, images.type, input);
   ck::Policy policy;
   if (options.narrow) policy.intermediates(ck::Intermediates::narrow);
+  if (options.self_check == "always") policy.self_check(ck::SelfCheck::always);
+  if (options.self_check == "never") policy.self_check(ck::SelfCheck::never);
   if (!options.card.empty()) policy.route_for(ck::DeviceProfile::named(options.card));
 
   const example::Stream stream = example::make_stream();
@@ -76,7 +95,11 @@ nlohmann::json measure(const Options& options) {
   const double milliseconds = milliseconds_of(captured, stream.get());
   const std::vector<float> results = logits.download();
   const ck::Report report = plan.profile(context, bindings);
+  const ck::Plan replaying =
+      ck::compile(context, graph, policy.launching(ck::Launching::cuda_graph));
   return {{"milliseconds", milliseconds},
+          {"host_microseconds", host_microseconds_of(plan, context, bindings)},
+          {"replayed_host_microseconds", host_microseconds_of(replaying, context, bindings)},
           {"compile_seconds", compiling.count()},
           {"logits", results},
           {"summary", report.summary()},
@@ -95,6 +118,7 @@ int main(int argc, char** argv) try {
   app.add_flag("--nchw", options.nchw, "The images are NCHW, and not NHWC");
   app.add_flag("--narrow", options.narrow, "Plan with Intermediates::narrow");
   app.add_option("--gpu", options.card, "Take this card's routes");
+  app.add_option("--self-check", options.self_check)->check(CLI::IsMember({"always", "never"}));
   CLI11_PARSE(app, argc, argv);
   std::cout << measure(options) << '\n';
   return 0;

@@ -1,4 +1,4 @@
-"""Times ResNet-50 in CUDA graphs: PyTorch, torch.compile, and cudnnkit in each spelling."""
+"""Times a ResNet in CUDA graphs: PyTorch, torch.compile, and cudnnkit in each spelling."""
 
 from __future__ import annotations
 
@@ -33,19 +33,23 @@ SPELLINGS = {
     "narrow, norms folded, f32": Spelling("folded-f32", "f16", ("--narrow",)),
     "narrow, norms in the graph, f16": Spelling("norms-f16", "f16", ("--narrow",)),
     "narrow, NCHW": Spelling("norms-f32", "f16-nchw", ("--narrow", "--nchw")),
+    "narrow, self-check always": Spelling("norms-f32", "f16", ("--narrow", "--self-check=always")),
+    "wide, self-check never": Spelling("folded-f16", "f16", ("--self-check=never",)),
+    "narrow, batch 1": Spelling("norms-f32", "f16-single", ("--narrow",)),
     "f32": Spelling("folded-f32", "f32"),
     "wide, f32 biases": Spelling("folded-f32-biases", "f16"),
     "f32, batch 1": Spelling("folded-f32", "f32-single"),
 }
 
 
-def seeded_model(images: torch.Tensor) -> torch.nn.Module:
+def seeded_model(name: str, images: torch.Tensor) -> torch.nn.Module:
     """With statistics that fit its activations, and residual branches as weak as trained ones."""
-    model = torchvision.models.resnet50().cuda()
-    for name, module in model.named_modules():
+    model = torchvision.models.get_model(name).cuda()
+    last_norm = "bn3" if hasattr(model.layer1[0], "bn3") else "bn2"
+    for part, module in model.named_modules():
         if isinstance(module, torch.nn.BatchNorm2d):
             module.momentum = 1.0
-            module.weight.data.uniform_(0.8, 1.2).mul_(0.2 if name.endswith("bn3") else 1)
+            module.weight.data.uniform_(0.8, 1.2).mul_(0.2 if part.endswith(last_norm) else 1)
             module.bias.data.uniform_(-0.2, 0.2)
     model(images)
     return model.eval()
@@ -72,9 +76,10 @@ def write_files(folder: Path, model: torch.nn.Module, images: torch.Tensor) -> N
         save(f"{name}-f16", {key: value.half() for key, value in state.items()})
     save("folded-f32-biases", {k: v if k.endswith("bias") else v.half() for k, v in folded.items()})
     nhwc = images.permute(0, 2, 3, 1)
-    forms = {"f16": nhwc.half(), "f16-nchw": images.half(), "f32": nhwc, "f32-single": nhwc[:1]}
+    forms = {"f16": nhwc.half(), "f16-nchw": images.half(), "f32": nhwc}
     for name, form in forms.items():
         save(name, {"images": form})
+        save(f"{name}-single", {"images": form[:1]})
 
 
 def captured(run: Callable[[], torch.Tensor]) -> torch.cuda.CUDAGraph:
@@ -115,24 +120,32 @@ def main(folder: Path) -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("program", type=Path, help="the built cudnnkit-resnet-bench")
     parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
+    parser.add_argument("--no-compile", action="store_true", help="leave out torch.compile")
+    parser.add_argument("--model", default="resnet50", help="a ResNet of torchvision")
+    parser.add_argument("--batch", type=int, default=32)
+    parser.add_argument("--only", default="", help="the spellings with this in their name")
     arguments = parser.parse_args()
 
     torch.manual_seed(1)
     torch.set_grad_enabled(False)
     torch.backends.cudnn.allow_tf32 = False
-    images = torch.randn(32, 3, 224, 224, device="cuda")
-    model = seeded_model(images)
+    images = torch.randn(arguments.batch, 3, 224, 224, device="cuda")
+    model = seeded_model(arguments.model, images)
     expected = model(images).cpu()
     write_files(folder, model, images)
 
     half = with_norms_folded(model).half().to(memory_format=torch.channels_last)
     x = images.half().contiguous(memory_format=torch.channels_last)
-    compiled = torch.compile(half, options={"freezing": True})
-    rivals = {"PyTorch": captured(lambda: half(x)), "torch.compile": captured(lambda: compiled(x))}
+    rivals = {"PyTorch": captured(lambda: half(x))}
+    if not arguments.no_compile:
+        compiled = torch.compile(half, options={"freezing": True})
+        rivals["torch.compile"] = captured(lambda: compiled(x))
     print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}", flush=True)
 
     results = {}
     for name, spelling in SPELLINGS.items():
+        if arguments.only not in name:
+            continue
         result = results[name] = measure(arguments.program, folder, spelling, expected)
         report = result["report"]
         result["rivals"] = {rival: milliseconds_of(graph) for rival, graph in rivals.items()}
@@ -140,7 +153,9 @@ def main(folder: Path) -> None:
             f"{name:32} {result['milliseconds']:7.3f} ms",
             *(f"{rival} in f16 {time:.3f} ms" for rival, time in result["rivals"].items()),
             f"{report['workspace'] / 1e6:.0f} MB",
-            f"compiled in {result['compile_seconds']:.1f} s by cuDNN {report['cudnn_version']}",
+            f"compiled in {result['compile_seconds']:.2f} s by cuDNN {report['cudnn_version']}",
+            f"host {result['host_microseconds']:.0f} us",
+            f"replayed {result['replayed_host_microseconds']:.1f} us",
             f"error {result['error']:.1e}",
             f"{len(report['warnings'])} warnings",
             sep=", ",

@@ -67,8 +67,9 @@ namespace names {
 inline const std::string untuned = "untuned";
 inline const std::string tuned = "tuned";
 inline const std::string captured = "CUDA graph";
+inline const std::string replayed = "replayed";
 inline const std::string split = "split";
-inline const std::string without_glue = "cuDNN pointwise";
+inline const std::string without_glue = "cuDNN alone";
 inline const std::string builders = "builders";
 inline const std::string one_call = "one call";
 inline const std::string built = "built";

@@ -90,14 +90,14 @@ std::vector<Target> targets_of(const Results& results) {
     seconds.measured = results.compile_cost->seconds;
     memory.measured = results.compile_cost->megabytes;
   }
-  const Speedups sgemm = speed({Group::exact_matmul}, tuned, cublas);
+  const Speedups sgemm = speed({Group::exact_matmul}, untuned, cublas);
   return {
       speed(listed, tuned, first_choice).none_under(0.98, "Tuned speed over first choice, worst"),
       speed({Group::tensor_core_matmul, Group::fusion}, tuned, first_choice)
           .geometric_mean(1.10, "The same, tensor-core matmuls and fusions"),
       speed(listed, tuned, untuned).none_over(1.5, "Untuned time over tuned, worst"),
-      sgemm.geometric_mean(0.75, "Exact f32 matmul speed over cuBLAS"),
-      sgemm.none_under(0.5, "Exact f32 matmul speed over cuBLAS, worst"),
+      sgemm.geometric_mean(0.95, "Exact f32 matmul speed over cuBLAS"),
+      sgemm.none_under(0.7, "Exact f32 matmul speed over cuBLAS, worst"),
       speed({Group::tf32x3}, tuned, cublas).none_under(2, "tf32x3 4096^3 speed over cuBLAS SGEMM"),
       speed({Group::builders}, cublas, builders)
           .none_over(1.05, "f16 4096^3 time through the builders over cuBLAS"),
@@ -106,6 +106,8 @@ std::vector<Target> targets_of(const Results& results) {
           .none_under(0.75, "Layout change speed over a copy"),
       speed({Group::host_time}, raw_execute, untuned)
           .none_over(1.05, "Host time of Plan::run over raw execute"),
+      speed({Group::host_time}, raw_execute, replayed)
+          .none_over(0.4, "Host time of a replayed run over raw execute"),
       one_call_target(results),
       speed({Group::store}, loaded, built)
           .none_under(50, "Speed of loading a plan over building it"),

@@ -38,6 +38,10 @@ class Fields:
         numbers = [int(number) for number in self.text(key, default).split("x")]
         return numbers * rank if len(numbers) == 1 else numbers
 
+    def require_all_read(self, line: str) -> None:
+        if self.unread:
+            raise ValueError(f"{line}: there is no PyTorch form here for {', '.join(self.unread)}")
+
     def random(self, *dims: int) -> Tensor:
         return torch.rand(dims, device=self.device, dtype=self.type).mul_(2).sub_(1)
 
@@ -142,6 +146,5 @@ def torch_call(line: str, device: torch.device) -> Call:
         call = OPERATIONS[op](op, fields)
     except KeyError as error:
         raise ValueError(f"{line}: {error} is missing, or has no PyTorch form here") from None
-    if fields.unread:
-        raise ValueError(f"{line}: there is no PyTorch form here for {', '.join(fields.unread)}")
+    fields.require_all_read(line)
     return call

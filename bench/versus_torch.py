@@ -8,6 +8,8 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, Dict, NamedTuple
 
@@ -46,16 +48,27 @@ def microseconds(result: Result) -> float:
     return float(result["timing"]["median_us"])
 
 
-def bench(tool: Path, lines: list[str], *options: str) -> list[Result]:
+def run_tool(tool: Path, arguments: list[str], lines: list[str]) -> list[Result]:
     with tempfile.NamedTemporaryFile("w") as file:
         file.write("\n".join(lines))
         file.flush()
-        command = [str(tool), "bench", "--json", "--cases", file.name, *options]
-        done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-    # With status 1 some cases failed, and the others have their times.
+        command = [str(tool), *arguments, "--json", "--cases", file.name]
+        done = subprocess.run(command, capture_output=True, text=True)
+    # With status 1 some cases failed, and the others have their results.
     if done.returncode not in (0, 1):
-        sys.exit(f"{done.stdout[-1000:]}\n{tool} ended with status {done.returncode}")
+        ending = done.stdout[-1000:] + done.stderr[-1000:]
+        sys.exit(f"{ending}\n{tool} ended with status {done.returncode}")
     return list(json.loads(done.stdout)["cases"])
+
+
+def bench(tool: Path, lines: list[str], jobs: int) -> list[Result]:
+    """Plans and checks the cases side by side, then times the same plans one at a time."""
+    shares = [lines[job::jobs] for job in range(min(jobs, len(lines)))]
+    with tempfile.TemporaryDirectory() as store, ThreadPoolExecutor(jobs) as pool:
+        checked = list(pool.map(partial(run_tool, tool, ["check", "--store", store]), shares))
+        timed = run_tool(tool, ["bench", "--no-check", "--store", store], lines)
+    checks = (checked[index % jobs][index // jobs] for index in range(len(lines)))
+    return [check if check["outcome"] == "failed" else time for check, time in zip(checks, timed)]
 
 
 def time_torch(call: Call) -> float:
@@ -106,6 +119,7 @@ def main() -> None:
     parser.add_argument("tool", type=Path, help="the built cudnnkit command")
     parser.add_argument("cases", type=Path, help="such as cliffs.txt, or what sweep.py prints")
     parser.add_argument("--tune", type=int, metavar="MS", help="also time plans tuned this long")
+    parser.add_argument("--jobs", type=int, default=2, help="how many cases to check at once")
     parser.add_argument("--json", type=Path, help="write the times and routes here")
     arguments = parser.parse_args()
     try:
@@ -115,8 +129,10 @@ def main() -> None:
 
     # PyTorch rounds a 16-bit product before its activation, so cudnnkit may too.
     narrow = [line + " intermediates=narrow" * ("intermediates=" not in line) for line in lines]
-    untuned = bench(arguments.tool, narrow)
-    tuned = bench(arguments.tool, narrow, f"--tune={arguments.tune}") if arguments.tune else None
+    untuned = bench(arguments.tool, narrow, max(arguments.jobs, 1))
+    # Tuning itself compares each candidate's results with those of the untuned plan.
+    tuning = ["bench", "--no-check", f"--tune={arguments.tune}"]
+    tuned = run_tool(arguments.tool, tuning, narrow) if arguments.tune else None
 
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
