@@ -45,7 +45,9 @@ ck::Report dense_layer(ck::Context& context, ck::DataType type, const Pointers& 
 // `std::cout << report` prints all this and more. The fields are there for programs to read.
 void describe(const ck::Report& report) {
   for (const ck::Report::Step& step : report.steps) {
-    std::cout << "  step: " << step.operations << (step.engine ? ", by cuDNN\n" : ", by glue\n");
+    const char* const other = step.runner == ck::Report::Runner::cublas ? "cuBLASLt" : "glue";
+    std::cout << "  step: " << step.operations << ", by " << (step.engine ? "cuDNN" : other)
+              << '\n';
   }
   for (const auto& rewrite : report.rewrites) {
     std::cout << "  rewrite: " << rewrite.name << ": " << rewrite.reason << '\n';
