@@ -44,7 +44,9 @@ def cell(report: dict[str, Any]) -> str:
     """Steps and rewrites. Engine numbers are left out, as they change with every cuDNN."""
     if report["failure"]:
         return "no route"
-    steps = " → ".join(step["operations"] if step["engine"] else "glue" for step in report["steps"])
+    steps = " → ".join(
+        step["operations"] if step["engine"] else step["runner"] for step in report["steps"]
+    )
     rewrites = ", ".join(dict.fromkeys(rewrite["name"] for rewrite in report["rewrites"]))
     return f"{steps}<br>*{rewrites}*" if rewrites else steps
 
