@@ -12,7 +12,7 @@ from pathlib import Path
 
 from report import svg, text
 
-WIDTH, LEFT, RIGHT, TOP, ROW = 860, 250, 770, 56, 34
+WIDTH, LEFT, RIGHT, TOP, ROW = 880, 250, 770, 56, 34
 LOWEST, HIGHEST = -2, 5  # Powers of 2. A dot beyond them is drawn at the edge.
 COLOURS = {"16-bit": "#0072b2", "f32": "#e69f00"}
 
