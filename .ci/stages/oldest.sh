@@ -15,10 +15,11 @@ build_against() {
 prepare volta
 build_against 9.1.1.17
 readelf --dynamic "$scratch/cudnn-9.1.1.17/libcudnnkit.so" | grep -F '[libcudnn.so.9]'
-build_against 8.9.7.29 -Dtool=disabled
-readelf --dynamic "$scratch/cudnn-8.9.7.29/libcudnnkit.so" | grep -F '[libcudnn.so.8]'
 
-# The version between them gets only the files that name something of cuDNN's. To Ninja, FILE^ is
-# the object made from FILE.
-objects=$(grep -rlE 'cudnn[A-Z]|CUDNN_' lib --include='*.cpp' | sed 's|.*|../../../&^|' | xargs)
-TARGET=$objects build_against 9.0.0.312
+# The older versions get only the files that name something of cuDNN's. To Ninja, FILE^ is the
+# object made from FILE.
+objects() {
+  grep -rlE 'cudnn[A-Z]|CUDNN_' lib --include='*.cpp' "$@" | sed 's|.*|../../../&^|' | xargs
+}
+TARGET=$(objects) build_against 9.0.0.312
+TARGET=$(objects --exclude-dir=tool) build_against 8.9.7.29 -Dtool=disabled
