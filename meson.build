@@ -26,7 +26,11 @@ if get_option('fuzzer')
     error('The fuzzer needs Clang: configure a new build folder with CXX=clang++.')
   endif
   # The fuzzer steers by the coverage of the library, not only of its own file.
-  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
+  add_project_arguments(
+    '-fsanitize=fuzzer-no-link',
+    '-fsanitize-coverage-allowlist=' + meson.current_source_dir() / 'test/tool/fuzzed_sources.txt',
+    language: 'cpp',
+  )
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'cpp')
 endif
 
