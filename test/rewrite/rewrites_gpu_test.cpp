@@ -118,10 +118,8 @@ TEST_CASE("the routes that only large layers take are right") {
   }
 }
 
-TEST_CASE("cuDNN's own matmul never gets to round the partial sums of a thin 16-bit product") {
+TEST_CASE("a thin 16-bit matmul with odd rows is summed in f32, if cuDNN's own matmul runs it") {
   Context context;
-  // From Hopper on, it keeps them in f32 if the rows are whole multiples of 16 bytes.
-  const bool padding_is_enough = current_card().capability.major >= 9;
   for (const char* epilogue : {"", " then=bias,relu"}) {
     const Report report =
         test::checked(context, std::string("matmul a=71x4096 b=4096x82 dtype=f16") + epilogue)
@@ -133,8 +131,8 @@ TEST_CASE("cuDNN's own matmul never gets to round the partial sums of a thin 16-
       const auto has = [&](const char* tensor) {
         return step.tensors.find(tensor) != std::string::npos;
       };
-      const bool exact = has("f32[1,71,") || (padding_is_enough && has("f16[1,71,88]"));
-      if (library_matmul) CHECK_MESSAGE(exact, report.text());
+      const bool in_f32 = has("f32[1,71,82]") || has("f32[1,71,88]");  // The rows may be padded.
+      if (library_matmul) CHECK_MESSAGE(in_f32, report.text());
     }
   }
 }
