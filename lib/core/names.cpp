@@ -93,6 +93,11 @@ const std::vector<std::string>& names_of(Launching) {
   return names;
 }
 
+const std::vector<std::string>& names_of(Report::Runner) {
+  static const auto& names = list_names("cuDNN glue cuBLASLt");
+  return names;
+}
+
 const std::vector<std::string>& names_of(SelfCheck) {
   static const auto& names = list_names("where_untested always never");
   return names;

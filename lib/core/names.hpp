@@ -9,6 +9,7 @@
 #include <cudnnkit/policy.hpp>
 #include <cudnnkit/pool.hpp>
 #include <cudnnkit/reduce.hpp>
+#include <cudnnkit/report.hpp>
 #include <cudnnkit/resize.hpp>
 #include <optional>
 #include <string>
@@ -38,6 +39,7 @@ const std::vector<std::string>& names_of(Corner);
 const std::vector<std::string>& names_of(Sizes);
 const std::vector<std::string>& names_of(Launching);
 const std::vector<std::string>& names_of(SelfCheck);
+const std::vector<std::string>& names_of(Report::Runner);
 const std::vector<std::string>& names_of(ResizeMode);
 const std::vector<std::string>& names_of(Coordinates);
 const std::vector<std::string>& names_of(NearestMode);

@@ -60,9 +60,7 @@ Report::Step describe(const Step& step, const Buffers& buffers) {
   out.tensors = cat(tensors_text(reads_of(step.region), buffers), " -> ",
                     tensors_text(writes_of(step.region), buffers));
   out.workspace = step.scratch_bytes();
-  out.runner = step.plan     ? Report::Runner::cudnn
-               : step.cublas ? Report::Runner::cublas
-                             : Report::Runner::glue;
+  out.runner = step.runner();
   out.self_checked = step.checked == Checked::passed;
   if (!step.plan) return out;
   const EngineFacts engine = facts_of(step.plan->config());

@@ -14,8 +14,9 @@ namespace {
 using detail::cat;
 using Json = nlohmann::ordered_json;
 
-const char* runner_of(const Report::Step& step) {
-  return step.engine ? "cuDNN" : step.runner == Report::Runner::cublas ? "cuBLASLt" : "glue";
+// A step that a program made for an earlier release has an engine, but no runner.
+const std::string& runner_of(const Report::Step& step) {
+  return detail::name_of(step.engine ? Report::Runner::cudnn : step.runner);
 }
 
 std::string step_text(const Report::Step& step) {

@@ -38,6 +38,9 @@ struct Step {
   std::size_t scratch_bytes() const {
     return plan ? plan->workspace_size() : cublas.value_or(CublasCall{}).workspace_bytes;
   }
+  Report::Runner runner() const {
+    return plan ? Report::Runner::cudnn : cublas ? Report::Runner::cublas : Report::Runner::glue;
+  }
   // The operation that its engine's number belongs to; empty if it has no engine.
   std::optional<OperationKind> kind() const;
 };

@@ -46,8 +46,7 @@ std::string graph_cluster(const GraphData& graph) {
 std::string step_attributes(const Step& step, std::size_t number) {
   const std::string means = step.plan ? cat("cuDNN engine ", name_of(step.region.kind().value()),
                                             ":", step.plan->config().engine().index())
-                            : step.cublas ? "cuBLASLt"
-                                          : "glue";
+                                      : name_of(step.runner());
   return cat(label(cat(number, ". ", title_of(step.region), "\n", means)),
              ", style=\"rounded,filled\", fillcolor=", step.plan ? "palegreen" : "wheat");
 }

@@ -17,10 +17,9 @@ using Json = Qualification::Json;
 Json route_of(const Report& report) {
   Json steps = Json::array();
   for (const Report::Step& step : report.steps) {
-    const char* const other = step.runner == Report::Runner::cublas ? "cuBLASLt" : "glue";
-    steps.push_back(
-        cat(step.operations, ", by ",
-            step.engine ? cat(name_of(step.engine->operation), ":", step.engine->index) : other));
+    steps.push_back(cat(step.operations, ", by ",
+                        step.engine ? cat(name_of(step.engine->operation), ":", step.engine->index)
+                                    : name_of(step.runner)));
   }
   return steps;
 }

@@ -7,7 +7,7 @@
 
 namespace cudnnkit::detail {
 
-// The report of `cudnnkit qualify`. doc/tool.md lists its fields.
+// The report of `cudnnkit qualify`. doc/self-check.md lists its fields.
 class Qualification {
  public:
   using Json = nlohmann::ordered_json;
