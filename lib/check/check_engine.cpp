@@ -11,6 +11,7 @@
 #include "core/names.hpp"
 #include "core/numbers.hpp"
 #include "core/text.hpp"
+#include "driver/device.hpp"
 #include "driver/stream.hpp"
 #include "engines/engine_search.hpp"
 #include "ops/attention.hpp"
@@ -118,9 +119,7 @@ Refusal run_once(const backend::Handle& handle, const backend::VariantPack& pack
   }
 }
 
-}  // namespace
-
-Verdict check_engine(const backend::ExecutionPlan& plan, const EngineCheck& check) {
+Verdict run_and_judge(const backend::ExecutionPlan& plan, const EngineCheck& check) {
   const GraphFacts facts = facts_of(plan.config().graph());
   Graph whole = graph_of(plan.config().graph());
   GraphData& graph = data_of(whole);
@@ -143,6 +142,18 @@ Verdict check_engine(const backend::ExecutionPlan& plan, const EngineCheck& chec
   if (const std::string overrun = workspace.overrun(); !overrun.empty())
     return failure(cat("its workspace ", overrun));
   return judge(graph, tensors, quick_options(check.precision));
+}
+
+}  // namespace
+
+std::optional<Verdict> check_engine(const backend::ExecutionPlan& plan, const EngineCheck& check) {
+  if (is_capturing(check.handle.stream())) return std::nullopt;
+  try {
+    return run_and_judge(plan, check);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) throw;
+    return std::nullopt;
+  }
 }
 
 }  // namespace cudnnkit::detail

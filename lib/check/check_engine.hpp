@@ -19,8 +19,8 @@ struct EngineCheck {
 };
 
 // Runs the plan once on scratch tensors, and judges what it wrote. A launch that cuDNN refuses is a
-// failure. Throws out_of_memory if the tensors do not fit, and device_fault with the engine's name.
-// The handle's stream must not be capturing.
-Verdict check_engine(const backend::ExecutionPlan& plan, const EngineCheck& check);
+// failure. Empty if the check cannot be made now: the stream is capturing, or the tensors do not
+// fit. Throws device_fault with the engine's name.
+std::optional<Verdict> check_engine(const backend::ExecutionPlan& plan, const EngineCheck& check);
 
 }  // namespace cudnnkit::detail

@@ -4,7 +4,6 @@
 #include "check/check_engine.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "driver/device.hpp"
 #include "engines/engine_search.hpp"
 
 namespace cudnnkit::backend {
@@ -38,15 +37,10 @@ std::string remedy(const detail::GraphFacts& graph, const Policy& policy) {
 // What the self-check saw, if it is asked for, can be made, and fails.
 std::optional<std::string> symptom_of(const ExecutionPlan& plan, const Policy& policy) {
   const std::optional<Handle>& handle = plan.config().graph().target().handle();
-  if (policy.self_check() != SelfCheck::always || !handle || detail::is_capturing(handle->stream()))
-    return std::nullopt;
-  try {
-    const detail::Verdict verdict = detail::check_engine(plan, {*handle, policy.precision()});
-    if (verdict.outcome == detail::Verdict::Outcome::failed) return verdict.message;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::out_of_memory) throw;
-  }
-  return std::nullopt;
+  if (policy.self_check() != SelfCheck::always || !handle) return std::nullopt;
+  const auto verdict = detail::check_engine(plan, {*handle, policy.precision()});
+  if (!verdict || verdict->outcome != detail::Verdict::Outcome::failed) return std::nullopt;
+  return verdict->message;
 }
 
 }  // namespace

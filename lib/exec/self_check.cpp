@@ -63,15 +63,9 @@ std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& 
     if (view.role == Role::literal) key.add(number.emplace(buffers[view.buffer].value));
   }
   if (std::optional<Verdict> known = verdicts_.find(key.bytes())) return known;
-  if (is_capturing(handle_.stream())) return std::nullopt;
-  try {
-    Verdict verdict = check_engine(plan, check);
-    verdicts_.remember(key.bytes(), verdict);
-    return verdict;
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::out_of_memory) throw;
-    return std::nullopt;
-  }
+  std::optional<Verdict> verdict = check_engine(plan, check);
+  if (verdict) verdicts_.remember(key.bytes(), *verdict);
+  return verdict;
 }
 
 void SelfChecker::note_failure(const Step& step, const Report::Step& described,
