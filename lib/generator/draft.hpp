@@ -26,7 +26,7 @@ class Draft {
   std::int64_t between(std::int64_t low, std::int64_t high) { return random_.between(low, high); }
   template <class T>
   T pick(std::initializer_list<T> choices) {
-    return choices.begin()[between(0, static_cast<std::int64_t>(choices.size()) - 1)];
+    return random_.pick(choices);
   }
 
   // Sometimes 0, often 1, a prime or a multiple of 8.

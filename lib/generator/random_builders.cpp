@@ -22,12 +22,13 @@ class Chain {
  public:
   explicit Chain(std::uint64_t seed)
       : random_(seed),
-        type_(pick({f16, f16, f16, bf16, f32, f32, f64})),
+        type_(random_.pick({f16, f16, f16, bf16, f32, f32, f64})),
         tidy_(random_.chance(0.6)) {}
 
   RandomProblem build() {
-    const auto first = pick({&Chain::start_matrices, &Chain::start_matrices, &Chain::start_images,
-                             &Chain::start_images, &Chain::start_attention});
+    const auto first =
+        random_.pick({&Chain::start_matrices, &Chain::start_matrices, &Chain::start_images,
+                      &Chain::start_images, &Chain::start_attention});
     (this->*first)();
     Policy policy;
     if (random_.chance(0.3)) policy.precision(Precision::tf32);
@@ -39,12 +40,9 @@ class Chain {
  private:
   using Step = Tensor (Chain::*)(const Tensor&);
 
-  template <class T>
-  T pick(std::initializer_list<T> choices) {
-    return choices.begin()[random_.between(0, static_cast<std::int64_t>(choices.size()) - 1)];
+  std::int64_t size() {
+    return tidy_ ? random_.pick({8, 16, 24, 32, 64}) : random_.pick({1, 2, 3, 7, 8, 16, 19});
   }
-
-  std::int64_t size() { return tidy_ ? pick({8, 16, 24, 32, 64}) : pick({1, 2, 3, 7, 8, 16, 19}); }
 
   TensorBuilder describe(const Dims& dims, DataType type) {
     return TensorBuilder(cat("t", ++tensors_), type, dims).layout(layout_);
@@ -91,9 +89,9 @@ class Chain {
   }
 
   Tensor pointwise(const Tensor& x) {
-    const Mode mode =
-        pick({Mode::add, Mode::add, Mode::mul, Mode::sub, Mode::max, Mode::relu, Mode::relu,
-              Mode::gelu, Mode::tanh, Mode::sigmoid, Mode::abs, Mode::swish, Mode::relu_backward});
+    const Mode mode = random_.pick({Mode::add, Mode::add, Mode::mul, Mode::sub, Mode::max,
+                                    Mode::relu, Mode::relu, Mode::gelu, Mode::tanh, Mode::sigmoid,
+                                    Mode::abs, Mode::swish, Mode::relu_backward});
     std::vector<Tensor> operands{x};
     if (operand_count(mode) == 2)
       operands.push_back(mode == Mode::relu_backward ? input(x.dims()) : second_operand(x.dims()));
@@ -108,8 +106,8 @@ class Chain {
     for (std::size_t axis = 0; axis < dims.size(); ++axis) {
       if (per_channel ? axis != 1 : random_.chance(0.5)) dims[axis] = 1;
     }
-    const ReduceMode mode = pick({ReduceMode::sum, ReduceMode::mean, ReduceMode::max,
-                                  ReduceMode::abs_max, ReduceMode::norm2});
+    const ReduceMode mode = random_.pick({ReduceMode::sum, ReduceMode::mean, ReduceMode::max,
+                                          ReduceMode::abs_max, ReduceMode::norm2});
     return add(ReduceBuilder(mode, x, wide(dims)));
   }
 
@@ -124,7 +122,7 @@ class Chain {
 
   Tensor conv(const Tensor& given) {
     const Tensor x = in_data_type(given);
-    const std::int64_t window = pick({1, 3});
+    const std::int64_t window = random_.pick({1, 3});
     const Conv conv = Conv{}.padding(window / 2);
     Dims dims = x.dims();
     dims[1] = size();
@@ -135,7 +133,8 @@ class Chain {
   }
 
   Tensor pool(const Tensor& x) {
-    const Pool pool = Pool(pick({PoolMode::max, PoolMode::average}), 3).stride(2).padding(1);
+    const Pool pool =
+        Pool(random_.pick({PoolMode::max, PoolMode::average}), 3).stride(2).padding(1);
     return add(
         PoolBuilder::forward(x, result(resolve_pool("pool", {"x", x.dims()}, pool).y), pool));
   }
@@ -149,8 +148,8 @@ class Chain {
 
   Tensor norm(const Tensor& x) {
     const bool matrices = x.dims().size() == 3;
-    const NormMode mode = matrices ? pick({NormMode::layer, NormMode::rms})
-                                   : pick({NormMode::batch, NormMode::instance});
+    const NormMode mode = matrices ? random_.pick({NormMode::layer, NormMode::rms})
+                                   : random_.pick({NormMode::batch, NormMode::instance});
     Dims parameters = filled(x.dims().size(), 1);
     parameters[matrices ? 2 : 1] = x.dims()[matrices ? 2 : 1];
     Dims statistics = matrices ? x.dims() : parameters;
@@ -167,31 +166,33 @@ class Chain {
   }
 
   void grow(Tensor x, Step product, std::initializer_list<Step> rare) {
-    left_ = pick({1, 2, 2, 3, 3, 4, 5});
-    Step step = random_.chance(0.7) ? product : pick(rare);
+    left_ = random_.pick({1, 2, 2, 3, 3, 4, 5});
+    Step step = random_.chance(0.7) ? product : random_.pick(rare);
     while (left_-- > 0) {
       x = (this->*step)(x);
-      step = random_.chance(0.8) ? &Chain::pointwise : random_.chance(0.3) ? product : pick(rare);
+      step = random_.chance(0.8)   ? &Chain::pointwise
+             : random_.chance(0.3) ? product
+                                   : random_.pick(rare);
       if (left_ == 1 && random_.chance(0.15)) step = &Chain::reduce;
       results_.push_back(x);
     }
   }
 
   void start_matrices() {
-    grow(input({pick({1, 1, 2, 3}), size(), size()}), &Chain::matmul,
+    grow(input({random_.pick({1, 1, 2, 3}), size(), size()}), &Chain::matmul,
          {&Chain::pointwise, &Chain::norm, &Chain::concat});
   }
 
   void start_images() {
     if (random_.chance(0.7)) layout_ = channels_last;
-    grow(input({pick({1, 2, 3}), size(), pick({4, 5, 8}), pick({4, 7, 8})}), &Chain::conv,
-         {&Chain::pointwise, &Chain::norm, &Chain::pool, &Chain::concat});
+    grow(input({random_.pick({1, 2, 3}), size(), random_.pick({4, 5, 8}), random_.pick({4, 7, 8})}),
+         &Chain::conv, {&Chain::pointwise, &Chain::norm, &Chain::pool, &Chain::concat});
   }
 
   void start_attention() {
-    const std::int64_t heads = pick({1, 2});
-    const Dims k{pick({1, 2}), heads, pick({64, 77, 128}), size()};
-    const Dims q{k[0], heads * pick({1, 1, 2}), pick({1, 16, 33, 64}), k[3]};
+    const std::int64_t heads = random_.pick({1, 2});
+    const Dims k{random_.pick({1, 2}), heads, random_.pick({64, 77, 128}), size()};
+    const Dims q{k[0], heads * random_.pick({1, 1, 2}), random_.pick({1, 16, 33, 64}), k[3]};
     const std::vector<Tensor> t{input(q), input(k), input(k), input(q),
                                 wide({q[0], q[1], q[2], 1})};
     AttentionBuilder builder =
@@ -199,12 +200,12 @@ class Chain {
                             : AttentionBuilder::backward(t[0], t[1], t[2], t[3], t[4],
                                                          {input(q), input(q), input(k), input(k)});
     if (random_.chance(0.6)) {
-      builder.causal(pick({Corner::top_left, Corner::bottom_right}));
-      if (random_.chance(0.3)) builder.window(pick({1, 9, 40}));
+      builder.causal(random_.pick({Corner::top_left, Corner::bottom_right}));
+      if (random_.chance(0.3)) builder.window(random_.pick({1, 9, 40}));
     }
     if (random_.chance(0.3))
-      builder.bias(
-          input({pick<std::int64_t>({1, q[0]}), pick<std::int64_t>({1, q[1]}), q[2], k[2]}));
+      builder.bias(input({random_.pick<std::int64_t>({1, q[0]}),
+                          random_.pick<std::int64_t>({1, q[1]}), q[2], k[2]}));
     operations_ = builder.build();
   }
 

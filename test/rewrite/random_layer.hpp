@@ -43,14 +43,10 @@ class LayerDrawer {
     return line_ + pick({" dtype=f32", " dtype=f16", " dtype=bf16"});
   }
 
-  std::int64_t size(std::initializer_list<std::int64_t> sizes) { return one_of(sizes); }
+  std::int64_t size(std::initializer_list<std::int64_t> sizes) { return random_.pick(sizes); }
 
  private:
-  template <class T>
-  T one_of(std::initializer_list<T> choices) {
-    return choices.begin()[random_.between(0, static_cast<std::int64_t>(choices.size()) - 1)];
-  }
-  std::string pick(std::initializer_list<const char*> choices) { return one_of(choices); }
+  std::string pick(std::initializer_list<const char*> choices) { return random_.pick(choices); }
 
   void add_window(std::int64_t channels, const std::string& key) {
     const std::int64_t rank = size({1, 2, 2, 2, 3});
