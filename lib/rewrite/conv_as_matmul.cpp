@@ -30,7 +30,7 @@ std::optional<TensorView> pixel_rows(const TensorView& image, std::int64_t batch
 std::optional<Region> as_matmul(Region region, std::int64_t batches) {
   const OperationKind kind = region.kind().value();
   const Node given = region.head();
-  const TensorView& filter = kind == OperationKind::wgrad ? given.result() : given.inputs[1];
+  const TensorView& filter = conv_tensors(given).w;
   const TensorView w = reshaped(filter, {1, filter.dims[0], filter.dims[1]}).value();
   bool fits = true;
   int uses_of_filter = 0;
@@ -65,8 +65,7 @@ Rewrites propose(const Situation& situation) {
   const auto* const op = head.as<Convolution>();
   const bool is_wgrad = region.kind() == OperationKind::wgrad;
   if (op == nullptr || head.inputs[0].type != f32 || suits_tensor_cores(head) ||
-      !is_pointwise(*op, (is_wgrad ? head.result() : head.inputs[1]).dims) ||
-      (is_wgrad && !is_unfused(region)))
+      !is_pointwise(*op, conv_tensors(head).w.dims) || (is_wgrad && !is_unfused(region)))
     return {};
   std::optional<Region> matmul = as_matmul(region, 1);
   if (!matmul && !is_wgrad) matmul = as_matmul(region, head.inputs[0].dims[0]);

@@ -63,8 +63,7 @@ Rewrites propose(const Situation& situation) {
   if (op == nullptr || op->alpha != 1 || op->beta != 0 || !is_real(head.inputs[0].type)) return {};
   const bool is_wgrad = op->direction == OperationKind::wgrad;
   const DirectConv conv{op->direction, op->geometry, head.inputs[0],
-                        is_wgrad ? head.inputs[1] : region.result(),
-                        is_wgrad ? head.result().dims : head.inputs[1].dims};
+                        is_wgrad ? head.inputs[1] : region.result(), conv_tensors(head).w.dims};
   if (conv.summed() * conv.made() > most_channel_pairs(op->geometry.groups(), situation.sizes) ||
       !fits_direct_kernel(conv))
     return {};

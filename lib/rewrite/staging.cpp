@@ -7,6 +7,7 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "driver/versions.hpp"
+#include "engines/engine_rules.hpp"
 #include "ops/pointwise.hpp"
 
 namespace cudnnkit::detail {
@@ -68,6 +69,22 @@ Rewrite Staging::finish(std::string name, std::string reason) {
   rewrite.regions.push_back(std::move(region_));
   rewrite.regions.insert(rewrite.regions.end(), after_.begin(), after_.end());
   return rewrite;
+}
+
+ConvTensors conv_tensors(const Node& conv) {
+  const ConvRoles roles = conv_roles(conv.kind().value());
+  const auto tensor = [&](std::size_t i) -> const TensorView& {
+    return i < 2 ? conv.inputs[i] : conv.result();
+  };
+  return {tensor(roles.x), tensor(roles.w), tensor(roles.y)};
+}
+
+bool has_whole_rows(const Region& matmul) {
+  const TensorViews& operands = matmul.head().inputs;
+  const auto is_whole = [&](const TensorView& matrix) {
+    return has_whole_rows(operands[0].type, matrix.dims, matrix.strides);
+  };
+  return is_whole(operands[0]) && is_whole(operands[1]) && is_whole(matmul.result());
 }
 
 Layout natural_layout(const Node& product) {

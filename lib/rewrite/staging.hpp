@@ -40,6 +40,17 @@ class Staging {
   std::vector<Region> after_;
 };
 
+// The tensors of a convolution or its gradient, under the names that they have going forward.
+struct ConvTensors {
+  const TensorView& x;
+  const TensorView& w;
+  const TensorView& y;
+};
+ConvTensors conv_tensors(const Node& conv);
+
+// Whether both operands and the result of a region's matmul have rows of whole 16 bytes.
+bool has_whole_rows(const Region& matmul);
+
 // The layout in which a product would write its result, given that of its first operand.
 Layout natural_layout(const Node& product);
 

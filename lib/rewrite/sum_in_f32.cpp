@@ -15,10 +15,8 @@ Rewrites propose(const Situation& situation) {
   const DataType type = head.inputs[0].type;
   const TensorView& result = region.result();
   if (!is_half(type) || !is_half(result.type)) return {};
-  MatmulExtent extent{element_count(result.dims), head.inputs[0].dims[2]};
-  for (const TensorView& matrix : {head.inputs[0], head.inputs[1], result}) {
-    extent.whole_rows &= has_whole_rows(type, matrix.dims, matrix.strides);
-  }
+  const MatmulExtent extent{element_count(result.dims), head.inputs[0].dims[2],
+                            has_whole_rows(region)};
   if (!may_round_partial_sums(extent, situation.card)) return {};
   if (!is_unfused(region)) return {cut_fusion(region, 1, AtCut::keep_type, situation.buffers)};
   Staging staging(region, situation.buffers);

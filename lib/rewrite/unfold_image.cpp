@@ -131,8 +131,8 @@ Rewrites propose(const Situation& situation) {
     return {};
   const TensorView& x = head.inputs[0];
   if (x.type != f32 && !is_half(x.type)) return {};
-  const Dims& w = (is_wgrad ? head.result() : head.inputs[1]).dims;
-  const Dims& y = (is_wgrad ? head.inputs[1] : head.result()).dims;
+  const Dims& w = conv_tensors(head).w.dims;
+  const Dims& y = conv_tensors(head).y.dims;
 
   constexpr std::int64_t full_tile = 32;
   const std::size_t axes = w.size() - 2;

@@ -6,6 +6,7 @@
 #include "cublas/form.hpp"
 #include "engines/engine_rules.hpp"
 #include "rewrite/cuts.hpp"
+#include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -19,12 +20,9 @@ std::optional<std::string> reason_for(const Region& region) {
   // A deeper 16-bit product is one that cuBLASLt would split, and with the kernels that round ruled
   // out, its heuristics can pick one that is tens of times slower.
   constexpr std::int64_t deepest_unsplit = 512;
-  if (!is_half(type) || head.inputs[0].dims[2] > deepest_unsplit) return std::nullopt;
-  for (const TensorView& matrix : {head.inputs[0], head.inputs[1], region.result()}) {
-    if (!has_whole_rows(type, matrix.dims, matrix.strides))
-      return "with unaligned rows, cuDNN's matmul might round the partial sums";
-  }
-  return std::nullopt;
+  if (!is_half(type) || head.inputs[0].dims[2] > deepest_unsplit || has_whole_rows(region))
+    return std::nullopt;
+  return "with unaligned rows, cuDNN's matmul might round the partial sums";
 }
 
 std::vector<Region> in_batches(const Region& bare) {
