@@ -85,7 +85,7 @@ cublasLtMatrixLayoutOpaque_t layout_of(const CublasMatrix& matrix) {
   return layout;
 }
 
-cublasLtMatmulDescOpaque_t operation_of(const CublasForm& form, const void* bias) {
+cublasLtMatmulDescOpaque_t operation_of(const CublasForm& form) {
   cublasLtMatmulDescOpaque_t operation{};
   CK_CUBLAS(cublasLtMatmulDescInit_internal, &operation, sizeof operation, CUBLAS_COMPUTE_32F,
             CUDA_R_32F);
@@ -96,7 +96,6 @@ cublasLtMatmulDescOpaque_t operation_of(const CublasForm& form, const void* bias
   if (form.right.use == CublasMatrix::Use::transposed)
     set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
   if (form.bias) set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
-  if (bias != nullptr) set(CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
   return operation;
 }
 
@@ -128,8 +127,9 @@ cublasLtMatmulPreferenceOpaque_t preference_of(const CublasForm& form, std::uint
 }  // namespace
 
 struct CublasMatmul::State {
-  CublasForm form;
+  bool has_bias;
   cublasLtHandle_t handle;
+  cublasLtMatmulDescOpaque_t operation;
   cublasLtMatrixLayoutOpaque_t left;
   cublasLtMatrixLayoutOpaque_t right;
   cublasLtMatrixLayoutOpaque_t result;
@@ -141,13 +141,13 @@ Refusal lack_of_cublas() {
 }
 
 CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t room)
-    : state_(std::make_unique<State>(State{form, handle_of_current_device(), layout_of(form.left),
+    : state_(std::make_unique<State>(State{form.bias.has_value(), handle_of_current_device(),
+                                           operation_of(form), layout_of(form.left),
                                            layout_of(form.right), layout_of(form.result)})) {
-  cublasLtMatmulDescOpaque_t operation = operation_of(form, nullptr);
   const auto choose_within = [&](std::size_t bytes) {
     cublasLtMatmulPreferenceOpaque_t preference = preference_of(form, bytes);
     int found = 0;
-    CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &operation, &state_->left,
+    CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &state_->operation, &state_->left,
               &state_->right, &state_->result, &state_->result, &preference, 1, &state_->choice,
               &found);
     if (found == 0) require(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmulAlgoGetHeuristic");
@@ -162,9 +162,12 @@ std::size_t CublasMatmul::workspace_bytes() const { return state_->choice.worksp
 
 void CublasMatmul::launch(void* const* tensors, void* workspace, cudaStream_t stream) const {
   State& state = *state_;
-  // The descriptor holds the address of the bias, so each launch has its own.
-  cublasLtMatmulDescOpaque_t operation =
-      operation_of(state.form, state.form.bias ? tensors[3] : nullptr);
+  // The descriptor holds the address of the bias, so each launch has its own copy.
+  cublasLtMatmulDescOpaque_t operation = state.operation;
+  if (state.has_bias) {
+    CK_CUBLAS(cublasLtMatmulDescSetAttribute, &operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
+              static_cast<const void*>(&tensors[3]), sizeof(void*));
+  }
   const float one = 1;
   const float zero = 0;
   CK_CUBLAS(cublasLtMatmul, state.handle, &operation, &one, tensors[0], &state.left, tensors[1],
