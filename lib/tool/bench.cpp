@@ -28,8 +28,8 @@ std::vector<DeviceBuffers> input_sets(const GraphData& graph) {
   return sets;
 }
 
-Timing time_plan(Context& context, const GraphData& graph, const Plan& plan) {
-  const std::vector<DeviceBuffers> sets = input_sets(graph);
+Timing time_plan(Context& context, const GraphData& graph, const Plan& plan,
+                 const std::vector<DeviceBuffers>& sets) {
   const Event start;
   const Event stop;
   const auto time_runs = [&](const DeviceBuffers& set, std::size_t runs) {
@@ -59,7 +59,12 @@ void bench_case(Workbench& bench, const Case& problem, Result& result) {
   result.ran_on = current_card().name;
   if (bench.options().checking == Checking::first)
     result.take(check_plan(bench.context(), graph, plan, {problem.policy}));
-  if (!result.failed()) result.timing = time_plan(bench.context(), graph, plan);
+  if (result.failed()) return;
+  const std::vector<DeviceBuffers> sets = input_sets(graph);
+  result.timing = time_plan(bench.context(), graph, plan, sets);
+  const std::vector<Binding> bindings = bindings_for(graph, sets[0].pointers(), sets[0].scalars());
+  plan.run(bench.context(), bindings);
+  result.report = plan.profile(bench.context(), bindings);
 }
 
 }  // namespace cudnnkit::detail

@@ -73,7 +73,9 @@ def usage(tool: str) -> None:
 def bench(tool: str) -> None:
     done = capture(tool, "bench", "--json", "matmul", "a=64x32", "b=32x16")
     pass_on(done.returncode)
-    timing = json.loads(done.stdout)["cases"][0]["timing"]
+    case = json.loads(done.stdout)["cases"][0]
+    expect(all(step["microseconds"] > 0 for step in case["report"]["steps"]), "each step's time")
+    timing = case["timing"]
     expect(0 < timing["least_us"] <= timing["median_us"] <= timing["most_us"], "times in order")
     expect(timing["multiply_adds"] == 64 * 32 * 16, "the work")
     expect(timing["input_sets"] > 1, "several input sets")
