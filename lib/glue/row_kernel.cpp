@@ -115,7 +115,8 @@ class RowKernel {
     WalkDigits kept = digits_of(work_.kept);
     WalkDigits reduced = digits_of(work_.reduced);
     WalkDigit& in_packs = (by_columns ? kept : reduced)[0];
-    in_packs = {0, in_packs.count / team_.width, team_.width};
+    const bool shifted = team_.packs == RowTeam::Packs::shifted;
+    if (!shifted) in_packs = {0, in_packs.count / team_.width, team_.width};
     writer_.reach(point_count(work_.kept));
     writer_.reach(point_count(work_.reduced));
     writer_.declare("struct Shape {");
@@ -124,6 +125,9 @@ class RowKernel {
     writer_.declare("  static constexpr int slots = ", team_.slots, ", lanes = ", team_.lanes,
                     ", lane_step = ", by_columns ? team_.slots : 1, ", width = ", team_.width,
                     ", across = ", by_columns ? team_.width : 1, ", batch = ", team_.batch, ";");
+    writer_.declare("  static constexpr bool shifted = ", shifted ? "true" : "false", ";");
+    if (shifted)
+      writer_.declare("  using Leader = ", writer_.strides(work_.kept, work_.leader), ";");
     // A kernel that only reduces starts where its producer ended, and ends where the next reader of
     // the same data will start. Much of that is then in the L2 cache.
     const bool only_reduces =
@@ -137,8 +141,7 @@ class RowKernel {
 
   // The template arguments of Rows::load and Rows::store.
   std::string access_text(std::size_t tensor) {
-    const std::int64_t widest =
-        pack_width(packed_axis_first(work_, team_.fastest), 0, tensor, tensors_[tensor]);
+    const std::int64_t widest = widest_access(work_, team_, tensor, tensors_[tensor]);
     const std::string rows = writer_.strides(work_.kept, tensor);
     return cat("<", rows, ", ", writer_.strides(work_.reduced, tensor), ", ",
                std::min(widest, team_.width), ">");

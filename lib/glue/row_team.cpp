@@ -9,6 +9,7 @@ namespace cudnnkit::detail {
 namespace {
 
 using Fastest = RowTeam::Fastest;
+using Packs = RowTeam::Packs;
 
 constexpr std::int64_t warp = 32;
 constexpr std::int64_t usual_threads = 256;
@@ -21,6 +22,8 @@ constexpr std::int64_t min_loads = 4;
 // Neighbouring threads read at least this many neighbouring packs, to fill a sector.
 constexpr std::int64_t min_neighbours = 8;
 constexpr std::int64_t max_batch = 8;
+// Each row of a pack takes registers and shared memory.
+constexpr std::int64_t max_width = 8;
 // A thread's work is unrolled, so these bound its registers and the time to compile it.
 constexpr std::int64_t streamed_elements = 32;
 constexpr std::int64_t held_elements = 64;
@@ -53,29 +56,50 @@ RowTeam team_for_any_size(RowTeam team, const RowWork& work) {
   return team;
 }
 
+// Shifted packs cost a slow one at each end of a row, so they need a long row of narrow packs.
+bool gains_from_shifting(const RowWork& work, const RowTeam& team, const TensorView& leader) {
+  constexpr std::int64_t long_row = 1024;
+  constexpr std::size_t narrow_bytes = 4;
+  return team.fastest == Fastest::reduced && work.reduced.size() == 1 &&
+         work.reduced[0].strides[work.leader] == 1 && work.reduced[0].size >= long_row &&
+         static_cast<std::size_t>(team.width) * size_of(leader.type) <= narrow_bytes;
+}
+
 }  // namespace
 
-LoopAxes packed_axis_first(const RowWork& work, Fastest fastest) {
-  LoopAxes all = fastest == Fastest::kept ? work.kept : work.reduced;
-  const LoopAxes& rest = fastest == Fastest::kept ? work.reduced : work.kept;
-  all.insert(all.end(), rest.begin(), rest.end());
-  return all;
+std::int64_t widest_access(const RowWork& work, const RowTeam& team, std::size_t tensor,
+                           const TensorView& view) {
+  LoopAxes axes = team.fastest == Fastest::kept ? work.kept : work.reduced;
+  LoopAxes others = team.fastest == Fastest::kept ? work.reduced : work.kept;
+  if (team.packs == Packs::shifted) {
+    // Any length will do, but the tensor's rows must begin as far into a pack as the leader's.
+    axes[0].size = max_width;
+    for (LoopAxis& axis : others) axis.strides[tensor] -= axis.strides[work.leader];
+  }
+  axes.insert(axes.end(), others.begin(), others.end());
+  return std::min(pack_width(axes, 0, tensor, view), max_width);
 }
 
 RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes) {
   RowTeam team;
   team.fastest = fastest_of(work);
   const bool by_columns = team.fastest == Fastest::kept;
-  // Each row of a pack takes registers and shared memory.
-  team.width = std::min<std::int64_t>(
-      pack_width(packed_axis_first(work, team.fastest), 0, work.leader, leader), 8);
+  team.width = widest_access(work, team, work.leader, leader);
   if (sizes == Sizes::changing) return team_for_any_size(team, work);
+  if (gains_from_shifting(work, team, leader)) {
+    RowTeam shifted = team;
+    shifted.packs = Packs::shifted;
+    shifted.width = widest_access(work, shifted, work.leader, leader);
+    if (shifted.width > team.width) team = shifted;
+  }
 
   const std::int64_t rows = point_count(work.kept);
   while (by_columns && team.width > 1 && rows / team.width < wanted_blocks * min_neighbours)
     team.width /= 2;
   const std::int64_t outputs = by_columns ? rows / team.width : rows;
-  const std::int64_t packs = point_count(work.reduced) / (by_columns ? 1 : team.width);
+  const std::int64_t shift = team.packs == Packs::shifted ? team.width - 1 : 0;
+  const std::int64_t packs =
+      divide_up(point_count(work.reduced) + shift, by_columns ? 1 : team.width);
   if (by_columns) {
     team.slots = std::min(power_of_two_from(outputs), min_neighbours);
   } else {

@@ -20,8 +20,11 @@ struct RowWork {
 // How its threads share that; see Rows in rows.cu.
 struct RowTeam {
   enum class Fastest { kept, reduced };
+  // Where a row's packs begin: at its first element, or at the aligned address before that.
+  enum class Packs { from_start, shifted };
 
   Fastest fastest = Fastest::reduced;
+  Packs packs = Packs::from_start;
   std::int64_t width = 1;
   std::int64_t slots = 1;
   std::int64_t lanes = 1;
@@ -30,8 +33,9 @@ struct RowTeam {
   bool holds_row = false;
 };
 
-// The kept and reduced axes in one list, with the one that packs lie along first.
-LoopAxes packed_axis_first(const RowWork& work, RowTeam::Fastest fastest);
+// How many elements of a tensor one instruction could move, as the team lays its packs.
+std::int64_t widest_access(const RowWork& work, const RowTeam& team, std::size_t tensor,
+                           const TensorView& view);
 
 RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes);
 

@@ -54,6 +54,8 @@ struct Max : Sum<T> {
 //   across         rows in a pack: 1, or `width` if it lies along the first kept axis
 //   batch          packs that a thread loads at once, so that the loads do not wait for each other
 //   backwards      whether the blocks take the rows from last to first
+//   shifted        whether packs follow the aligned addresses of a tensor whose rows are laid out
+//                  as `Leader`. Reduced then walks elements, and the packs at the ends stick out.
 // A thread past the last row or pack repeats an earlier one, since all must reach the barriers.
 template <class Shape>
 class Rows {
@@ -67,7 +69,9 @@ class Rows {
   static constexpr int count = batch * width;
   // `first`, which the functions below take, moves by this much until it reaches `packs`.
   static constexpr int step = batch * lanes;
-  static INLINE Index packs() { return Reduced::length(); }
+  static INLINE Index packs() {
+    return Shape::shifted ? (length() + 2 * (width - 1)) / width : Reduced::length();
+  }
 
   INLINE Rows()
       : lane_(threadIdx.x / lane_step % lanes),
@@ -76,6 +80,7 @@ class Rows {
         Index{Shape::backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x} * slots + slot_;
     row_ = Kept::point(number);
     inside_ = number < Kept::length();
+    if constexpr (Shape::shifted) shift_ = Shape::Leader::offset(row_) % width;
   }
 
   // A tensor is moved `access` elements at a time.
@@ -84,6 +89,11 @@ class Rows {
     Registers<decltype(element_of(read<access>(source, 0))), count> values;
 #pragma unroll
     for (int i = 0; i < count; i += access) {
+      if (sticks_out(first, i, access)) {
+        for (int j = i; j < i + access; ++j)
+          values.at[j] = read<1>(source, offset_of<RowLayout, Layout>(first, j)).at[0];
+        continue;
+      }
       const auto loaded = read<access>(source, offset_of<RowLayout, Layout>(first, i));
       for (int j = 0; j < access; ++j) values.at[i + j] = loaded.at[j];
     }
@@ -94,9 +104,16 @@ class Rows {
   INLINE void store(T* target, const Registers<T, count>& values, Index first) const {
 #pragma unroll
     for (int i = 0; i < count; i += access) {
+      if (sticks_out(first, i, access)) {
+        for (int j = i; j < i + access; ++j) {
+          if (inside_ && is_in_row(first, j))
+            target[offset_of<RowLayout, Layout>(first, j)] = values.at[j];
+        }
+        continue;
+      }
       Pack<T, access> stored;
       for (int j = 0; j < access; ++j) stored.at[j] = values.at[i + j];
-      if (inside_ && pack_of(first, i) < packs())
+      if (inside_ && is_in_row(first, i))
         write(target + offset_of<RowLayout, Layout>(first, i), stored);
     }
   }
@@ -131,10 +148,16 @@ class Rows {
       T partial = Mode::neutral();
 #pragma unroll
       for (int i = row; i < count; i += width) {
+        if (sticks_out(first, i, width)) {
+          for (int j = i; j < i + width; ++j) {
+            if (is_in_row(first, j)) partial = Mode::combine(partial, convert<T>(values.at[j]));
+          }
+          continue;
+        }
         T packed = convert<T>(values.at[i]);
         for (int j = 1; j < width / across; ++j)
           packed = Mode::combine(packed, convert<T>(values.at[i + j]));
-        partial = Mode::combine(partial, pack_of(first, i) < packs() ? packed : Mode::neutral());
+        partial = Mode::combine(partial, is_in_row(first, i) ? packed : Mode::neutral());
       }
       totals.at[row] = Mode::combine(totals.at[row], static_cast<Total>(partial));
     }
@@ -150,7 +173,7 @@ class Rows {
     if constexpr (warps > 1) meet<Mode>(totals);
     Registers<Y, across> results;
     for (int i = 0; i < across; ++i)
-      results.at[i] = convert<Y>(Mode::finish(totals.at[i], packs() * (width / across)));
+      results.at[i] = convert<Y>(Mode::finish(totals.at[i], length()));
     return results;
   }
 
@@ -189,6 +212,23 @@ class Rows {
     return first + element / width * lanes + lane_;
   }
 
+  static INLINE Index length() { return Reduced::length() * (Shape::shifted ? 1 : width / across); }
+
+  // An element's place in its row, with shifted packs. Before the row it wraps to a huge number.
+  INLINE Index place_of(Index first, int element) const {
+    return pack_of(first, element) * width + element % width - shift_;
+  }
+
+  INLINE bool is_in_row(Index first, int element) const {
+    return Shape::shifted ? place_of(first, element) < length() : pack_of(first, element) < packs();
+  }
+
+  // Whether some of these neighbouring elements are in the row, and some are not.
+  INLINE bool sticks_out(Index first, int element, int elements) const {
+    return Shape::shifted && elements > 1 &&
+           is_in_row(first, element) != is_in_row(first, element + elements - 1);
+  }
+
   template <class RowLayout>
   INLINE Index row_offset(int row) const {
     return RowLayout::offset(row_) + RowLayout::offset({{Index(row)}});
@@ -196,6 +236,11 @@ class Rows {
 
   template <class RowLayout, class Layout>
   INLINE Index offset_of(Index first, int element) const {
+    if constexpr (Shape::shifted) {
+      // The second pack is whole and aligned, so it stands in for what is outside the row.
+      const Index place = is_in_row(first, element) ? place_of(first, element) : width - shift_;
+      return row_offset<RowLayout>(0) + Layout::offset({{place}});
+    }
     const Index pack = pack_of(first, element);
     const Index within = across > 1 ? 0 : element % width;
     return row_offset<RowLayout>(element % across) +
@@ -206,4 +251,5 @@ class Rows {
   unsigned slot_;
   Point<Kept::rank> row_;
   bool inside_;
+  Index shift_ = 0;  // From the start of the first pack to that of the row.
 };

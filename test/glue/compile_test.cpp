@@ -71,6 +71,7 @@ std::vector<Region> regions_of_each_kind() {
       copy_region(tensor(huge, bf16), tensor(huge, f16, transposed)),
       test::reduce_region(ReduceMode::mean, tensor(images, f16), {1, 64, 1, 1}),
       test::reduce_region(ReduceMode::min, tensor({128, 512}, f64), {1, 512}),
+      test::reduce_region(ReduceMode::sum, tensor({9, 1027}, f16), {9, 1}),
       test::reduce_region(ReduceMode::max, tensor(huge), {3, 1}),
       test::pool_region(OperationKind::pool, tensor(images, bf16), {PoolMode::average, 9}),
       test::pool_region(OperationKind::pool_backward, tensor({2, 3, 5, 6, 7}),

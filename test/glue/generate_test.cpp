@@ -86,6 +86,18 @@ TEST_CASE("a change of layout moves 16 bytes on both sides") {
   CHECK(tiling.down == 8);
 }
 
+TEST_CASE("long rows of an odd length are read 16 bytes at a time") {
+  const auto is_wide_pack = [](const TensorView& x) {
+    const Region sum = test::reduce_region(ReduceMode::sum, x, {x.dims[0], 1});
+    return generate_glue(sum).source.find(", 8>(a0") != std::string::npos;
+  };
+  CHECK(is_wide_pack(tensor({256, 50257}, f16)));
+  CHECK_FALSE(is_wide_pack(tensor({256, 197}, f16)));
+  TensorView misaligned = tensor({256, 50257}, f16);
+  misaligned.offset = 1;
+  CHECK_FALSE(is_wide_pack(misaligned));
+}
+
 TEST_CASE("sizes, strides, offsets and alignment each narrow an access") {
   const Dims dims{1024, 1000};
   const auto width = [](const TensorView& to) { return tiling_of(tensor(to.dims), to).across; };

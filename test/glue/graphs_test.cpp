@@ -168,6 +168,25 @@ TEST_SUITE("glue") {
     }
   }
 
+  TEST_CASE("long rows that begin at every place in a pack") {
+    Context context;
+    for (const DataType type : {f16, f32}) {
+      // The first fits in registers, and the last is padded so that only some tensors share packs.
+      for (const auto& [length, stride] : {std::pair{1027, 1027}, {40001, 40001}, {2050, 2053}}) {
+        INFO(cat(type, " rows of ", length));
+        Graph graph(type);
+        const Value x = graph.input("x", {9, length}, Layout::strided({stride, 1}));
+        const Value dy = graph.input("dy", x.dims());
+        graph.output("softmax", graph.softmax(x, 1));
+        graph.output("wide", graph.log_softmax(x, 1), Storage().type(f32));
+        graph.output("mean", graph.reduce(ReduceMode::mean, x, {1}));
+        graph.output("normed", graph.rms_norm(x, graph.input("scale", {length})));
+        graph.update(dy, graph.softmax_backward(dy, x, 1));
+        expect_right(context, graph);
+      }
+    }
+  }
+
   TEST_CASE("pools and their gradients") {
     struct Pooling {
       DataType type;
