@@ -10,11 +10,13 @@ enum class Flip { none, reversed };
 // The axis along which one access loads several elements.
 enum class Packed { channels, width };
 
-// The geometry of one spatial axis, along which the tensor that is read has `size` elements.
+// The geometry of one spatial axis, along which the tensor that is read has `size` elements. Along
+// the width, a thread works on `run_length` taps at a time.
 template <Direction direction, Size size, int tap_count, int stride, int padding, int dilation,
-          Flip flip>
+          Flip flip, int run_length = tap_count>
 struct Taps {
   static constexpr int count = tap_count;
+  static constexpr int run = run_length;
   static constexpr bool is_forward = direction == Direction::forward;
   // Whether some taps do not reach a result at all, as opposed to meeting its padding.
   static constexpr bool skips = !is_forward && stride > 1;
@@ -29,8 +31,17 @@ struct Taps {
     return shifted % stride == 0 ? shifted / stride : length();
   }
 
-  // The same, from the start of a tile, which is a multiple of the stride if it `skips`.
-  static INLINE Index origin(Index first) { return is_forward ? first * stride : first / stride; }
+  // Whether this tap of a run is past the end of the filter, as some of the last run's may be.
+  static INLINE bool is_spare(int first_tap, int tap) {
+    return count % run != 0 && tap >= count % run && first_tap + run > count;
+  }
+
+  // As `source`, from the starts of a tile and of a run, which are multiples of the stride if it
+  // `skips`.
+  static INLINE Index origin(Index first, int first_tap) {
+    return is_forward ? first * stride + first_tap * dilation
+                      : first / stride - first_tap * dilation / stride;
+  }
   static __device__ constexpr bool reaches(int result, int tap) {
     return is_forward || (result + padding - tap * dilation) % stride == 0;
   }
@@ -40,21 +51,20 @@ struct Taps {
   }
 };
 
-// The elements of one row that a tile's taps read, with zeros outside the tensor.
+// The elements of one row that a run of taps reads for a tile, with zeros outside the tensor.
 template <class T, class W, int across, int channels, Packed packed, int pack, class Layout>
 class Row {
  public:
   template <class Source>
-  INLINE Row(Source source, Point<5> start, bool exists) {
-    const Index origin = W::origin(start.at[4]);
+  INLINE Row(Source source, Point<5> start, bool exists, int first_tap = 0) {
+    const Index origin = W::origin(start.at[4], first_tap);
 #pragma unroll
     for (int slot = 0; slot < slots; slot += step) {
 #pragma unroll
       for (int channel = 0; channel < channels; channel += pack / step) {
         Point<5> point = start;
         point.at[1] += channel;
-        point.at[4] =
-            origin + (is_sparse ? W::shift(slot / W::count, slot % W::count) : low + slot);
+        point.at[4] = origin + (is_sparse ? W::shift(slot / W::run, slot % W::run) : low + slot);
         decltype(read<pack>(source, 0)) loaded{};
         if (exists && point.at[4] < W::length()) loaded = read<pack>(source, Layout::offset(point));
 #pragma unroll
@@ -66,18 +76,18 @@ class Row {
 
   // With one channel, that serves all the channels of the tile.
   INLINE T at(int result, int tap, int channel) const {
-    return values_[is_sparse ? result * W::count + tap : W::shift(result, tap) - low]
+    return values_[is_sparse ? result * W::run + tap : W::shift(result, tap) - low]
                   [channel % channels];
   }
 
  private:
   static constexpr int step = packed == Packed::width ? pack : 1;
-  static constexpr int first = W::shift(0, W::is_forward ? 0 : W::count - 1);
-  static constexpr int last = W::shift(across - 1, W::is_forward ? W::count - 1 : 0);
+  static constexpr int first = W::shift(0, W::is_forward ? 0 : W::run - 1);
+  static constexpr int last = W::shift(across - 1, W::is_forward ? W::run - 1 : 0);
   static constexpr int low = first - (first % step + step) % step;
   // Widely dilated taps share no elements, so each has a slot of its own.
-  static constexpr bool is_sparse = step == 1 && last - first >= across * W::count;
-  static constexpr int slots = is_sparse ? across * W::count : (last - low) / step * step + step;
+  static constexpr bool is_sparse = step == 1 && last - first >= across * W::run;
+  static constexpr int slots = is_sparse ? across * W::run : (last - low) / step * step + step;
 
   T values_[slots][channels];
 };
@@ -92,13 +102,15 @@ struct Convolution {
   template <class XRow, class WLayout, int filter_pack, class X, class Filter>
   static INLINE Registers<T, across * down> tile(const Point<5>& corner, X x, Filter w) {
     constexpr bool is_small = H::count * W::count * across * down <= 640;
+    constexpr int runs = (W::count + W::run - 1) / W::run;
     constexpr int filter_axis = W::is_forward || is_depthwise ? 0 : 1;
     Registers<T, across * down> sums{};
     const Index channel = corner.at[1];
 #pragma unroll 1
-    for (int outer = 0; outer < D::count * summed; ++outer) {
-      const Index term = outer % summed;
-      const int plane = outer / summed;
+    for (int outer = 0; outer < D::count * summed * runs; ++outer) {
+      const int first_tap = outer % runs * W::run;
+      const Index term = outer / runs % summed;
+      const int plane = outer / runs / summed;
       const Index source_channel = channel / made * summed + term;
       const Index depth = D::source(corner.at[2], plane);
       if (depth >= D::length()) continue;
@@ -108,13 +120,15 @@ struct Convolution {
         const bool exists = height < H::length();
         // Without a branch, the loads of a small filter's rows overlap.
         if ((!is_small || H::skips) && !exists) continue;
-        const XRow row(x, {{corner.at[0], source_channel, depth, height, corner.at[4]}}, exists);
+        const XRow row(x, {{corner.at[0], source_channel, depth, height, corner.at[4]}}, exists,
+                       first_tap);
         Point<5> tap{{W::is_forward ? channel : source_channel,
                       W::is_forward ? term : channel % made, D::in_filter(plane),
                       H::in_filter(line), 0}};
 #pragma unroll
-        for (int column = 0; column < W::count; ++column) {
-          tap.at[4] = W::in_filter(column);
+        for (int column = 0; column < W::run; ++column) {
+          if (W::is_spare(first_tap, column)) continue;
+          tap.at[4] = W::in_filter(first_tap + column);
 #pragma unroll
           for (int first = 0; first < down; first += filter_pack) {
             Point<5> own = tap;

@@ -36,7 +36,7 @@ std::int64_t pack_along_width(const DirectConv& conv, std::int64_t across) {
 
 // The width of tile that takes the fewest instructions for a row, where a load counts as 4.
 std::int64_t best_across(const DirectConv& conv, std::int64_t unit) {
-  const std::int64_t taps = last(conv.filter);
+  const std::int64_t taps = conv.run();
   const auto cost = [&](std::int64_t across) {
     const std::int64_t loads =
         divide_up(source_step(conv, across) + taps - 1, pack_along_width(conv, across)) +
@@ -63,7 +63,8 @@ std::string taps_text(KernelWriter& writer, const DirectConv& conv, std::size_t 
                conv.filter[own] * dilation);
   return cat("Taps<Direction::", direction, ", ", writer.size(conv.source.dims[own]), ", ",
              conv.filter[own], ", ", stride, ", ", padding, ", ", dilation,
-             geometry.mode() == ConvMode::convolution ? ", Flip::reversed>" : ", Flip::none>");
+             geometry.mode() == ConvMode::convolution ? ", Flip::reversed, " : ", Flip::none, ",
+             axis == width_axis ? conv.run() : conv.filter[own], ">");
 }
 
 struct RowShapeText {
@@ -104,13 +105,20 @@ Tiling tiling_for(const DirectConv& conv, const ConvTile& tile, const TensorView
 
 }  // namespace
 
+std::int64_t DirectConv::run() const {
+  constexpr std::int64_t widest_whole = 64;
+  constexpr std::int64_t widest_pack = 8;
+  if (last(filter) <= widest_whole) return last(filter);
+  // Each run must start a whole number of packs after the one before it.
+  return round_up(widest_whole / 2, widest_pack * (is_backward() ? last(geometry.stride()) : 1));
+}
+
 bool fits_direct_kernel(const DirectConv& conv) {
   constexpr std::int64_t far = 1 << 20;
   const auto all_under = [](const Dims& values, std::int64_t limit) {
     return std::all_of(values.begin(), values.end(), [&](std::int64_t n) { return n <= limit; });
   };
-  return last(conv.filter) <= 64 &&
-         element_count(sublist(conv.filter, 1, conv.filter.size())) <= 1 << 15 &&
+  return element_count(sublist(conv.filter, 1, conv.filter.size())) <= 1 << 15 &&
          all_under(conv.geometry.stride(), 8) && all_under(conv.geometry.padding(), far) &&
          all_under(conv.geometry.dilation(), 1 << 12);
 }
@@ -127,7 +135,7 @@ ConvTile conv_tile(const DirectConv& conv, Sizes sizes) {
     const auto bytes = static_cast<std::int64_t>(size_of(conv.source.type));
     tile.down = std::gcd(image_pack(conv.source, channel_axis), (sums_filters ? 8 : 16) / bytes);
   }
-  while (tile.down > 1 && tile.down * last(conv.filter) > 64) tile.down /= 2;
+  while (tile.down > 1 && tile.down * conv.run() > 64) tile.down /= 2;
   if (sizes == Sizes::changing) return tile;
 
   if (!conv.runs_along_channels() || tile.down <= 2) tile.across = best_across(conv, unit);

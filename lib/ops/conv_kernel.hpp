@@ -27,9 +27,11 @@ struct DirectConv {
   bool runs_along_channels() const { return result.dims[1] > 1 && result.strides[1] == 1; }
   // The axis of the filter that a tile's channels lie along.
   std::size_t filter_axis() const { return is_backward() && !is_depthwise() ? 1 : 0; }
+  // How many taps along the width the kernels unroll.
+  std::int64_t run() const;
 };
 
-// Whether the kernels take it. They unroll a row of the filter, and keep offsets in an int.
+// Whether the kernels take it. They keep offsets in an int, and add up a result in one register.
 bool fits_direct_kernel(const DirectConv& conv);
 
 // The results that one thread works on: `across` along the width, for each of `down` channels.

@@ -32,15 +32,16 @@ Division divide(const DirectConv& conv, const ConvTile& tile) {
   const Dims w = with_depth(conv.filter);
   const Dims dy = with_depth(conv.result.dims);
   Division division{tile,
-                    w[3] * w[4] * tile.down <= most_sums ? w[3] : 1,
+                    w[3] * conv.run() * tile.down <= most_sums ? w[3] : 1,
                     conv.runs_along_channels() ? 1 : 32,
                     {},
                     {}};
   const WalkDigit filters{0, w[0] / tile.down, tile.down};
   const WalkDigit lines{3, w[3] / division.lines, division.lines};
+  const WalkDigit runs{image_rank + 1, divide_up(w[4], conv.run()), conv.run()};
   division.taps = conv.runs_along_channels()
-                      ? WalkDigits{filters, {1, w[1]}, lines, {2, w[2]}}
-                      : WalkDigits{{4, division.team}, lines, {2, w[2]}, {1, w[1]}, filters};
+                      ? WalkDigits{filters, {1, w[1]}, runs, lines, {2, w[2]}}
+                      : WalkDigits{{4, division.team}, runs, lines, {2, w[2]}, {1, w[1]}, filters};
   division.tiles = {
       {4, divide_up(dy[4], tile.across), tile.across}, {3, dy[3]}, {2, dy[2]}, {0, dy[0]}};
   return division;
@@ -97,7 +98,7 @@ GlueKernel WgradParts::to_glue(const Region& region, Sizes sizes) const {
   // One statement each, so that the places in the size table have one order.
   std::vector<std::string> types{conv_arguments(writer, conv, parts.type, division.tile)};
   types.push_back(cat(division.lines, ", ", division.team));
-  types.push_back(writer.walk(image_rank + 1, order));
+  types.push_back(writer.walk(image_rank + 2, order));
   types.push_back(writer.walk(image_rank, division.tiles));
   types.push_back(cat(writer.size(divide_up(tiles, parts.dims[0]))));
   types.push_back(cat(writer.size(conv.result.dims[conv.filter.size() - 1])));

@@ -53,7 +53,8 @@ class LayerDrawer {
     const bool is_filter = key != " window=";
     std::vector<std::string> sizes, taps, pads, strides, dilations;
     for (std::int64_t axis = 0; axis < rank; ++axis) {
-      const std::int64_t count = rank == 3 ? size({1, 2, 3}) : size({1, 2, 3, 3, 5, 7, 13});
+      std::int64_t count = rank == 3 ? size({1, 2, 3}) : size({1, 2, 3, 3, 5, 7, 13});
+      if (is_filter && rank == 1 && random_.chance(0.4)) count = size({65, 96, 131});
       const std::int64_t dilation = is_filter ? size({1, 1, 1, 2}) : 1;
       sizes.push_back(detail::cat((count - 1) * dilation + size({1, 4, 6, 7, 14})));
       taps.push_back(detail::cat(count));

@@ -70,6 +70,7 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
   for (const char* batch : {"4", "5"}) {
     const std::string depthwise = cat("conv x=", batch, "x1000x32x32 w=1000x1x31x31 groups=1000");
     CHECK(takes(depthwise, "direct convolution"));
+    CHECK(takes("conv x=8x512x4096 w=512x1x127 pad=63 groups=512", "direct convolution"));
     CHECK(takes(depthwise, "direct convolution", "v100"));
     CHECK_FALSE(takes(depthwise + " forbid=glue", "direct convolution"));
   }
