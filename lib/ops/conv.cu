@@ -31,6 +31,14 @@ struct Taps {
     return shifted % stride == 0 ? shifted / stride : length();
   }
 
+  // The first tap of a run. If the compiler of CUDA 13.0 knows its range, it moves a constant out
+  // of the unsigned offset into a flipped filter, and what is left wraps round.
+  static INLINE int first_of_run(int number) {
+    int tap = number * run;
+    if constexpr (run < count) asm("" : "+r"(tap));
+    return tap;
+  }
+
   // Whether this tap of a run is past the end of the filter, as some of the last run's may be.
   static INLINE bool is_spare(int first_tap, int tap) {
     return count % run != 0 && tap >= count % run && first_tap + run > count;
@@ -108,7 +116,7 @@ struct Convolution {
     const Index channel = corner.at[1];
 #pragma unroll 1
     for (int outer = 0; outer < D::count * summed * runs; ++outer) {
-      const int first_tap = outer % runs * W::run;
+      const int first_tap = W::first_of_run(outer % runs);
       const Index term = outer / runs % summed;
       const int plane = outer / runs / summed;
       const Index source_channel = channel / made * summed + term;
