@@ -56,7 +56,7 @@ RowTeam team_for_any_size(RowTeam team, const RowWork& work) {
   return team;
 }
 
-// Shifted packs cost a slow one at each end of a row, so they need a long row of narrow packs.
+// Shifted packs leave loose elements at the ends of a row, and each of those needs a lane.
 bool gains_from_shifting(const RowWork& work, const RowTeam& team, const TensorView& leader) {
   constexpr std::int64_t long_row = 1024;
   constexpr std::size_t narrow_bytes = 4;
@@ -97,9 +97,7 @@ RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes) 
   while (by_columns && team.width > 1 && rows / team.width < wanted_blocks * min_neighbours)
     team.width /= 2;
   const std::int64_t outputs = by_columns ? rows / team.width : rows;
-  const std::int64_t shift = team.packs == Packs::shifted ? team.width - 1 : 0;
-  const std::int64_t packs =
-      divide_up(point_count(work.reduced) + shift, by_columns ? 1 : team.width);
+  const std::int64_t packs = point_count(work.reduced) / (by_columns ? 1 : team.width);
   if (by_columns) {
     team.slots = std::min(power_of_two_from(outputs), min_neighbours);
   } else {

@@ -20,7 +20,7 @@ struct RowWork {
 // How its threads share that; see Rows in rows.cu.
 struct RowTeam {
   enum class Fastest { kept, reduced };
-  // Where a row's packs begin: at its first element, or at the aligned address before that.
+  // Where a row's packs begin: at its first element, or at its first aligned address.
   enum class Packs { from_start, shifted };
 
   Fastest fastest = Fastest::reduced;

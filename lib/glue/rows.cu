@@ -34,16 +34,39 @@ struct Product : Sum<T> {
   }
 };
 
+// As `least` and `greatest`, in one instruction where the card has it. Of two zeros either may win.
+template <class T>
+INLINE T lower(T a, T b) {
+  return least(a, b);
+}
+
+template <class T>
+INLINE T higher(T a, T b) {
+  return greatest(a, b);
+}
+
+#if __CUDA_ARCH__ >= 800
+INLINE f32 lower(f32 a, f32 b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+
+INLINE f32 higher(f32 a, f32 b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif
+
 template <class T>
 struct Min : Sum<T> {
   static INLINE T neutral() { return infinity<T>(); }
-  static INLINE T combine(T a, T b) { return least(a, b); }
+  static INLINE T combine(T a, T b) { return lower(a, b); }
 };
 
 template <class T>
 struct Max : Sum<T> {
   static INLINE T neutral() { return -infinity<T>(); }
-  static INLINE T combine(T a, T b) { return greatest(a, b); }
+  static INLINE T combine(T a, T b) { return higher(a, b); }
 };
 
 // The elements of one thread. `Shape` gives:
@@ -55,23 +78,23 @@ struct Max : Sum<T> {
 //   batch          packs that a thread loads at once, so that the loads do not wait for each other
 //   backwards      whether the blocks take the rows from last to first
 //   shifted        whether packs follow the aligned addresses of a tensor whose rows are laid out
-//                  as `Leader`. Reduced then walks elements, and the packs at the ends stick out.
+//                  as `Leader`. Reduced then walks elements. Those before a row's first pack and
+//                  after its last are loose, and the first lanes take one each.
 // A thread past the last row or pack repeats an earlier one, since all must reach the barriers.
 template <class Shape>
 class Rows {
   static constexpr int slots = Shape::slots, lanes = Shape::lanes, lane_step = Shape::lane_step,
                        width = Shape::width, batch = Shape::batch;
+  static constexpr int in_packs = batch * width;  // A loose element comes after these.
   using Kept = typename Shape::Kept;
   using Reduced = typename Shape::Reduced;
 
  public:
   static constexpr int across = Shape::across;
-  static constexpr int count = batch * width;
+  static constexpr int count = in_packs + Shape::shifted;
   // `first`, which the functions below take, moves by this much until it reaches `packs`.
   static constexpr int step = batch * lanes;
-  static INLINE Index packs() {
-    return Shape::shifted ? (length() + 2 * (width - 1)) / width : Reduced::length();
-  }
+  static INLINE Index packs() { return Reduced::length() / (Shape::shifted ? width : 1); }
 
   INLINE Rows()
       : lane_(threadIdx.x / lane_step % lanes),
@@ -80,7 +103,10 @@ class Rows {
         Index{Shape::backwards ? gridDim.x - 1 - blockIdx.x : blockIdx.x} * slots + slot_;
     row_ = Kept::point(number);
     inside_ = number < Kept::length();
-    if constexpr (Shape::shifted) shift_ = Shape::Leader::offset(row_) % width;
+    if constexpr (Shape::shifted) {
+      static_assert(lanes >= 2 * width);
+      start_ = (width - Shape::Leader::offset(row_) % width) % width;
+    }
   }
 
   // A tensor is moved `access` elements at a time.
@@ -88,33 +114,27 @@ class Rows {
   INLINE auto load(Source source, Index first) const {
     Registers<decltype(element_of(read<access>(source, 0))), count> values;
 #pragma unroll
-    for (int i = 0; i < count; i += access) {
-      if (sticks_out(first, i, access)) {
-        for (int j = i; j < i + access; ++j)
-          values.at[j] = read<1>(source, offset_of<RowLayout, Layout>(first, j)).at[0];
-        continue;
-      }
+    for (int i = 0; i < in_packs; i += access) {
       const auto loaded = read<access>(source, offset_of<RowLayout, Layout>(first, i));
       for (int j = 0; j < access; ++j) values.at[i + j] = loaded.at[j];
     }
+    if constexpr (Shape::shifted)
+      values.at[in_packs] = read<1>(source, loose_offset<RowLayout, Layout>()).at[0];
     return values;
   }
 
   template <class RowLayout, class Layout, int access, class T>
   INLINE void store(T* target, const Registers<T, count>& values, Index first) const {
 #pragma unroll
-    for (int i = 0; i < count; i += access) {
-      if (sticks_out(first, i, access)) {
-        for (int j = i; j < i + access; ++j) {
-          if (inside_ && is_in_row(first, j))
-            target[offset_of<RowLayout, Layout>(first, j)] = values.at[j];
-        }
-        continue;
-      }
+    for (int i = 0; i < in_packs; i += access) {
       Pack<T, access> stored;
       for (int j = 0; j < access; ++j) stored.at[j] = values.at[i + j];
-      if (inside_ && is_in_row(first, i))
+      if (inside_ && has_pack(first, i))
         write(target + offset_of<RowLayout, Layout>(first, i), stored);
+    }
+    if constexpr (Shape::shifted) {
+      if (inside_ && has_loose(first))
+        target[loose_offset<RowLayout, Layout>()] = values.at[in_packs];
     }
   }
 
@@ -145,19 +165,14 @@ class Rows {
     using T = decltype(Mode::neutral());
 #pragma unroll
     for (int row = 0; row < across; ++row) {
-      T partial = Mode::neutral();
+      T partial =
+          Shape::shifted && has_loose(first) ? convert<T>(values.at[count - 1]) : Mode::neutral();
 #pragma unroll
-      for (int i = row; i < count; i += width) {
-        if (sticks_out(first, i, width)) {
-          for (int j = i; j < i + width; ++j) {
-            if (is_in_row(first, j)) partial = Mode::combine(partial, convert<T>(values.at[j]));
-          }
-          continue;
-        }
+      for (int i = row; i < in_packs; i += width) {
         T packed = convert<T>(values.at[i]);
         for (int j = 1; j < width / across; ++j)
           packed = Mode::combine(packed, convert<T>(values.at[i + j]));
-        partial = Mode::combine(partial, is_in_row(first, i) ? packed : Mode::neutral());
+        partial = Mode::combine(partial, has_pack(first, i) ? packed : Mode::neutral());
       }
       totals.at[row] = Mode::combine(totals.at[row], static_cast<Total>(partial));
     }
@@ -213,20 +228,19 @@ class Rows {
   }
 
   static INLINE Index length() { return Reduced::length() * (Shape::shifted ? 1 : width / across); }
-
-  // An element's place in its row, with shifted packs. Before the row it wraps to a huge number.
-  INLINE Index place_of(Index first, int element) const {
-    return pack_of(first, element) * width + element % width - shift_;
+  INLINE Index whole_packs() const {
+    return Shape::shifted ? (length() - start_) / width : packs();
+  }
+  INLINE bool has_pack(Index first, int element) const {
+    return pack_of(first, element) < whole_packs();
   }
 
-  INLINE bool is_in_row(Index first, int element) const {
-    return Shape::shifted ? place_of(first, element) < length() : pack_of(first, element) < packs();
-  }
+  INLINE Index loose_place() const { return lane_ + (lane_ < start_ ? 0 : whole_packs() * width); }
+  INLINE bool has_loose(Index first) const { return first == 0 && loose_place() < length(); }
 
-  // Whether some of these neighbouring elements are in the row, and some are not.
-  INLINE bool sticks_out(Index first, int element, int elements) const {
-    return Shape::shifted && elements > 1 &&
-           is_in_row(first, element) != is_in_row(first, element + elements - 1);
+  template <class RowLayout, class Layout>
+  INLINE Index loose_offset() const {
+    return row_offset<RowLayout>(0) + Layout::offset({{min(loose_place(), length() - 1)}});
   }
 
   template <class RowLayout>
@@ -236,12 +250,11 @@ class Rows {
 
   template <class RowLayout, class Layout>
   INLINE Index offset_of(Index first, int element) const {
+    const Index pack = pack_of(first, element);
     if constexpr (Shape::shifted) {
-      // The second pack is whole and aligned, so it stands in for what is outside the row.
-      const Index place = is_in_row(first, element) ? place_of(first, element) : width - shift_;
+      const Index place = start_ + (has_pack(first, element) ? pack : 0) * width + element % width;
       return row_offset<RowLayout>(0) + Layout::offset({{place}});
     }
-    const Index pack = pack_of(first, element);
     const Index within = across > 1 ? 0 : element % width;
     return row_offset<RowLayout>(element % across) +
            Layout::offset(Reduced::point(pack < packs() ? pack : 0)) + Layout::offset({{within}});
@@ -251,5 +264,5 @@ class Rows {
   unsigned slot_;
   Point<Kept::rank> row_;
   bool inside_;
-  Index shift_ = 0;  // From the start of the first pack to that of the row.
+  Index start_ = 0;  // Of the row's first pack.
 };

@@ -49,7 +49,10 @@ void Softmax::lower(Lowering& lowering) const {
   switch (mode) {
     case SoftmaxMode::softmax: {
       const TensorView raised = parts.apply(Mode::exp, {shifted()});
-      return finish(Mode::div, {raised, sum(raised)});
+      const TensorView total = sum(raised);
+      if (!lowering.allows_glue()) return finish(Mode::div, {raised, total});
+      // A division takes ten instructions. The sum is at least 1, so its reciprocal is safe.
+      return finish(Mode::mul, {raised, parts.apply(Mode::reciprocal, {total})});
     }
     case SoftmaxMode::log_softmax: {
       // Where one term dominates, the logarithm depends on bits of the sum that f32 does not have.
