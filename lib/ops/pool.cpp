@@ -39,12 +39,17 @@ void declare_pooling(KernelWriter& writer, const Node& node, const Dims& x, cons
 }
 
 // How many threads share a window. One alone would read a large window in scattered pieces, unless
-// its neighbours take the neighbouring channels and there are enough of them.
+// there are enough threads and its neighbours take the next channels, or windows close to its own.
 std::int64_t team_for(const Node& node, Sizes sizes) {
   constexpr std::int64_t enough_results = 1 << 18;
-  const std::int64_t window = element_count(node.get<Pooling>().geometry.window());
+  const Pool& pool = node.get<Pooling>().geometry;
+  const std::int64_t window = element_count(pool.window());
+  const std::size_t across = pool.stride().size() - 1;
+  const bool has_close_windows =
+      pool.stride()[across] <= 2 && node.result().dims[first_spatial + across] >= 8;
   const bool is_busy =
-      conv_layout_of(node.inputs[0]).strides({2, 2, 2})[1] == 1 &&
+      (conv_layout_of(node.inputs[0]).strides({2, 2, 2})[1] == 1 ||
+       (sizes == Sizes::fixed && has_close_windows)) &&
       (sizes == Sizes::changing || element_count(node.result().dims) >= enough_results);
   if (window < 32 || is_busy) return 1;
   return window < 256 ? 8 : 32;
