@@ -46,7 +46,8 @@ enum class Sizes {
 enum class Launching {
   each_step,  ///< One launch for each step, at each run.
   /// A run whose pointers and scalars have been seen before is one launch of a CUDA graph, which
-  /// costs the host far less. Recording such a graph allocates memory inside CUDA.
+  /// costs the host far less. Recording such a graph allocates memory inside CUDA, and while it
+  /// lasts a cudaDeviceSynchronize in another thread fails.
   cuda_graph,
 };
 

@@ -7,11 +7,13 @@ namespace cudnnkit::detail {
 namespace {
 
 constexpr std::size_t remembered = 8;
+constexpr std::size_t most_spoilt = 3;
 
 struct DestroyGraph {
   void operator()(cudaGraph_t graph) const { CK_RELEASE(cudaGraphDestroy, graph); }
 };
 
+// Null if another thread spoilt the capture, as cudaDeviceSynchronize does.
 std::unique_ptr<CUgraph_st, DestroyGraph> captured(const Recorder& recorder,
                                                    const RecordedRuns::Work& work) {
   cudaStream_t stream = recorder.stream.raw();
@@ -26,10 +28,9 @@ std::unique_ptr<CUgraph_st, DestroyGraph> captured(const Recorder& recorder,
   cudaGraph_t raw = nullptr;
   const cudaError_t status = cudaStreamEndCapture(stream, &raw);
   std::unique_ptr<CUgraph_st, DestroyGraph> graph(raw);
-  if (failure) {
-    static_cast<void>(cudaGetLastError());
-    std::rethrow_exception(failure);
-  }
+  if (failure || status != cudaSuccess) static_cast<void>(cudaGetLastError());
+  if (status == cudaErrorStreamCaptureInvalidated) return nullptr;
+  if (failure) std::rethrow_exception(failure);
   require(status, "cudaStreamEndCapture");
   return graph;
 }
@@ -69,7 +70,14 @@ cudaGraphExec_t RecordedRuns::record(const Arguments& arguments, const Work& wor
   cudaGraphExec_t graph = nullptr;
   try {
     const RelaxedCapture relaxed;
-    CK_CHECK(cudaGraphInstantiateWithFlags, &graph, captured(*recorder_, work).get(), 0);
+    const auto steps = captured(*recorder_, work);
+    if (!steps) {
+      // A step that cannot be captured would spoil every try.
+      if (++spoilt_in_a_row_ == most_spoilt) recorder_.reset();
+      return nullptr;
+    }
+    spoilt_in_a_row_ = 0;
+    CK_CHECK(cudaGraphInstantiateWithFlags, &graph, steps.get(), 0);
     Recording recording{arguments, {graph, {}}};
     if (recordings_.size() == remembered) recordings_.pop_back();
     recordings_.insert(recordings_.begin(), std::move(recording));

@@ -29,7 +29,8 @@ class RecordedRuns {
   cudaGraphExec_t find(const Arguments& arguments);
   // Notes a run that has no recording, and returns whether one of the last few was like it.
   bool is_repeat(const Arguments& arguments);
-  // Runs nothing. Returns null if CUDA or cuDNN cannot record the work, and then never tries again.
+  // Runs nothing. Returns null if CUDA or cuDNN cannot record the work, and then never tries again,
+  // unless the cause may have been another thread.
   cudaGraphExec_t record(const Arguments& arguments, const Work& work);
 
  private:
@@ -45,6 +46,7 @@ class RecordedRuns {
   std::vector<Recording> recordings_;  // The last used comes first.
   std::vector<Arguments> recent_;
   std::size_t oldest_recent_ = 0;
+  std::size_t spoilt_in_a_row_ = 0;
 };
 
 }  // namespace cudnnkit::detail

@@ -121,10 +121,12 @@ TEST_CASE_FIXTURE(Counter, "it follows a lent handle from stream to stream") {
 }
 
 TEST_CASE_FIXTURE(Counter, "threads replay one plan, on contexts of their own or on one") {
-  const auto count = [&](Context* shared) {
+  // Filling a buffer waits for the whole device, which CUDA refuses while any thread records.
+  std::deque<Buffer> outputs;
+  for (int i = 0; i < 6; ++i) outputs.emplace_back(after(0));
+  const auto count = [&](Context* shared, const Buffer& output) {
     const Stream own;
     Context alone(own.raw());
-    const Buffer output{after(0)};
     for (int run = 0; run < 200; ++run) plan.run(shared != nullptr ? *shared : alone, with(output));
     (shared != nullptr ? *shared : alone).synchronize();
     Floats got(2);
@@ -132,9 +134,27 @@ TEST_CASE_FIXTURE(Counter, "threads replay one plan, on contexts of their own or
     return got;
   };
   std::vector<std::future<Floats>> threads;
-  for (int i = 0; i < 6; ++i)
-    threads.push_back(std::async(std::launch::async, count, i % 2 == 0 ? &context : nullptr));
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    threads.push_back(std::async(std::launch::async, count, i % 2 == 0 ? &context : nullptr,
+                                 std::cref(outputs[i])));
+  }
   for (std::future<Floats>& thread : threads) CHECK(thread.get() == after(200));
+}
+
+TEST_CASE_FIXTURE(Counter,
+                  "a recording that another thread spoils loses no run, and is made later") {
+  bool is_recording = false;
+  std::optional<cudaError_t> waited;
+  const CallLog log([&](const std::string& function, long) {
+    if (is_recording && !waited)
+      waited = std::async(std::launch::async, cudaDeviceSynchronize).get();
+    is_recording = function == "cudaStreamBeginCapture";
+    return 0;
+  });
+  for (int run = 0; run < 8; ++run) plan.run(context, with(y));
+  CHECK(waited == cudaErrorStreamCaptureUnsupported);
+  CHECK(log.count(replay) > 0);
+  CHECK(y.read() == after(8));
 }
 
 TEST_CASE_FIXTURE(Counter, "a bad binding is still refused, and a failed recording loses no run") {
