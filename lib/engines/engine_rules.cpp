@@ -127,6 +127,9 @@ Method method_of(const GraphFacts& graph, const EngineFacts& engine) {
   if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return Method::tensor_cores;
   if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.work.suits_winograd)
     return Method::winograd;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_FFT) && graph.work.fft_tiles > 0) return Method::fft;
+  if (is_depthwise_engine(graph, engine) && graph.work.suits_depthwise_engine)
+    return Method::depthwise;
   // The others that compile at run time also have a thread for each result, in one launch.
   return is_catch_all(graph, engine) || engine.compiles_at_run_time() ? Method::catch_all
                                                                       : Method::tiles;
@@ -147,6 +150,17 @@ std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& 
       !has_tensor_cores(graph.card, graph.operand_type))
     return std::nullopt;
   return "fuses without tensor cores, which at this size is slower than a second kernel";
+}
+
+bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine) {
+  // With fewer channels in a group, cuDNN has special engines that the estimate does not know.
+  constexpr double fewest_channels = 16;
+  const Workload& work = graph.work;
+  return is_conv(graph.leader) && work.multiply_adds() > large_multiply_adds &&
+         std::min(work.inputs, work.outputs) >= fewest_channels &&
+         has_tensor_cores(graph.card, graph.operand_type) &&
+         product_time(work, method_of(graph, engine), graph.card) >
+             4 * product_time(work, Method::tensor_cores, graph.card);
 }
 
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,

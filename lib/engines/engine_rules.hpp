@@ -122,6 +122,9 @@ bool has_tensor_cores(ComputeCapability card, DataType type);
 // Why another route would be many times faster than this engine; empty if that is not known.
 std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine);
 
+// Whether an engine that uses tensor cores, if there is one, should be many times faster.
+bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine);
+
 // Why the engine may not run the graph; empty if it may. Workspace is known only from a plan.
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,
                                      const Policy& policy);
@@ -150,6 +153,7 @@ inline constexpr std::int64_t most_pooled_images = 65535;
 
 // For engines that lack the note that would tell them apart.
 bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine);
+bool is_depthwise_engine(const GraphFacts& graph, const EngineFacts& engine);
 bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether any setting within a knob's range may be tried, and not only those the heuristics give.

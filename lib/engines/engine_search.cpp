@@ -17,6 +17,7 @@ using backend::HeuristicMode;
 
 constexpr std::size_t longest_reason = 140;
 constexpr std::size_t most_reasons = 6;
+constexpr std::size_t most_preferred_workspace = std::size_t{1} << 30;
 
 std::string clipped(const std::string& text) {
   return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
@@ -69,12 +70,16 @@ EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest r
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
   for (std::int64_t index = 0; request_.preferred_note && index < graph_.engine_count(); ++index)
     add_engine(index, request_.preferred_note);
+  for (Candidate& candidate : waiting_) {
+    if (candidate.rank == Rank::usual) candidate.rank = Rank::preferred;
+  }
   if (request_.breadth == Breadth::by_number) return;
   if (heuristics_fault(facts_, cudnn_version())) {
     request_.breadth = Breadth::tuning;  // Goes through the engines by number.
     return;
   }
   modes_ = {HeuristicMode::fallback, HeuristicMode::a};
+  may_seek_tensor_cores_ = true;
   if (request_.first_heuristic == HeuristicMode::b) {
     modes_.push_back(HeuristicMode::b);
   } else if (request_.breadth == Breadth::tuning) {
@@ -133,7 +138,8 @@ EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
   // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
   const bool prefer_precompiled =
       before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
-  return prefer_precompiled && engine.compiles_at_run_time() ? Rank::slow_to_compile : Rank::usual;
+  if (prefer_precompiled && engine.compiles_at_run_time()) return Rank::slow_to_compile;
+  return wastes_tensor_cores(facts_, engine) ? Rank::off_tensor_cores : Rank::usual;
 }
 
 void EngineSearch::consider(const EngineConfig& config) {
@@ -202,15 +208,18 @@ bool EngineSearch::add_unlisted() {
   return true;
 }
 
-bool EngineSearch::list_more() {
-  if (modes_.empty()) return request_.breadth != Breadth::quick && add_unlisted();
-  const HeuristicMode mode = modes_.back();
-  modes_.pop_back();
+void EngineSearch::list(HeuristicMode mode) {
   try {
     for (const EngineConfig& config : ask_heuristics(mode)) consider(config);
   } catch (const Error& error) {
     refuse(std::nullopt, error);
   }
+}
+
+bool EngineSearch::list_more() {
+  if (modes_.empty()) return request_.breadth != Breadth::quick && add_unlisted();
+  list(modes_.back());
+  modes_.pop_back();
   if (modes_.empty()) add_pinned();
   return true;
 }
@@ -219,12 +228,21 @@ std::optional<backend::ExecutionPlan> EngineSearch::next() {
   while (true) {
     const bool only_last_resorts = waiting_.empty() || waiting_.front().rank >= Rank::deviating;
     if (only_last_resorts && list_more()) continue;
+    // Heuristic B lists tensor-core engines for some filters where A lists none.
+    if (!only_last_resorts && waiting_.front().rank == Rank::off_tensor_cores &&
+        std::exchange(may_seek_tensor_cores_, false)) {
+      list(HeuristicMode::b);
+    }
     if (waiting_.empty()) return std::nullopt;
     const Candidate candidate = waiting_.front();
     waiting_.erase(waiting_.begin());
     if (request_.cannot_load_kernels && candidate.facts.compiles_at_run_time()) continue;
     try {
       backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
+      if (candidate.rank == Rank::preferred && plan.workspace_size() > most_preferred_workspace) {
+        waiting_.push_back({candidate.config, candidate.facts, Rank::slow});
+        continue;
+      }
       // cuDNN has been seen to ask for absurd amounts.
       constexpr std::size_t absurd = std::size_t{1} << 40;
       if (plan.workspace_size() <= std::min(request_.policy.max_workspace(), absurd)) return plan;

@@ -35,7 +35,8 @@ struct EngineRequest {
   // A kernel that was compiled for this profile could not be loaded, so no other is compiled.
   bool cannot_load_kernels = false;
   Failures failures{};
-  // Precompiled engines with this note go before those of the heuristics.
+  // Precompiled engines with this note go before those of the heuristics, unless they want over
+  // 1 GiB of workspace.
   std::optional<cudnnBackendNumericalNote_t> preferred_note{};
 };
 
@@ -55,7 +56,7 @@ class EngineSearch {
 
  private:
   // Earlier goes first; cuDNN's order holds within a rank.
-  enum class Rank { usual, slow_to_compile, deviating, slow };
+  enum class Rank { preferred, usual, off_tensor_cores, slow_to_compile, deviating, slow };
   struct Candidate {
     backend::EngineConfig config;
     EngineFacts facts;
@@ -67,6 +68,7 @@ class EngineSearch {
   };
 
   bool list_more();
+  void list(backend::HeuristicMode mode);
   std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
   void add_pinned();
   void add_engine(std::int64_t index, std::optional<cudnnBackendNumericalNote_t> needed = {});
@@ -85,6 +87,7 @@ class EngineSearch {
   std::set<std::string> seen_;
   std::vector<Refusal> refusals_;
   bool had_transient_failure_ = false;
+  bool may_seek_tensor_cores_ = false;  // Once, and only where the heuristics may be asked.
 };
 
 // cuDNN's status and text from an error, without the list of attributes before them.

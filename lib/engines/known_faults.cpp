@@ -354,6 +354,10 @@ bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine) {
   return Suspect{graph, engine}.is(wgrad, 17);
 }
 
+bool is_depthwise_engine(const GraphFacts& graph, const EngineFacts& engine) {
+  return Suspect{graph, engine}.is(wgrad, 16) && engine.compiles_at_run_time();
+}
+
 // Before cuDNN 9.1 no note marks it. It has the number 0 in every later version.
 bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
   return is_conv(graph.leader) && engine.index == 0 &&

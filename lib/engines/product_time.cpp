@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/conv_roles.hpp"
+#include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "engines/engine_rules.hpp"
@@ -116,6 +117,31 @@ double winograd_time(const Workload& work, const Rates& rates) {
          36 * tiles * work.inputs * in_tiles(work.outputs, 64) / (0.7 * rates.f32);
 }
 
+// A tile has 32x32 pixels, and its spectrum 32x17 complex numbers.
+constexpr std::int64_t fft_tile = 32;
+constexpr double frequencies = 32 * 17;
+
+// Each tile takes a transform, a product for each frequency, and a transform back.
+double fft_time(const Workload& work, const Rates& rates) {
+  const double transform = 1.4 * frequencies * 2 * sizeof(float) / rates.bytes;
+  const double filters = work.inputs * work.outputs * transform;
+  const double products = 4 * frequencies * in_tiles(work.images, 32) * in_tiles(work.inputs, 8) *
+                          in_tiles(work.outputs, 32) / (0.8 * rates.f32);
+  const double tile = 3 * launch_time + work.images * (work.inputs + work.outputs) * transform +
+                      std::max(products, filters);
+  return launch_time + filters + work.fft_tiles * tile;
+}
+
+double fft_tiles_of(OperationKind kind, const Dims& x, const Dims& w, const Dims& y) {
+  double tiles = 1;
+  for (std::size_t axis = 2; axis < w.size(); ++axis) {
+    if (w[axis] < 5 || w[axis] >= fft_tile || y[axis] + w[axis] <= x[axis]) return 0;
+    const std::int64_t results = (kind == OperationKind::dgrad ? x : y)[axis];
+    tiles *= static_cast<double>(divide_up(results, fft_tile + 1 - w[axis]));
+  }
+  return tiles;
+}
+
 double catch_all_slowdown(OperationKind kind) {
   return kind == OperationKind::wgrad ? 100 : kind == OperationKind::dgrad ? 50 : 25;
 }
@@ -156,6 +182,12 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
     work.suits_winograd = kind != OperationKind::wgrad && type == f32 && work.groups == 1 &&
                           rank == 4 && w[2] == 3 && w[3] == 3 && y[2] + 2 >= x[2] &&
                           y[3] + 2 >= x[3];
+    work.images = size(x, 0, 1);
+    if (type == f32 && work.groups == 1 && rank == 4) work.fft_tiles = fft_tiles_of(kind, x, w, y);
+    work.suits_depthwise_engine =
+        kind == OperationKind::wgrad && is_half(type) && work.groups > 1 && w[0] == x[1] &&
+        w[1] == 1 && rank == 4 && w[2] == w[3] && (w[2] == 5 || w[2] == 7) &&
+        tensors[roles.x].strides[1] == 1 && tensors[roles.y].strides[1] == 1;
     if (kind == OperationKind::dgrad) std::swap(work.inputs, work.outputs);
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -185,13 +217,23 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
                        walk_time(work, 1, 0.06)});
     case Method::winograd:
       return winograd_time(work, rates);
+    case Method::fft:
+      return fft_time(work, rates);
+    case Method::depthwise:
+      return 2 * launch_time + std::max(memory, 3 * work.multiply_adds() / scalar);
     case Method::cublas:
       return bits_of(work.type) <= 16 ? matmul_time(work, 6, rates)
                                       : launch_time + std::max(memory, matrix_time(work, scalar));
     case Method::direct:
-      return launch_time + std::max(memory, 3 * work.multiply_adds() / scalar);
+      return launch_time + std::max(memory, (work.suits_depthwise_engine ? 9 : 3) *
+                                                work.multiply_adds() / scalar);
   }
   return 0;
+}
+
+double spectra_bytes(const Workload& work) {
+  const double planes = work.images * (work.inputs + work.outputs) + work.inputs * work.outputs;
+  return planes * frequencies * 2 * sizeof(float);
 }
 
 double least_product_time(const Workload& work, Precision precision, ComputeCapability card) {
@@ -199,7 +241,8 @@ double least_product_time(const Workload& work, Precision precision, ComputeCapa
   const bool is_exact = work.type == f32 && precision != Precision::tf32;
   const double rate = is_exact ? rates.f32 : tensor_core_rate(work.type, rates);
   const double needed = work.multiply_adds() / (work.suits_winograd ? 4 : 1);
-  return launch_time + std::max(work.bytes / rates.bytes, needed / rate);
+  const double least = launch_time + std::max(work.bytes / rates.bytes, needed / rate);
+  return work.fft_tiles > 0 ? std::min(least, fft_time(work, rates)) : least;
 }
 
 }  // namespace cudnnkit::detail

@@ -38,6 +38,13 @@ struct Workload {
   // Whether it is an ungrouped f32 convolution or data gradient of 3x3 taps that keeps the size of
   // its image, or nearly so.
   bool suits_winograd = false;
+  // How many tiles an FFT engine would cut each image into. It is 0 but for an ungrouped f32
+  // convolution in two dimensions, with a filter of 5x5 or more and a stride of 1.
+  double fft_tiles = 0;
+  double images = 1;
+  // Whether it is the weight gradient of a depthwise convolution of 16-bit channels_last images,
+  // with a filter of 5x5 or 7x7. The direct kernel is slow at that, and cuDNN has one made for it.
+  bool suits_depthwise_engine = false;
 
   double multiply_adds() const { return groups * rows * inputs * outputs * taps; }
 };
@@ -51,11 +58,16 @@ enum class Method {
   tiles,         // Any other engine but the catch-all. Most launch once for each group.
   catch_all,     // cuDNN's convolution that takes any problem, with a thread for each result.
   winograd,      // It has a quarter of the multiplications, and passes through memory between them.
+  fft,           // It multiplies the spectra of tiles, so its time hardly depends on the filter.
+  depthwise,     // cuDNN's engine for the weight gradient of a depthwise convolution.
   cublas,
   direct,  // The library's own convolution.
 };
 
 double product_time(const Workload& work, Method method, ComputeCapability card);
+// The memory that an FFT engine needs for the spectra of the filters, and of one tile of each
+// image.
+double spectra_bytes(const Workload& work);
 // What no kernel beats, even on copies that suit it.
 double least_product_time(const Workload& work, Precision precision, ComputeCapability card);
 

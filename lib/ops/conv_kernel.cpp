@@ -118,7 +118,7 @@ bool fits_direct_kernel(const DirectConv& conv) {
   const auto all_under = [](const Dims& values, std::int64_t limit) {
     return std::all_of(values.begin(), values.end(), [&](std::int64_t n) { return n <= limit; });
   };
-  return element_count(sublist(conv.filter, 1, conv.filter.size())) <= 1 << 15 &&
+  return conv.summed() * element_count(sublist(conv.filter, 2, conv.filter.size())) <= 1 << 15 &&
          all_under(conv.geometry.stride(), 8) && all_under(conv.geometry.padding(), far) &&
          all_under(conv.geometry.dilation(), 1 << 12);
 }

@@ -41,11 +41,13 @@ EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& 
     if (const auto known = failures_.find(key_of(region)); known != failures_.end())
       request.failures = known->second;
   }
-  if (!before_ampere(target_.compute_capability()) && is_large_f32_product(region.head()))
-    request.first_heuristic = backend::HeuristicMode::b;
-  if (!before_ampere(target_.compute_capability()) &&
-      prefers_winograd(region, target_.compute_capability()))
-    request.preferred_note = CUDNN_NUMERICAL_NOTE_WINOGRAD;
+  if (const ComputeCapability card = target_.compute_capability(); !before_ampere(card)) {
+    if (is_large_f32_product(region.head())) request.first_heuristic = backend::HeuristicMode::b;
+    if (const std::optional<Method> transform = preferred_transform(region, card)) {
+      request.preferred_note =
+          transform == Method::fft ? CUDNN_NUMERICAL_NOTE_FFT : CUDNN_NUMERICAL_NOTE_WINOGRAD;
+    }
+  }
   if (pass.engines == SearchPass::Engines::precompiled || policy_.sizes() == Sizes::changing)
     request.policy.forbid(Feature::runtime_compilation);
   // A matmul's heuristics take many milliseconds, nearly all on engines that compile at run time.

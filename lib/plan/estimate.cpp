@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "engines/engine_rules.hpp"
 #include "ops/wgrad_parts.hpp"
@@ -81,16 +82,24 @@ bool is_worth_comparing(const Node& node) {
                    element_count(node.result().dims)}) > many_elements;
 }
 
-bool prefers_winograd(const Region& region, ComputeCapability card) {
-  if (!is_unfused(region) || suits_tensor_cores(region.head())) return false;
+std::optional<Method> preferred_transform(const Region& region, ComputeCapability card) {
+  if (!is_unfused(region) || suits_tensor_cores(region.head())) return std::nullopt;
   const Workload work = work_of(region).value();
-  // Its workspace is over twice the size of the tensors.
+  const auto share = [&](Method method) {
+    return product_time(work, method, card) / product_time(work, Method::tiles, card);
+  };
+  // Winograd's workspace is over twice the size of the tensors.
   constexpr double most_bytes = 256 << 20;
   // With fewer pixels, transforming the filters is most of the work.
   constexpr double fewest_pixels = 4096;
-  return work.suits_winograd && work.rows >= fewest_pixels && work.bytes <= most_bytes &&
-         product_time(work, Method::winograd, card) <
-             0.75 * product_time(work, Method::tiles, card);
+  if (work.suits_winograd && work.rows >= fewest_pixels && work.bytes <= most_bytes &&
+      share(Method::winograd) < 0.75)
+    return Method::winograd;
+  // An FFT spreads a NaN or a rounding error much further, so it must gain more.
+  if (work.fft_tiles > 0 && work.multiply_adds() > large_multiply_adds &&
+      spectra_bytes(work) <= 2 * most_bytes && share(Method::fft) < 0.5)
+    return Method::fft;
+  return std::nullopt;
 }
 
 double least_time(const Region& region, ComputeCapability card) {
@@ -106,10 +115,11 @@ double least_engine_time(const Region& region, ComputeCapability card) {
   const bool tensor_cores = suits_tensor_cores(region.head());
   if (work->kind == OperationKind::matmul)
     return product_time(*work, library_method(region.head()), card);
-  return std::min(
-      {product_time(*work, tensor_cores ? Method::tensor_cores : Method::tiles, card),
-       product_time(*work, prefers_winograd(region, card) ? Method::winograd : Method::tiles, card),
-       product_time(*work, Method::catch_all, card)});
+  const auto time = [&](Method method) { return product_time(*work, method, card); };
+  return std::min({time(tensor_cores ? Method::tensor_cores : Method::tiles),
+                   time(preferred_transform(region, card).value_or(Method::tiles)),
+                   time(work->suits_depthwise_engine ? Method::depthwise : Method::tiles),
+                   time(Method::catch_all)});
 }
 
 }  // namespace cudnnkit::detail

@@ -15,11 +15,23 @@
 namespace cudnnkit::detail {
 namespace {
 
+constexpr std::int64_t few_channels = 4;
+
 // The most pairs of an input and an output channel in a group. Where sizes change, routes are not
 // compared, so it is kept to what is always faster.
 std::int64_t most_channel_pairs(std::int64_t groups, Sizes sizes) {
   if (sizes == Sizes::changing) return groups > 1 ? 4 : 0;
   return groups > 1 ? 256 : 64;
+}
+
+// Whether it makes a large true-f32 image of few channels, as the last layer of a decoder does.
+// cuDNN's tiles would be nearly empty, however many channels are summed.
+bool makes_thin_image(const Situation& situation, const DirectConv& conv) {
+  constexpr std::int64_t many_results = 1 << 17;
+  return situation.sizes == Sizes::fixed && conv.direction != OperationKind::wgrad &&
+         conv.source.type == f32 && !suits_tensor_cores(situation.region.head()) &&
+         conv.made() <= few_channels && !conv.runs_along_channels() &&
+         element_count(conv.result.dims) >= many_results;
 }
 
 // The same region, with the weight gradient at its head made in parts and then summed.
@@ -37,7 +49,6 @@ std::vector<Region> in_parts(const Region& region, const Situation& situation) {
 
 // Neighbouring threads must read neighbouring elements, of the source and of the filter.
 std::vector<Region> with_operands_in_order(const Situation& situation, const DirectConv& conv) {
-  constexpr std::int64_t few_channels = 4;
   Staging staging(situation.region, situation.buffers);
   const TensorView& source = conv.source;
   if (source.dims[1] > few_channels && (source.strides[1] == 1) != conv.runs_along_channels()) {
@@ -64,8 +75,9 @@ Rewrites propose(const Situation& situation) {
   const bool is_wgrad = op->direction == OperationKind::wgrad;
   const DirectConv conv{op->direction, op->geometry, head.inputs[0],
                         is_wgrad ? head.inputs[1] : region.result(), conv_tensors(head).w.dims};
-  if (conv.summed() * conv.made() > most_channel_pairs(op->geometry.groups(), situation.sizes) ||
-      !fits_direct_kernel(conv))
+  const bool has_small_groups =
+      conv.summed() * conv.made() <= most_channel_pairs(op->geometry.groups(), situation.sizes);
+  if (!(has_small_groups || makes_thin_image(situation, conv)) || !fits_direct_kernel(conv))
     return {};
   std::vector<Region> regions = with_operands_in_order(situation, conv);
   if (is_wgrad) {

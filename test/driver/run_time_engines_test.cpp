@@ -60,6 +60,18 @@ TEST_CASE("convolutions are compiled for Pascal") {
                   "p100");
 }
 
+TEST_CASE("cuDNN's depthwise engine takes the weight gradients that the direct kernel is slow at") {
+  const auto is_direct = [](const std::string& filter) {
+    const Case layer = parse_case("wgrad x=32x240x28x28 groups=240 dtype=f16 " + filter);
+    const Report report = explain(DeviceProfile::named("a100"), layer.graph);
+    REQUIRE_FALSE(report.failure);
+    return test::applied(report, "direct convolution");
+  };
+  CHECK_FALSE(is_direct("w=240x1x5x5 layout=nhwc"));
+  CHECK(is_direct("w=240x1x5x5"));
+  CHECK(is_direct("w=240x1x3x3 layout=nhwc"));
+}
+
 TEST_CASE("a convolution is fused as a gradient's dy, and not as its x") {
   const std::string conv = "conv x=1x16x12x12 w=16x1x3x3 groups=16 layout=nhwc precision=tf32";
   CHECK(test::replayed(conv + " then=relu_backward", "a100").steps.size() == 1);

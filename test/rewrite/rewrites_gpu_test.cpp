@@ -116,6 +116,23 @@ TEST_CASE("the routes that only large layers take are right") {
     CHECK_FALSE(test::has_note(
         test::checked(context, line + std::string(" refuse=winograd")).report(), "winograd"));
   }
+  for (const char* line : {"dgrad x=64x64x27x27 w=96x64x5x5 pad=2",
+                           "conv x=32x48x50x45 w=64x48x7x9 pad=3x0 flip=1 then=bias,relu"}) {
+    const bool has_fft = test::has_note(test::checked(context, line).report(), "fft");
+    if (sm_number(current_card().capability) == 90) CHECK(has_fft);
+    CHECK_FALSE(
+        test::has_note(test::checked(context, line + std::string(" refuse=fft")).report(), "fft"));
+  }
+  for (const char* line : {"conv x=1x40x190x241 w=3x40x5x5 pad=2 then=bias",
+                           "dgrad x=4x3x120x110 w=48x3x4x4 pad=1 stride=2"}) {
+    CHECK(applied(test::checked(context, line).report(), "direct convolution"));
+  }
+  for (const char* line :
+       {"conv x=2x192x499 w=192x48x128 pad=64 groups=4 dtype=f16",
+        "wgrad x=16x240x28x28 w=240x1x5x5 pad=2 groups=240 dtype=f16 layout=nhwc",
+        "pool x=4x200x20x20 window=13 stride=1 pad=6 dtype=f16"}) {
+    test::checked(context, line);
+  }
 }
 
 TEST_CASE("a thin 16-bit matmul with odd rows is summed in f32, if cuDNN's own matmul runs it") {

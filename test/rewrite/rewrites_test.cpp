@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "core/strides.hpp"
+#include "plan/estimate.hpp"
 #include "plan/tidy_strides.hpp"
 #include "rewrite/forcing_cases.hpp"
 #include "rewrite/random_layer.hpp"
@@ -74,6 +75,9 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
     CHECK(takes(depthwise, "direct convolution", "v100"));
     CHECK_FALSE(takes(depthwise + " forbid=glue", "direct convolution"));
   }
+  CHECK(takes("conv x=1x64x270x480 w=3x64x9x9 pad=4 then=bias", "direct convolution"));
+  CHECK(takes("dgrad x=8x3x128x128 w=96x3x3x3 pad=1", "direct convolution"));
+  CHECK_FALSE(takes("conv x=1x2048x14x14 w=3x2048x3x3 pad=1", "direct convolution"));
   const std::string batched = "matmul a=64x512x64 b=64x64x512";
   CHECK(takes(batched, "cuBLASLt"));
   CHECK_FALSE(takes(batched, "cuBLASLt", "v100"));
@@ -81,6 +85,28 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
   CHECK_FALSE(takes(batched + " pin=conv:0", "cuBLASLt"));
   CHECK(takes("conv x=64x3x224x224 w=768x3x16x16 stride=16 dtype=f16", "unfold"));
   CHECK_FALSE(takes("conv x=32x64x56x56 w=64x64x3x3 dtype=f16 layout=nhwc", "unfold"));
+}
+
+TEST_CASE("tensor cores go before cuDNN's first choice where they should be many times faster") {
+  const Case layer = parse_case("conv x=8x768x499 w=768x48x128 pad=64 groups=16 dtype=f16");
+  const Report report = explain(DeviceProfile::named("h200"), layer.graph);
+  CHECK_MESSAGE(test::has_note(report, "tensor_core"), report.text());
+}
+
+TEST_CASE("an FFT is preferred for large filters over many true-f32 images") {
+  const auto preferred = [](const char* line) {
+    const DeviceProfile card = DeviceProfile::named("a100");
+    const Case parsed = parse_case(line);
+    const Route route = plan_route(card, data_of(parsed.graph), parsed.policy);
+    REQUIRE(route.steps.size() == 1);
+    return preferred_transform(route.steps[0].region, card.compute_capability());
+  };
+  CHECK(preferred("dgrad x=128x64x27x27 w=192x64x5x5 pad=2") == Method::fft);
+  CHECK(preferred("conv x=32x128x56x56 w=128x128x7x7 pad=3") == Method::fft);
+  CHECK(preferred("conv x=32x256x28x28 w=256x256x3x3 pad=1") == Method::winograd);
+  CHECK_FALSE(preferred("conv x=1x64x270x480 w=32x64x5x5 pad=2"));
+  CHECK_FALSE(preferred("conv x=128x64x27x27 w=192x64x5x5 pad=2 stride=2"));
+  CHECK_FALSE(preferred("conv x=128x64x27x27 w=192x64x5x5 pad=2 layout=nhwc precision=tf32"));
 }
 
 TEST_CASE("a 1x1 convolution whose epilogue reads its filter is right on every route") {
