@@ -22,21 +22,21 @@ struct Taps {
   static constexpr bool skips = !is_forward && stride > 1;
 
   static INLINE Index length() { return value_of<size>(); }
-  static INLINE Index in_filter(Index tap) { return flip == Flip::none ? tap : count - 1 - tap; }
+
+  static INLINE Index in_filter(Index tap) {
+    if (flip == Flip::none) return tap;
+    // This hides the number from the compiler. That of CUDA 13.0 would move it out of an unsigned
+    // offset and into the address, and what was left of the offset would wrap round.
+    int last = count - 1;
+    asm("" : "+r"(last));
+    return last - tap;
+  }
 
   // The element that a tap reads for a result. One before the first wraps round to beyond the last.
   static INLINE Index source(Index result, int tap) {
     if (is_forward) return result * stride + tap * dilation - padding;
     const Index shifted = result + padding - tap * dilation;
     return shifted % stride == 0 ? shifted / stride : length();
-  }
-
-  // The first tap of a run. If the compiler of CUDA 13.0 knows its range, it moves a constant out
-  // of the unsigned offset into a flipped filter, and what is left wraps round.
-  static INLINE int first_of_run(int number) {
-    int tap = number * run;
-    if constexpr (run < count) asm("" : "+r"(tap));
-    return tap;
   }
 
   // Whether this tap of a run is past the end of the filter, as some of the last run's may be.
@@ -116,7 +116,7 @@ struct Convolution {
     const Index channel = corner.at[1];
 #pragma unroll 1
     for (int outer = 0; outer < D::count * summed * runs; ++outer) {
-      const int first_tap = W::first_of_run(outer % runs);
+      const int first_tap = outer % runs * W::run;
       const Index term = outer / runs % summed;
       const int plane = outer / runs / summed;
       const Index source_channel = channel / made * summed + term;

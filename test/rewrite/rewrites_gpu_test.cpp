@@ -123,8 +123,10 @@ TEST_CASE("the routes that only large layers take are right") {
     CHECK_FALSE(
         test::has_note(test::checked(context, line + std::string(" refuse=fft")).report(), "fft"));
   }
-  for (const char* line : {"conv x=1x40x190x241 w=3x40x5x5 pad=2 then=bias",
-                           "dgrad x=4x3x120x110 w=48x3x4x4 pad=1 stride=2"}) {
+  for (const char* line :
+       {"conv x=1x40x190x241 w=3x40x5x5 pad=2 then=bias",
+        "dgrad x=4x3x120x110 w=48x3x4x4 pad=1 stride=2",
+        "wgrad x=32x54x80x80 w=54x1x5x5 pad=2 stride=2 groups=54 layout=nhwc dtype=bf16 flip=1"}) {
     CHECK(applied(test::checked(context, line).report(), "direct convolution"));
   }
   for (const char* line :
