@@ -6,6 +6,7 @@
 #include "rewrite/forcing_cases.hpp"
 #include "rewrite/random_layer.hpp"
 #include "support/routes.hpp"
+#include "support/runner.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -88,6 +89,10 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
 }
 
 TEST_CASE("tensor cores go before cuDNN's first choice where they should be many times faster") {
+  // For this profile, cuDNN 9.10.2 builds five engines for the layer, and none uses tensor cores.
+  if (cudnn_version() < Version{9, 19, 0}) {
+    return test::report_skipped("tensor cores for a filter of 128 taps, before cuDNN 9.19");
+  }
   const Case layer = parse_case("conv x=8x768x499 w=768x48x128 pad=64 groups=16 dtype=f16");
   const Report report = explain(DeviceProfile::named("h200"), layer.graph);
   CHECK_MESSAGE(test::has_note(report, "tensor_core"), report.text());
