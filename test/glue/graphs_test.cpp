@@ -173,9 +173,9 @@ TEST_SUITE("glue") {
     for (const DataType type : {f16, f32}) {
       // The first fits in registers, and the last is padded so that only some tensors share packs.
       for (const auto& [length, stride] : {std::pair{1027, 1027}, {40001, 40001}, {2050, 2053}}) {
-        INFO(cat(type, " rows of ", length));
         Graph graph(type);
         const Value x = graph.input("x", {9, length}, Layout::strided({stride, 1}));
+        INFO(cat(type, " rows of ", x.dims()[1]));
         const Value dy = graph.input("dy", x.dims());
         graph.output("softmax", graph.softmax(x, 1));
         graph.output("wide", graph.log_softmax(x, 1), Storage().type(f32));
