@@ -21,6 +21,9 @@ build_examples = get_option('examples').disable_auto_if(not top_level).allowed()
 tests_option = get_option('tests').require(build_tool, error_message: 'they need the tool')
 build_tests = tests_option.disable_auto_if(not top_level).allowed()
 
+# Without this, Clang instantiates the precompiled headers' templates again for each file.
+add_project_arguments(cpp.get_supported_arguments('-fpch-instantiate-templates'), language: 'cpp')
+
 if get_option('fuzzer')
   if cpp.get_id() != 'clang'
     error('The fuzzer needs Clang: configure a new build folder with CXX=clang++.')
