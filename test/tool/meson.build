@@ -63,6 +63,8 @@ foreach name, entry : program_tests
     env: gpu_env,
     # The large cases need most of the card's memory.
     is_parallel: entry[0] != 'slow',
+    # The replays take longest, so they start first.
+    priority: name.contains('replayed') ? 1 : 0,
     timeout: entry[0] == 'slow' ? 1800 : 600,
   )
 endforeach
