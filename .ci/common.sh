@@ -12,6 +12,7 @@ export CUDNNKIT_MESON_ARGS=-Dwerror=true
 # Lets ccache reuse objects between clones in different folders.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 export CCACHE_SLOPPINESS=pch_defines,time_macros # It needs these to work with precompiled headers.
+export CCACHE_DEPEND=1 # A miss then costs no extra run of the preprocessor.
 
 # Tracked and new files that match the patterns, NUL-separated.
 sources() {
@@ -19,11 +20,14 @@ sources() {
 }
 
 # usage: run_on STACK ARGUMENT...
-# Only the default stack gets the full optimisation, which takes half as long again to compile.
+# The default stack is built as a user builds it. The other gets the oldest compiler that is
+# supported, and a light optimisation, which halves its time to compile.
 run_on() {
-  local options=$CUDNNKIT_MESON_ARGS
-  [[ $1 == default ]] || options+=' -Doptimization=1'
-  CUDNNKIT_MESON_ARGS=$options ./run --stack "$@"
+  if [[ $1 == default ]]; then
+    ./run --stack "$@"
+  else
+    CXX='ccache g++-11' CUDNNKIT_MESON_ARGS+=' -Doptimization=g' ./run --stack "$@"
+  fi
 }
 
 # Configures a stack's build folder and builds its tool.
@@ -44,7 +48,7 @@ build_variant() {
   shift
   if [[ ! -f $folder/build.ninja ]]; then
     prepare default
-    output=$(CXX="ccache ${CXX:-clang++}" meson setup -Dwerror=true \
+    output=$(CXX='ccache clang++' meson setup -Dwerror=true \
       "-Dcudnn_root=$(option_of "$default_build" cudnn_root)" \
       "-Dcudatoolkit_root=$(option_of "$default_build" cudatoolkit_root)" "$@" "$folder" 2>&1) || {
       echo "$output"
@@ -65,6 +69,32 @@ fetch_wheel() {
     mv "$folder.partial" "$folder"
   fi
   echo "$folder"
+}
+
+# usage: cudnn_functions NM_ARGUMENT...
+cudnn_functions() {
+  nm --just-symbols "$@" | grep -oE '^cudnn[A-Z]\w*' | sort -u
+}
+
+# usage: compile_against WHEEL_FOLDER OPTION...
+# Compiles the files that name something of cuDNN's against the cuDNN in a wheel, and checks that it
+# has the functions that they call. $EXCEPT may name a folder of lib to leave out.
+compile_against() {
+  local name objects called defined missing
+  name=$(basename "$1")
+  # To Ninja, FILE^ is the object made from FILE.
+  objects=$(grep -rlE 'cudnn[A-Z]|CUDNN_' lib --include='*.cpp' "--exclude-dir=${EXCEPT:-}" |
+    sed 's|.*|../../../&^|' | xargs)
+  TARGET=$objects build_variant "$name" "-Dcudnn_root=$1" -Dtests=disabled -Dexamples=disabled \
+    -Doptimization=0 -Dcpp_args=-O0 "${@:2}"
+  called=$(shopt -s globstar && cudnn_functions --undefined-only "$scratch/$name"/lib/**/*.o)
+  defined=$(cudnn_functions --dynamic --defined-only "$1"/nvidia/cudnn/lib/libcudnn.so.*)
+  missing=$(comm -23 <(echo "$called") <(echo "$defined"))
+  if [[ -n $missing ]]; then
+    echo "$name lacks $(xargs <<<"$missing")."
+    return 1
+  fi
+  echo "$name has the $(wc -l <<<"$called") functions that are called."
 }
 
 # usage: replay_valid_cases TOOL CARD...

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Compiles each public header alone, with each supported compiler.
+# Compiles each public header alone with GCC and Clang, and all together with nvcc.
 source .ci/common.sh
 
 folder=$scratch/headers
@@ -16,12 +16,13 @@ while read -r path; do
   flags+=(-isystem "$path")
 done < <(sed -n 's/^include_dirs=//p' <<<"$found")
 
-compile_each() {
-  echo "$1"
-  find "$folder" -name '*.cpp' -print0 | xargs -0 -P "$(nproc)" -I{} "$@" "${flags[@]}" {}
-}
-
 for compiler in g++-11 g++-12 clang++; do
-  compile_each "$compiler" -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Werror
+  echo "$compiler"
+  find "$folder" -name '*.cpp' -print0 | xargs -0 -P "$(nproc)" -n 1 "$compiler" "${flags[@]}" \
+    -fsyntax-only -Wall -Wextra -Wpedantic -Wconversion -Werror
 done
-compile_each nvcc -x cu -Werror all-warnings -Xcompiler -Wall,-Werror -c -o {}.o
+
+# The others have shown that each header stands alone, and nvcc is slow to start.
+echo nvcc
+cat "$folder"/*.cpp >"$folder/all.cu"
+nvcc "${flags[@]}" -Werror all-warnings -Xcompiler -Wall,-Werror -c "$folder/all.cu" -o "$folder/all.o"

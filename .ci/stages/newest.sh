@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Builds against the newest cuDNN, then plans and replays every valid case for each card that it
-# supports.
+# Compiles the files that use cuDNN against its newest version. The default build's tool then loads
+# that version, and plans and replays every valid case for each card that it supports.
 source .ci/common.sh
 
 prepare default
@@ -8,6 +8,7 @@ cuda=$(sed -n 's/^cuda_version=\([0-9]*\).*/\1/p' < <(python3 -B build-support/n
   "--cuda-root=$(option_of "$default_build" cudatoolkit_root)" \
   "--cudnn-root=$(option_of "$default_build" cudnn_root)"))
 wheel=$(fetch_wheel "nvidia-cudnn-cu$cuda==9.29.0.40")
-build_variant newest "-Dcudnn_root=$wheel" -Dtests=disabled -Dexamples=disabled -Doptimization=0
-"$scratch/newest/lib/cudnnkit" --version | grep -F 'cuDNN 9.29'
-replay_valid_cases "$scratch/newest/lib/cudnnkit" t4 a100 h200
+compile_against "$wheel"
+export LD_LIBRARY_PATH=$wheel/nvidia/cudnn/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+"$default_build/lib/cudnnkit" --version | grep -F 'cuDNN 9.29'
+replay_valid_cases "$default_build/lib/cudnnkit" t4 a100 h200

@@ -4,6 +4,7 @@
 source .ci/common.sh
 
 prepare default
-CXX=clang++ test/package/check.sh --no-skip "$default_build"
+# The flag also reaches the files that the build would optimise whatever its type.
+CXX=clang++ CXXFLAGS=-O0 test/package/check.sh --no-skip "$default_build"
 test/package/third_party.sh "-Dcudnn_root=$(option_of "$default_build" cudnn_root)" \
   "-Dcudatoolkit_root=$(option_of "$default_build" cudatoolkit_root)"

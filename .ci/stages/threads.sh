@@ -3,7 +3,7 @@
 source .ci/common.sh
 
 TARGET=test/thread_tests build_variant threads -Db_sanitize=thread -Dexamples=disabled \
-  -Db_lundef=false -Doptimization=0 -Dcpp_args=-gline-tables-only
+  -Db_lundef=false -Doptimization=0 '-Dcpp_args=-gline-tables-only -O0'
 export TSAN_OPTIONS=halt_on_error=1:suppressions=$PWD/.ci/races.supp
 # cuDNN asks for the local time. With no TZ, glibc reallocates under a lock that TSan cannot see.
 export TZ=UTC
