@@ -21,6 +21,12 @@ struct Taps {
   // Whether some taps do not reach a result at all, as opposed to meeting its padding.
   static constexpr bool skips = !is_forward && stride > 1;
 
+  // Of undilated taps, one in each stride reaches a result. Stepping from one to the next keeps
+  // the threads of neighbouring rows on the same branch.
+  static constexpr int step = skips && dilation == 1 ? stride : 1;
+  static constexpr int steps = (count + step - 1) / step;
+  static INLINE int first_to_reach(Index result) { return (result + padding) % step; }
+
   static INLINE Index length() { return value_of<size>(); }
 
   static INLINE Index in_filter(Index tap) {
@@ -122,10 +128,11 @@ struct Convolution {
       const Index source_channel = channel / made * summed + term;
       const Index depth = D::source(corner.at[2], plane);
       if (depth >= D::length()) continue;
-#pragma unroll is_small ? H::count : 1
-      for (int line = 0; line < H::count; ++line) {
+#pragma unroll is_small ? H::steps : 1
+      for (int step = 0; step < H::steps; ++step) {
+        const int line = H::first_to_reach(corner.at[3]) + step * H::step;
         const Index height = H::source(corner.at[3], line);
-        const bool exists = height < H::length();
+        const bool exists = line < H::count && height < H::length();
         // Without a branch, the loads of a small filter's rows overlap.
         if ((!is_small || H::skips) && !exists) continue;
         const XRow row(x, {{corner.at[0], source_channel, depth, height, corner.at[4]}}, exists,

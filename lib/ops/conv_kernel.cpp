@@ -130,7 +130,9 @@ ConvTile conv_tile(const DirectConv& conv, Sizes sizes) {
   const bool sums_filters = conv.direction == OperationKind::wgrad;
   ConvTile tile{round_up<std::int64_t>(4, unit), 1};
   if (!conv.is_depthwise()) {
-    tile.down = std::gcd(conv.made(), std::int64_t{sums_filters ? 4 : 8});
+    // The three colours of an image share their loads.
+    const bool makes_colours = conv.made() == 3 && !sums_filters;
+    tile.down = makes_colours ? 3 : std::gcd(conv.made(), std::int64_t{sums_filters ? 4 : 8});
   } else if (conv.runs_along_channels()) {
     const auto bytes = static_cast<std::int64_t>(size_of(conv.source.type));
     tile.down = std::gcd(image_pack(conv.source, channel_axis), (sums_filters ? 8 : 16) / bytes);
