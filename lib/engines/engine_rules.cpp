@@ -97,6 +97,11 @@ bool EngineFacts::has(cudnnBackendBehaviorNote_t note) const {
   return std::count(behavior_notes.begin(), behavior_notes.end(), note) > 0;
 }
 
+bool EngineFacts::has(cudnnBackendKnobType_t type) const {
+  return std::any_of(knobs.begin(), knobs.end(),
+                     [&](const backend::KnobChoice& knob) { return knob.type == type; });
+}
+
 EngineFacts facts_of(const backend::Engine& engine) {
   return {engine.index(), engine.numerical_notes(), engine.behavior_notes(), {}};
 }
@@ -121,46 +126,6 @@ bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
 bool has_tensor_cores(ComputeCapability card, DataType type) {
   return is_half(type) && sm_number(card) >= traits_of(type).tensor_cores_from &&
          supports(loaded_stack(), card);
-}
-
-Method method_of(const GraphFacts& graph, const EngineFacts& engine) {
-  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return Method::tensor_cores;
-  if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.work.suits_winograd)
-    return Method::winograd;
-  if (engine.has(CUDNN_NUMERICAL_NOTE_FFT) && graph.work.fft_tiles > 0) return Method::fft;
-  if (is_depthwise_engine(graph, engine) && graph.work.suits_depthwise_engine)
-    return Method::depthwise;
-  // The others that compile at run time also have a thread for each result, in one launch.
-  return is_catch_all(graph, engine) || engine.compiles_at_run_time() ? Method::catch_all
-                                                                      : Method::tiles;
-}
-
-std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine) {
-  if (!is_conv(graph.leader) || graph.work.multiply_adds() <= large_multiply_adds)
-    return std::nullopt;
-  const Method method = method_of(graph, engine);
-  const auto time = [&](Method by) { return product_time(graph.work, by, graph.card); };
-  if (method == Method::catch_all && time(method) > time(Method::tiles)) {
-    return is_catch_all(graph, engine) ? "the catch-all engine, too slow at this size"
-                                       : "compiles a direct kernel, too slow at this size";
-  }
-  if (method == Method::tiles && time(method) > 4 * time(Method::catch_all) && graph.groups > 1)
-    return "takes a launch for each group";
-  if (graph.operations == 1 || method == Method::tensor_cores ||
-      !has_tensor_cores(graph.card, graph.operand_type))
-    return std::nullopt;
-  return "fuses without tensor cores, which at this size is slower than a second kernel";
-}
-
-bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine) {
-  // With fewer channels in a group, cuDNN has special engines that the estimate does not know.
-  constexpr double fewest_channels = 16;
-  const Workload& work = graph.work;
-  return is_conv(graph.leader) && work.multiply_adds() > large_multiply_adds &&
-         std::min(work.inputs, work.outputs) >= fewest_channels &&
-         has_tensor_cores(graph.card, graph.operand_type) &&
-         product_time(work, method_of(graph, engine), graph.card) >
-             4 * product_time(work, Method::tensor_cores, graph.card);
 }
 
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,

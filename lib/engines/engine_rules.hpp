@@ -46,6 +46,7 @@ struct GraphFacts {
   bool from_profile = false;
   std::int64_t groups = 1;
   std::int64_t widest_filter = 0;  // Along any spatial axis.
+  bool is_one_row = false;         // The images of a convolution have a height of 1.
   std::int64_t filter_terms = 0;   // The elements of one filter: its channels times its taps.
   std::int64_t terms = 0;          // Of the sum behind one result of a product or a pooling.
   MatmulExtent matmul;  // For a convolution, that of the matmul which it is if its filter is 1x1.
@@ -104,6 +105,7 @@ struct EngineFacts {
 
   bool has(cudnnBackendNumericalNote_t note) const;
   bool has(cudnnBackendBehaviorNote_t note) const;
+  bool has(cudnnBackendKnobType_t type) const;
   bool compiles_at_run_time() const { return has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
 };
 // With no knobs chosen.
@@ -112,18 +114,10 @@ EngineFacts facts_of(const backend::EngineConfig& config);
 
 // The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
-// Of an engine for a convolution.
-Method method_of(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether the loaded cuDNN has tensor-core engines for 16-bit operands of this type on the card.
 // One that has dropped a card still plans for its profile, with other engines.
 bool has_tensor_cores(ComputeCapability card, DataType type);
-
-// Why another route would be many times faster than this engine; empty if that is not known.
-std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine);
-
-// Whether an engine that uses tensor cores, if there is one, should be many times faster.
-bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine);
 
 // Why the engine may not run the graph; empty if it may. Workspace is known only from a plan.
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,

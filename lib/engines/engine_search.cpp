@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "driver/cudnn_log.hpp"
 #include "driver/status.hpp"
+#include "engines/engine_speed.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -79,8 +80,9 @@ EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest r
     return;
   }
   modes_ = {HeuristicMode::fallback, HeuristicMode::a};
-  may_seek_tensor_cores_ = true;
+  second_opinion_ = HeuristicMode::b;
   if (request_.first_heuristic == HeuristicMode::b) {
+    second_opinion_ = HeuristicMode::a;
     modes_.push_back(HeuristicMode::b);
   } else if (request_.breadth == Breadth::tuning) {
     modes_.insert(modes_.begin() + 1, HeuristicMode::b);
@@ -135,11 +137,9 @@ std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
 EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
   if (slowness(facts_, engine)) return Rank::slow;
   if (known_deviation(facts_, engine)) return Rank::deviating;
-  // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
-  const bool prefer_precompiled =
-      before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
-  if (prefer_precompiled && engine.compiles_at_run_time()) return Rank::slow_to_compile;
-  return wastes_tensor_cores(facts_, engine) ? Rank::off_tensor_cores : Rank::usual;
+  if (prefers_precompiled(facts_) && engine.compiles_at_run_time()) return Rank::slow_to_compile;
+  if (wastes_tensor_cores(facts_, engine)) return Rank::off_tensor_cores;
+  return is_poor_fit(facts_, engine) ? Rank::poor_fit : Rank::usual;
 }
 
 void EngineSearch::consider(const EngineConfig& config) {
@@ -228,10 +228,11 @@ std::optional<backend::ExecutionPlan> EngineSearch::next() {
   while (true) {
     const bool only_last_resorts = waiting_.empty() || waiting_.front().rank >= Rank::deviating;
     if (only_last_resorts && list_more()) continue;
-    // Heuristic B lists tensor-core engines for some filters where A lists none.
-    if (!only_last_resorts && waiting_.front().rank == Rank::off_tensor_cores &&
-        std::exchange(may_seek_tensor_cores_, false)) {
-      list(HeuristicMode::b);
+    // One heuristic often lists a fitting engine where the other lists none.
+    if (!only_last_resorts && second_opinion_ &&
+        (waiting_.front().rank == Rank::poor_fit ||
+         waiting_.front().rank == Rank::off_tensor_cores)) {
+      list(std::exchange(second_opinion_, std::nullopt).value());
     }
     if (waiting_.empty()) return std::nullopt;
     const Candidate candidate = waiting_.front();

@@ -56,7 +56,15 @@ class EngineSearch {
 
  private:
   // Earlier goes first; cuDNN's order holds within a rank.
-  enum class Rank { preferred, usual, off_tensor_cores, slow_to_compile, deviating, slow };
+  enum class Rank {
+    preferred,
+    usual,
+    poor_fit,
+    off_tensor_cores,
+    slow_to_compile,
+    deviating,
+    slow
+  };
   struct Candidate {
     backend::EngineConfig config;
     EngineFacts facts;
@@ -87,7 +95,8 @@ class EngineSearch {
   std::set<std::string> seen_;
   std::vector<Refusal> refusals_;
   bool had_transient_failure_ = false;
-  bool may_seek_tensor_cores_ = false;  // Once, and only where the heuristics may be asked.
+  // The heuristic to ask, once, if the best that the first one lists is known to be slow.
+  std::optional<backend::HeuristicMode> second_opinion_;
 };
 
 // cuDNN's status and text from an error, without the list of attributes before them.

@@ -150,8 +150,10 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   facts.spatial_rank = w.size() - 2;
   for (std::size_t axis = 2; axis < w.size(); ++axis)
     facts.widest_filter = std::max(facts.widest_filter, w[axis]);
+  const Dims& x = tensors[roles.x].dims();
+  facts.is_one_row = element_count(sublist(x, 2, x.size() - 1)) == 1;
   facts.filter_terms = element_count(sublist(w, 1, w.size()));
-  facts.groups = std::max<std::int64_t>(tensors[roles.x].dims()[1] / w[1], 1);
+  facts.groups = std::max<std::int64_t>(x[1] / w[1], 1);
   const std::int64_t row = row_length(facts.operand_type);
   const bool depthwise = w[1] == 1 && w[0] == facts.groups;
   const bool whole_rows =

@@ -91,12 +91,15 @@ double tensor_core_conv_time(const Workload& work, const Rates& rates) {
                             in_tiles(work.inputs, shares || is_odd ? 32 : 64) *
                             in_tiles(work.outputs, 64) * (is_odd ? 3 : 1.3) /
                             tensor_core_rate(work.type, rates);
-  // The engine copies such tensors itself, in kernels of their own.
+  // The engine copies such tensors itself, each in a kernel of its own.
   const double copies =
-      work.unaligned_bytes > 0 ? launch_time + 2 * work.unaligned_bytes / rates.bytes : 0;
+      work.unaligned_tensors * launch_time + 2 * work.unaligned_bytes / rates.bytes;
   return launch_time + copies +
          std::max({work.bytes / rates.bytes, arithmetic, walk_time(work, 64, 0.2)});
 }
+
+// What an engine without tensor cores takes for each term of a sum that it walks.
+constexpr double term_time = 0.03;
 
 double tiles_time(const Workload& work, const Rates& rates) {
   const double filter = work.kind == OperationKind::wgrad ? in_tiles(work.inputs * work.taps, 32)
@@ -106,12 +109,22 @@ double tiles_time(const Workload& work, const Rates& rates) {
   // They move one element at a time, however narrow.
   const double bytes = work.bytes * (is_half(work.type) ? 3 : 1);
   return work.groups * (launch_time + std::max({bytes / work.groups / rates.bytes, arithmetic,
-                                                walk_time(work, 1, 0.03)}));
+                                                walk_time(work, 1, term_time)}));
+}
+
+// The taps of all the channels are the columns of one product, so few channels still fill a tile.
+double scatter_time(const Workload& work, const Rates& rates) {
+  constexpr double bytes_per_atomic_add = 16;
+  const double columns = work.outputs * work.taps;
+  return 2 * launch_time + work.rows * columns * bytes_per_atomic_add / rates.bytes +
+         in_tiles(work.rows, 64) * in_tiles(columns, 32) * in_tiles(work.inputs, 8) /
+             (0.6 * rates.f32);
 }
 
 // Each tile of 4x4 pixels and each filter becomes 6x6 numbers, which are written and read again.
+// The transforms take 8 images at a time.
 double winograd_time(const Workload& work, const Rates& rates) {
-  const double tiles = in_tiles(work.rows / 16, 32);
+  const double tiles = in_tiles(work.rows / work.images * in_tiles(work.images, 8) / 16, 32);
   const double numbers = 36 * (tiles * (work.inputs + work.outputs) + work.inputs * work.outputs);
   return 4 * launch_time + (work.bytes + 2 * numbers * sizeof(float)) / rates.bytes +
          36 * tiles * work.inputs * in_tiles(work.outputs, 64) / (0.7 * rates.f32);
@@ -144,6 +157,13 @@ double fft_tiles_of(OperationKind kind, const Dims& x, const Dims& w, const Dims
 
 double catch_all_slowdown(OperationKind kind) {
   return kind == OperationKind::wgrad ? 100 : kind == OperationKind::dgrad ? 50 : 25;
+}
+
+// The direct kernel is slower where a thread has fewer results to share each of its loads.
+double direct_slowdown(const Workload& work) {
+  if (work.suits_depthwise_engine) return 9;
+  if (work.groups > 1 || work.inputs * work.outputs == 1) return 3;
+  return work.kind == OperationKind::wgrad ? 7 : work.outputs == 1 ? 5 : 3;
 }
 
 double bytes_of(DataType type, const Dims& dims) {
@@ -188,6 +208,7 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
         kind == OperationKind::wgrad && is_half(type) && work.groups > 1 && w[0] == x[1] &&
         w[1] == 1 && rank == 4 && w[2] == w[3] && (w[2] == 5 || w[2] == 7) &&
         tensors[roles.x].strides[1] == 1 && tensors[roles.y].strides[1] == 1;
+    work.suits_scatter = kind == OperationKind::dgrad && type == f32 && work.groups == 1;
     if (kind == OperationKind::dgrad) std::swap(work.inputs, work.outputs);
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -196,6 +217,7 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
         has_whole_rows(type, dims, strides) && (kind == OperationKind::matmul || strides[1] == 1);
     work.bytes += bytes_of(type, dims);
     work.unaligned_bytes += is_aligned ? 0 : bytes_of(type, dims);
+    work.unaligned_tensors += is_aligned ? 0 : 1;
     work.has_unaligned_operand |= !is_aligned && i < 2;
   }
   return work;
@@ -211,6 +233,10 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
                                                 : tensor_core_conv_time(work, rates);
     case Method::tiles:
       return tiles_time(work, rates);
+    case Method::staged_tiles:
+      return tiles_time(work, rates) + 3 * work.groups * launch_time + 2 * memory;
+    case Method::by_image:
+      return std::max(tiles_time(work, rates), launch_time + work.rows / work.images * term_time);
     case Method::catch_all:
       return launch_time +
              std::max({memory, catch_all_slowdown(work.kind) * work.multiply_adds() / scalar,
@@ -221,15 +247,18 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
       return fft_time(work, rates);
     case Method::depthwise:
       return 2 * launch_time + std::max(memory, 3 * work.multiply_adds() / scalar);
+    case Method::scatter:
+      return scatter_time(work, rates);
     case Method::cublas:
       return bits_of(work.type) <= 16 ? matmul_time(work, 6, rates)
                                       : launch_time + std::max(memory, matrix_time(work, scalar));
     case Method::direct:
-      return launch_time + std::max(memory, (work.suits_depthwise_engine ? 9 : 3) *
-                                                work.multiply_adds() / scalar);
+      return launch_time + std::max(memory, direct_slowdown(work) * work.multiply_adds() / scalar);
   }
   return 0;
 }
+
+double unsplit_wgrad_time(const Workload& work) { return launch_time + work.rows / 64 * 0.25; }
 
 double spectra_bytes(const Workload& work) {
   const double planes = work.images * (work.inputs + work.outputs) + work.inputs * work.outputs;

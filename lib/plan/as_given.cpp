@@ -1,6 +1,7 @@
 #include "plan/as_given.hpp"
 
 #include "core/text.hpp"
+#include "engines/engine_speed.hpp"
 
 namespace cudnnkit::detail {
 

@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "core/types.hpp"
 #include "driver/status.hpp"
 #include "ops/conv.hpp"
 #include "plan/estimate.hpp"
@@ -10,13 +11,20 @@
 namespace cudnnkit::detail {
 namespace {
 
-// Heuristic A often picks a poor tile for a true-f32 1x1 convolution, where B picks the best.
-bool is_large_f32_product(const Node& node) {
-  if (node.kind() != OperationKind::conv || node.get<Convolution>().geometry.groups() != 1)
+// Timed on Hopper, the first choice of heuristic B is better than that of A for these convolutions.
+// It is worse for groups, and far worse for a true-f32 data gradient.
+bool suits_heuristic_b(const Region& region) {
+  const Node& node = region.head();
+  const auto* const conv = node.as<Convolution>();
+  if (conv == nullptr || conv->direction == OperationKind::dgrad || conv->geometry.groups() > 1 ||
+      !is_large(node))
     return false;
-  const TensorView& filter = node.inputs[1];
-  return filter.type == f32 && node.precision == Precision::exact &&
-         element_count(filter.dims) == filter.dims[0] * filter.dims[1] && is_large(node);
+  if (is_half(node.inputs[0].type)) return is_unfused(region);
+  if (node.inputs[0].type != f32 || node.precision != Precision::exact) return false;
+  const bool is_wgrad = conv->direction == OperationKind::wgrad;
+  const Dims& w = is_wgrad ? node.result().dims : node.inputs[1].dims;
+  const bool is_one_tap = element_count(w) == w[0] * w[1];
+  return is_wgrad ? !is_one_tap : is_one_tap;
 }
 
 // cuDNN's one engine for this compiles at run time, and is slower than widening the operands.
@@ -42,7 +50,9 @@ EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& 
       request.failures = known->second;
   }
   if (const ComputeCapability card = target_.compute_capability(); !before_ampere(card)) {
-    if (is_large_f32_product(region.head())) request.first_heuristic = backend::HeuristicMode::b;
+    // Heuristic B leaks a little memory each time, which would add up over endless new sizes.
+    if (policy_.sizes() == Sizes::fixed && suits_heuristic_b(region))
+      request.first_heuristic = backend::HeuristicMode::b;
     if (const std::optional<Method> transform = preferred_transform(region, card)) {
       request.preferred_note =
           transform == Method::fft ? CUDNN_NUMERICAL_NOTE_FFT : CUDNN_NUMERICAL_NOTE_WINOGRAD;

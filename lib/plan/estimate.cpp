@@ -4,7 +4,7 @@
 
 #include "core/limits.hpp"
 #include "core/strides.hpp"
-#include "engines/engine_rules.hpp"
+#include "engines/engine_speed.hpp"
 #include "ops/wgrad_parts.hpp"
 
 namespace cudnnkit::detail {
@@ -119,6 +119,7 @@ double least_engine_time(const Region& region, ComputeCapability card) {
   return std::min({time(tensor_cores ? Method::tensor_cores : Method::tiles),
                    time(preferred_transform(region, card).value_or(Method::tiles)),
                    time(work->suits_depthwise_engine ? Method::depthwise : Method::tiles),
+                   time(work->suits_scatter ? Method::scatter : Method::tiles),
                    time(Method::catch_all)});
 }
 

@@ -1,0 +1,127 @@
+#include "engines/engine_speed.hpp"
+
+#include <algorithm>
+
+#include "core/conv_roles.hpp"
+#include "core/types.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// Families of engines are known by their knobs and notes, since their numbers change.
+
+double time_by(Method method, const GraphFacts& graph) {
+  return product_time(graph.work, method, graph.card);
+}
+
+// Some engines for a weight gradient give each sum to one block, so long sums leave the card idle.
+// They have twins with a knob that cuts the sums into slices.
+bool leaves_card_idle(const GraphFacts& graph, const EngineFacts& engine) {
+  return graph.leader == OperationKind::wgrad && engine.has(CUDNN_KNOB_TYPE_SPECFILT) &&
+         !engine.has(CUDNN_KNOB_TYPE_SPLIT_K_SLC) &&
+         unsplit_wgrad_time(graph.work) > 2 * time_by(method_of(graph, engine), graph);
+}
+
+// These engines work on one dense NCHW tensor at a time, which a group is only in a single image.
+bool copies_each_group(const GraphFacts& graph, const EngineFacts& engine) {
+  return graph.groups > 1 && engine.has(CUDNN_KNOB_TYPE_IDX_MODE) &&
+         !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) &&
+         (graph.work.images > 1 || !graph.needs_rearranging);
+}
+
+bool mishandles_groups(const GraphFacts& graph, const EngineFacts& engine) {
+  if (graph.groups == 1) return false;
+  // These take a launch for each group. Others need only one, but are slow unless a group's
+  // channels are a power of 2.
+  const auto channels = static_cast<std::int64_t>(graph.work.inputs);
+  if (engine.has(CUDNN_KNOB_TYPE_KBLOCK)) return (channels & (channels - 1)) == 0;
+  // The copies of an NCHW batch run at a small part of the bandwidth.
+  return copies_each_group(graph, engine) && graph.needs_rearranging;
+}
+
+// An FFT of a small filter pays only over many images, and not over single rows.
+bool transforms_too_little(const GraphFacts& graph, const EngineFacts& engine) {
+  return engine.has(CUDNN_NUMERICAL_NOTE_FFT) && graph.work.fft_tiles == 0 &&
+         (graph.work.images < 8 || graph.is_one_row);
+}
+
+// Of the two older engines for a data gradient, one adds atomically, which is slow for many taps
+// of many channels. The deterministic one is seldom fast, and tens of times slower on long rows.
+bool is_slow_dgrad(const GraphFacts& graph, const EngineFacts& engine) {
+  if (graph.leader != OperationKind::dgrad || !engine.has(CUDNN_KNOB_TYPE_USE_TEX)) return false;
+  if (!engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) return true;
+  return method_of(graph, engine) == Method::scatter && !graph.strided &&
+         time_by(Method::scatter, graph) > 2 * time_by(Method::tiles, graph);
+}
+
+}  // namespace
+
+Method method_of(const GraphFacts& graph, const EngineFacts& engine) {
+  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return Method::tensor_cores;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.work.suits_winograd)
+    return Method::winograd;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_FFT) && graph.work.fft_tiles > 0) return Method::fft;
+  if (is_depthwise_engine(graph, engine) && graph.work.suits_depthwise_engine)
+    return Method::depthwise;
+  if (graph.work.suits_scatter && engine.has(CUDNN_KNOB_TYPE_USE_TEX) &&
+      engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
+    return Method::scatter;
+  // The others that compile at run time also have a thread for each result, in one launch.
+  if (is_catch_all(graph, engine) || engine.compiles_at_run_time()) return Method::catch_all;
+  if (copies_each_group(graph, engine)) return Method::staged_tiles;
+  const bool sums_in_order = graph.leader == OperationKind::wgrad && graph.groups == 1 &&
+                             !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);
+  return sums_in_order ? Method::by_image : Method::tiles;
+}
+
+std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& engine) {
+  if (!is_conv(graph.leader) || graph.work.multiply_adds() <= large_multiply_adds)
+    return std::nullopt;
+  const Method method = method_of(graph, engine);
+  const auto time = [&](Method by) { return time_by(by, graph); };
+  if (method == Method::catch_all && time(method) > time(Method::tiles)) {
+    return is_catch_all(graph, engine) ? "the catch-all engine, too slow at this size"
+                                       : "compiles a direct kernel, too slow at this size";
+  }
+  if ((method == Method::tiles || method == Method::staged_tiles) && graph.groups > 1 &&
+      time(Method::tiles) > 4 * time(Method::catch_all))
+    return "takes a launch for each group";
+  if (graph.operations == 1 || method == Method::tensor_cores ||
+      !has_tensor_cores(graph.card, graph.operand_type))
+    return std::nullopt;
+  return "fuses without tensor cores, which at this size is slower than a second kernel";
+}
+
+bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine) {
+  // With fewer channels in a group, cuDNN has special engines that the estimate does not know.
+  constexpr double fewest_channels = 16;
+  const Workload& work = graph.work;
+  if (!is_conv(graph.leader) || work.multiply_adds() <= large_multiply_adds ||
+      !has_tensor_cores(graph.card, graph.operand_type))
+    return false;
+  const Method method = method_of(graph, engine);
+  // Unless it scatters, another engine goes over every tap of each pixel, though a stride skips
+  // most.
+  if (graph.leader == OperationKind::dgrad && graph.strided && graph.groups == 1 &&
+      !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
+    return method != Method::tensor_cores;
+  return std::min(work.inputs, work.outputs) >= fewest_channels &&
+         time_by(method, graph) > 4 * time_by(Method::tensor_cores, graph);
+}
+
+bool is_poor_fit(const GraphFacts& graph, const EngineFacts& engine) {
+  return is_conv(graph.leader) && !before_ampere(graph.card) &&
+         (leaves_card_idle(graph, engine) || mishandles_groups(graph, engine) ||
+          transforms_too_little(graph, engine) || is_slow_dgrad(graph, engine));
+}
+
+bool prefers_precompiled(const GraphFacts& graph) {
+  // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
+  if (before_ampere(graph.card)) return true;
+  if (graph.leader != OperationKind::matmul) return is_conv(graph.leader) && graph.operations > 1;
+  // Where arithmetic takes all the time, the engine that calls cuBLASLt has the better tiles.
+  const Workload& work = graph.work;
+  return work.inputs >= 2048 && std::min(work.rows, work.outputs) >= 512;
+}
+
+}  // namespace cudnnkit::detail

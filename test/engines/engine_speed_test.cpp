@@ -1,0 +1,89 @@
+#include "engines/engine_speed.hpp"
+
+#include <doctest/doctest.h>
+
+#include "plan/planner.hpp"
+#include "tool/case_line.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+// Those of the one convolution that cuDNN would run for the case.
+GraphFacts facts_for(const std::string& line, const char* card = "h200") {
+  const Case parsed = parse_case(line + " forbid=glue");
+  const Route route = plan_route(DeviceProfile::named(card), data_of(parsed.graph), parsed.policy);
+  REQUIRE(route.steps.size() == 1);
+  return facts_of(route.steps[0].plan.value().config().graph());
+}
+
+EngineFacts engine_with(std::vector<cudnnBackendNumericalNote_t> notes,
+                        const std::vector<cudnnBackendKnobType_t>& knobs = {}) {
+  EngineFacts engine{1, std::move(notes), {}, {}};
+  for (const cudnnBackendKnobType_t knob : knobs) engine.knobs.push_back({knob, 0});
+  return engine;
+}
+
+TEST_CASE("a weight gradient with long sums and few results needs an engine that splits them") {
+  const EngineFacts whole =
+      engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {CUDNN_KNOB_TYPE_SPECFILT});
+  const EngineFacts sliced = engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE},
+                                         {CUDNN_KNOB_TYPE_SPECFILT, CUDNN_KNOB_TYPE_SPLIT_K_SLC});
+  const GraphFacts thin = facts_for("wgrad x=128x32x56x56 w=32x32x3x3 dtype=f16 layout=nhwc");
+  CHECK(is_poor_fit(thin, whole));
+  CHECK_FALSE(is_poor_fit(thin, sliced));
+  CHECK_FALSE(
+      is_poor_fit(facts_for("wgrad x=8x512x7x7 w=512x512x3x3 dtype=f16 layout=nhwc"), whole));
+}
+
+TEST_CASE("groups avoid the engines that launch or copy for each of them") {
+  const EngineFacts launches =
+      engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {CUDNN_KNOB_TYPE_KBLOCK});
+  const std::string wide = "conv x=1x512x28x28 w=512x64x3x3 groups=8 dtype=f16 layout=nhwc";
+  CHECK(is_poor_fit(facts_for(wide), launches));
+  CHECK_FALSE(is_poor_fit(facts_for(wide, "v100"), launches));
+  CHECK_FALSE(is_poor_fit(facts_for("conv x=8x72x28x28 w=72x24x3x3 groups=3 dtype=f16 layout=nhwc"),
+                          launches));
+
+  const EngineFacts copies = engine_with({}, {CUDNN_KNOB_TYPE_IDX_MODE});
+  CHECK(is_poor_fit(facts_for("conv x=2x192x56x56 w=192x64x3x3 groups=3"), copies));
+  CHECK_FALSE(is_poor_fit(facts_for("conv x=1x192x56x56 w=192x64x3x3 groups=3"), copies));
+  CHECK_FALSE(
+      is_poor_fit(facts_for("conv x=2x192x56x56 w=192x64x3x3 groups=3 layout=nhwc"), copies));
+}
+
+TEST_CASE("the estimate knows which engines copy each group, and which walk a whole image") {
+  const EngineFacts copies = engine_with({}, {CUDNN_KNOB_TYPE_IDX_MODE});
+  const std::string grouped = "conv x=1x192x56x56 w=192x64x3x3 groups=3";
+  CHECK(method_of(facts_for(grouped), copies) == Method::tiles);
+  CHECK(method_of(facts_for(grouped + " layout=nhwc"), copies) == Method::staged_tiles);
+
+  const GraphFacts wgrad = facts_for("wgrad x=1x32x112x112 w=32x32x3x3");
+  const auto time_with = [&](const EngineFacts& engine) {
+    return product_time(wgrad.work, method_of(wgrad, engine), wgrad.card);
+  };
+  CHECK(time_with(engine_with({})) >
+        4 * time_with(engine_with({CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC})));
+}
+
+TEST_CASE("an FFT of a small filter needs many images of more than one row") {
+  const EngineFacts fft = engine_with({CUDNN_NUMERICAL_NOTE_FFT});
+  CHECK(is_poor_fit(facts_for("conv x=128x85x100 w=64x85x3"), fft));
+  CHECK(is_poor_fit(facts_for("dgrad x=1x16x80x80 w=85x16x3x3"), fft));
+  CHECK_FALSE(is_poor_fit(facts_for("conv x=128x54x14x14 w=96x54x3x3"), fft));
+}
+
+TEST_CASE("a data gradient scatters only where its atomic additions are few") {
+  const EngineFacts scatters =
+      engine_with({CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}, {CUDNN_KNOB_TYPE_USE_TEX});
+  CHECK(is_poor_fit(facts_for("dgrad x=64x192x56x56 w=16x192x3x3 pad=1"), scatters));
+  CHECK_FALSE(is_poor_fit(facts_for("dgrad x=8x3x96x96 w=384x3x3x3 pad=1"), scatters));
+}
+
+TEST_CASE("a strided 16-bit data gradient wants tensor cores, however few its channels") {
+  const GraphFacts patches = facts_for("dgrad x=2x3x224x224 w=96x3x14x14 stride=14 dtype=f16");
+  CHECK(wastes_tensor_cores(patches, engine_with({})));
+  CHECK_FALSE(wastes_tensor_cores(patches, engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE})));
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
