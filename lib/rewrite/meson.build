@@ -25,6 +25,7 @@ strategies = [
   'split_images',
   'pad_matmul',
   'unfold_image',
+  'fold_patches',
   'matmul_as_conv',
   'split_after_prefix',
   'pad_explicitly',

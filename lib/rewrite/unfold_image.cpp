@@ -90,19 +90,17 @@ Rewrite unfolded(const Situation& situation, const Halves& halves) {
   };
   unfold(0, halves.unfold, halves.image);
   staging.head().edit<Convolution>().geometry = halves.rest;
-  const bool tensor_cores = suits_tensor_cores(given);
   if (region.kind() == OperationKind::wgrad) {
     const TensorView& dw = given.result();
     const TensorView copy =
         staging.stand_in(2, dw.type, halves.filter, channels_last.strides(halves.filter));
     staging.replace(2, copy, folded(copy, dw.dims, halves.unfold.window), dw);
     const TensorView& dy = given.inputs[1];
-    if (tensor_cores && !has_layout(dy, channels_last))
-      staging.stage(1, dy.type, channels_last.strides(dy.dims));
+    if (!has_layout(dy, channels_last)) staging.stage(1, dy.type, channels_last.strides(dy.dims));
   } else {
     unfold(1, halves.of_filter, halves.filter);
     const Dims& y = region.result().dims;
-    if (tensor_cores && !has_layout(region.result(), channels_last))
+    if (suits_tensor_cores(given) && !has_layout(region.result(), channels_last))
       staging.cut_after_head(y, channels_last.strides(y));
   }
   const std::int64_t taps = element_count(halves.unfold.window);

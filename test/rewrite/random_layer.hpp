@@ -23,6 +23,23 @@ class LayerDrawer {
     return finish();
   }
 
+  // The windows tile the image, as those of a patch embedding or a 1x1 convolution do.
+  std::string patches() {
+    const bool is_one_tap = random_.chance(0.4);
+    std::vector<std::string> taps, sizes;
+    for (std::int64_t rank = size({1, 2, 2, 3}); rank > 0; --rank) {
+      const std::int64_t count = is_one_tap ? 1 : size({1, 2, 4, 7});
+      taps.push_back(detail::cat(count));
+      sizes.push_back(detail::cat(count * size({1, 2, 3, 4})));
+    }
+    const std::string window = detail::join(taps, "x");
+    const std::int64_t channels = size({1, 3, 6, 10});
+    line_ = pick({"conv", "dgrad", "dgrad", "wgrad"});
+    line_ += detail::cat(" x=", size({1, 3}), "x", channels, "x", detail::join(sizes, "x"));
+    line_ += detail::cat(" w=", size({5, 6, 16}), "x", channels, "x", window, " stride=", window);
+    return finish();
+  }
+
   std::string pooling() {
     line_ = pick({"pool", "pool_backward", "pool_backward"});
     line_ += pick({" mode=max", " mode=max", " mode=average"});
@@ -81,10 +98,11 @@ class LayerDrawer {
 // A small, odd case of one of the kinds whose large cases have a route of their own for speed.
 inline std::string random_layer(std::uint64_t seed) {
   LayerDrawer draw(seed);
+  if (seed % 6 == 5) return draw.patches();
   const std::int64_t many = draw.size({2, 5, 8, 24});
   const std::int64_t few = draw.size({1, 2, 3, 4, 8});
   const std::int64_t other = draw.size({1, 2, 4, 6, 8});
-  switch (seed % 5) {
+  switch (seed % 6) {
     case 0:
       return draw.convolution(many, 1, 1);
     case 1:
@@ -105,7 +123,7 @@ inline std::vector<detail::Route> routes_for_speed(const backend::Target& target
       detail::every_route(target, detail::data_of(problem.graph), problem.policy);
   std::vector<detail::Route> routes{all.front()};
   for (const char* rewrite : {"direct convolution", "unfold", "pad channels", "pad matrices",
-                              "cuBLASLt", "convolution as matmul"}) {
+                              "cuBLASLt", "convolution as matmul", "fold patches"}) {
     const auto found = std::find_if(all.begin(), all.end(), [&](const detail::Route& route) {
       return applied(route.report, rewrite);
     });

@@ -126,12 +126,22 @@ TEST_CASE("the routes that only large layers take are right") {
   for (const char* line :
        {"conv x=1x40x190x241 w=3x40x5x5 pad=2 then=bias",
         "dgrad x=4x3x120x110 w=48x3x4x4 pad=1 stride=2",
+        "dgrad x=4x3x121x110 w=40x3x7x5 pad=2x1 stride=3x2 flip=1",
+        "dgrad x=4x3x121x110 w=40x3x2x3 stride=3x1",
+        "dgrad x=4x3x121x110 w=40x3x3x3 pad=2 stride=2 dilation=3",
         "wgrad x=32x54x80x80 w=54x1x5x5 pad=2 stride=2 groups=54 layout=nhwc dtype=bf16 flip=1"}) {
     CHECK(applied(test::checked(context, line).report(), "direct convolution"));
   }
   for (const char* line :
        {"conv x=2x192x499 w=192x48x128 pad=64 groups=4 dtype=f16",
         "wgrad x=16x240x28x28 w=240x1x5x5 pad=2 groups=240 dtype=f16 layout=nhwc",
+        "wgrad x=32x32x56x56 w=32x4x3x3 pad=1 stride=2 groups=8 layout=nhwc dtype=bf16",
+        "wgrad x=16x3x224x224 w=1024x3x14x14 stride=14",
+        "conv x=16x58x28x28 w=116x58x1x1 dtype=f16 layout=nhwc then=bias,relu",
+        "dgrad x=16x58x28x28 w=64x58x1x1 dtype=bf16 layout=nhwc",
+        "conv x=4x116x4000 w=21x116x1 dtype=bf16 then=bias",
+        "dgrad x=2x3x224x224 w=384x3x14x14 stride=14 dtype=f16",
+        "dgrad x=2x3x224x224 w=96x3x32x32 stride=32 layout=nhwc",
         "pool x=4x200x20x20 window=13 stride=1 pad=6 dtype=f16"}) {
     test::checked(context, line);
   }

@@ -51,7 +51,7 @@ TEST_CASE("bf16 is widened before Ampere and not after") {
 }
 
 TEST_CASE("random small layers replay to the right numbers on every route") {
-  for (std::uint64_t seed = 1; seed <= 60; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 72; ++seed) {
     const Case parsed = parse_case(test::random_layer(seed));
     INFO(parsed.text);
     const GraphData& data = data_of(parsed.graph);
@@ -86,6 +86,15 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
   CHECK_FALSE(takes(batched + " pin=conv:0", "cuBLASLt"));
   CHECK(takes("conv x=64x3x224x224 w=768x3x16x16 stride=16 dtype=f16", "unfold"));
   CHECK_FALSE(takes("conv x=32x64x56x56 w=64x64x3x3 dtype=f16 layout=nhwc", "unfold"));
+  CHECK(takes("wgrad x=32x3x224x224 w=1024x3x14x14 stride=14", "cuBLASLt", "h200"));
+  CHECK(takes("dgrad x=2x3x448x448 w=1024x3x14x14 stride=14 dtype=f16", "fold patches"));
+  CHECK_FALSE(takes("dgrad x=2x3x449x448 w=1024x3x14x14 stride=14 dtype=f16", "fold patches"));
+  CHECK_FALSE(takes("dgrad x=64x1x96x96 w=116x1x7x7 pad=3 stride=2 layout=nhwc",
+                    "direct convolution", "h200"));
+  CHECK(takes("wgrad x=1x24x28x28x28 w=96x24x3x3x3 pad=1 deterministic=1", "cuBLASLt"));
+  CHECK(takes("conv x=16x116x16000 w=32x116x1 dtype=bf16", "cuBLASLt"));
+  CHECK(takes("conv x=64x116x14x14 w=116x116x1x1 dtype=f16 layout=nhwc", "cuBLASLt"));
+  CHECK_FALSE(takes("conv x=64x128x14x14 w=120x128x1x1 dtype=f16 layout=nhwc", "cuBLASLt"));
 }
 
 TEST_CASE("tensor cores go before cuDNN's first choice where they should be many times faster") {
@@ -109,6 +118,7 @@ TEST_CASE("an FFT is preferred for large filters over many true-f32 images") {
   CHECK(preferred("dgrad x=128x64x27x27 w=192x64x5x5 pad=2") == Method::fft);
   CHECK(preferred("conv x=32x128x56x56 w=128x128x7x7 pad=3") == Method::fft);
   CHECK(preferred("conv x=32x256x28x28 w=256x256x3x3 pad=1") == Method::winograd);
+  CHECK_FALSE(preferred("conv x=2x64x112x112 w=512x64x3x3 pad=1"));
   CHECK_FALSE(preferred("conv x=1x64x270x480 w=32x64x5x5 pad=2"));
   CHECK_FALSE(preferred("conv x=128x64x27x27 w=192x64x5x5 pad=2 stride=2"));
   CHECK_FALSE(preferred("conv x=128x64x27x27 w=192x64x5x5 pad=2 layout=nhwc precision=tf32"));
