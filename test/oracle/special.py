@@ -169,6 +169,15 @@ def deep_1x1(problem: Problem, op: str, last: bool, x: list[int], filters: int) 
     problem.output(y, strides=channels_last(y.dims) if last else None)
 
 
+def large_layer(
+    problem: Problem, op: str, x: list[int], w: list[int], stride: int, last: bool
+) -> None:
+    """Large enough to take the rewrites that only buy speed, as random graphs seldom are."""
+    padding = 0 if stride == w[2] else w[2] // 2
+    y = product_of(problem, op, x, w, last, padding=padding, stride=stride, groups=x[1] // w[1])
+    problem.output(y, strides=channels_last(y.dims) if last else None)
+
+
 def long_sum(problem: Problem, op: str, x: list[int], w: list[int]) -> None:
     """Terms of one sign, whose rounding errors grow fastest."""
     problem.every_engine = op == "wgrad"
@@ -271,6 +280,22 @@ def define_layers() -> None:
         )
 
 
+def define_large_layers() -> None:
+    layers = {
+        "patch embedding": ([2, 3, 112, 112], [96, 3, 14, 14], 14),
+        "stem": ([2, 3, 64, 64], [32, 3, 7, 7], 2),
+        "depthwise layer": ([4, 48, 32, 32], [48, 1, 7, 7], 2),
+        "grouped layer": ([2, 256, 10, 10], [256, 32, 3, 3], 2),
+        "1x1 layer of 58 channels": ([4, 58, 28, 28], [116, 58, 1, 1], 1),
+        "3x3 layer of 85 channels": ([2, 85, 14, 14], [85, 85, 3, 3], 1),
+    }
+    for (kind, sizes), op, last, dtype in itertools.product(
+        layers.items(), ("conv", "dgrad", "wgrad"), (False, True), ("f16", "f32")
+    ):
+        name = f"the {op} of a large{' channels-last' * last} {kind}"
+        define(name, dtype, large_layer, op, *sizes, last)
+
+
 def define_all() -> None:
     for dtype in ("f16", "f32", "f64"):
         for mode in [*UNARY, *BINARY, "select"]:
@@ -344,6 +369,7 @@ def define_all() -> None:
 
 define_all()
 define_layers()
+define_large_layers()
 
 
 def special_names(live: bool) -> list[str]:
