@@ -48,6 +48,10 @@ def microseconds(result: Result) -> float:
     return float(result["timing"]["median_us"])
 
 
+def show_progress(stage: str) -> None:
+    print(stage, file=sys.stderr, flush=True)
+
+
 def run_tool(tool: Path, arguments: list[str], lines: list[str]) -> list[Result]:
     with tempfile.NamedTemporaryFile("w") as file:
         file.write("\n".join(lines))
@@ -65,7 +69,9 @@ def bench(tool: Path, lines: list[str], jobs: int) -> list[Result]:
     """Plans and checks the cases side by side, then times the same plans one at a time."""
     shares = [lines[job::jobs] for job in range(min(jobs, len(lines)))]
     with tempfile.TemporaryDirectory() as store, ThreadPoolExecutor(jobs) as pool:
+        show_progress(f"Checking {len(lines)} cases against the CPU.")
         checked = list(pool.map(partial(run_tool, tool, ["check", "--store", store]), shares))
+        show_progress("Timing the untuned plans.")
         timed = run_tool(tool, ["bench", "--no-check", "--store", store], lines)
     checks = (checked[index % jobs][index // jobs] for index in range(len(lines)))
     return [check if check["outcome"] == "failed" else time for check, time in zip(checks, timed)]
@@ -132,13 +138,17 @@ def main() -> None:
     untuned = bench(arguments.tool, narrow, max(arguments.jobs, 1))
     # Tuning itself compares each candidate's results with those of the untuned plan.
     tuning = ["bench", "--no-check", f"--tune={arguments.tune}"]
-    tuned = run_tool(arguments.tool, tuning, narrow) if arguments.tune else None
+    tuned = None
+    if arguments.tune:
+        show_progress("Tuning the plans, and timing them.")
+        tuned = run_tool(arguments.tool, tuning, narrow)
 
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
     rows = []
     for index, line in enumerate(lines):
+        show_progress(f"Timing PyTorch, {index + 1} of {len(lines)}: {line}")
         theirs = time_torch(torch_call(line, torch.device("cuda")))
         rows.append(Row(line, untuned[index], tuned[index] if tuned else None, theirs))
     if arguments.json:
