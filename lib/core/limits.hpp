@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cudnnkit/data_type.hpp>
 
 namespace cudnnkit::detail {
 
@@ -31,6 +32,11 @@ constexpr T divide_up(T value, T unit) {
 template <class T>
 constexpr T round_up(T value, T unit) {
   return divide_up(value, unit) * unit;
+}
+
+// The fewest elements that fill a whole multiple of `useful_alignment`.
+inline std::int64_t aligned_length(DataType type) {
+  return static_cast<std::int64_t>(divide_up(8 * useful_alignment, bits_of(type)));
 }
 
 }  // namespace cudnnkit::detail

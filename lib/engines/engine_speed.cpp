@@ -14,6 +14,11 @@ double time_by(Method method, const GraphFacts& graph) {
   return product_time(graph.work, method, graph.card);
 }
 
+// Whether it is the engine for a data gradient that adds each tap's result to its pixel atomically.
+bool scatters(const EngineFacts& engine) {
+  return engine.has(CUDNN_KNOB_TYPE_USE_TEX) && engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC);
+}
+
 // Some engines for a weight gradient give each sum to one block, so long sums leave the card idle.
 // They have twins with a knob that cuts the sums into slices.
 bool leaves_card_idle(const GraphFacts& graph, const EngineFacts& engine) {
@@ -49,7 +54,7 @@ bool transforms_too_little(const GraphFacts& graph, const EngineFacts& engine) {
 // of many channels. The deterministic one is seldom fast, and tens of times slower on long rows.
 bool is_slow_dgrad(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.leader != OperationKind::dgrad || !engine.has(CUDNN_KNOB_TYPE_USE_TEX)) return false;
-  if (!engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC)) return true;
+  if (!scatters(engine)) return true;
   return method_of(graph, engine) == Method::scatter && !graph.strided &&
          time_by(Method::scatter, graph) > 2 * time_by(Method::tiles, graph);
 }
@@ -63,9 +68,7 @@ Method method_of(const GraphFacts& graph, const EngineFacts& engine) {
   if (engine.has(CUDNN_NUMERICAL_NOTE_FFT) && graph.work.fft_tiles > 0) return Method::fft;
   if (is_depthwise_engine(graph, engine) && graph.work.suits_depthwise_engine)
     return Method::depthwise;
-  if (graph.work.suits_scatter && engine.has(CUDNN_KNOB_TYPE_USE_TEX) &&
-      engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
-    return Method::scatter;
+  if (graph.work.suits_scatter && scatters(engine)) return Method::scatter;
   // The others that compile at run time also have a thread for each result, in one launch.
   if (is_catch_all(graph, engine) || engine.compiles_at_run_time()) return Method::catch_all;
   if (copies_each_group(graph, engine)) return Method::staged_tiles;
@@ -78,13 +81,12 @@ std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& 
   if (!is_conv(graph.leader) || graph.work.multiply_adds() <= large_multiply_adds)
     return std::nullopt;
   const Method method = method_of(graph, engine);
-  const auto time = [&](Method by) { return time_by(by, graph); };
-  if (method == Method::catch_all && time(method) > time(Method::tiles)) {
+  if (method == Method::catch_all && time_by(method, graph) > time_by(Method::tiles, graph)) {
     return is_catch_all(graph, engine) ? "the catch-all engine, too slow at this size"
                                        : "compiles a direct kernel, too slow at this size";
   }
   if ((method == Method::tiles || method == Method::staged_tiles) && graph.groups > 1 &&
-      time(Method::tiles) > 4 * time(Method::catch_all))
+      time_by(Method::tiles, graph) > 4 * time_by(Method::catch_all, graph))
     return "takes a launch for each group";
   if (graph.operations == 1 || method == Method::tensor_cores ||
       !has_tensor_cores(graph.card, graph.operand_type))

@@ -135,10 +135,6 @@ bool lies_in(const Tensor& tensor, const Layout& layout) {
   return same_places(tensor.dims(), tensor.strides(), layout.strides(tensor.dims()));
 }
 
-std::int64_t row_length(DataType type) {
-  return static_cast<std::int64_t>(divide_up(8 * useful_alignment, bits_of(type)));
-}
-
 // Whether `part` is all of `whole`, one number, or one for each index along `axis`.
 bool is_whole_or_along(const Dims& part, const Dims& whole, std::size_t axis) {
   return part == whole || (axis < part.size() && element_count(part) == part[axis]);
@@ -154,7 +150,7 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   facts.is_one_row = element_count(sublist(x, 2, x.size() - 1)) == 1;
   facts.filter_terms = element_count(sublist(w, 1, w.size()));
   facts.groups = std::max<std::int64_t>(x[1] / w[1], 1);
-  const std::int64_t row = row_length(facts.operand_type);
+  const std::int64_t row = aligned_length(facts.operand_type);
   const bool depthwise = w[1] == 1 && w[0] == facts.groups;
   const bool whole_rows =
       depthwise ? w[0] % row == 0 : w[1] % row == 0 && w[0] / facts.groups % row == 0;
@@ -242,7 +238,7 @@ void add_memory_bound_facts(GraphFacts& facts, const backend::OperationGraph& gr
     const bool matrices = dims.size() == 3 && facts.leader == OperationKind::pointwise;
     facts.needs_rearranging |= (dims.size() < 4 && !matrices) || facts.low_alignment ||
                                !lies_in(tensor, matrices ? packed : channels_last) ||
-                               dims[matrices ? 2 : 1] % row_length(tensor.type()) != 0;
+                               dims[matrices ? 2 : 1] % aligned_length(tensor.type()) != 0;
   }
 }
 
@@ -267,7 +263,7 @@ bool has_whole_rows(DataType type, const Dims& dims, const Dims& strides) {
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] == 1) continue;
     has_row |= strides[axis] == 1;
-    if ((strides[axis] == 1 ? dims[axis] : strides[axis]) % row_length(type) != 0) return false;
+    if ((strides[axis] == 1 ? dims[axis] : strides[axis]) % aligned_length(type) != 0) return false;
   }
   return has_row;
 }

@@ -7,6 +7,7 @@
 #include "ops/conv.hpp"
 #include "plan/estimate.hpp"
 #include "plan/to_backend.hpp"
+#include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -21,10 +22,9 @@ bool suits_heuristic_b(const Region& region) {
     return false;
   if (is_half(node.inputs[0].type)) return is_unfused(region);
   if (node.inputs[0].type != f32 || node.precision != Precision::exact) return false;
-  const bool is_wgrad = conv->direction == OperationKind::wgrad;
-  const Dims& w = is_wgrad ? node.result().dims : node.inputs[1].dims;
+  const Dims& w = conv_tensors(node).w.dims;
   const bool is_one_tap = element_count(w) == w[0] * w[1];
-  return is_wgrad ? !is_one_tap : is_one_tap;
+  return conv->direction == OperationKind::wgrad ? !is_one_tap : is_one_tap;
 }
 
 // cuDNN's one engine for this compiles at run time, and is slower than widening the operands.

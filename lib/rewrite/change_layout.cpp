@@ -50,8 +50,7 @@ Dims strides_for(const TensorView& view, const Layout& layout, Rows rows) {
   Dims dims = view.dims;
   if (rows == Rows::aligned) {
     const std::size_t fastest = layout.strides({2, 2, 2})[2] == 1 ? 2 : 1;
-    dims[fastest] =
-        round_up(dims[fastest], static_cast<std::int64_t>(useful_alignment / size_of(view.type)));
+    dims[fastest] = round_up(dims[fastest], aligned_length(view.type));
   }
   return layout.strides(dims);
 }

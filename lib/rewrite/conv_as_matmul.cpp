@@ -1,6 +1,7 @@
 // A 1x1 convolution or its gradient as the matmul that it is, for cuBLASLt to run.
 
 #include "core/conv_roles.hpp"
+#include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "ops/conv.hpp"
@@ -70,7 +71,8 @@ bool suits_cublas_unaligned(const Node& head) {
     return (image.strides[1] == 1 ? dims[1] : element_count(sublist(dims, 2, dims.size()))) % 2 ==
            0;
   };
-  return is_half(tensors.w.type) && (w[0] % 8 != 0 || w[1] % 8 != 0) && w[1] % 2 == 0 &&
+  const std::int64_t aligned = aligned_length(tensors.w.type);
+  return is_half(tensors.w.type) && (w[0] % aligned != 0 || w[1] % aligned != 0) && w[1] % 2 == 0 &&
          has_even_rows(tensors.x) && has_even_rows(tensors.y);
 }
 

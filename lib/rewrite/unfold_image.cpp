@@ -60,8 +60,7 @@ Halves halves_of(const Conv& conv, const TensorView& x, const Dims& w, const Dim
   halves.of_filter.window = halves.unfold.window;
   halves.rest.padding(padding).post_padding(post_padding).stride(stride).dilation(dilation);
   halves.image[1] = halves.filter[1] =
-      round_up(w[1] * element_count(halves.unfold.window),
-               static_cast<std::int64_t>(useful_alignment / size_of(x.type)));
+      round_up(w[1] * element_count(halves.unfold.window), aligned_length(x.type));
   return halves;
 }
 
