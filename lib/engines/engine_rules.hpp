@@ -152,6 +152,8 @@ bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether any setting within a knob's range may be tried, and not only those the heuristics give.
 bool knob_ranges_hold(const GraphFacts& graph);
+// Where the settings that may be tried end, which can be below the knob's maximum.
+std::int64_t highest_safe_value(const backend::Knob& knob);
 // Why cuDNN's heuristics may not even be asked about the graph; empty if they may.
 std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn);
 

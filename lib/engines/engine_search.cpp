@@ -29,8 +29,8 @@ std::vector<backend::EngineConfigBuilder> configs_to_try(const backend::Engine& 
   constexpr double few = 64;
   constexpr std::int64_t most_values = 64;
   const auto values_of = [&](const backend::Knob& knob) {
-    return std::min((knob.maximum - knob.minimum) / std::max<std::int64_t>(knob.step, 1) + 1,
-                    most_values);
+    const std::int64_t range = highest_safe_value(knob) - knob.minimum;
+    return std::min(range / std::max<std::int64_t>(knob.step, 1) + 1, most_values);
   };
   const std::vector<backend::Knob> knobs = engine.knobs();
   double settings = 1;

@@ -367,6 +367,12 @@ bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
 // Some f64 engines report more tile sizes than they have kernels for, and crash on the rest.
 bool knob_ranges_hold(const GraphFacts& graph) { return graph.operand_type != f64; }
 
+// With loads through textures, which no heuristic asks for, a weight gradient can fault on the
+// card.
+std::int64_t highest_safe_value(const backend::Knob& knob) {
+  return knob.type == CUDNN_KNOB_TYPE_USE_TEX ? knob.minimum : knob.maximum;
+}
+
 std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn) {
   if (graph.leader == OperationKind::matmul && graph.from_profile && sm_number(graph.card) >= 90 &&
       graph.terms >= 2048 && cudnn < Version{9, 19, 0}) {

@@ -112,6 +112,12 @@ TEST_CASE("tuning an f64 convolution tries no knob that has no kernel") {
   }
 }
 
+TEST_CASE("tuning a large weight gradient runs no engine that faults") {
+  Context context;
+  const Case problem = parse_case("wgrad x=8x54x13x40x40 w=54x1x3x3x3 pad=1 groups=54");
+  test::checked(context, problem.graph, Policy{}.tune({std::chrono::seconds(5), {}}));
+}
+
 TEST_CASE("pooling, reductions and copies are right on every route") {
   Context context;
   for (const char* line : {
