@@ -7,4 +7,5 @@ library_sources += files(
   'known_faults.cpp',
   'product_time.cpp',
   'requirements.cpp',
+  'workload.cpp',
 )

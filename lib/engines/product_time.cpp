@@ -3,11 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/conv_roles.hpp"
-#include "core/limits.hpp"
-#include "core/strides.hpp"
 #include "core/types.hpp"
-#include "engines/engine_rules.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -130,8 +127,7 @@ double winograd_time(const Workload& work, const Rates& rates) {
          36 * tiles * work.inputs * in_tiles(work.outputs, 64) / (0.7 * rates.f32);
 }
 
-// A tile has 32x32 pixels, and its spectrum 32x17 complex numbers.
-constexpr std::int64_t fft_tile = 32;
+// The spectrum of a tile of 32x32 pixels has so many complex numbers.
 constexpr double frequencies = 32 * 17;
 
 // Each tile takes a transform, a product for each frequency, and a transform back.
@@ -145,16 +141,6 @@ double fft_time(const Workload& work, const Rates& rates) {
   return launch_time + filters + work.fft_tiles * tile;
 }
 
-double fft_tiles_of(OperationKind kind, const Dims& x, const Dims& w, const Dims& y) {
-  double tiles = 1;
-  for (std::size_t axis = 2; axis < w.size(); ++axis) {
-    if (w[axis] < 5 || w[axis] >= fft_tile || y[axis] + w[axis] <= x[axis]) return 0;
-    const std::int64_t results = (kind == OperationKind::dgrad ? x : y)[axis];
-    tiles *= static_cast<double>(divide_up(results, fft_tile + 1 - w[axis]));
-  }
-  return tiles;
-}
-
 double catch_all_slowdown(OperationKind kind) {
   return kind == OperationKind::wgrad ? 100 : kind == OperationKind::dgrad ? 50 : 25;
 }
@@ -166,61 +152,10 @@ double direct_slowdown(const Workload& work) {
   return work.kind == OperationKind::wgrad ? 7 : work.outputs == 1 ? 5 : 3;
 }
 
-double bytes_of(DataType type, const Dims& dims) {
-  return static_cast<double>(element_count(dims)) * static_cast<double>(bits_of(type)) / 8;
-}
-
-double size(const Dims& dims, std::size_t begin, std::size_t end) {
-  return static_cast<double>(element_count(sublist(dims, begin, end)));
-}
-
 }  // namespace
 
 double copy_time(double bytes, ComputeCapability card) {
   return launch_time + bytes / rates_of(card).bytes;
-}
-
-Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors) {
-  Workload work{kind, type};
-  const std::size_t rank = tensors[2].dims.size();
-  if (kind == OperationKind::matmul) {
-    const Dims& a = tensors[0].dims;
-    work.groups = size(tensors[2].dims, 0, rank - 2);
-    work.rows = size(tensors[2].dims, rank - 2, rank - 1);
-    work.outputs = size(tensors[2].dims, rank - 1, rank);
-    work.inputs = size(a, a.size() - 1, a.size());
-  } else {
-    const ConvRoles roles = conv_roles(kind);
-    const Dims& w = tensors[roles.w].dims;
-    const Dims& y = tensors[roles.y].dims;
-    work.inputs = size(w, 1, 2);
-    work.groups = std::max(size(tensors[roles.x].dims, 1, 2) / std::max(work.inputs, 1.0), 1.0);
-    work.outputs = size(w, 0, 1) / work.groups;
-    work.rows = size(y, 0, 1) * size(y, 2, rank);
-    work.taps = size(w, 2, rank);
-    const Dims& x = tensors[roles.x].dims;
-    work.suits_winograd = kind != OperationKind::wgrad && type == f32 && work.groups == 1 &&
-                          rank == 4 && w[2] == 3 && w[3] == 3 && y[2] + 2 >= x[2] &&
-                          y[3] + 2 >= x[3];
-    work.images = size(x, 0, 1);
-    if (type == f32 && work.groups == 1 && rank == 4) work.fft_tiles = fft_tiles_of(kind, x, w, y);
-    work.suits_depthwise_engine =
-        kind == OperationKind::wgrad && is_half(type) && work.groups > 1 && w[0] == x[1] &&
-        w[1] == 1 && rank == 4 && w[2] == w[3] && (w[2] == 5 || w[2] == 7) &&
-        tensors[roles.x].strides[1] == 1 && tensors[roles.y].strides[1] == 1;
-    work.suits_scatter = kind == OperationKind::dgrad && type == f32 && work.groups == 1;
-    if (kind == OperationKind::dgrad) std::swap(work.inputs, work.outputs);
-  }
-  for (std::size_t i = 0; i < tensors.size(); ++i) {
-    const auto& [dims, strides] = tensors[i];
-    const bool is_aligned =
-        has_whole_rows(type, dims, strides) && (kind == OperationKind::matmul || strides[1] == 1);
-    work.bytes += bytes_of(type, dims);
-    work.unaligned_bytes += is_aligned ? 0 : bytes_of(type, dims);
-    work.unaligned_tensors += is_aligned ? 0 : 1;
-    work.has_unaligned_operand |= !is_aligned && i < 2;
-  }
-  return work;
 }
 
 double product_time(const Workload& work, Method method, ComputeCapability card) {
