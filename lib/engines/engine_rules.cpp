@@ -102,6 +102,12 @@ bool EngineFacts::has(cudnnBackendKnobType_t type) const {
                      [&](const backend::KnobChoice& knob) { return knob.type == type; });
 }
 
+bool EngineFacts::has(const backend::KnobChoice& choice) const {
+  return std::any_of(knobs.begin(), knobs.end(), [&](const backend::KnobChoice& knob) {
+    return knob.type == choice.type && knob.value == choice.value;
+  });
+}
+
 EngineFacts facts_of(const backend::Engine& engine) {
   return {engine.index(), engine.numerical_notes(), engine.behavior_notes(), {}};
 }

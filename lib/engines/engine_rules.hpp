@@ -106,6 +106,7 @@ struct EngineFacts {
   bool has(cudnnBackendNumericalNote_t note) const;
   bool has(cudnnBackendBehaviorNote_t note) const;
   bool has(cudnnBackendKnobType_t type) const;
+  bool has(const backend::KnobChoice& choice) const;
   bool compiles_at_run_time() const { return has(CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION); }
 };
 // With no knobs chosen.

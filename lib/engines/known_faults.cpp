@@ -1,6 +1,5 @@
 // Engines known to fail. The only place that may key on an engine's number; doc/engines.md gives
 // the source of each rule.
-#include <algorithm>
 #include <atomic>
 
 #include "core/conv_roles.hpp"
@@ -36,10 +35,7 @@ struct Suspect {
   }
   // Knobs go by number, as the reports give them.
   bool knob(int type, std::int64_t value) const {
-    return std::any_of(engine.knobs.begin(), engine.knobs.end(),
-                       [&](const backend::KnobChoice& knob) {
-                         return static_cast<int>(knob.type) == type && knob.value == value;
-                       });
+    return engine.has({static_cast<cudnnBackendKnobType_t>(type), value});
   }
 };
 
@@ -235,6 +231,10 @@ constexpr Fault faults[] = {
        return is_conv(s.graph.leader) && sm_number(s.graph.card) == 120 &&
               (s.is(s.graph.leader, 58) || s.is(s.graph.leader, 63));
      }},
+    {always, unfixed, "can make an illegal access if it loads through textures",
+     [](const Suspect& s) {
+       return s.is(OperationKind::wgrad, 1) && s.engine.has({CUDNN_KNOB_TYPE_USE_TEX, 1});
+     }},
     {always, unfixed, "known to fail with these knobs",
      [](const Suspect& s) {
        return s.is(conv, 42) && s.knob(4, 3) && s.knob(6, 0) && s.knob(7, 0) &&
@@ -367,8 +367,7 @@ bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
 // Some f64 engines report more tile sizes than they have kernels for, and crash on the rest.
 bool knob_ranges_hold(const GraphFacts& graph) { return graph.operand_type != f64; }
 
-// With loads through textures, which no heuristic asks for, a weight gradient can fault on the
-// card.
+// A weight gradient can fault if it loads through textures, which no heuristic asks for.
 std::int64_t highest_safe_value(const backend::Knob& knob) {
   return knob.type == CUDNN_KNOB_TYPE_USE_TEX ? knob.minimum : knob.maximum;
 }

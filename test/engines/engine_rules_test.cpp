@@ -132,6 +132,12 @@ TEST_CASE("a known fault may depend on the card or the knobs") {
   CHECK(known_fault(lone(OperationKind::conv), engine, cudnn));
   engine.knobs.front().value = 0;
   CHECK_FALSE(known_fault(lone(OperationKind::conv), engine, cudnn));
+
+  EngineFacts textured = numbered(1);
+  textured.knobs = {{CUDNN_KNOB_TYPE_USE_TEX, 1}};
+  CHECK(known_fault(lone(OperationKind::wgrad), textured, cudnn));
+  textured.knobs.front().value = 0;
+  CHECK_FALSE(known_fault(lone(OperationKind::wgrad), textured, cudnn));
 }
 
 TEST_CASE("a policy refuses engines by their notes, and by the notes that they should have") {
