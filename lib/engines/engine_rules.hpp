@@ -44,6 +44,7 @@ struct GraphFacts {
   Workload work;  // Of a product.
   ComputeCapability card;
   bool from_profile = false;
+  bool allows_tf32 = false;  // The graph does not say, so a search sets it from its policy.
   std::int64_t groups = 1;
   std::int64_t widest_filter = 0;  // Along any spatial axis.
   bool is_one_row = false;         // The images of a convolution have a height of 1.

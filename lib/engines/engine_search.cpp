@@ -69,6 +69,7 @@ std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
 
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
+  facts_.allows_tf32 = request_.policy.precision() == Precision::tf32;
   for (std::int64_t index = 0; request_.preferred_note && index < graph_.engine_count(); ++index)
     add_engine(index, request_.preferred_note);
   for (Candidate& candidate : waiting_) {
@@ -87,6 +88,7 @@ EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest r
   } else if (request_.breadth == Breadth::tuning) {
     modes_.insert(modes_.begin() + 1, HeuristicMode::b);
   }
+  if (wants_compiled_groups(facts_)) second_opinion_ = HeuristicMode::fallback;
 }
 
 void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string& reason) {
@@ -142,6 +144,11 @@ EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
   return is_poor_fit(facts_, engine) ? Rank::poor_fit : Rank::usual;
 }
 
+bool EngineSearch::is_doubtful(const Candidate& candidate) const {
+  return candidate.rank == Rank::poor_fit || candidate.rank == Rank::off_tensor_cores ||
+         has_unfit_tile(facts_, candidate.facts);
+}
+
 void EngineSearch::consider(const EngineConfig& config) {
   EngineFacts engine = facts_of(config);
   if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
@@ -157,8 +164,12 @@ void EngineSearch::consider(const EngineConfig& config) {
   } else if (own == Rank::slow && request_.slow_engines == SlowEngines::refused) {
     refuse(engine.index, slowness(facts_, engine).value());
   } else {
-    const auto place = std::find_if(waiting_.begin(), waiting_.end(),
-                                    [&](const Candidate& other) { return other.rank > own; });
+    // An unfit tile gives way only to the same engine, since the next one is often far slower.
+    const auto place = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& other) {
+      return other.rank > own ||
+             (other.facts.index == engine.index && has_unfit_tile(facts_, other.facts) &&
+              !has_unfit_tile(facts_, engine));
+    });
     waiting_.insert(place, {config, std::move(engine), own});
   }
 }
@@ -229,9 +240,7 @@ std::optional<backend::ExecutionPlan> EngineSearch::next() {
     const bool only_last_resorts = waiting_.empty() || waiting_.front().rank >= Rank::deviating;
     if (only_last_resorts && list_more()) continue;
     // One heuristic often lists a fitting engine where the other lists none.
-    if (!only_last_resorts && second_opinion_ &&
-        (waiting_.front().rank == Rank::poor_fit ||
-         waiting_.front().rank == Rank::off_tensor_cores)) {
+    if (!only_last_resorts && second_opinion_ && is_doubtful(waiting_.front())) {
       list(std::exchange(second_opinion_, std::nullopt).value());
     }
     if (waiting_.empty()) return std::nullopt;

@@ -83,6 +83,8 @@ class EngineSearch {
   bool add_unlisted();
   void consider(const backend::EngineConfig& config);
   Rank rank(const EngineFacts& engine) const;
+  // Whether it is slow enough to be worth a second opinion.
+  bool is_doubtful(const Candidate& candidate) const;
   void refuse(std::optional<std::int64_t> engine, const std::string& reason);
   void refuse(std::optional<std::int64_t> engine, const Error& error);
 

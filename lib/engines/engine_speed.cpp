@@ -34,12 +34,25 @@ bool copies_each_group(const GraphFacts& graph, const EngineFacts& engine) {
          (graph.work.images > 1 || !graph.needs_rearranging);
 }
 
+Method tensor_core_method(const GraphFacts& graph, const EngineFacts& engine) {
+  if (graph.groups == 1 || before_ampere(graph.card)) return Method::tensor_cores;
+  if (engine.compiles_at_run_time()) return Method::compiled_groups;
+  if (engine.has(CUDNN_KNOB_TYPE_KBLOCK)) return Method::group_by_group;
+  return graph.work.has_odd_groups ? Method::padded_groups : Method::tensor_cores;
+}
+
+bool may_use_tensor_cores(const GraphFacts& graph) {
+  return graph.operand_type == f32 ? graph.allows_tf32
+                                   : has_tensor_cores(graph.card, graph.operand_type);
+}
+
 bool mishandles_groups(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.groups == 1) return false;
-  // These take a launch for each group. Others need only one, but are slow unless a group's
-  // channels are a power of 2.
-  const auto channels = static_cast<std::int64_t>(graph.work.inputs);
-  if (engine.has(CUDNN_KNOB_TYPE_KBLOCK)) return (channels & (channels - 1)) == 0;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||
+      (graph.work.has_odd_groups && may_use_tensor_cores(graph))) {
+    return time_by(method_of(graph, engine), graph) >
+           1.2 * time_by(fastest_on_tensor_cores(graph.work, graph.card), graph);
+  }
   // The copies of an NCHW batch run at a small part of the bandwidth.
   return copies_each_group(graph, engine) && graph.needs_rearranging;
 }
@@ -50,19 +63,25 @@ bool transforms_too_little(const GraphFacts& graph, const EngineFacts& engine) {
          (graph.work.images < 8 || graph.is_one_row);
 }
 
+// On few channels, an FFT's tiles are nearly as empty as those of any other engine.
+bool loses_to_scatter(const GraphFacts& graph, const EngineFacts& engine) {
+  return method_of(graph, engine) == Method::fft && graph.work.suits_scatter &&
+         time_by(Method::fft, graph) > 1.5 * time_by(Method::scatter, graph);
+}
+
 // Of the two older engines for a data gradient, one adds atomically, which is slow for many taps
 // of many channels. The deterministic one is seldom fast, and tens of times slower on long rows.
 bool is_slow_dgrad(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.leader != OperationKind::dgrad || !engine.has(CUDNN_KNOB_TYPE_USE_TEX)) return false;
   if (!scatters(engine)) return true;
   return method_of(graph, engine) == Method::scatter && !graph.strided &&
-         time_by(Method::scatter, graph) > 2 * time_by(Method::tiles, graph);
+         time_by(Method::scatter, graph) > 1.6 * time_by(Method::tiles, graph);
 }
 
 }  // namespace
 
 Method method_of(const GraphFacts& graph, const EngineFacts& engine) {
-  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return Method::tensor_cores;
+  if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE)) return tensor_core_method(graph, engine);
   if (engine.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && graph.work.suits_winograd)
     return Method::winograd;
   if (engine.has(CUDNN_NUMERICAL_NOTE_FFT) && graph.work.fft_tiles > 0) return Method::fft;
@@ -88,7 +107,7 @@ std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& 
   if ((method == Method::tiles || method == Method::staged_tiles) && graph.groups > 1 &&
       time_by(Method::tiles, graph) > 4 * time_by(Method::catch_all, graph))
     return "takes a launch for each group";
-  if (graph.operations == 1 || method == Method::tensor_cores ||
+  if (graph.operations == 1 || engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||
       !has_tensor_cores(graph.card, graph.operand_type))
     return std::nullopt;
   return "fuses without tensor cores, which at this size is slower than a second kernel";
@@ -99,28 +118,51 @@ bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine) {
   constexpr double fewest_channels = 16;
   const Workload& work = graph.work;
   if (!is_conv(graph.leader) || work.multiply_adds() <= large_multiply_adds ||
-      !has_tensor_cores(graph.card, graph.operand_type))
+      !has_tensor_cores(graph.card, graph.operand_type) ||
+      engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE))
     return false;
-  const Method method = method_of(graph, engine);
   // Unless it scatters, another engine goes over every tap of each pixel, though a stride skips
   // most.
   if (graph.leader == OperationKind::dgrad && graph.strided && graph.groups == 1 &&
       !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
-    return method != Method::tensor_cores;
+    return true;
   return std::min(work.inputs, work.outputs) >= fewest_channels &&
-         time_by(method, graph) > 4 * time_by(Method::tensor_cores, graph);
+         time_by(method_of(graph, engine), graph) > 4 * time_by(Method::tensor_cores, graph);
+}
+
+bool has_unfit_tile(const GraphFacts& graph, const EngineFacts& engine) {
+  constexpr std::int64_t large_tile = 4;
+  constexpr std::int64_t small_tile = 12;
+  if (graph.leader != OperationKind::conv || graph.groups > 1 || graph.operand_type != f32 ||
+      before_ampere(graph.card) || !engine.has(CUDNN_KNOB_TYPE_IDX_MODE) ||
+      engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE))
+    return false;
+  const Workload& work = graph.work;
+  const double results = work.rows * work.outputs;
+  if (engine.has({CUDNN_KNOB_TYPE_TILE_SIZE, large_tile}))
+    return results < 1e6 || work.outputs <= 32;
+  return engine.has({CUDNN_KNOB_TYPE_TILE_SIZE, small_tile}) && results > 2e6 &&
+         work.outputs >= 64 && graph.terms >= 1024;
 }
 
 bool is_poor_fit(const GraphFacts& graph, const EngineFacts& engine) {
   return is_conv(graph.leader) && !before_ampere(graph.card) &&
          (leaves_card_idle(graph, engine) || mishandles_groups(graph, engine) ||
-          transforms_too_little(graph, engine) || is_slow_dgrad(graph, engine));
+          transforms_too_little(graph, engine) || is_slow_dgrad(graph, engine) ||
+          loses_to_scatter(graph, engine));
+}
+
+bool wants_compiled_groups(const GraphFacts& graph) {
+  return is_conv(graph.leader) && may_use_tensor_cores(graph) &&
+         graph.work.multiply_adds() > large_multiply_adds &&
+         fastest_on_tensor_cores(graph.work, graph.card) == Method::compiled_groups;
 }
 
 bool prefers_precompiled(const GraphFacts& graph) {
   // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
   if (before_ampere(graph.card)) return true;
-  if (graph.leader != OperationKind::matmul) return is_conv(graph.leader) && graph.operations > 1;
+  if (graph.leader != OperationKind::matmul)
+    return is_conv(graph.leader) && graph.operations > 1 && !wants_compiled_groups(graph);
   // Where arithmetic takes all the time, the engine that calls cuBLASLt has the better tiles.
   const Workload& work = graph.work;
   return work.inputs >= 2048 && std::min(work.rows, work.outputs) >= 512;

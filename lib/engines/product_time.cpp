@@ -54,16 +54,36 @@ double matrix_time(const Workload& work, double rate) {
          in_tiles(work.inputs, 8) / rate;
 }
 
-// Operands with unaligned rows are read element by element, by older kernels that are `slowdown`
-// times slower. An unaligned result alone costs less.
-double matmul_time(const Workload& work, double slowdown, const Rates& rates) {
+// How many times slower a matmul on tensor cores is if the rows of some matrix are not aligned.
+struct Unaligned {
+  double arithmetic_by_operand;
+  double arithmetic_by_result;
+  double own_bytes;  // In moving the matrices with such rows.
+  double other_bytes;
+};
+
+// cuDNN's compiled kernels move only those matrices element by element. For odd rows, cuBLASLt
+// moves all of them so.
+Unaligned unaligned_loss(const Workload& work, Method method) {
+  if (method == Method::cublas)
+    return work.has_odd_rows ? Unaligned{12, 12, 2.3, 2.3} : Unaligned{6, 3, 2, 1};
+  return {16, 3, work.has_odd_rows ? 10.0 : work.has_unaligned_operand ? 5 : 2, 1};
+}
+
+double matmul_time(const Workload& work, Method method, const Rates& rates) {
+  const double rate = tensor_core_rate(work.type, rates);
+  if (work.unaligned_bytes == 0)
+    return launch_time + std::max(work.bytes / rates.bytes, matrix_time(work, rate));
+  const Unaligned loss = unaligned_loss(work, method);
+  const double bytes = loss.own_bytes * work.unaligned_bytes +
+                       loss.other_bytes * (work.bytes - work.unaligned_bytes);
+  const double slowdown =
+      work.has_unaligned_operand ? loss.arithmetic_by_operand : loss.arithmetic_by_result;
   constexpr double deepest_unsplit = 1500;
+  const double step_time = method == Method::cublas ? 0.0048 : 0.0128;
   const double walk =
-      work.has_unaligned_operand ? std::min(work.inputs, deepest_unsplit) * slowdown / 1250 : 0;
-  if (!work.has_unaligned_operand) slowdown = work.unaligned_bytes > 0 ? 3 : 1;
-  return launch_time +
-         std::max({(work.bytes + slowdown / 4 * work.unaligned_bytes) / rates.bytes,
-                   matrix_time(work, tensor_core_rate(work.type, rates) / slowdown), walk});
+      work.has_unaligned_operand ? std::min(work.inputs, deepest_unsplit) * step_time : 0;
+  return launch_time + std::max({bytes / rates.bytes, matrix_time(work, rate / slowdown), walk});
 }
 
 // However few its results are, a kernel must walk along a sum, so many terms at a step. The engines
@@ -78,15 +98,17 @@ double walk_time(const Workload& work, double terms, double microseconds_per_ste
 
 double tensor_core_conv_time(const Workload& work, const Rates& rates) {
   // Small square groups share a tile.
-  const bool shares = work.inputs == work.outputs && work.inputs >= 4 && work.inputs <= 16 &&
-                      std::fmod(32, work.inputs) == 0;
-  const double tiles = shares ? std::ceil(work.groups * work.inputs / 32) : work.groups;
+  const bool shares = work.groups > 1 && work.inputs == work.outputs && work.inputs >= 4 &&
+                      std::fmod(64, work.inputs) == 0;
+  const double tiles = shares ? std::ceil(work.groups * work.inputs / 64) : work.groups;
   // Odd channels leave only the older kernels, whose tiles are smaller.
   const bool is_odd =
       !shares && (std::fmod(work.inputs, 8) != 0 || std::fmod(work.outputs, 8) != 0);
   const double arithmetic = tiles * in_tiles(work.rows, 64) * work.taps *
-                            in_tiles(work.inputs, shares || is_odd ? 32 : 64) *
-                            in_tiles(work.outputs, 64) * (is_odd ? 3 : 1.3) /
+                            in_tiles(work.inputs, is_odd ? 32 : 64) * in_tiles(work.outputs, 64) *
+                            (is_odd   ? 3
+                             : shares ? 2
+                                      : 1.3) /
                             tensor_core_rate(work.type, rates);
   // The engine copies such tensors itself, each in a kernel of its own.
   const double copies =
@@ -95,14 +117,34 @@ double tensor_core_conv_time(const Workload& work, const Rates& rates) {
          std::max({work.bytes / rates.bytes, arithmetic, walk_time(work, 64, 0.2)});
 }
 
+// The engine's kernels for the copies are slow to start, and slowest on channels_last tensors.
+double padded_groups_time(const Workload& work, const Rates& rates) {
+  const double passes = work.unaligned_bytes > 0 ? 4.5 : 15;
+  return tensor_core_conv_time(work, rates) + 8 * launch_time + passes * work.bytes / rates.bytes;
+}
+
+double compiled_groups_time(const Workload& work, const Rates& rates) {
+  const bool is_wgrad = work.kind == OperationKind::wgrad;
+  const double arithmetic = work.groups * in_tiles(work.rows, 128) * work.taps *
+                            in_tiles(work.inputs, is_wgrad ? 128 : 32) *
+                            in_tiles(work.outputs, 128) /
+                            (0.42 * tensor_core_rate(work.type, rates));
+  const double walk = is_wgrad ? 1.4 * unsplit_wgrad_time(work) : walk_time(work, 32, 0.4);
+  return launch_time + std::max({1.5 * work.bytes / rates.bytes, arithmetic, walk});
+}
+
 // What an engine without tensor cores takes for each term of a sum that it walks.
 constexpr double term_time = 0.03;
 
 double tiles_time(const Workload& work, const Rates& rates) {
   const double filter = work.kind == OperationKind::wgrad ? in_tiles(work.inputs * work.taps, 32)
                                                           : in_tiles(work.inputs, 8) * work.taps;
-  const double arithmetic = in_tiles(work.rows, 64) * in_tiles(work.outputs, 32) * filter /
-                            (0.6 * scalar_rate(work.type, rates));
+  // Starting and storing a tile takes as long as this many terms of its sums.
+  constexpr double fewest_terms = 128;
+  const double terms = work.kind == OperationKind::wgrad ? filter : std::max(filter, fewest_terms);
+  const double efficiency = work.kind == OperationKind::dgrad ? 0.47 : 0.6;
+  const double arithmetic = in_tiles(work.rows, 64) * in_tiles(work.outputs, 32) * terms /
+                            (efficiency * scalar_rate(work.type, rates));
   // They move one element at a time, however narrow.
   const double bytes = work.bytes * (is_half(work.type) ? 3 : 1);
   return work.groups * (launch_time + std::max({bytes / work.groups / rates.bytes, arithmetic,
@@ -148,8 +190,11 @@ double catch_all_slowdown(OperationKind kind) {
 // The direct kernel is slower where a thread has fewer results to share each of its loads.
 double direct_slowdown(const Workload& work) {
   if (work.suits_depthwise_engine) return 9;
+  const auto outputs_come_in = [&](double count) { return std::fmod(work.outputs, count) == 0; };
+  if (work.kind == OperationKind::conv && outputs_come_in(8)) return 2.4;
   if (work.groups > 1 || work.inputs * work.outputs == 1) return 3;
-  return work.kind == OperationKind::wgrad ? 7 : work.outputs == 1 ? 5 : 3;
+  if (work.kind == OperationKind::wgrad) return outputs_come_in(4) ? 4.5 : 9;
+  return outputs_come_in(2) || work.outputs == 3 ? 3 : 5;
 }
 
 }  // namespace
@@ -164,8 +209,14 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
   const double scalar = scalar_rate(work.type, rates);
   switch (method) {
     case Method::tensor_cores:
-      return work.kind == OperationKind::matmul ? matmul_time(work, 16, rates)
+      return work.kind == OperationKind::matmul ? matmul_time(work, method, rates)
                                                 : tensor_core_conv_time(work, rates);
+    case Method::padded_groups:
+      return padded_groups_time(work, rates);
+    case Method::group_by_group:
+      return 3 * work.groups * launch_time + 2 * tensor_core_conv_time(work, rates);
+    case Method::compiled_groups:
+      return compiled_groups_time(work, rates);
     case Method::tiles:
       return tiles_time(work, rates);
     case Method::staged_tiles:
@@ -185,12 +236,21 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
     case Method::scatter:
       return scatter_time(work, rates);
     case Method::cublas:
-      return bits_of(work.type) <= 16 ? matmul_time(work, 6, rates)
+      return bits_of(work.type) <= 16 ? matmul_time(work, method, rates)
                                       : launch_time + std::max(memory, matrix_time(work, scalar));
     case Method::direct:
       return launch_time + std::max(memory, direct_slowdown(work) * work.multiply_adds() / scalar);
   }
   return 0;
+}
+
+Method fastest_on_tensor_cores(const Workload& work, ComputeCapability card) {
+  if (!work.has_odd_groups || before_ampere(card)) return Method::tensor_cores;
+  const auto faster = [&](Method a, Method b) {
+    return product_time(work, a, card) <= product_time(work, b, card) ? a : b;
+  };
+  const Method precompiled = faster(Method::padded_groups, Method::group_by_group);
+  return work.suits_compiled_groups ? faster(precompiled, Method::compiled_groups) : precompiled;
 }
 
 double unsplit_wgrad_time(const Workload& work) { return launch_time + work.rows / 64 * 0.25; }

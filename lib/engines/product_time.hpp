@@ -16,20 +16,25 @@ double copy_time(double bytes, ComputeCapability card);
 
 // The kinds of kernel that multiply.
 enum class Method {
-  tensor_cores,  // A cuDNN engine that uses them, but for the one that calls cuBLASLt.
-  tiles,         // Any other engine but the catch-all. Most launch once for each group.
-  staged_tiles,  // The same, on copies that the engine makes of each group's tensors.
-  by_image,      // Tiles for a weight gradient, whose sums are split only between images.
-  catch_all,     // cuDNN's convolution that takes any problem, with a thread for each result.
-  winograd,      // It has a quarter of the multiplications, and passes through memory between them.
-  fft,           // It multiplies the spectra of tiles, so its time hardly depends on the filter.
-  depthwise,     // cuDNN's engine for the weight gradient of a depthwise convolution.
-  scatter,       // A data gradient that adds the result of each tap to its pixel atomically.
+  tensor_cores,     // A cuDNN engine that uses them, but for the one that calls cuBLASLt.
+  padded_groups,    // Such an engine, on copies that it makes of odd groups.
+  group_by_group,   // Such an engine, with a launch for each group.
+  compiled_groups,  // Such an engine that compiles at run time, with a large tile for each group.
+  tiles,            // Any other engine but the catch-all. Most launch once for each group.
+  staged_tiles,     // The same, on copies that the engine makes of each group's tensors.
+  by_image,         // Tiles for a weight gradient, whose sums are split only between images.
+  catch_all,        // cuDNN's convolution that takes any problem, with a thread for each result.
+  winograd,   // It has a quarter of the multiplications, and passes through memory between them.
+  fft,        // It multiplies the spectra of tiles, so its time hardly depends on the filter.
+  depthwise,  // cuDNN's engine for the weight gradient of a depthwise convolution.
+  scatter,    // A data gradient that adds the result of each tap to its pixel atomically.
   cublas,
   direct,  // The library's own convolution.
 };
 
 double product_time(const Workload& work, Method method, ComputeCapability card);
+// Among the kinds of tensor-core engine that cuDNN should have for a convolution.
+Method fastest_on_tensor_cores(const Workload& work, ComputeCapability card);
 // The least that a weight gradient takes on tensor cores, if one block walks the whole of each sum.
 double unsplit_wgrad_time(const Workload& work);
 // The memory that an FFT engine needs for the spectra of the filters, and of one tile of each

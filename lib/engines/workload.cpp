@@ -22,6 +22,14 @@ double fft_tiles_of(OperationKind kind, const Dims& x, const Dims& w, const Dims
   return tiles;
 }
 
+bool has_odd_rows(const StridedDims& tensor) {
+  for (std::size_t axis = 0; axis < tensor.dims.size(); ++axis) {
+    const std::int64_t step = tensor.strides[axis] == 1 ? tensor.dims[axis] : tensor.strides[axis];
+    if (tensor.dims[axis] > 1 && step % 2 != 0) return true;
+  }
+  return false;
+}
+
 double bytes_of(DataType type, const Dims& dims) {
   return static_cast<double>(element_count(dims)) * static_cast<double>(bits_of(type)) / 8;
 }
@@ -31,6 +39,14 @@ double size(const Dims& dims, std::size_t begin, std::size_t end) {
 }
 
 }  // namespace
+
+std::optional<std::int64_t> native_group_width(std::int64_t inputs, std::int64_t outputs) {
+  constexpr std::int64_t widest = 256;
+  for (std::int64_t width = 1; width <= widest; width *= 2) {
+    if (width >= std::max(inputs, outputs)) return width;
+  }
+  return std::nullopt;
+}
 
 Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors) {
   Workload work{kind, type};
@@ -61,6 +77,14 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
         w[1] == 1 && rank == 4 && w[2] == w[3] && (w[2] == 5 || w[2] == 7) &&
         tensors[roles.x].strides[1] == 1 && tensors[roles.y].strides[1] == 1;
     work.suits_scatter = kind == OperationKind::dgrad && type == f32 && work.groups == 1;
+    const auto groups = static_cast<std::int64_t>(work.groups);
+    const std::int64_t made = w[0] / groups;
+    work.has_odd_groups = groups > 1 && (made != w[1] || native_group_width(w[1], made) != made);
+    const std::int64_t aligned = aligned_length(type);
+    work.suits_compiled_groups =
+        w[1] % aligned == 0 && made % aligned == 0 && tensors[roles.x].strides[1] == 1 &&
+        tensors[roles.y].strides[1] == 1 &&
+        (kind != OperationKind::dgrad || y[rank - 1] + w[rank - 1] > x[rank - 1]);
     if (kind == OperationKind::dgrad) std::swap(work.inputs, work.outputs);
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -70,6 +94,7 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
     work.bytes += bytes_of(type, dims);
     work.unaligned_bytes += is_aligned ? 0 : bytes_of(type, dims);
     work.unaligned_tensors += is_aligned ? 0 : 1;
+    work.has_odd_rows |= has_odd_rows(tensors[i]);
     work.has_unaligned_operand |= !is_aligned && i < 2;
   }
   return work;

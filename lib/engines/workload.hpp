@@ -28,6 +28,7 @@ struct Workload {
   double unaligned_bytes = 0;
   double unaligned_tensors = 0;
   bool has_unaligned_operand = false;
+  bool has_odd_rows = false;  // Some tensor cannot even be read in pairs of elements.
   // Whether it is an ungrouped f32 convolution or data gradient of 3x3 taps that keeps the size of
   // its image, or nearly so.
   bool suits_winograd = false;
@@ -40,9 +41,18 @@ struct Workload {
   bool suits_depthwise_engine = false;
   // Whether it is an ungrouped f32 data gradient.
   bool suits_scatter = false;
+  bool has_odd_groups = false;  // It has several, and `native_group_width` is not their own.
+  // Whether the engines that compile at run time take its groups. They want each in whole 16-byte
+  // rows of channels_last tensors, and a data gradient with no stride.
+  bool suits_compiled_groups = false;
 
   double multiply_adds() const { return groups * rows * inputs * outputs * taps; }
 };
+
+// From Ampere on, a precompiled tensor-core engine takes all the groups as they lie only if each
+// has as many inputs as outputs, and that is a power of 2 up to 256. This is the least such width
+// that holds a group; empty if none does.
+std::optional<std::int64_t> native_group_width(std::int64_t inputs, std::int64_t outputs);
 
 // From a product's two operands and its result.
 Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors);

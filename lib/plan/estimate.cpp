@@ -5,6 +5,7 @@
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "engines/engine_speed.hpp"
+#include "ops/unfold.hpp"
 #include "ops/wgrad_parts.hpp"
 
 namespace cudnnkit::detail {
@@ -51,10 +52,25 @@ Method method_of(const Step& step) {
                                                  : library_method(step.region.head());
 }
 
-// cuDNN's fused convolutions in groups, or of data that they must rearrange, are older kernels.
-double fusion_slowdown(const Workload& work, Method method) {
-  if (work.groups > 1 && method == Method::tensor_cores) return 3;
-  return work.unaligned_bytes > 0 ? 1.7 : 1;
+// cuDNN's fused convolutions of data that they must rearrange are older kernels. Before Ampere, so
+// are those in groups.
+double fusion_slowdown(const Workload& work, Method method, ComputeCapability card) {
+  if (work.groups > 1 && method == Method::tensor_cores && before_ampere(card)) return 3;
+  return work.unaligned_bytes > 0 ? 1.7 : method == Method::padded_groups ? 1.35 : 1;
+}
+
+double tile_slowdown(const Step& step) {
+  if (!step.plan) return 1;
+  const backend::EngineConfig& config = step.plan->config();
+  return has_unfit_tile(facts_of(config.graph()), facts_of(config)) ? 1.7 : 1;
+}
+
+// Unfold writes the channels of a pixel together, so it reads many planes an element at a time.
+double glue_slowdown(const Node& head) {
+  constexpr std::int64_t many_planes = 16;
+  if (head.as<Unfold>() == nullptr) return 1;
+  const TensorView& image = head.inputs[0];
+  return image.dims[1] >= many_planes && image.strides[1] != 1 ? 2.5 : 1;
 }
 
 }  // namespace
@@ -62,10 +78,11 @@ double fusion_slowdown(const Workload& work, Method method) {
 double estimated_time(const Step& step, ComputeCapability card) {
   if (step.frequency == Frequency::once) return 0;
   const std::optional<Workload> work = work_of(step.region);
-  if (!work) return copy_time(bytes_moved(step.region), card);
+  if (!work) return copy_time(glue_slowdown(step.region.head()) * bytes_moved(step.region), card);
   const Method method = method_of(step);
   const bool fuses = step.plan && !is_unfused(step.region) && work->kind != OperationKind::matmul;
-  return (fuses ? fusion_slowdown(*work, method) : 1) * product_time(*work, method, card);
+  return (fuses ? fusion_slowdown(*work, method, card) : 1) * tile_slowdown(step) *
+         product_time(*work, method, card);
 }
 
 double estimated_time(const std::vector<Step>& steps, ComputeCapability card) {
@@ -116,7 +133,7 @@ double least_engine_time(const Region& region, ComputeCapability card) {
   if (work->kind == OperationKind::matmul)
     return product_time(*work, library_method(region.head()), card);
   const auto time = [&](Method method) { return product_time(*work, method, card); };
-  return std::min({time(tensor_cores ? Method::tensor_cores : Method::tiles),
+  return std::min({time(tensor_cores ? fastest_on_tensor_cores(*work, card) : Method::tiles),
                    time(preferred_transform(region, card).value_or(Method::tiles)),
                    time(work->suits_depthwise_engine ? Method::depthwise : Method::tiles),
                    time(work->suits_scatter ? Method::scatter : Method::tiles),

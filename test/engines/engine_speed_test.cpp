@@ -41,14 +41,54 @@ TEST_CASE("groups avoid the engines that launch or copy for each of them") {
   const std::string wide = "conv x=1x512x28x28 w=512x64x3x3 groups=8 dtype=f16 layout=nhwc";
   CHECK(is_poor_fit(facts_for(wide), launches));
   CHECK_FALSE(is_poor_fit(facts_for(wide, "v100"), launches));
-  CHECK_FALSE(is_poor_fit(facts_for("conv x=8x72x28x28 w=72x24x3x3 groups=3 dtype=f16 layout=nhwc"),
-                          launches));
 
   const EngineFacts copies = engine_with({}, {CUDNN_KNOB_TYPE_IDX_MODE});
   CHECK(is_poor_fit(facts_for("conv x=2x192x56x56 w=192x64x3x3 groups=3"), copies));
   CHECK_FALSE(is_poor_fit(facts_for("conv x=1x192x56x56 w=192x64x3x3 groups=3"), copies));
   CHECK_FALSE(
       is_poor_fit(facts_for("conv x=2x192x56x56 w=192x64x3x3 groups=3 layout=nhwc"), copies));
+}
+
+TEST_CASE("groups of an odd width go to the engines that neither pad them nor launch for each") {
+  const EngineFacts pads = engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE});
+  const EngineFacts launches =
+      engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {CUDNN_KNOB_TYPE_KBLOCK});
+  EngineFacts compiles = pads;
+  compiles.behavior_notes = {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION};
+
+  const GraphFacts odd =
+      facts_for("conv x=8x896x14x14 w=896x56x3x3 groups=16 dtype=f16 layout=nhwc");
+  CHECK(wants_compiled_groups(odd));
+  CHECK(is_poor_fit(odd, pads));
+  CHECK(is_poor_fit(odd, launches));
+  CHECK_FALSE(is_poor_fit(odd, compiles));
+
+  // No engine that compiles takes a strided data gradient, and two launches are cheaper than
+  // copies.
+  const GraphFacts strided =
+      facts_for("dgrad x=64x80x28x28 w=80x40x3x3 groups=2 stride=2 dtype=f16 layout=nhwc");
+  CHECK_FALSE(wants_compiled_groups(strided));
+  CHECK(is_poor_fit(strided, pads));
+  CHECK_FALSE(is_poor_fit(strided, launches));
+
+  const GraphFacts native =
+      facts_for("conv x=8x512x28x28 w=512x32x3x3 groups=16 dtype=f16 layout=nhwc");
+  CHECK_FALSE(is_poor_fit(native, pads));
+  CHECK(is_poor_fit(native, compiles));
+}
+
+TEST_CASE("a true-f32 convolution wants tiles that suit the number of its results") {
+  const auto with_tile = [](std::int64_t size) {
+    EngineFacts engine = engine_with({}, {CUDNN_KNOB_TYPE_IDX_MODE});
+    engine.knobs.push_back({CUDNN_KNOB_TYPE_TILE_SIZE, size});
+    return engine;
+  };
+  const GraphFacts few = facts_for("conv x=32x256x20x20 w=128x256x3x3 stride=2");
+  CHECK(has_unfit_tile(few, with_tile(4)));
+  CHECK_FALSE(has_unfit_tile(few, with_tile(12)));
+  const GraphFacts many = facts_for("conv x=32x256x80x80 w=128x256x3x3 stride=2");
+  CHECK_FALSE(has_unfit_tile(many, with_tile(4)));
+  CHECK(has_unfit_tile(many, with_tile(12)));
 }
 
 TEST_CASE("the estimate knows which engines copy each group, and which walk a whole image") {
@@ -70,6 +110,12 @@ TEST_CASE("an FFT of a small filter needs many images of more than one row") {
   CHECK(is_poor_fit(facts_for("conv x=128x85x100 w=64x85x3"), fft));
   CHECK(is_poor_fit(facts_for("dgrad x=1x16x80x80 w=85x16x3x3"), fft));
   CHECK_FALSE(is_poor_fit(facts_for("conv x=128x54x14x14 w=96x54x3x3"), fft));
+}
+
+TEST_CASE("a data gradient of few channels scatters rather than take an FFT") {
+  const EngineFacts fft = engine_with({CUDNN_NUMERICAL_NOTE_FFT});
+  CHECK(is_poor_fit(facts_for("dgrad x=8x4x224x224 w=128x4x5x5 pad=2"), fft));
+  CHECK_FALSE(is_poor_fit(facts_for("dgrad x=128x64x27x27 w=192x64x5x5 pad=2"), fft));
 }
 
 TEST_CASE("a data gradient scatters only where its atomic additions are few") {
