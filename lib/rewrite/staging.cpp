@@ -41,15 +41,21 @@ void Staging::stage(std::size_t i, DataType type, const Dims& strides) {
 }
 
 void Staging::cut_after_head(const Dims& dims, const Dims& strides) {
-  const TensorView old = head().result();
+  cut_after_head(dims, strides, {head().result().dims, strides});
+}
+
+void Staging::cut_after_head(const Dims& dims, const Dims& strides, const StridedDims& window) {
+  Region rest =
+      window.dims == head().result().dims ? region_ : reshape_results(region_, window.dims).value();
+  const TensorView old = rest.head().result();
   const bool is_stored = region_.stores(old);
   const DataType type = head().may_round_to.value_or(old.type);
   const TensorView whole = new_temporary(buffers_, buffers_[old.buffer].name + "'",
                                          is_stored ? old.type : type, dims, strides);
   TensorView corner = whole;
-  corner.dims = old.dims;
+  corner.dims = window.dims;
+  corner.strides = window.strides;
 
-  Region rest = region_;
   if (is_stored) {
     rest.nodes.front() = copy_node(corner, old);
   } else {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engines/workload.hpp"
 #include "rewrite/strategy.hpp"
 
 // What the rewrites share.
@@ -28,6 +29,8 @@ class Staging {
   // Has the product alone write a new temporary. The operations after it, or else a copy, read the
   // corner of that which has the old sizes.
   void cut_after_head(const Dims& dims, const Dims& strides);
+  // The same, but they read `window` of it, whose sizes may split an old axis in two.
+  void cut_after_head(const Dims& dims, const Dims& strides, const StridedDims& window);
   void before(Region region) { before_.push_back(std::move(region)); }
 
   bool changed() const { return !before_.empty() || !after_.empty(); }

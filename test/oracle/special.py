@@ -286,6 +286,8 @@ def define_large_layers() -> None:
         "stem": ([2, 3, 64, 64], [32, 3, 7, 7], 2),
         "depthwise layer": ([4, 48, 32, 32], [48, 1, 7, 7], 2),
         "grouped layer": ([2, 256, 10, 10], [256, 32, 3, 3], 2),
+        "layer in groups of 48 channels": ([2, 384, 10, 10], [384, 48, 3, 3], 1),
+        "layer in groups of 20 and 24 channels": ([2, 240, 14, 14], [288, 20, 3, 3], 2),
         "1x1 layer of 58 channels": ([4, 58, 28, 28], [116, 58, 1, 1], 1),
         "3x3 layer of 85 channels": ([2, 85, 14, 14], [85, 85, 3, 3], 1),
     }

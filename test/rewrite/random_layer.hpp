@@ -98,11 +98,15 @@ class LayerDrawer {
 // A small, odd case of one of the kinds whose large cases have a route of their own for speed.
 inline std::string random_layer(std::uint64_t seed) {
   LayerDrawer draw(seed);
-  if (seed % 6 == 5) return draw.patches();
+  if (seed % 7 == 5) return draw.patches();
+  if (seed % 7 == 6) {
+    const std::int64_t width = draw.size({6, 12, 16, 24, 40});
+    return draw.convolution(draw.size({2, 3, 8}), width, draw.size({width, width, 24}));
+  }
   const std::int64_t many = draw.size({2, 5, 8, 24});
   const std::int64_t few = draw.size({1, 2, 3, 4, 8});
   const std::int64_t other = draw.size({1, 2, 4, 6, 8});
-  switch (seed % 6) {
+  switch (seed % 7) {
     case 0:
       return draw.convolution(many, 1, 1);
     case 1:
@@ -123,7 +127,7 @@ inline std::vector<detail::Route> routes_for_speed(const backend::Target& target
       detail::every_route(target, detail::data_of(problem.graph), problem.policy);
   std::vector<detail::Route> routes{all.front()};
   for (const char* rewrite : {"direct convolution", "unfold", "pad channels", "pad matrices",
-                              "cuBLASLt", "convolution as matmul", "fold patches"}) {
+                              "cuBLASLt", "convolution as matmul", "fold patches", "pad groups"}) {
     const auto found = std::find_if(all.begin(), all.end(), [&](const detail::Route& route) {
       return applied(route.report, rewrite);
     });

@@ -86,6 +86,10 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
   CHECK_FALSE(takes(batched + " pin=conv:0", "cuBLASLt"));
   CHECK(takes("conv x=64x3x224x224 w=768x3x16x16 stride=16 dtype=f16", "unfold"));
   CHECK_FALSE(takes("conv x=32x64x56x56 w=64x64x3x3 dtype=f16 layout=nhwc", "unfold"));
+  const std::string regnet = "conv x=32x432x28x28 w=432x48x3x3 pad=1 groups=9 dtype=f16";
+  CHECK(takes(regnet, "pad groups", "h200"));
+  CHECK_FALSE(takes(regnet, "pad groups", "v100"));
+  CHECK_FALSE(takes("conv x=32x512x28x28 w=512x64x3x3 pad=1 groups=8 dtype=f16", "pad groups"));
   CHECK(takes("wgrad x=32x3x224x224 w=1024x3x14x14 stride=14", "cuBLASLt", "h200"));
   CHECK(takes("dgrad x=2x3x448x448 w=1024x3x14x14 stride=14 dtype=f16", "fold patches"));
   CHECK_FALSE(takes("dgrad x=2x3x449x448 w=1024x3x14x14 stride=14 dtype=f16", "fold patches"));
