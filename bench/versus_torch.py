@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import re
 import statistics
 import subprocess
 import sys
@@ -77,6 +78,12 @@ def bench(tool: Path, lines: list[str], jobs: int) -> list[Result]:
     return [check if check["outcome"] == "failed" else time for check, time in zip(checks, timed)]
 
 
+def may_autotune(line: str) -> bool:
+    """PyTorch's search for the data gradient of 32x32 patches runs kernels that take seconds."""
+    stride = re.search(r" stride=(\d+)", line)
+    return not (line.startswith("dgrad") and stride and int(stride[1]) >= 32)
+
+
 def time_torch(call: Call) -> float:
     start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
 
@@ -143,12 +150,12 @@ def main() -> None:
         show_progress("Tuning the plans, and timing them.")
         tuned = run_tool(arguments.tool, tuning, narrow)
 
-    torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
     rows = []
     for index, line in enumerate(lines):
         show_progress(f"Timing PyTorch, {index + 1} of {len(lines)}: {line}")
+        torch.backends.cudnn.benchmark = may_autotune(line)
         theirs = time_torch(torch_call(line, torch.device("cuda")))
         rows.append(Row(line, untuned[index], tuned[index] if tuned else None, theirs))
     if arguments.json:
