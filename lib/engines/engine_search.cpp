@@ -145,8 +145,9 @@ EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
 }
 
 bool EngineSearch::is_doubtful(const Candidate& candidate) const {
-  return candidate.rank == Rank::poor_fit || candidate.rank == Rank::off_tensor_cores ||
-         has_unfit_tile(facts_, candidate.facts);
+  if (candidate.rank == Rank::poor_fit || candidate.rank == Rank::off_tensor_cores) return true;
+  // A better tile is not worth what heuristic B would leak over endless new sizes.
+  return request_.policy.sizes() == Sizes::fixed && has_unfit_tile(facts_, candidate.facts);
 }
 
 void EngineSearch::consider(const EngineConfig& config) {

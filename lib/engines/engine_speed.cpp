@@ -38,7 +38,7 @@ Method tensor_core_method(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.groups == 1 || before_ampere(graph.card)) return Method::tensor_cores;
   if (engine.compiles_at_run_time()) return Method::compiled_groups;
   if (engine.has(CUDNN_KNOB_TYPE_KBLOCK)) return Method::group_by_group;
-  return graph.work.has_odd_groups ? Method::padded_groups : Method::tensor_cores;
+  return graph.work.has_irregular_groups ? Method::padded_groups : Method::tensor_cores;
 }
 
 bool may_use_tensor_cores(const GraphFacts& graph) {
@@ -49,7 +49,7 @@ bool may_use_tensor_cores(const GraphFacts& graph) {
 bool mishandles_groups(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.groups == 1) return false;
   if (engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||
-      (graph.work.has_odd_groups && may_use_tensor_cores(graph))) {
+      (graph.work.has_irregular_groups && may_use_tensor_cores(graph))) {
     return time_by(method_of(graph, engine), graph) >
            1.2 * time_by(fastest_on_tensor_cores(graph.work, graph.card), graph);
   }

@@ -104,12 +104,10 @@ double tensor_core_conv_time(const Workload& work, const Rates& rates) {
   // Odd channels leave only the older kernels, whose tiles are smaller.
   const bool is_odd =
       !shares && (std::fmod(work.inputs, 8) != 0 || std::fmod(work.outputs, 8) != 0);
+  const double slowdown = is_odd ? 3 : shares ? 2 : 1.3;
   const double arithmetic = tiles * in_tiles(work.rows, 64) * work.taps *
                             in_tiles(work.inputs, is_odd ? 32 : 64) * in_tiles(work.outputs, 64) *
-                            (is_odd   ? 3
-                             : shares ? 2
-                                      : 1.3) /
-                            tensor_core_rate(work.type, rates);
+                            slowdown / tensor_core_rate(work.type, rates);
   // The engine copies such tensors itself, each in a kernel of its own.
   const double copies =
       work.unaligned_tensors * launch_time + 2 * work.unaligned_bytes / rates.bytes;
@@ -245,7 +243,7 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
 }
 
 Method fastest_on_tensor_cores(const Workload& work, ComputeCapability card) {
-  if (!work.has_odd_groups || before_ampere(card)) return Method::tensor_cores;
+  if (!work.has_irregular_groups || before_ampere(card)) return Method::tensor_cores;
   const auto faster = [&](Method a, Method b) {
     return product_time(work, a, card) <= product_time(work, b, card) ? a : b;
   };

@@ -17,7 +17,7 @@ double copy_time(double bytes, ComputeCapability card);
 // The kinds of kernel that multiply.
 enum class Method {
   tensor_cores,     // A cuDNN engine that uses them, but for the one that calls cuBLASLt.
-  padded_groups,    // Such an engine, on copies that it makes of odd groups.
+  padded_groups,    // Such an engine, on copies that it makes of irregular groups.
   group_by_group,   // Such an engine, with a launch for each group.
   compiled_groups,  // Such an engine that compiles at run time, with a large tile for each group.
   tiles,            // Any other engine but the catch-all. Most launch once for each group.

@@ -41,7 +41,7 @@ struct Workload {
   bool suits_depthwise_engine = false;
   // Whether it is an ungrouped f32 data gradient.
   bool suits_scatter = false;
-  bool has_odd_groups = false;  // It has several, and `native_group_width` is not their own.
+  bool has_irregular_groups = false;  // It has several, and `native_group_width` is not their own.
   // Whether the engines that compile at run time take its groups. They want each in whole 16-byte
   // rows of channels_last tensors, and a data gradient with no stride.
   bool suits_compiled_groups = false;

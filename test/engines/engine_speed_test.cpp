@@ -49,19 +49,19 @@ TEST_CASE("groups avoid the engines that launch or copy for each of them") {
       is_poor_fit(facts_for("conv x=2x192x56x56 w=192x64x3x3 groups=3 layout=nhwc"), copies));
 }
 
-TEST_CASE("groups of an odd width go to the engines that neither pad them nor launch for each") {
+TEST_CASE("irregular groups go to the engines that neither pad them nor launch for each") {
   const EngineFacts pads = engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE});
   const EngineFacts launches =
       engine_with({CUDNN_NUMERICAL_NOTE_TENSOR_CORE}, {CUDNN_KNOB_TYPE_KBLOCK});
   EngineFacts compiles = pads;
   compiles.behavior_notes = {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION};
 
-  const GraphFacts odd =
+  const GraphFacts irregular =
       facts_for("conv x=8x896x14x14 w=896x56x3x3 groups=16 dtype=f16 layout=nhwc");
-  CHECK(wants_compiled_groups(odd));
-  CHECK(is_poor_fit(odd, pads));
-  CHECK(is_poor_fit(odd, launches));
-  CHECK_FALSE(is_poor_fit(odd, compiles));
+  CHECK(wants_compiled_groups(irregular));
+  CHECK(is_poor_fit(irregular, pads));
+  CHECK(is_poor_fit(irregular, launches));
+  CHECK_FALSE(is_poor_fit(irregular, compiles));
 
   // No engine that compiles takes a strided data gradient, and two launches are cheaper than
   // copies.
