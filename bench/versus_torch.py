@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import json
-import re
+import math
 import statistics
 import subprocess
 import sys
@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Dict, NamedTuple
 
 import torch
-from torch_case import Call, torch_call
+from torch_case import Call, Fields, torch_call
 
 Result = Dict[str, Any]
 
@@ -23,6 +23,8 @@ Result = Dict[str, Any]
 SAMPLES = 21
 SAMPLE_MICROSECONDS = 2000
 MOST_RUNS_PER_SAMPLE = 500
+
+MOST_AUTOTUNED_MULTIPLY_ADDS = 6e11
 
 
 class Row(NamedTuple):
@@ -79,9 +81,14 @@ def bench(tool: Path, lines: list[str], jobs: int) -> list[Result]:
 
 
 def may_autotune(line: str) -> bool:
-    """PyTorch's search for the data gradient of 32x32 patches runs kernels that take seconds."""
-    stride = re.search(r" stride=(\d+)", line)
-    return not (line.startswith("dgrad") and stride and int(stride[1]) >= 32)
+    """For a data gradient, PyTorch also tries kernels that go over every tap of every pixel,
+    whatever the stride. On large patches, that search takes over 10 seconds."""
+    op, *rest = line.split()
+    if op != "dgrad":
+        return True
+    fields = Fields(rest, torch.device("meta"))
+    x, w = fields.numbers("x"), fields.numbers("w")
+    return math.prod(x) * math.prod(w) // x[1] <= MOST_AUTOTUNED_MULTIPLY_ADDS
 
 
 def time_torch(call: Call) -> float:
