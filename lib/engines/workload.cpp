@@ -79,8 +79,7 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
     work.suits_scatter = kind == OperationKind::dgrad && type == f32 && work.groups == 1;
     const auto groups = static_cast<std::int64_t>(work.groups);
     const std::int64_t made = w[0] / groups;
-    work.has_irregular_groups =
-        groups > 1 && (made != w[1] || native_group_width(w[1], made) != made);
+    work.has_irregular_groups = groups > 1 && !is_native_group(w[1], made);
     const std::int64_t aligned = aligned_length(type);
     work.suits_compiled_groups =
         w[1] % aligned == 0 && made % aligned == 0 && tensors[roles.x].strides[1] == 1 &&

@@ -41,7 +41,7 @@ struct Workload {
   bool suits_depthwise_engine = false;
   // Whether it is an ungrouped f32 data gradient.
   bool suits_scatter = false;
-  bool has_irregular_groups = false;  // It has several, and `native_group_width` is not their own.
+  bool has_irregular_groups = false;  // It has several, which fail `is_native_group`.
   // Whether the engines that compile at run time take its groups. They want each in whole 16-byte
   // rows of channels_last tensors, and a data gradient with no stride.
   bool suits_compiled_groups = false;
@@ -53,6 +53,9 @@ struct Workload {
 // has as many inputs as outputs, and that is a power of 2 up to 256. This is the least such width
 // that holds a group; empty if none does.
 std::optional<std::int64_t> native_group_width(std::int64_t inputs, std::int64_t outputs);
+inline bool is_native_group(std::int64_t inputs, std::int64_t outputs) {
+  return inputs == outputs && native_group_width(inputs, outputs) == inputs;
+}
 
 // From a product's two operands and its result.
 Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors);

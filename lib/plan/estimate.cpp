@@ -43,13 +43,11 @@ Method library_method(const Node& matmul) {
   return in_tf32 ? Method::tensor_cores : Method::cublas;
 }
 
+// Of a matmul, or of a product that cuDNN does not run.
 Method method_of(const Step& step) {
   if (!step.plan) return step.cublas ? Method::cublas : Method::direct;
-  const backend::EngineConfig& config = step.plan->config();
-  if (step.region.kind() != OperationKind::matmul)
-    return method_of(facts_of(config.graph()), facts_of(config));
-  return facts_of(config).compiles_at_run_time() ? Method::tensor_cores
-                                                 : library_method(step.region.head());
+  return facts_of(step.plan->config()).compiles_at_run_time() ? Method::tensor_cores
+                                                              : library_method(step.region.head());
 }
 
 // cuDNN's fused convolutions of data that they must rearrange are older kernels. Before Ampere, so
@@ -59,10 +57,14 @@ double fusion_slowdown(const Workload& work, Method method, ComputeCapability ca
   return work.unaligned_bytes > 0 ? 1.7 : method == Method::padded_groups ? 1.35 : 1;
 }
 
-double tile_slowdown(const Step& step) {
-  if (!step.plan) return 1;
-  const backend::EngineConfig& config = step.plan->config();
-  return has_unfit_tile(facts_of(config.graph()), facts_of(config)) ? 1.7 : 1;
+double conv_engine_time(const Region& region, const backend::EngineConfig& config,
+                        const Workload& work, ComputeCapability card) {
+  const GraphFacts graph = facts_of(config.graph());
+  const EngineFacts engine = facts_of(config);
+  const Method method = method_of(graph, engine);
+  const double fusion = is_unfused(region) ? 1 : fusion_slowdown(work, method, card);
+  const double tile = has_unfit_tile(graph, engine) ? 1.7 : 1;
+  return fusion * tile * product_time(work, method, card);
 }
 
 // Unfold writes the channels of a pixel together, so it reads many planes an element at a time.
@@ -79,10 +81,9 @@ double estimated_time(const Step& step, ComputeCapability card) {
   if (step.frequency == Frequency::once) return 0;
   const std::optional<Workload> work = work_of(step.region);
   if (!work) return copy_time(glue_slowdown(step.region.head()) * bytes_moved(step.region), card);
-  const Method method = method_of(step);
-  const bool fuses = step.plan && !is_unfused(step.region) && work->kind != OperationKind::matmul;
-  return (fuses ? fusion_slowdown(*work, method, card) : 1) * tile_slowdown(step) *
-         product_time(*work, method, card);
+  if (step.plan && work->kind != OperationKind::matmul)
+    return conv_engine_time(step.region, step.plan->config(), *work, card);
+  return product_time(*work, method_of(step), card);
 }
 
 double estimated_time(const std::vector<Step>& steps, ComputeCapability card) {

@@ -103,8 +103,8 @@ class Padder {
 // narrowest groups and on those that would be mostly zeros.
 std::optional<std::int64_t> width_for(std::int64_t inputs, std::int64_t outputs) {
   const std::int64_t width = native_group_width(inputs, outputs).value_or(0);
-  const bool is_native = width == inputs && width == outputs;
-  if (is_native || width < 8 || width * width > 4 * inputs * outputs) return std::nullopt;
+  if (is_native_group(inputs, outputs) || width < 8 || width * width > 4 * inputs * outputs)
+    return std::nullopt;
   return width;
 }
 

@@ -14,8 +14,6 @@
 namespace cudnnkit::detail {
 namespace {
 
-constexpr std::int64_t row = 8;
-
 // 1 for a column-major matrix, and else 2.
 std::size_t fastest_axis(const TensorView& matrix) {
   return matrix.dims[2] == 1 || (matrix.dims[1] > 1 && matrix.strides[1] == 1) ? 1 : 2;
@@ -52,7 +50,7 @@ Rewrites propose(const Situation& situation) {
   const Dims given{a.dims[1], a.dims[2], b.dims[2]};
   Dims sizes = given;
   for (const std::size_t along : {fastest_axis(a) - 1, fastest_axis(b), 2 * (fastest_axis(c) - 1)})
-    sizes[along] = round_up(sizes[along], row);
+    sizes[along] = round_up(sizes[along], aligned_length(a.type));
   if (sizes == given) return {};
 
   Staging staging(region, situation.buffers);
