@@ -8,7 +8,7 @@ namespace cudnnkit::detail {
 namespace {
 
 TEST_CASE("random small layers are right on each route that a large one may take") {
-  constexpr std::uint64_t seeds_in_part = 30;
+  constexpr std::uint64_t seeds_in_part = 35;
   Context context;
   for (std::uint64_t part = 0; part < 6; ++part) {
     SUBCASE(cat("part ", part).c_str()) {

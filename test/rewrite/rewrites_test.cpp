@@ -51,7 +51,7 @@ TEST_CASE("bf16 is widened before Ampere and not after") {
 }
 
 TEST_CASE("random small layers replay to the right numbers on every route") {
-  for (std::uint64_t seed = 1; seed <= 72; ++seed) {
+  for (std::uint64_t seed = 1; seed <= 84; ++seed) {
     const Case parsed = parse_case(test::random_layer(seed));
     INFO(parsed.text);
     const GraphData& data = data_of(parsed.graph);
