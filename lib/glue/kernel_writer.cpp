@@ -92,19 +92,21 @@ std::string KernelWriter::argument(const std::string& type, const TensorView& vi
   return name;
 }
 
-GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads) const {
+GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
+                                RegisterUse registers) const {
   if (blocks > max_int32) {
     invalid("glue: a result of ", arguments_.back().dims,
             " is too large for one launch. Split the tensor.");
   }
   // The spare bit of a 32-bit index takes the overshoot of the last block.
   const char* const index = largest_index_ > max_int32 ? "unsigned long long" : "unsigned";
+  const char* const fewest_blocks = registers == RegisterUse::freely ? ", 1" : "";
   GlueKernel kernel;
   kernel.source =
       cat("using Index = ", index, ";\n__constant__ long long size_table[",
           std::max<std::size_t>(size_table_.size(), 1), "];\n#include \"", file_, "\"\n",
-          declarations_, "extern \"C\" __global__ void __launch_bounds__(", threads, ") ",
-          glue_entry_name, "(", join(parameters_), ") {\n", body_, "}\n");
+          declarations_, "extern \"C\" __global__ void __launch_bounds__(", threads, fewest_blocks,
+          ") ", glue_entry_name, "(", join(parameters_), ") {\n", body_, "}\n");
   kernel.arguments = arguments_;
   kernel.size_table = size_table_;
   kernel.blocks = static_cast<unsigned>(blocks);

@@ -25,6 +25,10 @@ std::int64_t walk_length(const WalkDigits& digits);
 
 inline constexpr const char* glue_entry_name = "cudnnkit_glue";
 
+// Left to itself, the compiler saves registers by putting off each load until its value is needed.
+// With `freely`, it starts a loop's loads together, though fewer blocks then fit on the card.
+enum class RegisterUse { sparingly, freely };
+
 class KernelWriter {
  public:
   // `file` is the CUDA source that the kernel builds on.
@@ -50,7 +54,8 @@ class KernelWriter {
     body_ += cat("  ", parts..., "\n");
   }
 
-  GlueKernel finish(std::int64_t blocks, std::int64_t threads) const;
+  GlueKernel finish(std::int64_t blocks, std::int64_t threads,
+                    RegisterUse registers = RegisterUse::sparingly) const;
 
  private:
   std::string argument(const std::string& type, const TensorView& view);

@@ -65,6 +65,21 @@ struct Taps {
   }
 };
 
+// It chooses between whole words, since the compiler would take 16-bit elements apart to choose
+// each, and then put them together again.
+template <int width, class T>
+INLINE Pack<T, width> read_or_zeros(bool exists, const T* source, Index offset) {
+  Pack<T, width> pack{};
+  if constexpr (sizeof(T) >= 4 || sizeof(pack) < 4) {
+    if (exists) pack = read<width>(source, offset);
+  } else {
+    Pack<uint32, sizeof(pack) / 4> words{};
+    if (exists) words = *reinterpret_cast<const decltype(words)*>(source + offset);
+    memcpy(&pack, &words, sizeof(pack));
+  }
+  return pack;
+}
+
 // The elements of one row that a run of taps reads for a tile, with zeros outside the tensor.
 template <class T, class W, int across, int channels, Packed packed, int pack, class Layout>
 class Row {
@@ -79,8 +94,8 @@ class Row {
         Point<5> point = start;
         point.at[1] += channel;
         point.at[4] = origin + (is_sparse ? W::shift(slot / W::run, slot % W::run) : low + slot);
-        decltype(read<pack>(source, 0)) loaded{};
-        if (exists && point.at[4] < W::length()) loaded = read<pack>(source, Layout::offset(point));
+        const auto loaded =
+            read_or_zeros<pack>(exists && point.at[4] < W::length(), source, Layout::offset(point));
 #pragma unroll
         for (int i = 0; i < pack; ++i)
           values_[slot + i % step][channel + i / step] = convert<T>(loaded.at[i]);

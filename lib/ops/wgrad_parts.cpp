@@ -1,6 +1,7 @@
 #include "ops/wgrad_parts.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/limits.hpp"
 #include "core/strides.hpp"
@@ -47,6 +48,16 @@ Division divide(const DirectConv& conv, const ConvTile& tile) {
   return division;
 }
 
+// Where neighbouring threads take neighbouring filters, the filters are the fastest axis, so that
+// the stores coalesce.
+Dims strides_of_parts(const DirectConv& conv, const Dims& dims) {
+  if (!conv.runs_along_channels()) return packed.strides(dims);
+  Dims order = inserted(sublist(iota(dims.size()), 3, dims.size()), 0, 0);
+  order.push_back(2);
+  order.push_back(1);
+  return strides_in_order(dims, order);
+}
+
 }  // namespace
 
 void WgradParts::fields(FieldVisitor& field) { geometry_fields(field("tile", tile), geometry); }
@@ -57,8 +68,6 @@ TensorView first_part(const TensorView& parts) {
 
 Node wgrad_parts_node(const Node& wgrad, Sizes sizes, Buffers& buffers) {
   constexpr std::int64_t wanted_threads = 1 << 17;
-  // With shorter runs, writing the parts would cost as much as making them.
-  constexpr std::int64_t fewest_terms = 48;
   // Longer sums lose accuracy.
   constexpr std::int64_t most_terms = 1 << 14;
   const auto op = std::make_shared<WgradParts>();
@@ -69,6 +78,8 @@ Node wgrad_parts_node(const Node& wgrad, Sizes sizes, Buffers& buffers) {
   const Division division = divide(conv, conv_tile(conv, sizes));
   op->tile = division.tile.across;
 
+  // With shorter runs, adding up a team's sums and writing them would cost as much as making them.
+  const std::int64_t fewest_terms = division.team > 1 ? 48 : 24;
   const std::int64_t terms = walk_length(division.tiles) * op->tile / division.team;
   const std::int64_t count =
       std::max({std::min(wanted_threads / walk_length(division.taps), terms / fewest_terms),
@@ -77,7 +88,7 @@ Node wgrad_parts_node(const Node& wgrad, Sizes sizes, Buffers& buffers) {
   return {op,
           wgrad.inputs,
           {new_temporary(buffers, buffers[wgrad.result().buffer].name + " parts",
-                         compute_type(conv.source.type), dims, packed.strides(dims))}};
+                         compute_type(conv.source.type), dims, strides_of_parts(conv, dims))}};
 }
 
 GlueKernel WgradParts::to_glue(const Region& region, Sizes sizes) const {
@@ -105,10 +116,12 @@ GlueKernel WgradParts::to_glue(const Region& region, Sizes sizes) const {
   types.push_back(source_row(writer, conv, parts.type, division.tile, sizes));
   types.push_back(result_row(writer, conv, parts.type, division.tile, sizes));
   types.push_back(writer.strides(layout, 0));
+  types.push_back(cat(std::gcd(pack_width(layout, 0, 0, parts), division.tile.down)));
   const std::vector<std::string> arguments{writer.source(conv.source), writer.source(conv.result),
                                            writer.target(parts)};
   writer.line("wgrad_parts<", join(types), ">(", join(arguments), ");");
-  return writer.finish(divide_up(walk_length(order), conv_threads), conv_threads);
+  return writer.finish(divide_up(walk_length(order), conv_threads), conv_threads,
+                       RegisterUse::freely);
 }
 
 }  // namespace cudnnkit::detail

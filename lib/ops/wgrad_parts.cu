@@ -5,10 +5,10 @@
 // A team of neighbouring threads sums over one part of the tiles of dy, for `down` filters and
 // one run of taps in each of `lines` rows. `Order` gives a thread the first of those rows, with its
 // place in the team for a column, then its part and the first tap of its run. `Tiles` gives the
-// corner of a tile by its number.
+// corner of a tile by its number. The sums of `pack` filters are stored at once.
 template <class T, class D, class H, class W, Index summed, Index made, int across, int down,
           int lines, int team, class Order, class Tiles, Size tiles_in_part, Size row_length,
-          class XRow, class DyRow, class PartsLayout, class X, class Dy>
+          class XRow, class DyRow, class PartsLayout, int pack, class X, class Dy>
 INLINE void wgrad_parts(X x, Dy dy, T* parts) {
   if (thread_number() >= Order::length()) return;
   const Point<7> mine = Order::point(thread_number());
@@ -46,16 +46,21 @@ INLINE void wgrad_parts(X x, Dy dy, T* parts) {
   }
 
 #pragma unroll
-  for (int i = 0; i < lines * W::run * down; ++i) {
+  for (int i = 0; i < lines * W::run * down; i += pack) {
     const int line = i / (W::run * down);
     const int column = i / down % W::run;
-    T total = sums[line][column][i % down];
+    Pack<T, pack> totals;
 #pragma unroll
-    for (int distance = team / 2; distance > 0; distance /= 2)
-      total += __shfl_xor_sync(~0U, total, distance);
+    for (int j = 0; j < pack; ++j) {
+      totals.at[j] = sums[line][column][i % down + j];
+#pragma unroll
+      for (int distance = team / 2; distance > 0; distance /= 2)
+        totals.at[j] += __shfl_xor_sync(~0U, totals.at[j], distance);
+    }
     if (mine.at[4] != 0 || W::is_spare(first_tap, column)) continue;
-    parts[PartsLayout::offset(
-        {{filter + i % down, mine.at[1], D::in_filter(mine.at[2]), H::in_filter(mine.at[3] + line),
-          W::in_filter(first_tap + column), mine.at[5]}})] = total;
+    write(parts + PartsLayout::offset({{filter + i % down, mine.at[1], D::in_filter(mine.at[2]),
+                                        H::in_filter(mine.at[3] + line),
+                                        W::in_filter(first_tap + column), mine.at[5]}}),
+          totals);
   }
 }
