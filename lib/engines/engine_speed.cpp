@@ -124,7 +124,7 @@ bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine) {
   // Unless it scatters, another engine goes over every tap of each pixel, though a stride skips
   // most.
   if (graph.leader == OperationKind::dgrad && graph.strided && graph.groups == 1 &&
-      !engine.has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC))
+      !scatters(engine))
     return true;
   return std::min(work.inputs, work.outputs) >= fewest_channels &&
          time_by(method_of(graph, engine), graph) > 4 * time_by(Method::tensor_cores, graph);

@@ -185,10 +185,6 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   const OperationState* const state = state_of(product);
   facts.sums_narrowly = state != nullptr && (is_half(state->compute_type) ||
                                              state->compute_type == DataType::fast_f32_for_fp8);
-  const auto shape = [&](std::size_t i) {
-    return StridedDims{tensors[i].dims(), tensors[i].strides()};
-  };
-  facts.work = workload_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)});
   facts.terms =
       product_terms(facts.leader, {tensors[0].dims(), tensors[1].dims(), tensors[2].dims()});
   if (is_conv(facts.leader)) {
@@ -204,6 +200,11 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
                       return has_whole_rows(facts.operand_type, t.dims(), t.strides());
                     })};
   }
+  const auto shape = [&](std::size_t i) {
+    return StridedDims{tensors[i].dims(), tensors[i].strides()};
+  };
+  facts.work = workload_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)},
+                           facts.strided ? Stepping::strided : Stepping::every_pixel);
 }
 
 // For the pointwise operations that are fused with a matmul.

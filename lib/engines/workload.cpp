@@ -48,7 +48,8 @@ std::optional<std::int64_t> native_group_width(std::int64_t inputs, std::int64_t
   return std::nullopt;
 }
 
-Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors) {
+Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors,
+                     Stepping stepping) {
   Workload work{kind, type};
   const std::size_t rank = tensors[2].dims.size();
   if (kind == OperationKind::matmul) {
@@ -84,7 +85,7 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
     work.suits_compiled_groups =
         w[1] % aligned == 0 && made % aligned == 0 && tensors[roles.x].strides[1] == 1 &&
         tensors[roles.y].strides[1] == 1 &&
-        (kind != OperationKind::dgrad || y[rank - 1] + w[rank - 1] > x[rank - 1]);
+        (kind != OperationKind::dgrad || stepping == Stepping::every_pixel);
     if (kind == OperationKind::dgrad) std::swap(work.inputs, work.outputs);
   }
   for (std::size_t i = 0; i < tensors.size(); ++i) {

@@ -57,7 +57,11 @@ inline bool is_native_group(std::int64_t inputs, std::int64_t outputs) {
   return inputs == outputs && native_group_width(inputs, outputs) == inputs;
 }
 
+// Whether a convolution steps over pixels along some axis.
+enum class Stepping { every_pixel, strided };
+
 // From a product's two operands and its result.
-Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors);
+Workload workload_of(OperationKind kind, DataType type, const std::array<StridedDims, 3>& tensors,
+                     Stepping stepping);
 
 }  // namespace cudnnkit::detail

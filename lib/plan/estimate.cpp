@@ -5,6 +5,7 @@
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "engines/engine_speed.hpp"
+#include "ops/conv.hpp"
 #include "ops/unfold.hpp"
 #include "ops/wgrad_parts.hpp"
 
@@ -23,6 +24,12 @@ double bytes_moved(const Region& region) {
   return bytes;
 }
 
+Stepping stepping_of(const Node& head) {
+  const auto* const conv = head.as<Convolution>();
+  const bool is_strided = conv != nullptr && element_count(conv->geometry.stride()) > 1;
+  return is_strided ? Stepping::strided : Stepping::every_pixel;
+}
+
 // Empty if the region multiplies nothing.
 std::optional<Workload> work_of(const Region& region) {
   const Node& head = region.head();
@@ -32,7 +39,8 @@ std::optional<Workload> work_of(const Region& region) {
   Workload work = workload_of(head.kind().value_or(OperationKind::wgrad), head.inputs[0].type,
                               {{{head.inputs[0].dims, head.inputs[0].strides},
                                 {head.inputs[1].dims, head.inputs[1].strides},
-                                {result.dims, result.strides}}});
+                                {result.dims, result.strides}}},
+                              stepping_of(head));
   work.bytes = bytes_moved(region);
   return work;
 }

@@ -70,6 +70,11 @@ TEST_CASE("irregular groups go to the engines that neither pad them nor launch f
   CHECK_FALSE(wants_compiled_groups(strided));
   CHECK(is_poor_fit(strided, pads));
   CHECK_FALSE(is_poor_fit(strided, launches));
+  for (const std::string stride : {"2x1", "1x2", "1"}) {
+    const GraphFacts facts = facts_for(
+        "dgrad x=64x896x4x4 w=896x56x3x3 groups=16 pad=1 dtype=f16 layout=nhwc stride=" + stride);
+    CHECK_MESSAGE(facts.work.suits_compiled_groups == (stride == "1"), stride);
+  }
 
   const GraphFacts native =
       facts_for("conv x=8x512x28x28 w=512x32x3x3 groups=16 dtype=f16 layout=nhwc");
