@@ -129,6 +129,10 @@ TEST_CASE("the routes that only large layers take are right") {
         "dgrad x=4x3x121x110 w=40x3x7x5 pad=2x1 stride=3x2 flip=1",
         "dgrad x=4x3x121x110 w=40x3x2x3 stride=3x1",
         "dgrad x=4x3x121x110 w=40x3x3x3 pad=2 stride=2 dilation=3",
+        "wgrad x=16x64x112x112 w=64x1x3x3 pad=1 groups=64 layout=nhwc dtype=f16",
+        "wgrad x=8x64x40x40 w=64x1x3x3 pad=1 groups=64 layout=nhwc dtype=f64",
+        "wgrad x=8x64x40x40 w=256x2x3x3 pad=1 groups=32 layout=nhwc dtype=f64",
+        "wgrad x=8x96x56x56 w=96x1x1x1 groups=96",
         "wgrad x=32x54x80x80 w=54x1x5x5 pad=2 stride=2 groups=54 layout=nhwc dtype=bf16 flip=1"}) {
     CHECK(applied(test::checked(context, line).report(), "direct convolution"));
   }
