@@ -60,14 +60,22 @@ struct Unaligned {
   double arithmetic_by_result;
   double own_bytes;  // In moving the matrices with such rows.
   double other_bytes;
+  double term_time;  // The microseconds for each term of a sum with an unaligned operand.
 };
 
 // cuDNN's compiled kernels move only those matrices element by element. For odd rows, cuBLASLt
 // moves all of them so.
 Unaligned unaligned_loss(const Workload& work, Method method) {
-  if (method == Method::cublas)
-    return work.has_odd_rows ? Unaligned{12, 12, 2.3, 2.3} : Unaligned{6, 3, 2, 1};
-  return {16, 3, work.has_odd_rows ? 10.0 : work.has_unaligned_operand ? 5 : 2, 1};
+  constexpr double quick_term = 0.0048;
+  if (method == Method::cublas) {
+    return work.has_odd_rows ? Unaligned{12, 12, 2.3, 2.3, quick_term}
+                             : Unaligned{6, 3, 2, 1, quick_term};
+  }
+  const double own_bytes = work.has_odd_rows ? 10 : work.has_unaligned_operand ? 5 : 2;
+  // A few unaligned rows beside a large aligned matrix are a small part of each tile's loads.
+  if (work.rows <= 32 && work.unaligned_bytes < work.bytes / 16)
+    return {8, 3, own_bytes, 1, quick_term};
+  return {16, 3, own_bytes, 1, 0.0128};
 }
 
 double matmul_time(const Workload& work, Method method, const Rates& rates) {
@@ -80,9 +88,8 @@ double matmul_time(const Workload& work, Method method, const Rates& rates) {
   const double slowdown =
       work.has_unaligned_operand ? loss.arithmetic_by_operand : loss.arithmetic_by_result;
   constexpr double deepest_unsplit = 1500;
-  const double step_time = method == Method::cublas ? 0.0048 : 0.0128;
   const double walk =
-      work.has_unaligned_operand ? std::min(work.inputs, deepest_unsplit) * step_time : 0;
+      work.has_unaligned_operand ? std::min(work.inputs, deepest_unsplit) * loss.term_time : 0;
   return launch_time + std::max({bytes / rates.bytes, matrix_time(work, rate / slowdown), walk});
 }
 
@@ -108,9 +115,12 @@ double tensor_core_conv_time(const Workload& work, const Rates& rates) {
   const double arithmetic = tiles * in_tiles(work.rows, 64) * work.taps *
                             in_tiles(work.inputs, is_odd ? 32 : 64) * in_tiles(work.outputs, 64) *
                             slowdown / tensor_core_rate(work.type, rates);
-  // The engine copies such tensors itself, each in a kernel of its own.
-  const double copies =
-      work.unaligned_tensors * launch_time + 2 * work.unaligned_bytes / rates.bytes;
+  // The engine copies such tensors itself, each in a kernel of its own. If it pads the channels of
+  // dy, it must also copy the weight gradient out of one with more filters.
+  const bool pads_filters =
+      work.kind == OperationKind::wgrad && work.groups == 1 && std::fmod(work.outputs, 8) != 0;
+  const double copies = (work.unaligned_tensors + (pads_filters ? 1 : 0)) * launch_time +
+                        2 * work.unaligned_bytes / rates.bytes;
   return launch_time + copies +
          std::max({work.bytes / rates.bytes, arithmetic, walk_time(work, 64, 0.2)});
 }

@@ -4,4 +4,5 @@ host_tests += files(
   'engine_speed_test.cpp',
   'first_plan_test.cpp',
   'graph_facts_test.cpp',
+  'product_time_test.cpp',
 )

@@ -1,0 +1,51 @@
+#include "engines/product_time.hpp"
+
+#include <doctest/doctest.h>
+
+#include <cudnnkit/layout.hpp>
+
+namespace cudnnkit::detail {
+namespace {
+
+constexpr ComputeCapability hopper{9, 0};
+
+StridedDims lying(const Layout& layout, const Dims& dims) { return {dims, layout.strides(dims)}; }
+
+double matmul_time(Method method, std::int64_t rows, std::int64_t depth, std::int64_t columns) {
+  const Workload work =
+      workload_of(OperationKind::matmul, f16,
+                  {lying(packed, {1, rows, depth}), lying(packed, {1, depth, columns}),
+                   lying(packed, {1, rows, columns})},
+                  Stepping::every_pixel);
+  return product_time(work, method, hopper);
+}
+
+// Of a 1x1 convolution whose dy is in NCHW, so that the engine copies it whatever its channels.
+double wgrad_time(std::int64_t filters) {
+  const Workload work =
+      workload_of(OperationKind::wgrad, f16,
+                  {lying(channels_last, {1, 768, 1, 999}), lying(packed, {1, filters, 1, 999}),
+                   lying(channels_last, {filters, 768, 1, 1})},
+                  Stepping::every_pixel);
+  return product_time(work, Method::tensor_cores, hopper);
+}
+
+TEST_CASE("a few unaligned rows hardly slow a compiled matmul, but an unaligned weight does") {
+  const auto prefers_compiled = [](std::int64_t rows, std::int64_t depth, std::int64_t columns) {
+    // cuBLASLt's route needs a second kernel, which rounds its f32 sums.
+    return matmul_time(Method::tensor_cores, rows, depth, columns) <
+           matmul_time(Method::cublas, rows, depth, columns) + launch_time;
+  };
+  CHECK(prefers_compiled(1, 999, 768));
+  CHECK(prefers_compiled(16, 30522, 1280));
+  CHECK_FALSE(prefers_compiled(1, 999, 1001));
+  CHECK_FALSE(prefers_compiled(512, 999, 768));
+}
+
+TEST_CASE("a weight gradient with an odd number of filters takes a launch to copy them") {
+  CHECK(wgrad_time(5) > wgrad_time(8) + launch_time / 2);
+  CHECK(matmul_time(Method::tensor_cores, 5, 999, 768) < wgrad_time(5));
+}
+
+}  // namespace
+}  // namespace cudnnkit::detail
