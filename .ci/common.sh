@@ -56,7 +56,8 @@ build_variant() {
     }
   fi
   read -ra targets <<<"${TARGET:-all}"
-  ninja -C "$folder" --quiet -k 10 "${targets[@]}"
+  # Clang's precompiled headers hold absolute paths, so another clone's would not load.
+  CCACHE_NAMESPACE=$PWD ninja -C "$folder" --quiet -k 10 "${targets[@]}"
 }
 
 # usage: fetch_wheel NAME==VERSION
