@@ -70,11 +70,12 @@ bool loses_to_scatter(const GraphFacts& graph, const EngineFacts& engine) {
 }
 
 // Of the two older engines for a data gradient, one adds atomically, which is slow for many taps
-// of many channels. The deterministic one is seldom fast, and tens of times slower on long rows.
+// of many channels, though in groups the others may be slower still. The deterministic one is
+// seldom fast, and tens of times slower on long rows.
 bool is_slow_dgrad(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.leader != OperationKind::dgrad || !engine.has(CUDNN_KNOB_TYPE_USE_TEX)) return false;
   if (!scatters(engine)) return true;
-  return method_of(graph, engine) == Method::scatter && !graph.strided &&
+  return method_of(graph, engine) == Method::scatter && !graph.strided && graph.groups == 1 &&
          time_by(Method::scatter, graph) > 1.6 * time_by(Method::tiles, graph);
 }
 
@@ -104,7 +105,9 @@ std::optional<std::string> slowness(const GraphFacts& graph, const EngineFacts& 
     return is_catch_all(graph, engine) ? "the catch-all engine, too slow at this size"
                                        : "compiles a direct kernel, too slow at this size";
   }
-  if ((method == Method::tiles || method == Method::staged_tiles) && graph.groups > 1 &&
+  const bool goes_by_group =
+      method == Method::tiles || method == Method::staged_tiles || method == Method::scatter;
+  if (goes_by_group && graph.groups > 1 &&
       time_by(Method::tiles, graph) > 4 * time_by(Method::catch_all, graph))
     return "takes a launch for each group";
   if (graph.operations == 1 || engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) ||

@@ -141,7 +141,7 @@ double compiled_groups_time(const Workload& work, const Rates& rates) {
   return launch_time + std::max({1.5 * work.bytes / rates.bytes, arithmetic, walk});
 }
 
-// What an engine without tensor cores takes for each term of a sum that it walks.
+// What a kernel without tensor cores takes for each term of a sum that it walks.
 constexpr double term_time = 0.03;
 
 double tiles_time(const Workload& work, const Rates& rates) {
@@ -163,9 +163,10 @@ double tiles_time(const Workload& work, const Rates& rates) {
 double scatter_time(const Workload& work, const Rates& rates) {
   constexpr double bytes_per_atomic_add = 16;
   const double columns = work.outputs * work.taps;
-  return 2 * launch_time + work.rows * columns * bytes_per_atomic_add / rates.bytes +
-         in_tiles(work.rows, 64) * in_tiles(columns, 32) * in_tiles(work.inputs, 8) /
-             (0.6 * rates.f32);
+  const double arithmetic = in_tiles(work.rows, 64) * in_tiles(columns, 32) *
+                            in_tiles(work.inputs, 8) / (0.6 * rates.f32);
+  const double additions = work.rows * columns * bytes_per_atomic_add / rates.bytes;
+  return work.groups * (2 * launch_time + additions + arithmetic);
 }
 
 // Each tile of 4x4 pixels and each filter becomes 6x6 numbers, which are written and read again.
@@ -203,6 +204,16 @@ double direct_slowdown(const Workload& work) {
   if (work.groups > 1 || work.inputs * work.outputs == 1) return 3;
   if (work.kind == OperationKind::wgrad) return outputs_come_in(4) ? 4.5 : 9;
   return outputs_come_in(2) || work.outputs == 3 ? 3 : 5;
+}
+
+// One thread walks the whole sum of a result. That shows only in ungrouped layers, whose sums may
+// be long, and a weight gradient splits its sums.
+double direct_time(const Workload& work, const Rates& rates) {
+  const double arithmetic =
+      direct_slowdown(work) * work.multiply_adds() / scalar_rate(work.type, rates);
+  const bool has_long_sums = work.groups == 1 && work.kind != OperationKind::wgrad;
+  const double walk = has_long_sums ? walk_time(work, 1, term_time) : 0;
+  return launch_time + std::max({work.bytes / rates.bytes, arithmetic, walk});
 }
 
 }  // namespace
@@ -247,7 +258,7 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
       return bits_of(work.type) <= 16 ? matmul_time(work, method, rates)
                                       : launch_time + std::max(memory, matrix_time(work, scalar));
     case Method::direct:
-      return launch_time + std::max(memory, direct_slowdown(work) * work.multiply_adds() / scalar);
+      return direct_time(work, rates);
   }
   return 0;
 }

@@ -77,7 +77,7 @@ Workload workload_of(OperationKind kind, DataType type, const std::array<Strided
         kind == OperationKind::wgrad && is_half(type) && work.groups > 1 && w[0] == x[1] &&
         w[1] == 1 && rank == 4 && w[2] == w[3] && (w[2] == 5 || w[2] == 7) &&
         tensors[roles.x].strides[1] == 1 && tensors[roles.y].strides[1] == 1;
-    work.suits_scatter = kind == OperationKind::dgrad && type == f32 && work.groups == 1;
+    work.suits_scatter = kind == OperationKind::dgrad && type == f32;
     const auto groups = static_cast<std::int64_t>(work.groups);
     const std::int64_t made = w[0] / groups;
     work.has_irregular_groups = groups > 1 && !is_native_group(w[1], made);

@@ -39,7 +39,7 @@ struct Workload {
   // Whether it is the weight gradient of a depthwise convolution of 16-bit channels_last images,
   // with a filter of 5x5 or 7x7. The direct kernel is slow at that, and cuDNN has one made for it.
   bool suits_depthwise_engine = false;
-  // Whether it is an ungrouped f32 data gradient.
+  // Whether it is an f32 data gradient.
   bool suits_scatter = false;
   bool has_irregular_groups = false;  // It has several, which fail `is_native_group`.
   // Whether the engines that compile at run time take its groups. They want each in whole 16-byte

@@ -4,6 +4,8 @@
 
 #include <cudnnkit/layout.hpp>
 
+#include "core/limits.hpp"
+
 namespace cudnnkit::detail {
 namespace {
 
@@ -28,6 +30,31 @@ double wgrad_time(std::int64_t filters) {
                    lying(channels_last, {filters, 768, 1, 1})},
                   Stepping::every_pixel);
   return product_time(work, Method::tensor_cores, hopper);
+}
+
+// In f32 and NCHW, with square images and filters.
+double dgrad_time(Method method, const Dims& x, const Dims& w, std::int64_t stride) {
+  const std::int64_t side = divide_up(x[2], stride);
+  const Workload work =
+      workload_of(OperationKind::dgrad, f32,
+                  {lying(packed, {x[0], w[0], side, side}), lying(packed, w), lying(packed, x)},
+                  stride > 1 ? Stepping::strided : Stepping::every_pixel);
+  REQUIRE(work.suits_scatter);
+  return product_time(work, method, hopper);
+}
+
+TEST_CASE("the direct kernel needs many results to hide the length of its sums") {
+  CHECK(dgrad_time(Method::direct, {1, 3, 299, 299}, {96, 3, 7, 7}, 2) >
+        2 * dgrad_time(Method::scatter, {1, 3, 299, 299}, {96, 3, 7, 7}, 2));
+  CHECK(dgrad_time(Method::direct, {128, 3, 64, 64}, {64, 3, 4, 4}, 2) <
+        dgrad_time(Method::scatter, {128, 3, 64, 64}, {64, 3, 4, 4}, 2));
+}
+
+TEST_CASE("a data gradient that scatters pays for the atomic additions of every group") {
+  const auto time = [](Method method) {
+    return dgrad_time(method, {16, 192, 56, 56}, {192, 24, 3, 3}, 1);
+  };
+  CHECK(time(Method::scatter) > 1.5 * time(Method::staged_tiles));
 }
 
 TEST_CASE("a few unaligned rows hardly slow a compiled matmul, but an unaligned weight does") {

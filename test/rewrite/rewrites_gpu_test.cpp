@@ -123,12 +123,13 @@ TEST_CASE("the routes that only large layers take are right") {
     CHECK_FALSE(
         test::has_note(test::checked(context, line + std::string(" refuse=fft")).report(), "fft"));
   }
+  // Unless they must be deterministic, some of these gradients go to the engine that scatters.
   for (const char* line :
        {"conv x=1x40x190x241 w=3x40x5x5 pad=2 then=bias",
-        "dgrad x=4x3x120x110 w=48x3x4x4 pad=1 stride=2",
-        "dgrad x=4x3x121x110 w=40x3x7x5 pad=2x1 stride=3x2 flip=1",
+        "dgrad x=4x3x120x110 w=48x3x4x4 pad=1 stride=2 deterministic=1",
+        "dgrad x=4x3x121x110 w=40x3x7x5 pad=2x1 stride=3x2 flip=1 deterministic=1",
         "dgrad x=4x3x121x110 w=40x3x2x3 stride=3x1",
-        "dgrad x=4x3x121x110 w=40x3x3x3 pad=2 stride=2 dilation=3",
+        "dgrad x=4x3x121x110 w=40x3x3x3 pad=2 stride=2 dilation=3 deterministic=1",
         "wgrad x=16x64x112x112 w=64x1x3x3 pad=1 groups=64 layout=nhwc dtype=f16",
         "wgrad x=8x64x40x40 w=64x1x3x3 pad=1 groups=64 layout=nhwc dtype=f64",
         "wgrad x=8x64x40x40 w=256x2x3x3 pad=1 groups=32 layout=nhwc dtype=f64",
