@@ -8,6 +8,11 @@
 // Arithmetic on sizes and strides. The stride of a size-1 axis never matters here.
 namespace cudnnkit::detail {
 
+struct StridedDims {
+  Dims dims;
+  Dims strides;
+};
+
 Dims filled(std::size_t rank, std::int64_t value);
 Dims iota(std::size_t rank);
 Dims permuted(const Dims& values, const Dims& order);

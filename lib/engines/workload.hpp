@@ -2,16 +2,12 @@
 
 #include <array>
 #include <cudnnkit/data_type.hpp>
-#include <cudnnkit/dims.hpp>
 #include <cudnnkit/policy.hpp>
 #include <optional>
 
-namespace cudnnkit::detail {
+#include "core/strides.hpp"
 
-struct StridedDims {
-  Dims dims;
-  Dims strides;
-};
+namespace cudnnkit::detail {
 
 // A matmul or a convolution, as `groups` products of a [rows, taps * inputs] matrix and a
 // [taps * inputs, outputs] one.

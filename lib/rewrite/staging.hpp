@@ -1,6 +1,6 @@
 #pragma once
 
-#include "engines/workload.hpp"
+#include "core/strides.hpp"
 #include "rewrite/strategy.hpp"
 
 // What the rewrites share.
