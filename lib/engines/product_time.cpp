@@ -109,8 +109,8 @@ double tensor_core_conv_time(const Workload& work, const Rates& rates) {
                       std::fmod(64, work.inputs) == 0;
   const double tiles = shares ? std::ceil(work.groups * work.inputs / 64) : work.groups;
   // Odd channels leave only the older kernels, whose tiles are smaller.
-  const bool is_odd =
-      !shares && (std::fmod(work.inputs, 8) != 0 || std::fmod(work.outputs, 8) != 0);
+  const bool has_odd_outputs = std::fmod(work.outputs, 8) != 0;
+  const bool is_odd = !shares && (std::fmod(work.inputs, 8) != 0 || has_odd_outputs);
   const double slowdown = is_odd ? 3 : shares ? 2 : 1.3;
   const double arithmetic = tiles * in_tiles(work.rows, 64) * work.taps *
                             in_tiles(work.inputs, is_odd ? 32 : 64) * in_tiles(work.outputs, 64) *
@@ -118,7 +118,7 @@ double tensor_core_conv_time(const Workload& work, const Rates& rates) {
   // The engine copies such tensors itself, each in a kernel of its own. If it pads the channels of
   // dy, it must also copy the weight gradient out of one with more filters.
   const bool pads_filters =
-      work.kind == OperationKind::wgrad && work.groups == 1 && std::fmod(work.outputs, 8) != 0;
+      work.kind == OperationKind::wgrad && work.groups == 1 && has_odd_outputs;
   const double copies = (work.unaligned_tensors + (pads_filters ? 1 : 0)) * launch_time +
                         2 * work.unaligned_bytes / rates.bytes;
   return launch_time + copies +
