@@ -59,7 +59,7 @@ struct GraphFacts {
   bool flipped = false;                // A true convolution.
   bool stride_outruns_filter = false;  // Along some axis.
   bool stride_shares_factor = false;   // With the dilation, along some axis.
-  bool strided = false;
+  Stepping stepping = Stepping::every_pixel;
   bool blends = false;              // A convolution's beta is not 0.
   bool takes_extreme = false;       // It is a max pooling, or a min or max reduction.
   bool product_comes_last = false;  // As the x of a gradient, or the condition of a select.

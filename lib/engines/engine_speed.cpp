@@ -75,8 +75,8 @@ bool loses_to_scatter(const GraphFacts& graph, const EngineFacts& engine) {
 bool is_slow_dgrad(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.leader != OperationKind::dgrad || !engine.has(CUDNN_KNOB_TYPE_USE_TEX)) return false;
   if (!scatters(engine)) return true;
-  return method_of(graph, engine) == Method::scatter && !graph.strided && graph.groups == 1 &&
-         time_by(Method::scatter, graph) > 1.6 * time_by(Method::tiles, graph);
+  return method_of(graph, engine) == Method::scatter && graph.stepping == Stepping::every_pixel &&
+         graph.groups == 1 && time_by(Method::scatter, graph) > 1.6 * time_by(Method::tiles, graph);
 }
 
 }  // namespace
@@ -126,8 +126,8 @@ bool wastes_tensor_cores(const GraphFacts& graph, const EngineFacts& engine) {
     return false;
   // Unless it scatters, another engine goes over every tap of each pixel, though a stride skips
   // most.
-  if (graph.leader == OperationKind::dgrad && graph.strided && graph.groups == 1 &&
-      !scatters(engine))
+  if (graph.leader == OperationKind::dgrad && graph.stepping == Stepping::strided &&
+      graph.groups == 1 && !scatters(engine))
     return true;
   return std::min(work.inputs, work.outputs) >= fewest_channels &&
          time_by(method_of(graph, engine), graph) > 4 * time_by(Method::tensor_cores, graph);

@@ -172,7 +172,7 @@ void add_geometry_facts(GraphFacts& facts, const backend::Descriptor& conv, cons
   const auto stride = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
   const auto dilation = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS);
   for (std::size_t i = 0; i < std::min({stride.size(), dilation.size(), w.size() - 2}); ++i) {
-    facts.strided |= stride[i] > 1;
+    if (stride[i] > 1) facts.stepping = Stepping::strided;
     facts.stride_outruns_filter |= stride[i] > w[2 + i];
     facts.stride_shares_factor |= std::gcd(stride[i], dilation[i]) > 1;
   }
@@ -203,8 +203,8 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   const auto shape = [&](std::size_t i) {
     return StridedDims{tensors[i].dims(), tensors[i].strides()};
   };
-  facts.work = workload_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)},
-                           facts.strided ? Stepping::strided : Stepping::every_pixel);
+  facts.work =
+      workload_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)}, facts.stepping);
 }
 
 // For the pointwise operations that are fused with a matmul.
