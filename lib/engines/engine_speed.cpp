@@ -70,13 +70,15 @@ bool loses_to_scatter(const GraphFacts& graph, const EngineFacts& engine) {
 }
 
 // Of the two older engines for a data gradient, one adds atomically, which is slow for many taps
-// of many channels, though in groups the others may be slower still. The deterministic one is
-// seldom fast, and tens of times slower on long rows.
+// of many channels. The deterministic one is seldom fast, and tens of times slower on long rows.
 bool is_slow_dgrad(const GraphFacts& graph, const EngineFacts& engine) {
   if (graph.leader != OperationKind::dgrad || !engine.has(CUDNN_KNOB_TYPE_USE_TEX)) return false;
   if (!scatters(engine)) return true;
-  return method_of(graph, engine) == Method::scatter && graph.stepping == Stepping::every_pixel &&
-         graph.groups == 1 && time_by(Method::scatter, graph) > 1.6 * time_by(Method::tiles, graph);
+  if (method_of(graph, engine) != Method::scatter || graph.stepping == Stepping::strided)
+    return false;
+  // The other engines are slower still only where they must copy the groups of an NCHW batch.
+  if (graph.groups > 1) return !graph.needs_rearranging || graph.work.images == 1;
+  return time_by(Method::scatter, graph) > 1.6 * time_by(Method::tiles, graph);
 }
 
 }  // namespace

@@ -130,6 +130,18 @@ TEST_CASE("a data gradient scatters only where its atomic additions are few") {
   CHECK_FALSE(is_poor_fit(facts_for("dgrad x=8x3x96x96 w=384x3x3x3 pad=1"), scatters));
 }
 
+TEST_CASE("a grouped data gradient scatters only for a stride or an NCHW batch") {
+  const EngineFacts scatters =
+      engine_with({CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC}, {CUDNN_KNOB_TYPE_USE_TEX});
+  const auto is_poor = [&](const std::string& rest) {
+    return is_poor_fit(facts_for("dgrad w=256x32x3x3 pad=1 groups=8 " + rest), scatters);
+  };
+  CHECK(is_poor("x=32x256x56x56 layout=nhwc"));
+  CHECK(is_poor("x=1x256x56x56"));
+  CHECK_FALSE(is_poor("x=32x256x56x56 layout=nhwc stride=2"));
+  CHECK_FALSE(is_poor("x=32x256x7x7"));
+}
+
 TEST_CASE("a strided 16-bit data gradient wants tensor cores, however few its channels") {
   const GraphFacts patches = facts_for("dgrad x=2x3x224x224 w=96x3x14x14 stride=14 dtype=f16");
   CHECK(wastes_tensor_cores(patches, engine_with({})));
