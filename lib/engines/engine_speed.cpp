@@ -168,9 +168,7 @@ bool prefers_precompiled(const GraphFacts& graph) {
   if (before_ampere(graph.card)) return true;
   if (graph.leader != OperationKind::matmul)
     return is_conv(graph.leader) && graph.operations > 1 && !wants_compiled_groups(graph);
-  // Where arithmetic takes all the time, the engine that calls cuBLASLt has the better tiles.
-  const Workload& work = graph.work;
-  return work.inputs >= 2048 && std::min(work.rows, work.outputs) >= 512;
+  return is_deep_matmul(graph.work);
 }
 
 }  // namespace cudnnkit::detail

@@ -80,8 +80,11 @@ Unaligned unaligned_loss(const Workload& work, Method method) {
 
 double matmul_time(const Workload& work, Method method, const Rates& rates) {
   const double rate = tensor_core_rate(work.type, rates);
-  if (work.unaligned_bytes == 0)
-    return launch_time + std::max(work.bytes / rates.bytes, matrix_time(work, rate));
+  if (work.unaligned_bytes == 0) {
+    const bool lags = method == Method::tensor_cores && is_half(work.type) && is_deep_matmul(work);
+    return launch_time +
+           std::max(work.bytes / rates.bytes, matrix_time(work, rate) * (lags ? 1.35 : 1));
+  }
   const Unaligned loss = unaligned_loss(work, method);
   const double bytes = loss.own_bytes * work.unaligned_bytes +
                        loss.other_bytes * (work.bytes - work.unaligned_bytes);
@@ -192,13 +195,21 @@ double fft_time(const Workload& work, const Rates& rates) {
   return launch_time + filters + work.fft_tiles * tile;
 }
 
+// However few its images and channels are, the engine takes time for each tap of one whole image.
+double depthwise_engine_time(const Workload& work, const Rates& rates) {
+  constexpr double tap_time = 8e-5;
+  const double walk = work.rows / work.images * work.taps * tap_time;
+  return 2 * launch_time +
+         std::max({2 * work.bytes / rates.bytes, 3 * work.multiply_adds() / rates.f32, walk});
+}
+
 double catch_all_slowdown(OperationKind kind) {
   return kind == OperationKind::wgrad ? 100 : kind == OperationKind::dgrad ? 50 : 25;
 }
 
 // The direct kernel is slower where a thread has fewer results to share each of its loads.
 double direct_slowdown(const Workload& work) {
-  if (work.suits_depthwise_engine) return 9;
+  if (work.suits_depthwise_engine) return 4.2;
   const auto outputs_come_in = [&](double count) { return std::fmod(work.outputs, count) == 0; };
   if (work.kind == OperationKind::conv && outputs_come_in(8)) return 2.4;
   if (work.groups > 1 || work.inputs * work.outputs == 1) return 3;
@@ -206,17 +217,23 @@ double direct_slowdown(const Workload& work) {
   return outputs_come_in(2) || work.outputs == 3 ? 3 : 5;
 }
 
-// One thread walks the whole sum of a result. That shows only in ungrouped layers, whose sums may
-// be long, and a weight gradient splits its sums.
+// One thread walks the whole sum of a result, but a weight gradient splits its sums. Each term
+// takes longer in a wide group.
 double direct_time(const Workload& work, const Rates& rates) {
   const double arithmetic =
       direct_slowdown(work) * work.multiply_adds() / scalar_rate(work.type, rates);
-  const bool has_long_sums = work.groups == 1 && work.kind != OperationKind::wgrad;
-  const double walk = has_long_sums ? walk_time(work, 1, term_time) : 0;
+  const bool has_wide_groups = work.groups > 1 && work.inputs * work.outputs > small_group_pairs;
+  const double walk = work.kind == OperationKind::wgrad
+                          ? 0
+                          : walk_time(work, 1, (has_wide_groups ? 4 : 1) * term_time);
   return launch_time + std::max({work.bytes / rates.bytes, arithmetic, walk});
 }
 
 }  // namespace
+
+bool is_deep_matmul(const Workload& work) {
+  return work.inputs >= 2048 && std::min(work.rows, work.outputs) >= 512;
+}
 
 double copy_time(double bytes, ComputeCapability card) {
   return launch_time + bytes / rates_of(card).bytes;
@@ -251,7 +268,7 @@ double product_time(const Workload& work, Method method, ComputeCapability card)
     case Method::fft:
       return fft_time(work, rates);
     case Method::depthwise:
-      return 2 * launch_time + std::max(memory, 3 * work.multiply_adds() / scalar);
+      return depthwise_engine_time(work, rates);
     case Method::scatter:
       return scatter_time(work, rates);
     case Method::cublas:

@@ -32,6 +32,10 @@ enum class Method {
   direct,  // The library's own convolution.
 };
 
+// Whether arithmetic takes all of a matmul's time. cuBLASLt then has better tiles than the kernels
+// that cuDNN compiles.
+bool is_deep_matmul(const Workload& work);
+
 double product_time(const Workload& work, Method method, ComputeCapability card);
 // Among the kinds of tensor-core engine that cuDNN should have for a convolution.
 Method fastest_on_tensor_cores(const Workload& work, ComputeCapability card);

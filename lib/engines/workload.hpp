@@ -33,7 +33,7 @@ struct Workload {
   double fft_tiles = 0;
   double images = 1;
   // Whether it is the weight gradient of a depthwise convolution of 16-bit channels_last images,
-  // with a filter of 5x5 or 7x7. The direct kernel is slow at that, and cuDNN has one made for it.
+  // with a filter of 5x5 or 7x7. cuDNN has an engine made for that.
   bool suits_depthwise_engine = false;
   // Whether it is an f32 data gradient.
   bool suits_scatter = false;
@@ -44,6 +44,9 @@ struct Workload {
 
   double multiply_adds() const { return groups * rows * inputs * outputs * taps; }
 };
+
+// A small group has at most this many pairs of an input and an output channel.
+inline constexpr int small_group_pairs = 256;
 
 // From Ampere on, a precompiled tensor-core engine takes all the groups as they lie only if each
 // has as many inputs as outputs, and that is a power of 2 up to 256. This is the least such width

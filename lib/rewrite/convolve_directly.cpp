@@ -1,10 +1,13 @@
-// A convolution with small groups in glue. It is bound by memory, and most of cuDNN's engines would
-// take a launch for each group, or fill a large tile with zeros.
+// A convolution in glue, where most of cuDNN's engines would take a launch for each group, or fill
+// a large tile with zeros.
+
+#include <algorithm>
 
 #include "core/conv_roles.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "engines/workload.hpp"
 #include "ops/conv.hpp"
 #include "ops/conv_kernel.hpp"
 #include "ops/reduce.hpp"
@@ -21,17 +24,29 @@ constexpr std::int64_t few_channels = 4;
 // compared, so it is kept to what is always faster.
 std::int64_t most_channel_pairs(std::int64_t groups, Sizes sizes) {
   if (sizes == Sizes::changing) return groups > 1 ? 4 : 0;
-  return groups > 1 ? 256 : 64;
+  return groups > 1 ? small_group_pairs : 64;
 }
 
-// Whether it makes a large true-f32 image of few channels, as the last layer of a decoder does.
-// cuDNN's tiles would be nearly empty, however many channels are summed.
-bool makes_thin_image(const Situation& situation, const DirectConv& conv) {
+// Whether it makes a large image of few channels, as the last layer of a decoder does. cuDNN's
+// tiles would be nearly empty, however many channels are summed.
+bool makes_thin_image(const DirectConv& conv) {
   constexpr std::int64_t many_results = 1 << 17;
+  return conv.made() <= few_channels && !conv.runs_along_channels() &&
+         element_count(conv.result.dims) >= many_results;
+}
+
+// Whether its groups fill the kernel's largest tile, and are still too narrow to fill cuDNN's well.
+bool has_medium_groups(const DirectConv& conv) {
+  constexpr std::int64_t widest = 128;
+  return conv.geometry.groups() > 1 && conv.made() % 8 == 0 &&
+         std::max(conv.summed(), conv.made()) <= widest;
+}
+
+// Without tensor cores, cuDNN's arithmetic is no faster than the kernel's, so more layers may gain.
+bool may_gain_in_true_f32(const Situation& situation, const DirectConv& conv) {
   return situation.sizes == Sizes::fixed && conv.direction != OperationKind::wgrad &&
          conv.source.type == f32 && !suits_tensor_cores(situation.region.head()) &&
-         conv.made() <= few_channels && !conv.runs_along_channels() &&
-         element_count(conv.result.dims) >= many_results;
+         (makes_thin_image(conv) || has_medium_groups(conv));
 }
 
 // The same region, with the weight gradient at its head made in parts and then summed.
@@ -77,7 +92,7 @@ Rewrites propose(const Situation& situation) {
                         is_wgrad ? head.inputs[1] : region.result(), conv_tensors(head).w.dims};
   const bool has_small_groups =
       conv.summed() * conv.made() <= most_channel_pairs(op->geometry.groups(), situation.sizes);
-  if (!(has_small_groups || makes_thin_image(situation, conv)) || !fits_direct_kernel(conv))
+  if (!(has_small_groups || may_gain_in_true_f32(situation, conv)) || !fits_direct_kernel(conv))
     return {};
   std::vector<Region> regions = with_operands_in_order(situation, conv);
   if (is_wgrad) {

@@ -50,6 +50,11 @@ TEST_CASE("the direct kernel needs many results to hide the length of its sums")
         dgrad_time(Method::scatter, {128, 3, 64, 64}, {64, 3, 4, 4}, 2));
 }
 
+TEST_CASE("each term of a wide group takes the direct kernel longer than one of a small group") {
+  CHECK(dgrad_time(Method::direct, {1, 64, 7, 7}, {64, 32, 5, 5}, 1) >
+        4 * dgrad_time(Method::direct, {1, 64, 7, 7}, {64, 16, 5, 5}, 1));
+}
+
 TEST_CASE("a data gradient that scatters pays for the atomic additions of every group") {
   const auto time = [](Method method) {
     return dgrad_time(method, {16, 192, 56, 56}, {192, 24, 3, 3}, 1);
@@ -67,6 +72,30 @@ TEST_CASE("a few unaligned rows hardly slow a compiled matmul, but an unaligned 
   CHECK(prefers_compiled(16, 30522, 1280));
   CHECK_FALSE(prefers_compiled(1, 999, 1001));
   CHECK_FALSE(prefers_compiled(512, 999, 768));
+}
+
+TEST_CASE("a compiled matmul falls behind cuBLASLt only on long sums") {
+  CHECK(matmul_time(Method::tensor_cores, 4096, 8192, 1024) >
+        1.2 * matmul_time(Method::cublas, 4096, 8192, 1024));
+  CHECK(matmul_time(Method::tensor_cores, 4096, 1024, 4096) ==
+        matmul_time(Method::cublas, 4096, 1024, 4096));
+}
+
+TEST_CASE("the depthwise engine needs many planes and no stride to beat the direct kernel") {
+  const auto prefers_engine = [](const Dims& x, std::int64_t stride) {
+    const Dims y{x[0], x[1], x[2] / stride, x[3] / stride};
+    const Workload work = workload_of(
+        OperationKind::wgrad, f16,
+        {lying(channels_last, x), lying(channels_last, y), lying(channels_last, {x[1], 1, 5, 5})},
+        stride > 1 ? Stepping::strided : Stepping::every_pixel);
+    REQUIRE(work.suits_depthwise_engine);
+    // The direct kernel needs a second launch, which sums its parts.
+    return product_time(work, Method::depthwise, hopper) <
+           product_time(work, Method::direct, hopper) + launch_time;
+  };
+  CHECK(prefers_engine({32, 384, 28, 28}, 1));
+  CHECK_FALSE(prefers_engine({1, 96, 112, 112}, 1));
+  CHECK_FALSE(prefers_engine({16, 144, 112, 112}, 2));
 }
 
 TEST_CASE("a weight gradient with an odd number of filters takes a launch to copy them") {
