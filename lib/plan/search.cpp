@@ -151,7 +151,7 @@ std::optional<Solution> Search::solve_once(const Region& region, Scope scope) {
 Rewrites Search::proposals(const Strategy& strategy, const Region& region, const Scope& scope) {
   const Policy& policy = engines_.policy();
   return strategy.propose({region, buffers_, card(), policy.intermediates(), caching_,
-                           scope.pass.widening, policy.sizes()});
+                           scope.pass.widening, policy.sizes(), scope.open});
 }
 
 bool Search::is_tried(const Strategy& strategy, const Region& region, const Scope& scope) const {
@@ -196,9 +196,10 @@ Search::Next Search::solve(const Region& region, const Scope& scope, const Visit
 
 Search::Next Search::take(const Strategy& strategy, const Region& region, Scope scope,
                           const Visitor& visit) {
-  scope.open = strategy.then;
   const BufferId first_new = buffers_.size();
-  for (const Rewrite& rewrite : proposals(strategy, region, scope)) {
+  const Rewrites rewrites = proposals(strategy, region, scope);
+  scope.open = strategy.then;
+  for (const Rewrite& rewrite : rewrites) {
     if (follow(rewrite, first_new, scope, visit) == Next::stop) return Next::stop;
   }
   return Next::go_on;

@@ -26,19 +26,6 @@ struct Rewrite {
 };
 using Rewrites = std::vector<Rewrite>;
 
-enum class Widening { unless_large, any };
-
-// What a strategy may know. It knows nothing of engines.
-struct Situation {
-  const Region& region;
-  Buffers& buffers;  // A rewrite adds its temporaries here.
-  ComputeCapability card;
-  Intermediates intermediates = Intermediates::wide;
-  Caching caching = Caching::allowed;
-  Widening widening = Widening::any;
-  Sizes sizes = Sizes::fixed;
-};
-
 #define CK_ENUMERATOR(name) name,
 // `precompiled_engine` is `engine`, less the engines that compile at run time.
 enum class StrategyId { CK_STRATEGIES(CK_ENUMERATOR, CK_ENUMERATOR) precompiled_engine };
@@ -63,6 +50,20 @@ class StrategySet {
   static_assert(static_cast<unsigned>(StrategyId::precompiled_engine) < 64);
 
   std::uint64_t bits_ = 0;
+};
+
+enum class Widening { unless_large, any };
+
+// What a strategy may know. It knows nothing of engines.
+struct Situation {
+  const Region& region;
+  Buffers& buffers;  // A rewrite adds its temporaries here.
+  ComputeCapability card;
+  Intermediates intermediates = Intermediates::wide;
+  Caching caching = Caching::allowed;
+  Widening widening = Widening::any;
+  Sizes sizes = Sizes::fixed;
+  StrategySet open = StrategySet::all();  // What may be tried on the region.
 };
 
 // When a strategy is tried.

@@ -1,5 +1,6 @@
 // A matmul on cuBLASLt, where cuDNN's own engine for it would round: f32 operands to TF32, or the
-// partial sums of a 16-bit product whose rows are not aligned.
+// partial sums of a 16-bit product whose rows are not aligned. It also runs the matmuls that come
+// from a rewrite which is meant for it alone.
 
 #include "core/limits.hpp"
 #include "core/types.hpp"
@@ -12,7 +13,8 @@ namespace cudnnkit::detail {
 namespace {
 
 // Empty if cuDNN's engine will do.
-std::optional<std::string> reason_for(const Region& region) {
+std::optional<std::string> reason_for(const Situation& situation) {
+  const Region& region = situation.region;
   const Node& head = region.head();
   const DataType type = head.inputs[0].type;
   if (type == f32 && head.precision != Precision::tf32 && head.inputs[0].dims[2] <= longest_f32_run)
@@ -20,9 +22,11 @@ std::optional<std::string> reason_for(const Region& region) {
   // A deeper 16-bit product is one that cuBLASLt would split, and with the kernels that round ruled
   // out, its heuristics can pick one that is tens of times slower.
   constexpr std::int64_t deepest_unsplit = 512;
-  if (!is_half(type) || head.inputs[0].dims[2] > deepest_unsplit || has_whole_rows(region))
-    return std::nullopt;
-  return "with unaligned rows, cuDNN's matmul might round the partial sums";
+  if (!is_half(type) || head.inputs[0].dims[2] > deepest_unsplit) return std::nullopt;
+  if (!has_whole_rows(region))
+    return "with unaligned rows, cuDNN's matmul might round the partial sums";
+  if (situation.open.has(StrategyId::engine)) return std::nullopt;
+  return "it reads the tensors as they lie";
 }
 
 std::vector<Region> in_batches(const Region& bare) {
@@ -45,7 +49,7 @@ Rewrites propose(const Situation& situation) {
   const Node& head = region.head();
   if (head.precision == Precision::tf32x3 && head.inputs[0].type == f32 && !is_unfused(region))
     return {};
-  const std::optional<std::string> reason = reason_for(region);
+  const std::optional<std::string> reason = reason_for(situation);
   if (!reason) return {};
   Rewrite rewrite{"cuBLASLt", *reason, {region}, RewriteKind::fallback, Multiplier::cublas};
   if (cublas_form(region)) return {rewrite};

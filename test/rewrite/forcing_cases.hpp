@@ -64,6 +64,8 @@ inline std::vector<Forcing> forcing_cases() {
       {"cuBLASLt", "matmul a=9x17 b=17x5 dtype=f16"},
       {"convolution as matmul", "dgrad x=2x12x5x5 w=7x12x1x1"},
       {"convolution as matmul", "conv x=2x10x4x5 w=7x10x1x1 dtype=f16 then=bias"},
+      {"convolution as matmul", "conv x=3x16x4x6 w=7x16x1x1 dtype=f16 then=bias,relu"},
+      {"convolution as matmul", "dgrad x=3x16x4x6 w=7x16x1x1 dtype=bf16"},
       {"convolution as matmul", "dgrad x=2x10x3x5 w=6x10x1x1 dtype=bf16 layout=nhwc"},
       {"fold patches", "dgrad x=2x3x12x10 w=16x3x4x2 stride=4x2"},
       {"fold patches", "dgrad x=2x3x14x21 w=16x3x7x7 stride=7 dtype=f16 layout=nhwc"},

@@ -104,6 +104,8 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
   CHECK(takes("wgrad x=1x24x28x28x28 w=96x24x3x3x3 pad=1 deterministic=1", "cuBLASLt"));
   CHECK(takes("conv x=16x116x16000 w=32x116x1 dtype=bf16", "cuBLASLt"));
   CHECK(takes("conv x=64x116x14x14 w=116x116x1x1 dtype=f16 layout=nhwc", "cuBLASLt"));
+  CHECK(takes("conv x=32x192x80x80 w=58x192x1x1 dtype=f16 then=bias,relu", "cuBLASLt"));
+  CHECK_FALSE(takes("matmul a=32x6400x192 b=192x64 dtype=f16", "cuBLASLt"));
   CHECK_FALSE(takes("conv x=64x128x14x14 w=120x128x1x1 dtype=f16 layout=nhwc", "cuBLASLt"));
 }
 
