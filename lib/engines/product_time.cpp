@@ -153,9 +153,13 @@ double tiles_time(const Workload& work, const Rates& rates) {
   // Starting and storing a tile takes as long as this many terms of its sums.
   constexpr double fewest_terms = 128;
   const double terms = work.kind == OperationKind::wgrad ? filter : std::max(filter, fewest_terms);
-  const double efficiency = work.kind == OperationKind::dgrad ? 0.47 : 0.6;
-  const double arithmetic = in_tiles(work.rows, 64) * in_tiles(work.outputs, 32) * terms /
-                            (efficiency * scalar_rate(work.type, rates));
+  // A weight gradient fills its tiles worse, which shows in wide groups.
+  const bool is_grouped_wgrad =
+      work.kind == OperationKind::wgrad && work.type == f32 && work.has_wide_groups();
+  const double efficiency = work.kind == OperationKind::dgrad || is_grouped_wgrad ? 0.47 : 0.6;
+  const double outputs = in_tiles(work.outputs, is_grouped_wgrad ? 64 : 32);
+  const double arithmetic =
+      in_tiles(work.rows, 64) * outputs * terms / (efficiency * scalar_rate(work.type, rates));
   // They move one element at a time, however narrow.
   const double bytes = work.bytes * (is_half(work.type) ? 3 : 1);
   return work.groups * (launch_time + std::max({bytes / work.groups / rates.bytes, arithmetic,
@@ -222,10 +226,9 @@ double direct_slowdown(const Workload& work) {
 double direct_time(const Workload& work, const Rates& rates) {
   const double arithmetic =
       direct_slowdown(work) * work.multiply_adds() / scalar_rate(work.type, rates);
-  const bool has_wide_groups = work.groups > 1 && work.inputs * work.outputs > small_group_pairs;
   const double walk = work.kind == OperationKind::wgrad
                           ? 0
-                          : walk_time(work, 1, (has_wide_groups ? 4 : 1) * term_time);
+                          : walk_time(work, 1, (work.has_wide_groups() ? 4 : 1) * term_time);
   return launch_time + std::max({work.bytes / rates.bytes, arithmetic, walk});
 }
 

@@ -9,6 +9,9 @@
 
 namespace cudnnkit::detail {
 
+// A small group has at most this many pairs of an input and an output channel.
+inline constexpr int small_group_pairs = 256;
+
 // A matmul or a convolution, as `groups` products of a [rows, taps * inputs] matrix and a
 // [taps * inputs, outputs] one.
 struct Workload {
@@ -43,10 +46,8 @@ struct Workload {
   bool suits_compiled_groups = false;
 
   double multiply_adds() const { return groups * rows * inputs * outputs * taps; }
+  bool has_wide_groups() const { return groups > 1 && inputs * outputs > small_group_pairs; }
 };
-
-// A small group has at most this many pairs of an input and an output channel.
-inline constexpr int small_group_pairs = 256;
 
 // From Ampere on, a precompiled tensor-core engine takes all the groups as they lie only if each
 // has as many inputs as outputs, and that is a power of 2 up to 256. This is the least such width

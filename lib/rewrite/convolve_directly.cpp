@@ -31,12 +31,12 @@ std::int64_t most_channel_pairs(std::int64_t groups, Sizes sizes) {
 // tiles would be nearly empty, however many channels are summed.
 bool makes_thin_image(const DirectConv& conv) {
   constexpr std::int64_t many_results = 1 << 17;
-  return conv.made() <= few_channels && !conv.runs_along_channels() &&
-         element_count(conv.result.dims) >= many_results;
+  return conv.direction != OperationKind::wgrad && conv.made() <= few_channels &&
+         !conv.runs_along_channels() && element_count(conv.result.dims) >= many_results;
 }
 
 // Whether its groups fill the kernel's largest tile, and are still too narrow to fill cuDNN's well.
-bool has_medium_groups(const DirectConv& conv) {
+bool has_fitting_groups(const DirectConv& conv) {
   constexpr std::int64_t widest = 128;
   return conv.geometry.groups() > 1 && conv.made() % 8 == 0 &&
          std::max(conv.summed(), conv.made()) <= widest;
@@ -44,9 +44,9 @@ bool has_medium_groups(const DirectConv& conv) {
 
 // Without tensor cores, cuDNN's arithmetic is no faster than the kernel's, so more layers may gain.
 bool may_gain_in_true_f32(const Situation& situation, const DirectConv& conv) {
-  return situation.sizes == Sizes::fixed && conv.direction != OperationKind::wgrad &&
-         conv.source.type == f32 && !suits_tensor_cores(situation.region.head()) &&
-         (makes_thin_image(conv) || has_medium_groups(conv));
+  return situation.sizes == Sizes::fixed && conv.source.type == f32 &&
+         !suits_tensor_cores(situation.region.head()) &&
+         (makes_thin_image(conv) || has_fitting_groups(conv));
 }
 
 // The same region, with the weight gradient at its head made in parts and then summed.

@@ -133,6 +133,8 @@ TEST_CASE("the routes that only large layers take are right") {
         "dgrad x=16x192x56x56 w=192x24x3x3 pad=1 groups=8",
         "dgrad x=8x384x27x30 w=320x24x3x3 pad=1 stride=2 groups=16 layout=nhwc",
         "conv x=2x736x28x29 w=768x23x3x3 pad=1 groups=32 then=bias,relu",
+        "wgrad x=8x736x28x29 w=768x23x3x3 pad=1 stride=2 groups=32 layout=nhwc",
+        "wgrad x=8x96x56x56 w=96x24x5x5 pad=2 groups=4",
         "wgrad x=16x64x112x112 w=64x1x3x3 pad=1 groups=64 layout=nhwc dtype=f16",
         "wgrad x=8x64x40x40 w=64x1x3x3 pad=1 groups=64 layout=nhwc dtype=f64",
         "wgrad x=8x64x40x40 w=256x2x3x3 pad=1 groups=32 layout=nhwc dtype=f64",

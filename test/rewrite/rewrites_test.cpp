@@ -79,7 +79,7 @@ TEST_CASE("the estimate picks the route, and a policy keeps products on cuDNN") 
   CHECK(takes("conv x=1x64x270x480 w=3x64x9x9 pad=4 then=bias", "direct convolution"));
   CHECK(takes("dgrad x=8x3x128x128 w=96x3x3x3 pad=1", "direct convolution"));
   CHECK_FALSE(takes("conv x=1x2048x14x14 w=3x2048x3x3 pad=1", "direct convolution"));
-  for (const char* op : {"conv", "dgrad"}) {
+  for (const char* op : {"conv", "dgrad", "wgrad"}) {
     const std::string grouped = cat(op, " x=16x192x56x56 w=192x24x3x3 pad=1 groups=8");
     CHECK(takes(grouped, "direct convolution"));
     CHECK_FALSE(takes(grouped + " precision=tf32", "direct convolution"));
