@@ -14,6 +14,8 @@ FORWARD = re.compile(r"^(class|struct) \w+;\n", re.M)
 EXPORT = "CUDNNKIT_API "
 TYPE = re.compile(r"\s*(class|struct|enum class|enum) (\w+)[^;(]*\{")
 ACCESS = re.compile(r"\s*(public|protected|private):$")
+# Each setter has such a twin, which the reference describes once.
+ON_TEMPORARY = re.compile(r"\) && \{")
 NAME = re.compile(r"(operator[^\w\s(]+|\w+)\s*[({=]")
 
 
@@ -65,7 +67,7 @@ def public_text(group: list[str]) -> str:
     for member in statements(group[1:-1]):
         if access := ACCESS.match(member[0]):
             public = access[1] == "public"
-        if public:
+        if public and not ON_TEMPORARY.search(" ".join(member)):
             kept.append(public_text(member))
     return "\n".join(kept).rstrip() + "\n" + group[-1]
 

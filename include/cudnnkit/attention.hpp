@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cudnnkit/value.hpp>
 #include <optional>
+#include <utility>
 
 namespace cudnnkit {
 
@@ -29,22 +30,32 @@ class Attention {
   };
 
   /// Default 1 / sqrt(D).
-  Attention& scale(double value) { return scale_ = value, *this; }
+  Attention& scale(double value) & { return scale_ = value, *this; }
+  Attention scale(double value) && { return std::move(scale(value)); }
   /// A query sees no key past the diagonal. With lengths, the bottom right is each sample's own.
-  Attention& causal(Corner corner = Corner::top_left) { return causal_ = corner, *this; }
+  Attention& causal(Corner corner = Corner::top_left) & { return causal_ = corner, *this; }
+  Attention causal(Corner corner = Corner::top_left) && { return std::move(causal(corner)); }
   /// With `causal`: it sees only this many keys, the one on the diagonal among them.
-  Attention& window(std::int64_t keys) { return window_ = keys, *this; }
+  Attention& window(std::int64_t keys) & { return window_ = keys, *this; }
+  Attention window(std::int64_t keys) && { return std::move(window(keys)); }
   /// Added to the scaled scores. It broadcasts to [B, H, Sq, Skv].
-  Attention& bias(const Value& value) { return bias_ = value, *this; }
+  Attention& bias(const Value& value) & { return bias_ = value, *this; }
+  Attention bias(const Value& value) && { return std::move(bias(value)); }
   /// A query sees a key only where this is not 0. It broadcasts as the bias does.
-  Attention& mask(const Value& value) { return mask_ = value, *this; }
+  Attention& mask(const Value& value) & { return mask_ = value, *this; }
+  Attention mask(const Value& value) && { return std::move(mask(value)); }
   /// How many keys each sample has, as B whole numbers. They are clamped to 0 and Skv.
-  Attention& key_lengths(const Value& value) { return key_lengths_ = value, *this; }
+  Attention& key_lengths(const Value& value) & { return key_lengths_ = value, *this; }
+  Attention key_lengths(const Value& value) && { return std::move(key_lengths(value)); }
   /// The same for the queries. One past its length sees no key.
-  Attention& query_lengths(const Value& value) { return query_lengths_ = value, *this; }
+  Attention& query_lengths(const Value& value) & { return query_lengths_ = value, *this; }
+  Attention query_lengths(const Value& value) && { return std::move(query_lengths(value)); }
   /// Applies `Graph::dropout` to the weights. cuDNN's mask is another, so this is never fused.
-  Attention& dropout(double probability, const Value& seed) {
+  Attention& dropout(double probability, const Value& seed) & {
     return dropout_ = probability, seed_ = seed, *this;
+  }
+  Attention dropout(double probability, const Value& seed) && {
+    return std::move(dropout(probability, seed));
   }
 
   std::optional<double> scale() const { return scale_; }

@@ -22,19 +22,28 @@ class ContextState;
 class ContextOptions {
  public:
   /// Default: the default stream.
-  ContextOptions& stream(cudaStream_t stream) { return stream_ = stream, *this; }
+  ContextOptions& stream(cudaStream_t stream) & { return stream_ = stream, *this; }
+  ContextOptions stream(cudaStream_t stream) && { return std::move(this->stream(stream)); }
   /// Launch through this handle, on whatever stream it has at the time; `stream` is then unused.
   /// Runs share one workspace, so a new stream must wait for the work queued on the last.
-  ContextOptions& handle(cudnnHandle_t handle) { return handle_ = handle, *this; }
-  ContextOptions& allocator(std::shared_ptr<Allocator> allocator) {
+  ContextOptions& handle(cudnnHandle_t handle) & { return handle_ = handle, *this; }
+  ContextOptions handle(cudnnHandle_t handle) && { return std::move(this->handle(handle)); }
+  ContextOptions& allocator(std::shared_ptr<Allocator> allocator) & {
     return allocator_ = std::move(allocator), *this;
   }
+  ContextOptions allocator(std::shared_ptr<Allocator> allocator) && {
+    return std::move(this->allocator(std::move(allocator)));
+  }
   /// Use this as the only workspace, aligned to 256 bytes. Plans are compiled to fit it.
-  ContextOptions& workspace(void* pointer, std::size_t bytes) {
+  ContextOptions& workspace(void* pointer, std::size_t bytes) & {
     return workspace_ = Memory{pointer, bytes}, *this;
   }
+  ContextOptions workspace(void* pointer, std::size_t bytes) && {
+    return std::move(workspace(pointer, bytes));
+  }
   /// Default: a cache of the context's own, in memory.
-  ContextOptions& cache(const PlanCache& cache) { return cache_ = cache, *this; }
+  ContextOptions& cache(const PlanCache& cache) & { return cache_ = cache, *this; }
+  ContextOptions cache(const PlanCache& cache) && { return std::move(this->cache(cache)); }
 
  private:
   friend class detail::ContextState;

@@ -41,9 +41,11 @@ class Storage {
   Storage(DataType type, const Layout& layout) : layout_(layout), type_(type) {}
 
   /// Default: the graph's type.
-  Storage& type(DataType type) { return type_ = type, *this; }
+  Storage& type(DataType type) & { return type_ = type, *this; }
+  Storage type(DataType type) && { return std::move(this->type(type)); }
   /// A promise about every pointer that will be bound: a power of two, in bytes. Default 16.
-  Storage& alignment(std::size_t bytes) { return alignment_ = bytes, *this; }
+  Storage& alignment(std::size_t bytes) & { return alignment_ = bytes, *this; }
+  Storage alignment(std::size_t bytes) && { return std::move(alignment(bytes)); }
 
   const Layout& layout() const { return layout_; }
   const std::optional<DataType>& type() const { return type_; }

@@ -4,6 +4,7 @@
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/value.hpp>
 #include <optional>
+#include <utility>
 
 namespace cudnnkit {
 
@@ -53,11 +54,14 @@ class Norm {
   Norm(NormMode mode) : mode_(mode) {}
 
   /// For a layer or RMS norm. Default: the last.
-  Norm& axes(const Dims& values) { return axes_ = values, *this; }
+  Norm& axes(const Dims& values) & { return axes_ = values, *this; }
+  Norm axes(const Dims& values) && { return std::move(axes(values)); }
   /// A group norm needs it.
-  Norm& groups(std::int64_t count) { return groups_ = count, *this; }
+  Norm& groups(std::int64_t count) & { return groups_ = count, *this; }
+  Norm groups(std::int64_t count) && { return std::move(groups(count)); }
   /// Default 1e-5.
-  Norm& epsilon(double value) { return epsilon_ = value, *this; }
+  Norm& epsilon(double value) & { return epsilon_ = value, *this; }
+  Norm epsilon(double value) && { return std::move(epsilon(value)); }
 
   NormMode mode() const { return mode_; }
   const std::optional<Dims>& axes() const { return axes_; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <utility>
 
 namespace cudnnkit {
 
@@ -70,17 +71,23 @@ class Pointwise {
   Pointwise(PointwiseMode mode) : mode_(mode) {}
 
   /// relu: the knee. Default 0.
-  Pointwise& lower_clip(double value) { return lower_clip_ = value, *this; }
+  Pointwise& lower_clip(double value) & { return lower_clip_ = value, *this; }
+  Pointwise lower_clip(double value) && { return std::move(lower_clip(value)); }
   /// relu: the largest result. Default infinity.
-  Pointwise& upper_clip(double value) { return upper_clip_ = value, *this; }
+  Pointwise& upper_clip(double value) & { return upper_clip_ = value, *this; }
+  Pointwise upper_clip(double value) && { return std::move(upper_clip(value)); }
   /// relu: the slope below the knee, for a leaky ReLU. Default 0.
-  Pointwise& slope(double value) { return slope_ = value, *this; }
+  Pointwise& slope(double value) & { return slope_ = value, *this; }
+  Pointwise slope(double value) && { return std::move(slope(value)); }
   /// elu: the scale of the negative side. Default 1.
-  Pointwise& alpha(double value) { return alpha_ = value, *this; }
+  Pointwise& alpha(double value) & { return alpha_ = value, *this; }
+  Pointwise alpha(double value) && { return std::move(alpha(value)); }
   /// softplus and swish: the scale of the input. Default 1.
-  Pointwise& beta(double value) { return beta_ = value, *this; }
+  Pointwise& beta(double value) & { return beta_ = value, *this; }
+  Pointwise beta(double value) && { return std::move(beta(value)); }
   /// index: the axis to count along. Default 0.
-  Pointwise& axis(std::int64_t value) { return axis_ = value, *this; }
+  Pointwise& axis(std::int64_t value) & { return axis_ = value, *this; }
+  Pointwise axis(std::int64_t value) && { return std::move(axis(value)); }
 
   PointwiseMode mode() const { return mode_; }
   double lower_clip() const { return lower_clip_; }

@@ -101,32 +101,46 @@ struct Tuning {
 class Policy {
  public:
   /// Default exact.
-  Policy& precision(Precision value) { return precision_ = value, *this; }
+  Policy& precision(Precision value) & { return precision_ = value, *this; }
+  Policy precision(Precision value) && { return std::move(precision(value)); }
   /// Default wide.
-  Policy& intermediates(Intermediates value) { return intermediates_ = value, *this; }
+  Policy& intermediates(Intermediates value) & { return intermediates_ = value, *this; }
+  Policy intermediates(Intermediates value) && { return std::move(intermediates(value)); }
   /// Default any.
-  Policy& determinism(Determinism value) { return determinism_ = value, *this; }
+  Policy& determinism(Determinism value) & { return determinism_ = value, *this; }
+  Policy determinism(Determinism value) && { return std::move(determinism(value)); }
   /// Default fixed.
-  Policy& sizes(Sizes value) { return sizes_ = value, *this; }
+  Policy& sizes(Sizes value) & { return sizes_ = value, *this; }
+  Policy sizes(Sizes value) && { return std::move(sizes(value)); }
   /// Default each_step.
-  Policy& launching(Launching value) { return launching_ = value, *this; }
+  Policy& launching(Launching value) & { return launching_ = value, *this; }
+  Policy launching(Launching value) && { return std::move(launching(value)); }
   /// Default where_untested.
-  Policy& self_check(SelfCheck value) { return self_check_ = value, *this; }
+  Policy& self_check(SelfCheck value) & { return self_check_ = value, *this; }
+  Policy self_check(SelfCheck value) && { return std::move(self_check(value)); }
   /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
-  Policy& max_workspace(std::size_t bytes) { return max_workspace_ = bytes, *this; }
-  Policy& forbid(Feature feature) { return forbidden_ |= bit(feature), *this; }
+  Policy& max_workspace(std::size_t bytes) & { return max_workspace_ = bytes, *this; }
+  Policy max_workspace(std::size_t bytes) && { return std::move(max_workspace(bytes)); }
+  Policy& forbid(Feature feature) & { return forbidden_ |= bit(feature), *this; }
+  Policy forbid(Feature feature) && { return std::move(forbid(feature)); }
   /// Takes back a `forbid`.
-  Policy& allow(Feature feature) { return forbidden_ &= ~bit(feature), *this; }
+  Policy& allow(Feature feature) & { return forbidden_ &= ~bit(feature), *this; }
+  Policy allow(Feature feature) && { return std::move(allow(feature)); }
   /// Never use an engine that has this note.
-  Policy& refuse(EngineNote note) { return refused_ |= bit(note), *this; }
+  Policy& refuse(EngineNote note) & { return refused_ |= bit(note), *this; }
+  Policy refuse(EngineNote note) && { return std::move(refuse(note)); }
   /// Never use this engine.
-  Policy& ban(EngineId engine) { return banned_.push_back(engine), *this; }
+  Policy& ban(EngineId engine) & { return banned_.push_back(engine), *this; }
+  Policy ban(EngineId engine) && { return std::move(ban(engine)); }
   /// Use only this engine for steps that its operation leads. The other limits still apply.
-  Policy& pin(EngineId engine) { return pinned_.push_back(engine), *this; }
+  Policy& pin(EngineId engine) & { return pinned_.push_back(engine), *this; }
+  Policy pin(EngineId engine) && { return std::move(pin(engine)); }
   /// Take the route that this card would get, and run it with engines of the card present.
-  Policy& route_for(DeviceProfile card) { return route_for_ = std::move(card), *this; }
+  Policy& route_for(DeviceProfile card) & { return route_for_ = std::move(card), *this; }
+  Policy route_for(DeviceProfile card) && { return std::move(route_for(std::move(card))); }
   /// Default: no tuning. With `route_for`, only engines are tuned.
-  Policy& tune(Tuning tuning) { return tuning_ = std::move(tuning), *this; }
+  Policy& tune(Tuning tuning) & { return tuning_ = std::move(tuning), *this; }
+  Policy tune(Tuning tuning) && { return std::move(tune(std::move(tuning))); }
 
   Precision precision() const { return precision_; }
   Intermediates intermediates() const { return intermediates_; }

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cudnnkit/dims.hpp>
+#include <utility>
 
 namespace cudnnkit {
 
@@ -18,18 +19,26 @@ class Pool {
   Pool(PoolMode mode, std::int64_t window) : Pool(mode, Dims{window}) {}
 
   /// Default: the window, so that windows do not overlap.
-  Pool& stride(const Dims& values) { return stride_ = values, *this; }
-  Pool& stride(std::int64_t value) { return stride(Dims{value}); }
+  Pool& stride(const Dims& values) & { return stride_ = values, *this; }
+  Pool stride(const Dims& values) && { return std::move(stride(values)); }
+  Pool& stride(std::int64_t value) & { return stride(Dims{value}); }
+  Pool stride(std::int64_t value) && { return std::move(stride(value)); }
   /// Added before the data, and after it unless `post_padding` is set. Less than the window.
   /// Default 0.
-  Pool& padding(const Dims& values) { return padding_ = values, *this; }
-  Pool& padding(std::int64_t value) { return padding(Dims{value}); }
+  Pool& padding(const Dims& values) & { return padding_ = values, *this; }
+  Pool padding(const Dims& values) && { return std::move(padding(values)); }
+  Pool& padding(std::int64_t value) & { return padding(Dims{value}); }
+  Pool padding(std::int64_t value) && { return std::move(padding(value)); }
   /// Added after the data. Default: as `padding`.
-  Pool& post_padding(const Dims& values) { return post_padding_ = values, *this; }
-  Pool& post_padding(std::int64_t value) { return post_padding(Dims{value}); }
+  Pool& post_padding(const Dims& values) & { return post_padding_ = values, *this; }
+  Pool post_padding(const Dims& values) && { return std::move(post_padding(values)); }
+  Pool& post_padding(std::int64_t value) & { return post_padding(Dims{value}); }
+  Pool post_padding(std::int64_t value) && { return std::move(post_padding(value)); }
   /// The distance between the elements of a window. Default 1. Only a Graph takes another.
-  Pool& dilation(const Dims& values) { return dilation_ = values, *this; }
-  Pool& dilation(std::int64_t value) { return dilation(Dims{value}); }
+  Pool& dilation(const Dims& values) & { return dilation_ = values, *this; }
+  Pool dilation(const Dims& values) && { return std::move(dilation(values)); }
+  Pool& dilation(std::int64_t value) & { return dilation(Dims{value}); }
+  Pool dilation(std::int64_t value) && { return std::move(dilation(value)); }
 
   PoolMode mode() const { return mode_; }
   const Dims& window() const { return window_; }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <utility>
+
 namespace cudnnkit {
 
 enum class ResizeMode {
@@ -29,9 +31,11 @@ class Resize {
                                                  : Coordinates::half_pixel) {}
 
   /// Default: asymmetric for nearest, and half_pixel for linear.
-  Resize& coordinates(Coordinates value) { return coordinates_ = value, *this; }
+  Resize& coordinates(Coordinates value) & { return coordinates_ = value, *this; }
+  Resize coordinates(Coordinates value) && { return std::move(coordinates(value)); }
   /// Default floor.
-  Resize& nearest(NearestMode value) { return nearest_ = value, *this; }
+  Resize& nearest(NearestMode value) & { return nearest_ = value, *this; }
+  Resize nearest(NearestMode value) && { return std::move(nearest(value)); }
 
   ResizeMode mode() const { return mode_; }
   Coordinates coordinates() const { return coordinates_; }

@@ -84,7 +84,7 @@ Descriptor::Descriptor(cudnnBackendDescriptorType_t type, std::string label)
 }
 
 Descriptor& Descriptor::set_raw(Attribute attribute, cudnnBackendAttributeType_t type,
-                                std::size_t count, const void* values) {
+                                std::size_t count, const void* values) & {
   apply(*state_, {attribute, type, count, {}, {}}, values);
   return *this;
 }
@@ -99,31 +99,31 @@ Descriptor& Descriptor::set_integer(Attribute attribute, std::int64_t value) {
   return set_raw(attribute, CUDNN_TYPE_INT32, 1, &narrow);
 }
 
-Descriptor& Descriptor::set(Attribute attribute, const Dims& values) {
+Descriptor& Descriptor::set(Attribute attribute, const Dims& values) & {
   return set_raw(attribute, CUDNN_TYPE_INT64, values.size(), values.begin());
 }
 
-Descriptor& Descriptor::set(Attribute attribute, const std::string& text) {
+Descriptor& Descriptor::set(Attribute attribute, const std::string& text) & {
   // cuDNN counts the final NUL.
   return set_raw(attribute, CUDNN_TYPE_CHAR, text.size() + 1, text.c_str());
 }
 
-Descriptor& Descriptor::set(Attribute attribute, const char* text) {
+Descriptor& Descriptor::set(Attribute attribute, const char* text) & {
   return text == nullptr ? set_raw(attribute, CUDNN_TYPE_CHAR, 1, text)
                          : set(attribute, std::string(text));
 }
 
-Descriptor& Descriptor::set(Attribute attribute, const Descriptor& descriptor) {
+Descriptor& Descriptor::set(Attribute attribute, const Descriptor& descriptor) & {
   return set(attribute, std::vector<Descriptor>{descriptor});
 }
 
-Descriptor& Descriptor::set(Attribute attribute, const std::vector<Descriptor>& descriptors) {
+Descriptor& Descriptor::set(Attribute attribute, const std::vector<Descriptor>& descriptors) & {
   apply(*state_, {attribute, CUDNN_TYPE_BACKEND_DESCRIPTOR, descriptors.size(), {}, descriptors},
         raw_list(descriptors).data());
   return *this;
 }
 
-Descriptor& Descriptor::finalize() {
+Descriptor& Descriptor::finalize() & {
   const cudnnStatus_t status = CK_CALL(cudnnBackendFinalize, state_->raw);
   if (status == CUDNN_STATUS_SUCCESS) return *this;
   std::vector<std::string> settings;

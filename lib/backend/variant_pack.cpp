@@ -88,7 +88,7 @@ VariantPack VariantPackBuilder::build() const {
   // cuDNN reads by-value numbers through host pointers at each launch, so the pack owns them.
   const auto numbers = std::make_shared<std::vector<double>>(bound.size());
 
-  for (const auto& [tensor, pointer, number] : entries_) {
+  for (const auto& [tensor, pointer, number, memory] : entries_) {
     const std::optional<std::size_t> at = detail::position_of(tensor, graph.bound_tensors());
     if (!at) refuse(named(tensor), why_not_bound(tensor));
     if (bound[*at] != nullptr) refuse(named(tensor), " is bound twice.");
@@ -100,6 +100,8 @@ VariantPack VariantPackBuilder::build() const {
       bound[*at] = &(*numbers)[*at];
       detail::store_number(tensor.type(), *number, bound[*at]);
     } else {
+      if (memory == Memory::read_only && detail::is_written(graph.operations(), tensor))
+        refuse(named(tensor), " is written, but its pointer is const.");
       check_pointer(graph.target(), detail::cat(named(tensor)), pointer, {tensor.alignment()});
       // The sizes of any other overstate its memory.
       if (detail::is_plainly_strided(tensor)) on_device.push_back({tensor, pointer});

@@ -69,10 +69,10 @@ void write(T value, void* element) {
 }
 
 template <class Integer>
-Integer saturated(double number) {
+Integer saturated(Exact number) {
   using Limits = std::numeric_limits<Integer>;
-  if (number >= static_cast<double>(Limits::max())) return Limits::max();
-  if (number <= static_cast<double>(Limits::min())) return Limits::min();
+  if (number >= static_cast<Exact>(Limits::max())) return Limits::max();
+  if (number <= static_cast<Exact>(Limits::min())) return Limits::min();
   return std::isnan(number) ? 0 : static_cast<Integer>(std::nearbyint(number));
 }
 
@@ -101,12 +101,17 @@ double load_number(DataType type, const void* element) {
   // clang-format on
 }
 
-void store_number(DataType type, double number, void* element) {
+Exact load_exactly(DataType type, const void* element) {
+  if (type == DataType::int64) return static_cast<Exact>(read<std::int64_t>(element));
+  return load_number(type, element);
+}
+
+void store_number(DataType type, Exact number, void* element) {
   // clang-format off
   switch (type) {
-    case f16: case bf16: return write<std::uint16_t>(encode(Format(type), number), element);
+    case f16: case bf16: return write<std::uint16_t>(encode(Format(type), static_cast<double>(number)), element);
     case f32: return write(static_cast<float>(number), element);
-    case f64: return write(number, element);
+    case f64: return write(static_cast<double>(number), element);
     case DataType::int8: return write(saturated<std::int8_t>(number), element);
     case DataType::uint8: return write(saturated<std::uint8_t>(number), element);
     case DataType::int32: return write(saturated<std::int32_t>(number), element);
@@ -114,7 +119,7 @@ void store_number(DataType type, double number, void* element) {
     case DataType::int64: return write(saturated<std::int64_t>(number), element);
     case DataType::boolean: return write<std::uint8_t>(number != 0 ? 1 : 0, element);
     case DataType::fp8_e4m3:
-    case DataType::fp8_e5m2: return write<std::uint8_t>(encode(Format(type), number), element);
+    case DataType::fp8_e5m2: return write<std::uint8_t>(encode(Format(type), static_cast<double>(number)), element);
     default: refuse_conversion(type);
   }
   // clang-format on

@@ -159,5 +159,17 @@ TEST_CASE("a number that is no enumerator is an invalid problem") {
   });
 }
 
+// A setter that returned a reference to a temporary would leave `const auto& c = ...` dangling.
+static_assert(std::is_same_v<decltype(Conv{}.padding(1)), Conv>);
+static_assert(std::is_same_v<decltype(Policy{}.forbid(Feature::glue)), Policy>);
+static_assert(std::is_same_v<decltype(std::declval<Conv&>().padding(1)), Conv&>);
+
+TEST_CASE("options that were set on a temporary outlive the statement") {
+  const auto& conv = Conv{}.padding(1).stride(2);
+  const auto& attention = Attention{}.causal().window(3);
+  CHECK(conv.stride() == Dims{2});
+  CHECK(attention.window() == 3);
+}
+
 }  // namespace
 }  // namespace cudnnkit::detail

@@ -40,36 +40,55 @@ class CUDNNKIT_API AttentionBuilder {
                                    const AttentionGradients& gradients);
 
   /// Has the forward pass write them. Default: they are not kept.
-  AttentionBuilder& statistics(const Tensor& tensor) { return statistics_ = tensor, *this; }
+  AttentionBuilder& statistics(const Tensor& tensor) & { return statistics_ = tensor, *this; }
+  AttentionBuilder statistics(const Tensor& tensor) && { return std::move(statistics(tensor)); }
   /// Default 1 / sqrt(D).
-  AttentionBuilder& scale(double value) { return scale_ = value, *this; }
+  AttentionBuilder& scale(double value) & { return scale_ = value, *this; }
+  AttentionBuilder scale(double value) && { return std::move(scale(value)); }
   /// A query sees no key past the diagonal.
-  AttentionBuilder& causal(Corner corner = Corner::top_left) { return causal_ = corner, *this; }
+  AttentionBuilder& causal(Corner corner = Corner::top_left) & { return causal_ = corner, *this; }
+  AttentionBuilder causal(Corner corner = Corner::top_left) && { return std::move(causal(corner)); }
   /// With `causal`: it sees only this many keys, the one on the diagonal among them.
-  AttentionBuilder& window(std::int64_t keys) { return window_ = keys, *this; }
+  AttentionBuilder& window(std::int64_t keys) & { return window_ = keys, *this; }
+  AttentionBuilder window(std::int64_t keys) && { return std::move(window(keys)); }
   /// Added to the scaled scores. Its sizes are [B or 1, H or 1, Sq, Skv].
-  AttentionBuilder& bias(const Tensor& tensor) { return bias_ = tensor, *this; }
+  AttentionBuilder& bias(const Tensor& tensor) & { return bias_ = tensor, *this; }
+  AttentionBuilder bias(const Tensor& tensor) && { return std::move(bias(tensor)); }
   /// Has the backward pass write it.
-  AttentionBuilder& bias_gradient(const Tensor& tensor) { return bias_gradient_ = tensor, *this; }
+  AttentionBuilder& bias_gradient(const Tensor& tensor) & { return bias_gradient_ = tensor, *this; }
+  AttentionBuilder bias_gradient(const Tensor& tensor) && {
+    return std::move(bias_gradient(tensor));
+  }
   /// The true lengths of padded sequences: int32 [B, 1, 1, 1] in device memory. Results past a
   /// length are not defined.
-  AttentionBuilder& lengths(const Tensor& queries, const Tensor& keys) {
+  AttentionBuilder& lengths(const Tensor& queries, const Tensor& keys) & {
     return query_lengths_ = queries, key_lengths_ = keys, *this;
   }
+  AttentionBuilder lengths(const Tensor& queries, const Tensor& keys) && {
+    return std::move(lengths(queries, keys));
+  }
   /// Drops each weight with this probability. The seed and the offset are int64 [1, 1, 1, 1].
-  AttentionBuilder& dropout(double probability, const Tensor& seed, const Tensor& offset) {
+  AttentionBuilder& dropout(double probability, const Tensor& seed, const Tensor& offset) & {
     return dropout_ = probability, seed_ = seed, offset_ = offset, *this;
   }
+  AttentionBuilder dropout(double probability, const Tensor& seed, const Tensor& offset) && {
+    return std::move(dropout(probability, seed, offset));
+  }
   /// Stores which weights were kept, as f32 [B, H, Sq, Skv]. It is slow, and meant for tests.
-  AttentionBuilder& dropout_mask(const Tensor& tensor) { return dropout_mask_ = tensor, *this; }
+  AttentionBuilder& dropout_mask(const Tensor& tensor) & { return dropout_mask_ = tensor, *this; }
+  AttentionBuilder dropout_mask(const Tensor& tensor) && { return std::move(dropout_mask(tensor)); }
   /// k and v are then pools of pages, [pages, heads, page size, D], and the tables, int32
   /// [B, 1, pages of a sample, 1], say which are whose. Forward only, and it needs `lengths`.
-  AttentionBuilder& paged(const Tensor& k_table, const Tensor& v_table) {
+  AttentionBuilder& paged(const Tensor& k_table, const Tensor& v_table) & {
     return k_table_ = k_table, v_table_ = v_table, *this;
+  }
+  AttentionBuilder paged(const Tensor& k_table, const Tensor& v_table) && {
+    return std::move(paged(k_table, v_table));
   }
   /// Gives the backward pass the same bits on every run. It is some 10% slower, and needs
   /// 2 * B * H * Sq * Skv bytes of workspace.
-  AttentionBuilder& deterministic() { return determinism_ = Determinism::required, *this; }
+  AttentionBuilder& deterministic() & { return determinism_ = Determinism::required, *this; }
+  AttentionBuilder deterministic() && { return std::move(deterministic()); }
 
   /// The operations, for `OperationGraphBuilder::add`.
   [[nodiscard]] std::vector<Operation> build() const;
@@ -115,13 +134,21 @@ class CUDNNKIT_API SdpaBuilder {
   }
 
   /// Each is as in `AttentionBuilder`. The last two need cuDNN 9.15.
-  SdpaBuilder& statistics(const Tensor& tensor) { return attention_.statistics(tensor), *this; }
-  SdpaBuilder& scale(double value) { return attention_.scale(value), *this; }
-  SdpaBuilder& lengths(const Tensor& queries, const Tensor& keys) {
+  SdpaBuilder& statistics(const Tensor& tensor) & { return attention_.statistics(tensor), *this; }
+  SdpaBuilder statistics(const Tensor& tensor) && { return std::move(statistics(tensor)); }
+  SdpaBuilder& scale(double value) & { return attention_.scale(value), *this; }
+  SdpaBuilder scale(double value) && { return std::move(scale(value)); }
+  SdpaBuilder& lengths(const Tensor& queries, const Tensor& keys) & {
     return attention_.lengths(queries, keys), *this;
   }
-  SdpaBuilder& paged(const Tensor& k_table, const Tensor& v_table) {
+  SdpaBuilder lengths(const Tensor& queries, const Tensor& keys) && {
+    return std::move(lengths(queries, keys));
+  }
+  SdpaBuilder& paged(const Tensor& k_table, const Tensor& v_table) & {
     return attention_.paged(k_table, v_table), *this;
+  }
+  SdpaBuilder paged(const Tensor& k_table, const Tensor& v_table) && {
+    return std::move(paged(k_table, v_table));
   }
 
   [[nodiscard]] Operation build() const;
@@ -169,7 +196,8 @@ class CUDNNKIT_API BandMatrixBuilder {
   }
 
   /// What stands outside the band. Default 0.
-  BandMatrixBuilder& fill(double value) { return fill_ = value, *this; }
+  BandMatrixBuilder& fill(double value) & { return fill_ = value, *this; }
+  BandMatrixBuilder fill(double value) && { return std::move(fill(value)); }
 
   [[nodiscard]] Operation build() const;
 

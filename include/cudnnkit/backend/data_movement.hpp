@@ -30,7 +30,8 @@ class CUDNNKIT_API ConcatBuilder {
       : parts_(std::move(parts)), axis_(axis), y_(y) {}
 
   /// Tells cuDNN which of the parts is written straight into y. Default: none.
-  ConcatBuilder& in_place(std::size_t part) { return in_place_ = part, *this; }
+  ConcatBuilder& in_place(std::size_t part) & { return in_place_ = part, *this; }
+  ConcatBuilder in_place(std::size_t part) && { return std::move(in_place(part)); }
 
   [[nodiscard]] Operation build() const;
 

@@ -35,15 +35,20 @@ class CUDNNKIT_API Descriptor {
   /// The type tag and count follow from the value. Any integer is given the width cuDNN wants.
   template <class T,
             class = std::enable_if_t<std::is_scalar_v<T> || std::is_same_v<T, cudnnFraction_t>>>
-  Descriptor& set(Attribute attribute, T value) {
+  Descriptor& set(Attribute attribute, T value) & {
     if constexpr (std::is_integral_v<T> && !std::is_same_v<T, bool>) {
       return set_integer(attribute, static_cast<std::int64_t>(value));
     } else {
       return set_raw(attribute, detail::attribute_type<T>(), 1, &value);
     }
   }
+  template <class T,
+            class = std::enable_if_t<std::is_scalar_v<T> || std::is_same_v<T, cudnnFraction_t>>>
+  Descriptor set(Attribute attribute, T value) && {
+    return std::move(set(attribute, value));
+  }
   template <class T>
-  Descriptor& set(Attribute attribute, const std::vector<T>& values) {
+  Descriptor& set(Attribute attribute, const std::vector<T>& values) & {
     if constexpr (std::is_integral_v<T>) {
       const std::vector<std::int64_t> wide(values.begin(), values.end());
       return set_raw(attribute, CUDNN_TYPE_INT64, wide.size(), wide.data());
@@ -51,17 +56,41 @@ class CUDNNKIT_API Descriptor {
       return set_raw(attribute, detail::attribute_type<T>(), values.size(), values.data());
     }
   }
-  Descriptor& set(Attribute attribute, const Dims& values);
-  Descriptor& set(Attribute attribute, const std::string& text);
-  Descriptor& set(Attribute attribute, const char* text);
-  Descriptor& set(Attribute attribute, const Descriptor& descriptor);
-  Descriptor& set(Attribute attribute, const std::vector<Descriptor>& descriptors);
+  template <class T>
+  Descriptor set(Attribute attribute, const std::vector<T>& values) && {
+    return std::move(set(attribute, values));
+  }
+  Descriptor& set(Attribute attribute, const Dims& values) &;
+  Descriptor set(Attribute attribute, const Dims& values) && {
+    return std::move(set(attribute, values));
+  }
+  Descriptor& set(Attribute attribute, const std::string& text) &;
+  Descriptor set(Attribute attribute, const std::string& text) && {
+    return std::move(set(attribute, text));
+  }
+  Descriptor& set(Attribute attribute, const char* text) &;
+  Descriptor set(Attribute attribute, const char* text) && {
+    return std::move(set(attribute, text));
+  }
+  Descriptor& set(Attribute attribute, const Descriptor& descriptor) &;
+  Descriptor set(Attribute attribute, const Descriptor& descriptor) && {
+    return std::move(set(attribute, descriptor));
+  }
+  Descriptor& set(Attribute attribute, const std::vector<Descriptor>& descriptors) &;
+  Descriptor set(Attribute attribute, const std::vector<Descriptor>& descriptors) && {
+    return std::move(set(attribute, descriptors));
+  }
   /// cudnnBackendSetAttribute as it is. Descriptors passed this way are not kept alive.
   Descriptor& set_raw(Attribute attribute, cudnnBackendAttributeType_t type, std::size_t count,
-                      const void* values);
+                      const void* values) &;
+  Descriptor set_raw(Attribute attribute, cudnnBackendAttributeType_t type, std::size_t count,
+                     const void* values) && {
+    return std::move(set_raw(attribute, type, count, values));
+  }
 
   /// After this, attributes can be read and no longer set.
-  Descriptor& finalize();
+  Descriptor& finalize() &;
+  Descriptor finalize() && { return std::move(finalize()); }
 
   template <class T>
   T get(Attribute attribute) const {

@@ -94,8 +94,11 @@ class CUDNNKIT_API EngineConfigBuilder {
   explicit EngineConfigBuilder(const Engine& engine) : engine_(engine) {}
 
   /// A knob that is not set keeps cuDNN's default.
-  EngineConfigBuilder& knob(cudnnBackendKnobType_t type, std::int64_t value) {
+  EngineConfigBuilder& knob(cudnnBackendKnobType_t type, std::int64_t value) & {
     return choices_.push_back({type, value}), *this;
+  }
+  EngineConfigBuilder knob(cudnnBackendKnobType_t type, std::int64_t value) && {
+    return std::move(knob(type, value));
   }
 
   /// Refuses a knob that the engine lacks, or a value outside its range.
@@ -132,7 +135,8 @@ class CUDNNKIT_API HeuristicsBuilder {
   explicit HeuristicsBuilder(const OperationGraph& graph) : graph_(graph) {}
 
   /// Default a.
-  HeuristicsBuilder& mode(HeuristicMode mode) { return mode_ = mode, *this; }
+  HeuristicsBuilder& mode(HeuristicMode mode) & { return mode_ = mode, *this; }
+  HeuristicsBuilder mode(HeuristicMode mode) && { return std::move(this->mode(mode)); }
 
   [[nodiscard]] Heuristics build() const;
 

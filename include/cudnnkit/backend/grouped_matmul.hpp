@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cudnnkit/backend/operations.hpp>
 #include <optional>
+#include <utility>
 
 namespace cudnnkit::backend {
 
@@ -16,12 +17,16 @@ class CUDNNKIT_API GroupedMatmulBuilder {
       : tokens_(tokens), weights_(weights), starts_(starts), y_(y) {}
 
   /// The tokens are not sorted: row i of y comes from token `order[i]`, an int32 [1, T, 1].
-  GroupedMatmulBuilder& gather(const Tensor& order) {
+  GroupedMatmulBuilder& gather(const Tensor& order) & {
     return order_ = order, ranks_.reset(), *this;
   }
+  GroupedMatmulBuilder gather(const Tensor& order) && { return std::move(gather(order)); }
   /// Result i goes to row `order[i] * top_k + ranks[i]` of y. Both are int32 [1, T, 1].
-  GroupedMatmulBuilder& scatter(const Tensor& order, const Tensor& ranks, std::int64_t top_k) {
+  GroupedMatmulBuilder& scatter(const Tensor& order, const Tensor& ranks, std::int64_t top_k) & {
     return order_ = order, ranks_ = ranks, top_k_ = top_k, *this;
+  }
+  GroupedMatmulBuilder scatter(const Tensor& order, const Tensor& ranks, std::int64_t top_k) && {
+    return std::move(scatter(order, ranks, top_k));
   }
 
   [[nodiscard]] Operation build() const;

@@ -36,21 +36,38 @@ class CUDNNKIT_API NormBuilder {
   }
 
   /// Default: none. A layer or RMS norm takes its axes from this, or else from the statistics.
-  NormBuilder& scale(const Tensor& tensor) { return scale_ = tensor, *this; }
-  NormBuilder& bias(const Tensor& tensor) { return bias_ = tensor, *this; }
+  NormBuilder& scale(const Tensor& tensor) & { return scale_ = tensor, *this; }
+  NormBuilder scale(const Tensor& tensor) && { return std::move(scale(tensor)); }
+  NormBuilder& bias(const Tensor& tensor) & { return bias_ = tensor, *this; }
+  NormBuilder bias(const Tensor& tensor) && { return std::move(bias(tensor)); }
   /// An RMS norm has no mean.
-  NormBuilder& mean(const Tensor& tensor) { return mean_ = tensor, *this; }
-  NormBuilder& inverse_variance(const Tensor& tensor) { return inverse_variance_ = tensor, *this; }
+  NormBuilder& mean(const Tensor& tensor) & { return mean_ = tensor, *this; }
+  NormBuilder mean(const Tensor& tensor) && { return std::move(mean(tensor)); }
+  NormBuilder& inverse_variance(const Tensor& tensor) & {
+    return inverse_variance_ = tensor, *this;
+  }
+  NormBuilder inverse_variance(const Tensor& tensor) && {
+    return std::move(inverse_variance(tensor));
+  }
   /// Default 1e-5.
-  NormBuilder& epsilon(double value) { return epsilon_ = value, epsilon_tensor_.reset(), *this; }
+  NormBuilder& epsilon(double value) & { return epsilon_ = value, epsilon_tensor_.reset(), *this; }
+  NormBuilder epsilon(double value) && { return std::move(epsilon(value)); }
   /// One that is given with each run.
-  NormBuilder& epsilon(const Tensor& by_value) { return epsilon_tensor_ = by_value, *this; }
+  NormBuilder& epsilon(const Tensor& by_value) & { return epsilon_tensor_ = by_value, *this; }
+  NormBuilder epsilon(const Tensor& by_value) && { return std::move(epsilon(by_value)); }
   /// For a group norm. Default: from the sizes of the statistics.
-  NormBuilder& groups(std::int64_t count) { return groups_ = count, *this; }
+  NormBuilder& groups(std::int64_t count) & { return groups_ = count, *this; }
+  NormBuilder groups(std::int64_t count) && { return std::move(groups(count)); }
   /// For a batch norm in training.
-  NormBuilder& running(const RunningStatistics& statistics) { return running_ = statistics, *this; }
+  NormBuilder& running(const RunningStatistics& statistics) & {
+    return running_ = statistics, *this;
+  }
+  NormBuilder running(const RunningStatistics& statistics) && {
+    return std::move(running(statistics));
+  }
   /// Buffers through which several GPUs share a batch norm's statistics. It then has no fallback.
-  NormBuilder& peers(std::vector<Tensor> buffers) { return peers_ = std::move(buffers), *this; }
+  NormBuilder& peers(std::vector<Tensor> buffers) & { return peers_ = std::move(buffers), *this; }
+  NormBuilder peers(std::vector<Tensor> buffers) && { return std::move(peers(std::move(buffers))); }
 
   [[nodiscard]] Operation build() const;
 
@@ -82,19 +99,32 @@ class CUDNNKIT_API NormBackwardBuilder {
       : mode_(mode), dy_(dy), x_(x), dx_(dx) {}
 
   /// Both are required, but for the mean of an RMS norm.
-  NormBackwardBuilder& mean(const Tensor& tensor) { return mean_ = tensor, *this; }
-  NormBackwardBuilder& inverse_variance(const Tensor& tensor) {
+  NormBackwardBuilder& mean(const Tensor& tensor) & { return mean_ = tensor, *this; }
+  NormBackwardBuilder mean(const Tensor& tensor) && { return std::move(mean(tensor)); }
+  NormBackwardBuilder& inverse_variance(const Tensor& tensor) & {
     return inverse_variance_ = tensor, *this;
   }
+  NormBackwardBuilder inverse_variance(const Tensor& tensor) && {
+    return std::move(inverse_variance(tensor));
+  }
   /// The forward pass's scale, and where its gradient goes.
-  NormBackwardBuilder& scale(const Tensor& tensor, const Tensor& gradient) {
+  NormBackwardBuilder& scale(const Tensor& tensor, const Tensor& gradient) & {
     return scale_ = tensor, scale_gradient_ = gradient, *this;
   }
-  NormBackwardBuilder& bias_gradient(const Tensor& tensor) {
+  NormBackwardBuilder scale(const Tensor& tensor, const Tensor& gradient) && {
+    return std::move(scale(tensor, gradient));
+  }
+  NormBackwardBuilder& bias_gradient(const Tensor& tensor) & {
     return bias_gradient_ = tensor, *this;
   }
-  NormBackwardBuilder& peers(std::vector<Tensor> buffers) {
+  NormBackwardBuilder bias_gradient(const Tensor& tensor) && {
+    return std::move(bias_gradient(tensor));
+  }
+  NormBackwardBuilder& peers(std::vector<Tensor> buffers) & {
     return peers_ = std::move(buffers), *this;
+  }
+  NormBackwardBuilder peers(std::vector<Tensor> buffers) && {
+    return std::move(peers(std::move(buffers)));
   }
 
   [[nodiscard]] Operation build() const;
@@ -153,9 +183,13 @@ class CUDNNKIT_API BatchNormFinalizeBuilder {
       : inputs_(std::move(inputs)), count_(count), outputs_(std::move(outputs)) {}
 
   /// Default 1e-5.
-  BatchNormFinalizeBuilder& epsilon(double value) { return epsilon_ = value, *this; }
-  BatchNormFinalizeBuilder& running(const RunningStatistics& statistics) {
+  BatchNormFinalizeBuilder& epsilon(double value) & { return epsilon_ = value, *this; }
+  BatchNormFinalizeBuilder epsilon(double value) && { return std::move(epsilon(value)); }
+  BatchNormFinalizeBuilder& running(const RunningStatistics& statistics) & {
     return running_ = statistics, *this;
+  }
+  BatchNormFinalizeBuilder running(const RunningStatistics& statistics) && {
+    return std::move(running(statistics));
   }
 
   [[nodiscard]] Operation build() const;

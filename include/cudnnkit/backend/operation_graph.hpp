@@ -55,23 +55,32 @@ class CUDNNKIT_API OperationGraphBuilder {
   explicit OperationGraphBuilder(Target target) : target_(std::move(target)) {}
 
   /// In any order.
-  OperationGraphBuilder& add(const Operation& operation) {
+  OperationGraphBuilder& add(const Operation& operation) & {
     return operations_.push_back(operation), *this;
   }
+  OperationGraphBuilder add(const Operation& operation) && { return std::move(add(operation)); }
 
-  OperationGraphBuilder& add(const std::vector<Operation>& operations) {
+  OperationGraphBuilder& add(const std::vector<Operation>& operations) & {
     return operations_.insert(operations_.end(), operations.begin(), operations.end()), *this;
   }
+  OperationGraphBuilder add(const std::vector<Operation>& operations) && {
+    return std::move(add(operations));
+  }
   /// Asks for kernels that do not depend on the sizes. They may be slower. Needs cuDNN 9.4.
-  OperationGraphBuilder& dynamic_shapes() { return options_.dynamic_shapes = true, *this; }
+  OperationGraphBuilder& dynamic_shapes() & { return options_.dynamic_shapes = true, *this; }
+  OperationGraphBuilder dynamic_shapes() && { return std::move(dynamic_shapes()); }
   /// The same, and its plans share kernels through `cache`. Refused for attention, which cuDNN
   /// then gets wrong.
-  OperationGraphBuilder& kernel_cache(const KernelCache& cache) {
+  OperationGraphBuilder& kernel_cache(const KernelCache& cache) & {
     return options_.kernel_cache = cache, dynamic_shapes();
+  }
+  OperationGraphBuilder kernel_cache(const KernelCache& cache) && {
+    return std::move(kernel_cache(cache));
   }
   /// Has its engines use only this many multiprocessors, to leave the rest to other work. Many
   /// engines then decline the graph, and a fallback does not keep the limit. Default: all.
-  OperationGraphBuilder& sm_count(std::int64_t count) { return options_.sm_count = count, *this; }
+  OperationGraphBuilder& sm_count(std::int64_t count) & { return options_.sm_count = count, *this; }
+  OperationGraphBuilder sm_count(std::int64_t count) && { return std::move(sm_count(count)); }
 
   /// Refuses what cuDNN would accept and get wrong: two tensors with one id, a tensor written
   /// twice, a cycle, and a virtual tensor that nothing writes or nothing reads.

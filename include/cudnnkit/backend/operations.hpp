@@ -49,14 +49,19 @@ class CUDNNKIT_API MatmulBuilder {
   MatmulBuilder(const Tensor& a, const Tensor& b, const Tensor& c) : tensors_{a, b, c} {}
 
   /// The type of the sums.
-  MatmulBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  MatmulBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
+  MatmulBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
   /// These override M, N and K for each entry of the batch, with an int32 tensor in device memory
   /// of sizes [B, 1, ...]. What an engine leaves in c past M and N is not defined.
-  MatmulBuilder& rows(const Tensor& counts) { return rows_ = counts, *this; }
-  MatmulBuilder& columns(const Tensor& counts) { return columns_ = counts, *this; }
-  MatmulBuilder& depth(const Tensor& counts) { return depth_ = counts, *this; }
+  MatmulBuilder& rows(const Tensor& counts) & { return rows_ = counts, *this; }
+  MatmulBuilder rows(const Tensor& counts) && { return std::move(rows(counts)); }
+  MatmulBuilder& columns(const Tensor& counts) & { return columns_ = counts, *this; }
+  MatmulBuilder columns(const Tensor& counts) && { return std::move(columns(counts)); }
+  MatmulBuilder& depth(const Tensor& counts) & { return depth_ = counts, *this; }
+  MatmulBuilder depth(const Tensor& counts) && { return std::move(depth(counts)); }
   /// Lets b [B, Hb, K, N] have fewer heads than a [B, H, M, K]. Each serves H / Hb of a's in a row.
-  MatmulBuilder& share_heads() { return shares_heads_ = true, *this; }
+  MatmulBuilder& share_heads() & { return shares_heads_ = true, *this; }
+  MatmulBuilder share_heads() && { return std::move(share_heads()); }
 
   [[nodiscard]] Operation build() const;
 
@@ -83,10 +88,13 @@ class CUDNNKIT_API ConvBuilder {
 
   /// output = alpha * result + beta * output. Defaults 1 and 0. With another alpha and a beta of 0,
   /// the fast engines keep NaNs from the old output, so `first_plan` takes the slow catch-all.
-  ConvBuilder& alpha(double value) { return alpha_ = value, *this; }
-  ConvBuilder& beta(double value) { return beta_ = value, *this; }
+  ConvBuilder& alpha(double value) & { return alpha_ = value, *this; }
+  ConvBuilder alpha(double value) && { return std::move(alpha(value)); }
+  ConvBuilder& beta(double value) & { return beta_ = value, *this; }
+  ConvBuilder beta(double value) && { return std::move(beta(value)); }
   /// The type of the sums.
-  ConvBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  ConvBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
+  ConvBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
 
   [[nodiscard]] Operation build() const;
 
@@ -114,7 +122,8 @@ class CUDNNKIT_API PointwiseBuilder {
   PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)
       : op_(op), operands_(std::move(operands)), y_(y) {}
 
-  PointwiseBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  PointwiseBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
+  PointwiseBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
 
   [[nodiscard]] Operation build() const;
 
@@ -131,11 +140,14 @@ class CUDNNKIT_API ReduceBuilder {
  public:
   ReduceBuilder(ReduceMode mode, const Tensor& x, const Tensor& y) : mode_(mode), x_(x), y_(y) {}
 
-  ReduceBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  ReduceBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
+  ReduceBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
   /// Asks cuDNN 9.11 or later for the same bits on every run.
-  ReduceBuilder& deterministic() { return determinism_ = Determinism::required, *this; }
+  ReduceBuilder& deterministic() & { return determinism_ = Determinism::required, *this; }
+  ReduceBuilder deterministic() && { return std::move(deterministic()); }
   /// Reduces x [B, H, ...] to y [B, Hy, ...] instead: each head of y comes from H / Hy in a row.
-  ReduceBuilder& share_heads() { return shares_heads_ = true, *this; }
+  ReduceBuilder& share_heads() & { return shares_heads_ = true, *this; }
+  ReduceBuilder share_heads() && { return std::move(share_heads()); }
 
   [[nodiscard]] Operation build() const;
 
@@ -160,10 +172,12 @@ class CUDNNKIT_API PoolBuilder {
   static PoolBuilder backward(const Tensor& dy, const Tensor& x, const Tensor& y, const Tensor& dx,
                               const Pool& pool);
 
-  PoolBuilder& compute_type(DataType type) { return compute_type_ = type, *this; }
+  PoolBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
+  PoolBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
   /// Where each maximum was: an int8 tensor with the sizes of y, in cuDNN's own code. The forward
   /// operation writes it, and with it the backward one needs no x and y. Neither has a fallback.
-  PoolBuilder& indices(const Tensor& tensor) { return indices_ = tensor, *this; }
+  PoolBuilder& indices(const Tensor& tensor) & { return indices_ = tensor, *this; }
+  PoolBuilder indices(const Tensor& tensor) && { return std::move(indices(tensor)); }
 
   [[nodiscard]] Operation build() const;
 

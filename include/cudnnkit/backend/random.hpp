@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cudnnkit/backend/operations.hpp>
 #include <optional>
+#include <utility>
 
 namespace cudnnkit::backend {
 
@@ -21,11 +22,14 @@ class CUDNNKIT_API RandomBuilder {
   }
 
   /// Default 0.
-  RandomBuilder& seed(std::int64_t value) { return seed_ = value, seed_tensor_.reset(), *this; }
+  RandomBuilder& seed(std::int64_t value) & { return seed_ = value, seed_tensor_.reset(), *this; }
+  RandomBuilder seed(std::int64_t value) && { return std::move(seed(value)); }
   /// An int64 of one element.
-  RandomBuilder& seed(const Tensor& tensor) { return seed_tensor_ = tensor, *this; }
+  RandomBuilder& seed(const Tensor& tensor) & { return seed_tensor_ = tensor, *this; }
+  RandomBuilder seed(const Tensor& tensor) && { return std::move(seed(tensor)); }
   /// Where in the sequence to start: an int64 of one element. Default 0.
-  RandomBuilder& offset(const Tensor& tensor) { return offset_ = tensor, *this; }
+  RandomBuilder& offset(const Tensor& tensor) & { return offset_ = tensor, *this; }
+  RandomBuilder offset(const Tensor& tensor) && { return std::move(offset(tensor)); }
 
   [[nodiscard]] Operation build() const;
 

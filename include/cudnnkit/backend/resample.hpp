@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cudnnkit/backend/operations.hpp>
+#include <utility>
 
 namespace cudnnkit::backend {
 
@@ -26,17 +27,23 @@ class CUDNNKIT_API ResampleBuilder {
   }
 
   /// Default 2.
-  ResampleBuilder& window(std::int64_t size) { return window_ = size, *this; }
+  ResampleBuilder& window(std::int64_t size) & { return window_ = size, *this; }
+  ResampleBuilder window(std::int64_t size) && { return std::move(window(size)); }
   /// The step through x from one result to the next. Default 1/2.
-  ResampleBuilder& stride(Fraction step) { return stride_ = step, *this; }
+  ResampleBuilder& stride(Fraction step) & { return stride_ = step, *this; }
+  ResampleBuilder stride(Fraction step) && { return std::move(stride(step)); }
   /// Copies of the edge. Defaults 1/2 and 1.
-  ResampleBuilder& padding(Fraction before, Fraction after) {
+  ResampleBuilder& padding(Fraction before, Fraction after) & {
     return padding_ = before, post_padding_ = after, *this;
+  }
+  ResampleBuilder padding(Fraction before, Fraction after) && {
+    return std::move(padding(before, after));
   }
 
   /// Which element each nearest result came from: an int8 tensor with the sizes of y, in cuDNN's
   /// own code. The forward operation may write it, and the backward one needs it.
-  ResampleBuilder& indices(const Tensor& tensor) { return indices_ = tensor, *this; }
+  ResampleBuilder& indices(const Tensor& tensor) & { return indices_ = tensor, *this; }
+  ResampleBuilder indices(const Tensor& tensor) && { return std::move(indices(tensor)); }
 
   [[nodiscard]] Operation build() const;
 

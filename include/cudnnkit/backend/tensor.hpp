@@ -80,34 +80,48 @@ class CUDNNKIT_API TensorBuilder {
       : name_(std::move(name)), type_(type), dims_(dims) {}
 
   /// Default packed.
-  TensorBuilder& layout(const Layout& layout) { return layout_ = layout, *this; }
+  TensorBuilder& layout(const Layout& layout) & { return layout_ = layout, *this; }
+  TensorBuilder layout(const Layout& layout) && { return std::move(this->layout(layout)); }
   /// In elements, in place of a named layout.
-  TensorBuilder& strides(const Dims& strides) { return layout(Layout::strided(strides)); }
+  TensorBuilder& strides(const Dims& strides) & { return layout(Layout::strided(strides)); }
+  TensorBuilder strides(const Dims& strides) && { return std::move(this->strides(strides)); }
   /// A promise about every pointer that will be bound: a power of two, in bytes. Default 16.
-  TensorBuilder& alignment(std::size_t bytes) { return alignment_ = bytes, *this; }
+  TensorBuilder& alignment(std::size_t bytes) & { return alignment_ = bytes, *this; }
+  TensorBuilder alignment(std::size_t bytes) && { return std::move(alignment(bytes)); }
   /// Default: a fresh id, above 2^40 so that it cannot meet a chosen one.
-  TensorBuilder& id(std::int64_t id) { return id_ = id, *this; }
+  TensorBuilder& id(std::int64_t id) & { return id_ = id, *this; }
+  TensorBuilder id(std::int64_t id) && { return std::move(this->id(id)); }
   /// An intermediate with no memory. Its type is honoured, so give it f32 to avoid rounding.
-  TensorBuilder& make_virtual() { return residence_ = Residence::virtual_tensor, *this; }
+  TensorBuilder& make_virtual() & { return residence_ = Residence::virtual_tensor, *this; }
+  TensorBuilder make_virtual() && { return std::move(make_virtual()); }
   /// A scalar passed from the host. Every size must be 1.
-  TensorBuilder& by_value() { return residence_ = Residence::by_value, *this; }
+  TensorBuilder& by_value() & { return residence_ = Residence::by_value, *this; }
+  TensorBuilder by_value() && { return std::move(by_value()); }
 
   /// The same, but always this number, so that it is never bound.
-  TensorBuilder& fixed(double number) { return number_ = number, by_value(); }
+  TensorBuilder& fixed(double number) & { return number_ = number, by_value(); }
+  TensorBuilder fixed(double number) && { return std::move(fixed(number)); }
   /// A virtual tensor that nothing has to read. Some of cuDNN's patterns require one.
-  TensorBuilder& discard() { return use_ = detail::TensorUse::discarded, make_virtual(); }
+  TensorBuilder& discard() & { return use_ = detail::TensorUse::discarded, make_virtual(); }
+  TensorBuilder discard() && { return std::move(discard()); }
   /// An intermediate that an engine wants in memory. It is part of the workspace, and never bound.
-  TensorBuilder& in_workspace() { return use_ = detail::TensorUse::workspace, *this; }
+  TensorBuilder& in_workspace() & { return use_ = detail::TensorUse::workspace, *this; }
+  TensorBuilder in_workspace() && { return std::move(in_workspace()); }
   /// Each element is a vector of `count` along `axis`, as in NC/32HW32. Sizes and strides count
   /// vectors.
-  TensorBuilder& vectorized(std::int64_t axis, std::int64_t count) {
+  TensorBuilder& vectorized(std::int64_t axis, std::int64_t count) & {
     return vector_axis_ = axis, vector_count_ = count, *this;
   }
+  TensorBuilder vectorized(std::int64_t axis, std::int64_t count) && {
+    return std::move(vectorized(axis, count));
+  }
   /// Default none.
-  TensorBuilder& reordering(Reordering value) { return reordering_ = value, *this; }
+  TensorBuilder& reordering(Reordering value) & { return reordering_ = value, *this; }
+  TensorBuilder reordering(Reordering value) && { return std::move(reordering(value)); }
   /// Sample i starts at element `offsets[i]`, so that samples of unequal length need no gaps.
   /// `offsets` is int32 or int64, of sizes [samples + 1, 1, ...], and must be bound too.
-  TensorBuilder& ragged(const Tensor& offsets) { return ragged_offsets_ = offsets, *this; }
+  TensorBuilder& ragged(const Tensor& offsets) & { return ragged_offsets_ = offsets, *this; }
+  TensorBuilder ragged(const Tensor& offsets) && { return std::move(ragged(offsets)); }
 
   [[nodiscard]] Tensor build() const;
 

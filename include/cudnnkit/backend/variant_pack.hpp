@@ -7,6 +7,7 @@
 #include <cudnnkit/backend/tensor.hpp>
 #include <cudnnkit/export.hpp>
 #include <optional>
+#include <utility>
 #include <vector>
 
 namespace cudnnkit::backend {
@@ -29,16 +30,38 @@ class CUDNNKIT_API VariantPackBuilder {
   explicit VariantPackBuilder(const ExecutionPlan& plan) : plan_(plan) {}
 
   /// Gives a tensor its device memory.
-  VariantPackBuilder& bind(const Tensor& tensor, const void* pointer) {
+  VariantPackBuilder& bind(const Tensor& tensor, void* pointer) & {
+    return entries_.push_back({tensor, pointer, std::nullopt, Memory::writable}), *this;
+  }
+  VariantPackBuilder bind(const Tensor& tensor, void* pointer) && {
+    return std::move(bind(tensor, pointer));
+  }
+  VariantPackBuilder& bind(const Tensor& tensor, std::nullptr_t) & {
+    return bind(tensor, static_cast<void*>(nullptr));
+  }
+  VariantPackBuilder bind(const Tensor& tensor, std::nullptr_t) && {
+    return std::move(bind(tensor, nullptr));
+  }
+  /// For a tensor that the graph only reads.
+  VariantPackBuilder& bind(const Tensor& tensor, const void* pointer) & {
     return entries_.push_back({tensor, pointer, std::nullopt}), *this;
   }
+  VariantPackBuilder bind(const Tensor& tensor, const void* pointer) && {
+    return std::move(bind(tensor, pointer));
+  }
   /// Gives a by-value tensor its number, which the pack stores in the tensor's type.
-  VariantPackBuilder& value(const Tensor& tensor, double number) {
+  VariantPackBuilder& value(const Tensor& tensor, long double number) & {
     return entries_.push_back({tensor, nullptr, number}), *this;
   }
+  VariantPackBuilder value(const Tensor& tensor, long double number) && {
+    return std::move(value(tensor, number));
+  }
   /// Device memory of at least the plan's `workspace_size()`, aligned to 16 bytes or more.
-  VariantPackBuilder& workspace(void* pointer, std::size_t bytes) {
+  VariantPackBuilder& workspace(void* pointer, std::size_t bytes) & {
     return workspace_ = pointer, workspace_bytes_ = bytes, *this;
+  }
+  VariantPackBuilder workspace(void* pointer, std::size_t bytes) && {
+    return std::move(workspace(pointer, bytes));
   }
 
   /// Throws invalid_binding for a binding that is missing, repeated, null, misaligned or not on
@@ -46,10 +69,12 @@ class CUDNNKIT_API VariantPackBuilder {
   [[nodiscard]] VariantPack build() const;
 
  private:
+  enum class Memory { read_only, writable };
   struct Entry {
     Tensor tensor;
     const void* pointer;
-    std::optional<double> number;
+    std::optional<long double> number;
+    Memory memory = Memory::read_only;
   };
 
   ExecutionPlan plan_;
