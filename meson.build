@@ -1,7 +1,7 @@
 project(
   'cudnnkit',
   'cpp',
-  version: '0.2.0',
+  version: '0.3.0',
   meson_version: '>=1.0',
   default_options: [
     'buildtype=release',

@@ -79,12 +79,12 @@ cudnn_functions() {
 
 # usage: compile_against WHEEL_FOLDER OPTION...
 # Compiles the files that name something of cuDNN's against the cuDNN in a wheel, and checks that it
-# has the functions that they call. $EXCEPT may name a folder of lib to leave out.
+# has the functions that they call. 
 compile_against() {
   local name objects called defined missing
   name=$(basename "$1")
   # To Ninja, FILE^ is the object made from FILE.
-  objects=$(grep -rlE 'cudnn[A-Z]|CUDNN_' lib --include='*.cpp' "--exclude-dir=${EXCEPT:-}" |
+  objects=$(grep -rlE 'cudnn[A-Z]|CUDNN_' lib --include='*.cpp' |
     sed 's|.*|../../../&^|' | xargs)
   TARGET=$objects build_variant "$name" "-Dcudnn_root=$1" -Dtests=disabled -Dexamples=disabled \
     -Doptimization=0 -Dcpp_args=-O0 "${@:2}"

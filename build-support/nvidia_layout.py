@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 MULTIARCH = f"{platform.machine()}-linux-gnu"
+OLDEST_CUDNN = (9, 1)
 
 
 class UnusableError(Exception):
@@ -111,6 +112,8 @@ def read_cudnn(root: Path) -> Cudnn:
     header = _required(includes, "cudnn.h")
     versions = _required([header.parent, *includes], "cudnn_version.h")
     version = tuple(_macro(versions, f"CUDNN_{part}") for part in ("MAJOR", "MINOR", "PATCHLEVEL"))
+    if version < OLDEST_CUDNN:
+        raise UnusableError(f"cuDNN {dotted(version)} is older than {dotted(OLDEST_CUDNN)}")
     # Wheels have no unversioned name, so libraries are always named by their soname.
     library = _required(_library_dirs(root), f"libcudnn.so.{version[0]}")
     answer = _ask_cudnn(library)

@@ -6,7 +6,7 @@ import argparse
 import shutil
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nvidia_layout import Cuda, Cudnn, read_cuda, read_cudnn
@@ -29,6 +29,10 @@ CUDA_WHEELS = {
         "nvidia-cuda-cccl==13.0.85",
     ],
 }
+# From 12.8 on, NVRTC can miscompile nested branches. This one lacks only Blackwell.
+VOLTA_NVRTC_WHEEL = "nvidia-cuda-nvrtc-cu12==12.6.85"
+FIRST_BLACKWELL = 100
+FIRST_CUDA_FOR_BLACKWELL = (12, 8)
 FIRST_CUDNN_WITH_PROFILES = (9, 8)
 FIRST_CUDNN_WITHOUT_VOLTA = (9, 11)
 FIRST_DRIVER_FOR_CUDA_13 = 580
@@ -39,6 +43,7 @@ JETSON_RELEASE_FILE = Path("/etc/nv_tegra_release")
 class Needs:
     cuda_majors: tuple[int, ...]  # The first is fetched if nothing installed decides.
     volta: bool
+    oldest_cuda: tuple[int, ...] = (12, 0)
 
     def met_by(self, cudnn: Cudnn) -> bool:
         too_new = self.volta and cudnn.version >= FIRST_CUDNN_WITHOUT_VOLTA
@@ -53,12 +58,12 @@ def choose(
     lone_cudnn = None
     for cudnn in filter(needs.met_by, usable(cudnn_places, read_cudnn, [])):
         for cuda in cudas_for(cudnn, cuda_places, []):
-            if matches(cudnn, cuda):
+            if matches(cudnn, cuda) and cuda.version >= needs.oldest_cuda:
                 return cudnn, cuda
         lone_cudnn = lone_cudnn or cudnn
     if lone_cudnn:
         return lone_cudnn, None
-    cudas = usable(cuda_places, read_cuda, [])
+    cudas = [cuda for cuda in usable(cuda_places, read_cuda, []) if cuda.version >= needs.oldest_cuda]
     return None, next((cuda for cuda in cudas if cuda.version[0] in needs.cuda_majors), None)
 
 
@@ -66,7 +71,10 @@ def missing_wheels(needs: Needs, cudnn: Cudnn | None, cuda: Cuda | None) -> list
     major = cuda.version[0] if cuda else (cudnn and cudnn.cuda_major) or needs.cuda_majors[0]
     wheels = [] if cudnn else [CUDNN_WHEEL[major]]
     if not cuda:
-        wheels += CUDA_WHEELS[major]
+        wheels += [
+            VOLTA_NVRTC_WHEEL if needs.volta and "nvrtc" in wheel else wheel
+            for wheel in CUDA_WHEELS[major]
+        ]
     if wheels and not (cuda and cuda.cublas_lt):
         wheels.append(CUBLAS_WHEEL[major])
     return wheels
@@ -86,7 +94,10 @@ def fetch(wheels: list[str], folder: Path) -> None:
     pip = [sys.executable, "-m", "pip", "install", "--no-deps", "--no-compile"]
     pip += ["--only-binary=:all:", "--target", str(partial), *wheels]
     if subprocess.run(pip, stdout=sys.stderr, check=False).returncode != 0:
-        sys.exit("run: pip could not fetch them. It needs to be installed, and to reach PyPI.")
+        sys.exit(
+            "run: pip could not fetch them. It needs to be installed and to reach PyPI, and the "
+            "wheels need glibc 2.27 or later."
+        )
     shutil.rmtree(folder, ignore_errors=True)
     partial.rename(folder)
 
@@ -96,11 +107,14 @@ def main() -> None:
     parser.add_argument("stack", choices=["default", "volta"])
     parser.add_argument("wheels", type=Path, help="where fetched wheels are kept")
     parser.add_argument("--driver", type=int, help="the driver's major version, if there is one")
+    parser.add_argument("--card", type=int, default=0, help="the newest card, as 90 for sm_90")
     options = parser.parse_args()
 
     volta = options.stack == "volta"
     old_driver = options.driver is not None and options.driver < FIRST_DRIVER_FOR_CUDA_13
     needs = Needs((12,) if volta or old_driver else (13, 12), volta)
+    if options.card >= FIRST_BLACKWELL and not volta:
+        needs = replace(needs, oldest_cuda=FIRST_CUDA_FOR_BLACKWELL)
     folder = options.wheels.absolute()
 
     def with_wheels() -> tuple[Cudnn | None, Cuda | None]:

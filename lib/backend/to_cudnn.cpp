@@ -67,14 +67,10 @@ cudnnPointwiseMode_t to_cudnn(PointwiseMode mode) {
     case PointwiseMode::softplus_backward: return CUDNN_POINTWISE_SOFTPLUS_BWD;
     case PointwiseMode::swish_backward: return CUDNN_POINTWISE_SWISH_BWD;
     case PointwiseMode::select: return CUDNN_POINTWISE_BINARY_SELECT;
-#if CUDNN_VERSION >= 90100
-    case PointwiseMode::atan2: return CUDNN_POINTWISE_ATAN2;
-#endif
-    default: break;
+case PointwiseMode::atan2: return CUDNN_POINTWISE_ATAN2;
   }
   // clang-format on
-  fail(ErrorKind::library_call, name_of(mode),
-       ": this cuDNN has no such mode. Use cudnnkit::Graph, or install cuDNN 9.1 or later.");
+  refuse_enumerator(static_cast<int>(mode), names_of(mode));
 }
 
 cudnnReduceTensorOp_t to_cudnn(ReduceMode mode) {

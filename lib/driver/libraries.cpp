@@ -55,19 +55,14 @@ std::vector<Unloadable> load_all() {
   };
 
   const std::string cudnn = cat("libcudnn.so.", stack.cudnn.major);
-  if (stack.cudnn.major < 9) {
-    for (const char* name : {"ops_infer", "cnn_infer", "ops_train", "cnn_train"}) {
-      load(cudnn, part(name));
-    }
-  } else {
-    for (const char* name : {"graph", "heuristic", "engines_runtime_compiled", "ops"}) {
-      load(cudnn, part(name));
-    }
-    if (load(cudnn, part("engines_precompiled"))) {
-      load(part("engines_precompiled"), cat("libcublasLt.so.", stack.cuda.major));
-    }
-    load(part("graph"), cat("libnvrtc.so.", stack.cuda.major));
+
+  for (const char* name : {"graph", "heuristic", "engines_runtime_compiled", "ops"}) {
+    load(cudnn, part(name));
   }
+  if (load(cudnn, part("engines_precompiled"))) {
+    load(part("engines_precompiled"), cat("libcublasLt.so.", stack.cuda.major));
+  }
+  load(part("graph"), cat("libnvrtc.so.", stack.cuda.major));
   watch_for_exit();
   return failures;
 }

@@ -9,17 +9,14 @@ namespace cudnnkit::detail {
 namespace {
 
 ErrorKind kind_of(cudnnStatus_t status) {
-#if CUDNN_MAJOR >= 9
   if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_EXECUTION_FAILED)
     return ErrorKind::device_fault;
-  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) {
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED)
     return ErrorKind::out_of_memory;
-  }
-#endif
 #if CUDNN_VERSION >= 90200
   if (status == CUDNN_STATUS_SUBLIBRARY_LOADING_FAILED) return ErrorKind::broken_installation;
 #endif
-  if (status == CUDNN_STATUS_EXECUTION_FAILED) return ErrorKind::device_fault;
+
   if (status == CUDNN_STATUS_ALLOC_FAILED) return ErrorKind::out_of_memory;
   if (status == CUDNN_STATUS_VERSION_MISMATCH) return ErrorKind::broken_installation;
   return ErrorKind::library_call;
@@ -74,9 +71,7 @@ std::string advice(ErrorKind kind) {
 
 std::string take_cudnn_error_text() {
   std::array<char, 2048> text{};
-#if CUDNN_MAJOR >= 9
   cudnnGetLastErrorString(text.data(), text.size() - 1);
-#endif
   return text.data();
 }
 
@@ -88,12 +83,8 @@ std::string first_reason(const std::string& text) {
 }
 
 bool is_verdict(cudnnStatus_t status) {
-#if CUDNN_MAJOR >= 9
   if (status == CUDNN_STATUS_INTERNAL_ERROR_COMPILATION_FAILED) return true;
   const int category = CUDNN_STATUS_CATEGORY(status);
-#else
-  const int category = status;
-#endif
   return category == CUDNN_STATUS_NOT_SUPPORTED || category == CUDNN_STATUS_BAD_PARAM;
 }
 

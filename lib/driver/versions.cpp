@@ -12,8 +12,7 @@ void append(std::string& out, const Version& version) {
 
 Version cudnn_version() {
   const auto encoded = static_cast<int>(cudnnGetVersion());
-  const int major_unit = encoded < 90000 ? 1000 : 10000;
-  return {encoded / major_unit, encoded % major_unit / 100, encoded % 100};
+  return {encoded / 10000, encoded % 10000 / 100, encoded % 100};
 }
 
 Version cudnn_header_version() { return {CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}; }
@@ -39,9 +38,11 @@ bool supports(const Stack& stack, ComputeCapability card) {
 
 std::optional<std::string> stack_mismatch(const std::string& card_name, ComputeCapability card,
                                           const Stack& stack) {
+  const std::string subject = cat(card_name, " (sm_", sm_number(card), ")");
+  if (sm_number(card) < 60)
+    return subject + " is older than the P100, the oldest card that cudnnkit runs on.";
   if (supports(stack, card)) return std::nullopt;
-  return cat(card_name, " (sm_", sm_number(card), ") cannot run cuDNN ", stack.cudnn, " for CUDA ",
-             stack.cuda.major,
+  return cat(subject, " cannot run cuDNN ", stack.cudnn, " for CUDA ", stack.cuda.major,
              ": cuDNN 9.11 and CUDA 13 dropped cards older than Turing. Install cuDNN 9.10.2 for "
              "CUDA 12 (pip: nvidia-cudnn-cu12==9.10.2.21), or use `./run --stack volta`.");
 }

@@ -119,14 +119,10 @@ EngineFacts facts_of(const backend::EngineConfig& config) {
 }
 
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
-#if CUDNN_VERSION >= 90100
   // Known by its notes, since numbers change: alone among the plain precompiled convolutions it
   // multiplies exactly what the definition says, and so propagates NaN strictly.
   return is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_STRICT_NAN_PROP) &&
          !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
-#else
-  return is_unnoted_catch_all(graph, engine);
-#endif
 }
 
 bool has_tensor_cores(ComputeCapability card, DataType type) {

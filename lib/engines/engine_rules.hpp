@@ -150,7 +150,6 @@ inline constexpr std::int64_t most_pooled_images = 65535;
 // For engines that lack the note that would tell them apart.
 bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine);
 bool is_depthwise_engine(const GraphFacts& graph, const EngineFacts& engine);
-bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether any setting within a knob's range may be tried, and not only those the heuristics give.
 bool knob_ranges_hold(const GraphFacts& graph);

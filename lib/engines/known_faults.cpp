@@ -240,12 +240,7 @@ constexpr Fault faults[] = {
        return s.is(conv, 42) && s.knob(4, 3) && s.knob(6, 0) && s.knob(7, 0) &&
               ((s.knob(2, 2) && s.knob(5, 0)) || (s.knob(2, 1) && s.knob(5, 1)));
      }},
-    {{8, 9, 0},
-     {8, 9, 2},
-     "known to fail with these knobs",
-     [](const Suspect& s) {
-       return s.is_fused_conv(15) && s.knob(5, 1) && s.knob(6, 0) && s.knob(7, 1) && s.knob(10, 1);
-     }},
+
 };
 
 struct Deviation {
@@ -356,12 +351,6 @@ bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine) {
 
 bool is_depthwise_engine(const GraphFacts& graph, const EngineFacts& engine) {
   return Suspect{graph, engine}.is(wgrad, 16) && engine.compiles_at_run_time();
-}
-
-// Before cuDNN 9.1 no note marks it. It has the number 0 in every later version.
-bool is_unnoted_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
-  return is_conv(graph.leader) && engine.index == 0 &&
-         !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
 }
 
 // Some f64 engines report more tile sizes than they have kernels for, and crash on the rest.

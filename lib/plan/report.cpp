@@ -14,16 +14,11 @@ namespace {
 using detail::cat;
 using Json = nlohmann::ordered_json;
 
-// A step that a program made for an earlier release has an engine, but no runner.
-const std::string& runner_of(const Report::Step& step) {
-  return detail::name_of(step.engine ? Report::Runner::cudnn : step.runner);
-}
-
 std::string step_text(const Report::Step& step) {
   std::vector<std::string> facts{
       step.engine
           ? cat("cuDNN ", detail::name_of(step.engine->operation), " engine ", step.engine->index)
-          : cat(runner_of(step), " kernel")};
+          : cat(detail::name_of(step.runner), " kernel")};
   if (!step.knobs.empty()) facts[0] += cat(" (", step.knobs, ")");
   if (!step.notes.empty()) facts.push_back(detail::join(step.notes, " "));
   if (step.self_checked) facts.emplace_back("self-checked");
@@ -107,7 +102,7 @@ class Tally {
 std::string Report::summary() const {
   Tally by_step;
   for (const Step& step : steps)
-    by_step.add(cat(step.operations, ", ", runner_of(step)), step.microseconds);
+    by_step.add(cat(step.operations, ", ", detail::name_of(step.runner)), step.microseconds);
   Tally by_rewrite;
   for (const Decision& rewrite : rewrites) by_rewrite.add(rewrite.name);
   std::string out = heading(*this) + by_step.text("Steps") + by_rewrite.text("Rewrites");
@@ -130,7 +125,7 @@ std::string Report::json() const {
   for (const Step& step : steps) {
     listed.push_back({{"operations", step.operations},
                       {"tensors", step.tensors},
-                      {"runner", runner_of(step)},
+                      {"runner", detail::name_of(step.runner)},
                       {"engine", step.engine ? to_json(*step.engine) : Json(nullptr)},
                       {"self_checked", step.self_checked},
                       {"notes", step.notes},

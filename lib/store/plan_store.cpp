@@ -39,11 +39,9 @@ bool is_ours_alone(const struct stat& status) {
   return status.st_uid == geteuid() && (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
 }
 
-// A shell would have expanded a leading ~. A store that already has that very name is kept.
+// A shell would have expanded a leading ~.
 std::string with_home_expanded(const std::string& directory) {
-  std::error_code error;
-  const bool from_home = directory == "~" || directory.rfind("~/", 0) == 0;
-  if (!from_home || std::filesystem::exists(directory, error)) return directory;
+  if (directory != "~" && directory.rfind("~/", 0) != 0) return directory;
   const char* const home = std::getenv("HOME");
   if (home == nullptr || *home == '\0') {
     fail(ErrorKind::invalid_use, "plan store \"", directory,

@@ -13,10 +13,11 @@ constexpr ComputeCapability turing{7, 5};
 TEST_CASE("cards before Turing need cuDNN 9.10 or older, for CUDA 12 or older") {
   for (const ComputeCapability card : {pascal, volta}) {
     CHECK_FALSE(stack_mismatch("card", card, {{9, 10, 2}, {12, 9, 0}}));
-    CHECK_FALSE(stack_mismatch("card", card, {{8, 9, 7}, {11, 8, 0}}));
+
     CHECK(stack_mismatch("card", card, {{9, 11, 0}, {12, 9, 0}}));
     CHECK(stack_mismatch("card", card, {{9, 10, 2}, {13, 0, 0}}));
   }
+  CHECK(stack_mismatch("Maxwell", {5, 2}, {{9, 10, 2}, {12, 9, 0}}));
   CHECK_FALSE(stack_mismatch("card", turing, {{9, 19, 0}, {13, 0, 0}}));
 }
 

@@ -181,13 +181,5 @@ TEST_CASE("cuBLASLt is trusted with a 16-bit result unless it may split the dept
   CHECK_FALSE(deviates({4096 * 4096, 4096, true}, volta));
 }
 
-TEST_CASE("with no note to go by, the catch-all is the plain convolution engine 0") {
-  CHECK(is_unnoted_catch_all(lone(OperationKind::dgrad), numbered(0)));
-  CHECK_FALSE(is_unnoted_catch_all(lone(OperationKind::dgrad), numbered(1)));
-  CHECK_FALSE(is_unnoted_catch_all(lone(OperationKind::matmul), numbered(0)));
-  CHECK_FALSE(is_unnoted_catch_all(lone(OperationKind::conv),
-                                   {0, {}, {CUDNN_BEHAVIOR_NOTE_RUNTIME_COMPILATION}, {}}));
-}
-
 }  // namespace
 }  // namespace cudnnkit::detail

@@ -181,10 +181,25 @@ class Discovery(unittest.TestCase):
     def test_volta_takes_nothing_that_dropped_it(self) -> None:
         add_cuda(self.toolkit, 13)
         self.add_system_cudnn(14, cuda=12)
+        others = [wheel for wheel in stack.CUDA_WHEELS[12] if "nvrtc" not in wheel]
         self.assertCountEqual(
             self.to_fetch(VOLTA),
-            [stack.CUDNN_WHEEL[12], stack.CUBLAS_WHEEL[12], *stack.CUDA_WHEELS[12]],
+            [stack.CUDNN_WHEEL[12], stack.CUBLAS_WHEEL[12], stack.VOLTA_NVRTC_WHEEL, *others],
         )
+
+    def test_blackwell_takes_no_cuda_that_predates_it(self) -> None:
+        add_cuda(self.toolkit, 12)
+        blackwell = stack.Needs((13, 12), volta=False, oldest_cuda=stack.FIRST_CUDA_FOR_BLACKWELL)
+        self.assertCountEqual(
+            self.to_fetch(blackwell),
+            [stack.CUDNN_WHEEL[13], stack.CUBLAS_WHEEL[13], *stack.CUDA_WHEELS[13]],
+        )
+
+    def test_cudnn_before_9_1_is_refused(self) -> None:
+        add_cuda(self.toolkit, 12)
+        self.add_system_cudnn(0, cuda=12)
+        with self.assertRaisesRegex(nvidia_search.NotFoundError, "9.0.0 is older than 9.1"):
+            self.settings()
 
 
 if __name__ == "__main__":

@@ -83,12 +83,6 @@ TEST_CASE_FIXTURE(Sums, "a profile is one run, with a time for each step that ra
   CHECK_FALSE(plan.report().steps[1].microseconds.has_value());
 }
 
-// Released programs take the addresses of these, so none may gain an overload.
-static_assert(std::is_function_v<decltype(matmul)>);
-static_assert(std::is_function_v<decltype(conv)>);
-static_assert(std::is_function_v<decltype(dgrad)>);
-static_assert(std::is_function_v<decltype(wgrad)>);
-
 TEST_CASE("equal layers are tuned once, and all take the result") {
   const auto layers = [](int count) {
     Graph g(f16);

@@ -108,7 +108,7 @@ TEST_CASE("a stored engine is held to every rule of today") {
   CHECK_FALSE(from_stored(card, unfit, {}));
 }
 
-TEST_CASE("a leading ~ is the home folder, unless a store already has that very name") {
+TEST_CASE("a leading ~ is the home folder") {
   const test::ScratchFolder home;
   const test::ScratchFolder work;
   const fs::path earlier = fs::current_path();
@@ -118,8 +118,6 @@ TEST_CASE("a leading ~ is the home folder, unless a store already has that very 
   CHECK(fs::is_directory(home.path() + "/plans"));
   CHECK(fs::is_empty(work.path()));
 
-  REQUIRE_FALSE(PlanStore("./~/old").write("key", "payload"));
-  CHECK(PlanStore("~/old").read("key") == "payload");
   fs::current_path(earlier);
 }
 
