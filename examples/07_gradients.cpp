@@ -65,7 +65,7 @@ void mean_over_parts(ck::Context& context, const Layer& layer) {
     const float* dy = layer.dy_gpu.data() + part * ck::element_count(y_part);
     const double beta = part == 0 ? 0 : 1;
     ck::wgrad(context, ck::view(x, x_part), ck::view(dy, y_part), ck::view(dw.data(), shape.w),
-              shape.conv, ck::Blend{alpha, beta});
+              shape.conv, ck::Policy{}, ck::Blend{alpha, beta});
   }
 
   auto mean = example::cpu::wgrad(layer.x, layer.dy, shape);
