@@ -28,10 +28,11 @@ backend::ExecutionPlan first_listed_plan(const backend::OperationGraph& graph,
                                          const Policy& policy) {
   const detail::GraphFacts facts = detail::facts_of(graph);
   for (const auto mode : {backend::HeuristicMode::a, backend::HeuristicMode::fallback}) {
-    for (const auto& config : backend::HeuristicsBuilder(graph).mode(mode).build().configs()) {
+    for (const auto& config :
+         backend::HeuristicsBuilder(graph).mode(mode).unfiltered().build().configs()) {
       if (detail::objection(facts, detail::facts_of(config), policy)) continue;
       try {
-        return backend::ExecutionPlanBuilder(config).build();
+        return backend::ExecutionPlanBuilder(config).unchecked().build();
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::library_call) throw;
       }

@@ -14,6 +14,10 @@
 
 namespace cudnnkit {
 
+namespace detail {
+struct Access;
+}  // namespace detail
+
 /// How f32 operands are multiplied. Other types are not affected.
 enum class Precision {
   exact,   ///< True f32.
@@ -54,8 +58,8 @@ enum class Launching {
 /// Which cuDNN steps are run once on scratch data while compiling, and compared with the CPU. An
 /// engine that fails is dropped for that step, and the report says what was seen.
 enum class SelfCheck {
-  /// Engines that compile at run time, and all engines on an architecture or a cuDNN version that
-  /// this library's GPU tests have not run on. With this, `first_plan` checks none.
+  /// Engines that compile at run time or call cuBLASLt, and all engines on an architecture or a
+  /// cuDNN version that this library's GPU tests have not run on.
   where_untested,
   always,
   never,
@@ -66,13 +70,21 @@ enum class Feature {
   runtime_compilation,  ///< cuDNN engines that compile when planned, and glue, which does too.
   glue,                 ///< Every kernel but cuDNN's: this library's own, and cuBLASLt's.
   rewriting,            ///< Every fallback: the graph must run as one step.
+  cublas,               ///< cuBLASLt's matmuls, which leaves this library's own kernels.
 };
 
-/// A numerical note of cuDNN's, by which a policy can refuse engines. Later releases may add notes.
+/// A way in which a faster engine can be wrong for some inputs. No plan takes such a risk unless
+/// the policy allows it. Later releases may add notes.
 enum class EngineNote {
-  fft,          ///< Spreads a NaN, and the rounding error of a large input, over whole images.
-  winograd,     ///< Spreads them over a tile of results.
-  tensor_core,  ///< May spread a NaN from one group of a convolution to its neighbours.
+  fft,       ///< Spreads a NaN, and the rounding error of a large input, over whole images.
+  winograd,  ///< Spreads them over a tile of results.
+  /// Spreads a NaN from one group of a convolution to its neighbours. Tensor cores are used by
+  /// default all the same, and a second kernel then computes each NaN result again.
+  tensor_core,
+  /// Multiplies the keys and values that no query sees by 0, so they must be finite. By default
+  /// attention works on copies in which they are cleared.
+  hidden_keys,
+  inexact,  ///< Any of the less exact engines that the manual lists.
 };
 
 /// An engine, as reports name it. Numbers change between cuDNN versions.
@@ -126,13 +138,17 @@ class Policy {
   /// Takes back a `forbid`.
   Policy& allow(Feature feature) & { return forbidden_ &= ~bit(feature), *this; }
   Policy allow(Feature feature) && { return std::move(allow(feature)); }
-  /// Never use an engine that has this note.
-  Policy& refuse(EngineNote note) & { return refused_ |= bit(note), *this; }
+  /// Never use an engine that has this note. Only for `tensor_core` is that not the default.
+  Policy& refuse(EngineNote note) & { return refused_ |= bit(note), allowed_ &= ~bit(note), *this; }
   Policy refuse(EngineNote note) && { return std::move(refuse(note)); }
+  /// Accepts the risk that the note describes, for speed. It takes back a `refuse`.
+  Policy& allow(EngineNote note) & { return allowed_ |= bit(note), refused_ &= ~bit(note), *this; }
+  Policy allow(EngineNote note) && { return std::move(allow(note)); }
   /// Never use this engine.
   Policy& ban(EngineId engine) & { return banned_.push_back(engine), *this; }
   Policy ban(EngineId engine) && { return std::move(ban(engine)); }
-  /// Use only this engine for steps that its operation leads. The other limits still apply.
+  /// Use only this engine for steps that its operation leads, whatever its notes. The limits that
+  /// were set still apply.
   Policy& pin(EngineId engine) & { return pinned_.push_back(engine), *this; }
   Policy pin(EngineId engine) && { return std::move(pin(engine)); }
   /// Take the route that this card would get, and run it with engines of the card present.
@@ -150,13 +166,18 @@ class Policy {
   SelfCheck self_check() const { return self_check_; }
   std::size_t max_workspace() const { return max_workspace_; }
   bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
-  bool refuses(EngineNote note) const { return (refused_ & bit(note)) != 0; }
+  bool allows(EngineNote note) const { return (allowed_ & bit(note)) != 0; }
+  bool refuses(EngineNote note) const {
+    return note == EngineNote::tensor_core ? (refused_ & bit(note)) != 0 : !allows(note);
+  }
   const std::vector<EngineId>& banned() const { return banned_; }
   const std::vector<EngineId>& pinned() const { return pinned_; }
   const std::optional<DeviceProfile>& route_for() const { return route_for_; }
   const std::optional<Tuning>& tuning() const { return tuning_; }
 
  private:
+  friend struct detail::Access;
+
   template <class Enum>
   static unsigned bit(Enum value) {
     return 1U << static_cast<unsigned>(value);
@@ -171,6 +192,7 @@ class Policy {
   std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
   unsigned forbidden_ = 0;
   unsigned refused_ = 0;
+  unsigned allowed_ = 0;
   std::vector<EngineId> banned_;
   std::vector<EngineId> pinned_;
   std::optional<DeviceProfile> route_for_;

@@ -213,15 +213,27 @@ void AttentionGraph::backward() {
   if (!direct) operations_.push_back(PointwiseBuilder(Mode::identity, {sums}, dq).build());
 }
 
+void AttentionGraph::describe(backend::Operation& operation,
+                              std::shared_ptr<const AttentionPattern> pattern) const {
+  OperationState state = *state_of(operation);
+  state.pattern = std::move(pattern);
+  AttentionTraits& traits = state.attention.emplace();
+  traits.is_causal = given_.causal_.has_value();
+  if (given_.inputs_ == backend::AttentionBuilder::Inputs::as_given) {
+    const std::int64_t spare_keys = score_dims()[3] - score_dims()[2];
+    traits.may_read_hidden_keys = given_.key_lengths_ ||
+                                  (given_.causal_ == Corner::top_left && spare_keys > 0) ||
+                                  (given_.window_ && spare_keys >= *given_.window_);
+    if (given_.bias_) traits.bias = given_.bias_->type();
+  }
+  Access::state(operation) = std::make_shared<const OperationState>(std::move(state));
+}
+
 std::vector<backend::Operation> AttentionGraph::composite() {
   given_.gradients_ ? backward() : forward();
   const auto pattern =
       std::make_shared<const AttentionPattern>(AttentionPattern{given_, operations_.size()});
-  for (backend::Operation& operation : operations_) {
-    OperationState state = *state_of(operation);
-    state.pattern = pattern;
-    Access::state(operation) = std::make_shared<const OperationState>(std::move(state));
-  }
+  for (backend::Operation& operation : operations_) describe(operation, pattern);
   return std::move(operations_);
 }
 

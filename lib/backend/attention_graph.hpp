@@ -18,6 +18,9 @@ class AttentionGraph {
   std::vector<backend::Operation> composite();
   // The same as one of cuDNN's SDPA operations, for the caller to finish.
   OperationDraft single() const;
+  // Records the traits of this attention in one of its operations.
+  void describe(backend::Operation& operation,
+                std::shared_ptr<const AttentionPattern> pattern) const;
   bool is_paged() const { return given_.k_table_.has_value(); }
 
  private:

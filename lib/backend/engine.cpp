@@ -150,8 +150,8 @@ EngineConfig EngineConfigBuilder::build() const {
 Heuristics HeuristicsBuilder::build() const {
   const detail::OperationGraphState& state = detail::state_of(graph_);
   if (state.refusal) throw Error(*state.refusal);
-  if (const auto fault =
-          detail::heuristics_fault(detail::facts_of(graph_), detail::cudnn_version())) {
+  const detail::GraphFacts facts = detail::facts_of(graph_);
+  if (const auto fault = detail::heuristics_fault(facts, detail::cudnn_version())) {
     detail::fail(ErrorKind::no_route, "heuristics: ", *fault,
                  ". Use first_plan or cudnnkit::compile, which find an engine without them.");
   }
@@ -169,7 +169,14 @@ Heuristics HeuristicsBuilder::build() const {
   Heuristics heuristics(descriptor.finalize());
   for (const Descriptor& config : descriptor.get_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS,
                                                              CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {
-    heuristics.configs_.push_back({config, graph_});
+    const EngineConfig suggested(config, graph_);
+    std::optional<std::string> reason;
+    if (policy_) reason = detail::strict_objection(facts, detail::facts_of(suggested), *policy_);
+    if (reason) {
+      heuristics.left_out_.push_back({suggested, std::move(*reason)});
+    } else {
+      heuristics.configs_.push_back(suggested);
+    }
   }
   // Left by engines that declined; it would taint a later error.
   detail::take_cudnn_error_text();

@@ -68,12 +68,26 @@ const EngineConfig& ExecutionPlan::config() const { return state_->config; }
 std::size_t ExecutionPlan::workspace_size() const { return state_->layout.workspace_bytes(); }
 
 ExecutionPlan ExecutionPlanBuilder::build() const {
+  if (faults_ == Faults::refused) detail::refuse_known_fault(config_);
   return build_plan(config_, CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG, config_.descriptor());
 }
 
 }  // namespace backend
 
 namespace detail {
+
+void refuse_known_fault(const EngineConfig& config) {
+  const GraphFacts graph = facts_of(config.graph());
+  const EngineFacts engine = facts_of(config);
+  if (const auto fault = known_fault(graph, engine, cudnn_version())) {
+    throw Error(ErrorKind::library_call,
+                cat(name_of(graph.leader), " engine ", engine.index,
+                    " has a known fault for this graph: ", *fault,
+                    ". Take another config, or use cudnnkit::compile. To study it, call "
+                    "ExecutionPlanBuilder::unchecked."),
+                CUDNN_STATUS_NOT_SUPPORTED);
+  }
+}
 
 std::string save_plan(const ExecutionPlan& plan) {
   return plan.descriptor().get_text(CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION);

@@ -45,6 +45,9 @@ class BarePack {
   cudnnBackendDescriptor_t raw_ = nullptr;
 };
 
+// Throws library_call if the config is on the list of engines known to fail.
+void refuse_known_fault(const backend::EngineConfig& config);
+
 // A plan's JSON holds its compiled kernel, so restoring it skips the compilation.
 std::string save_plan(const backend::ExecutionPlan& plan);
 backend::ExecutionPlan restore_plan(const backend::EngineConfig& config, const std::string& json);

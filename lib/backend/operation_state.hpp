@@ -26,6 +26,13 @@ struct AttentionPattern {
   std::size_t operations;
 };
 
+// What the engine rules cannot read from the descriptors of an attention.
+struct AttentionTraits {
+  bool is_causal = false;
+  bool may_read_hidden_keys = false;  // Some key may be seen by no query, and is not cleared.
+  std::optional<DataType> bias{};     // The type of a bias that may hold any number.
+};
+
 struct OperationState {
   Meaning meaning;
   DataType compute_type = f32;
@@ -34,6 +41,7 @@ struct OperationState {
   // Why cuDNN has no descriptor for it; empty if it has one.
   std::string declined;
   std::shared_ptr<const AttentionPattern> pattern;
+  std::optional<AttentionTraits> attention{};
 };
 
 // Null for an operation that wraps the user's own descriptor.

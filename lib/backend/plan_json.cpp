@@ -73,6 +73,7 @@ ExecutionPlan plan_from_json(const OperationGraph& graph, const std::string& jso
       config.knob(knob.at(0).get<cudnnBackendKnobType_t>(), knob.at(1).get<std::int64_t>());
     if (!saved.contains("plan")) return ExecutionPlanBuilder(config.build()).build();
 
+    detail::refuse_known_fault(config.build());
     // cuDNN's text names the tensors by the ids that they had then.
     ExecutionPlan plan = detail::restore_plan(config.build(), saved.at("plan").get<std::string>());
     detail::PackLayout& layout = detail::Access::state(plan)->layout;

@@ -42,7 +42,9 @@ namespace cudnnkit::backend {
 
 Operation SdpaBuilder::build() const {
   const detail::AttentionGraph graph(attention_);
-  return graph.single().finish(graph.is_paged() ? detail::Meaning{} : *this);
+  Operation operation = graph.single().finish(graph.is_paged() ? detail::Meaning{} : *this);
+  graph.describe(operation, nullptr);
+  return operation;
 }
 
 }  // namespace cudnnkit::backend

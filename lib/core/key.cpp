@@ -1,5 +1,6 @@
 #include "core/key.hpp"
 
+#include "core/access.hpp"
 #include "core/names.hpp"
 
 namespace cudnnkit::detail {
@@ -37,9 +38,11 @@ void Key::put(const Policy& policy) {
   if (policy.sizes() != Sizes::fixed) put(name_of(policy.sizes()));
   if (policy.launching() != Launching::each_step) put(name_of(policy.launching()));
   if (policy.self_check() != SelfCheck::where_untested) put(name_of(policy.self_check()));
-  for (const EngineNote note : {EngineNote::fft, EngineNote::winograd, EngineNote::tensor_core}) {
-    if (policy.refuses(note)) put(name_of(note));
+  for (const EngineNote note : enumerators<EngineNote>()) {
+    if (Access::was_refused(policy, note)) put(name_of(note));
+    if (policy.allows(note)) put("allow " + name_of(note));
   }
+  if (policy.forbids(Feature::cublas)) put(std::string("no cuBLASLt"));
 }
 
 }  // namespace cudnnkit::detail

@@ -64,7 +64,7 @@ const Names& names_of(Intermediates) {
 }
 
 const Names& names_of(EngineNote) {
-  static const Names& names = list_names("fft winograd tensor_core");
+  static const Names& names = list_names("fft winograd tensor_core hidden_keys inexact");
   return names;
 }
 

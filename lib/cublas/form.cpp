@@ -63,7 +63,7 @@ std::optional<CublasForm> cublas_form(const Region& region) {
   std::optional<TensorView> bias = lone_addend(region);
   const bool has_rank_3 = a.dims.size() == 3 && b.dims.size() == 3 && c.dims.size() == 3;
   if (!has_rank_3 || c.dims[0] > most_cublas_batches || (!bias && !is_unfused(region)) ||
-      (a.type != f32 && !is_half(a.type)) || !is_result_type(a.type, c.type))
+      !is_real(a.type) || !is_result_type(a.type, c.type))
     return std::nullopt;
   // A row-major result is the column-major (a b)' = b' a'.
   if (column_major(flipped(c))) {
@@ -74,7 +74,8 @@ std::optional<CublasForm> cublas_form(const Region& region) {
   const std::optional<CublasMatrix> left = operand(a);
   const std::optional<CublasMatrix> right = operand(b);
   const std::optional<CublasMatrix> result = column_major(c);
-  if (!left || !right || !result || (bias && (c.type != a.type || !is_row_bias(*bias, a.type))))
+  if (!left || !right || !result ||
+      (bias && (c.type != a.type || a.type == f64 || !is_row_bias(*bias, a.type))))
     return std::nullopt;
   return CublasForm{*left, *right, *result, bias};
 }

@@ -1,6 +1,10 @@
 #include "cublas/matmul.hpp"
 
+#include <algorithm>
+#include <array>
+
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 // cuDNN needs the library, but a build does not need its header.
 #if __has_include(<cublasLt.h>)
@@ -66,11 +70,14 @@ cublasLtHandle_t handle_of_current_device() {
   return handles[device];
 }
 
+cudaDataType cuda_type_of(DataType type) {
+  if (is_half(type)) return type == f16 ? CUDA_R_16F : CUDA_R_16BF;
+  return type == f32 ? CUDA_R_32F : CUDA_R_64F;
+}
+
 cublasLtMatrixLayoutOpaque_t layout_of(const CublasMatrix& matrix) {
   const TensorView& view = matrix.view;
-  const cudaDataType type = view.type == f32   ? CUDA_R_32F
-                            : view.type == f16 ? CUDA_R_16F
-                                               : CUDA_R_16BF;
+  const cudaDataType type = cuda_type_of(view.type);
   cublasLtMatrixLayoutOpaque_t layout{};
   CK_CUBLAS(cublasLtMatrixLayoutInit_internal, &layout, sizeof layout, type,
             static_cast<std::uint64_t>(matrix.rows), static_cast<std::uint64_t>(matrix.columns),
@@ -87,8 +94,13 @@ cublasLtMatrixLayoutOpaque_t layout_of(const CublasMatrix& matrix) {
 
 cublasLtMatmulDescOpaque_t operation_of(const CublasForm& form) {
   cublasLtMatmulDescOpaque_t operation{};
-  CK_CUBLAS(cublasLtMatmulDescInit_internal, &operation, sizeof operation, CUBLAS_COMPUTE_32F,
-            CUDA_R_32F);
+  const DataType type = form.left.view.type;
+  // Variables of the environment can turn any other f32 compute type into TF32 or bf16.
+  const cublasComputeType_t compute = type == f32   ? CUBLAS_COMPUTE_32F_PEDANTIC
+                                      : type == f64 ? CUBLAS_COMPUTE_64F
+                                                    : CUBLAS_COMPUTE_32F;
+  CK_CUBLAS(cublasLtMatmulDescInit_internal, &operation, sizeof operation, compute,
+            cuda_type_of(compute_type(type)));
   const auto set = [&](cublasLtMatmulDescAttributes_t attribute, auto value) {
     CK_CUBLAS(cublasLtMatmulDescSetAttribute, &operation, attribute, &value, sizeof value);
   };
@@ -124,10 +136,26 @@ cublasLtMatmulPreferenceOpaque_t preference_of(const CublasForm& form, std::uint
   return preference;
 }
 
+// From cuBLAS 12.6.3 to 13.4, algorithm 66 can give wrong sums if its splits do not divide the
+// depth.
+bool splits_unevenly(const cublasLtMatmulAlgo_t& algorithm, const CublasMatrix& left) {
+  const auto setting = [&](cublasLtMatmulAlgoConfigAttributes_t attribute) {
+    std::int32_t value = 0;
+    std::size_t written = 0;
+    CK_CUBLAS(cublasLtMatmulAlgoConfigGetAttribute, &algorithm, attribute, &value, sizeof value,
+              &written);
+    return value;
+  };
+  const std::int64_t depth = left.use == CublasMatrix::Use::as_is ? left.columns : left.rows;
+  return setting(CUBLASLT_ALGO_CONFIG_ID) == 66 &&
+         depth % std::max(setting(CUBLASLT_ALGO_CONFIG_SPLITK_NUM), 1) != 0;
+}
+
 }  // namespace
 
 struct CublasMatmul::State {
   bool has_bias;
+  DataType arithmetic;
   cublasLtHandle_t handle;
   cublasLtMatmulDescOpaque_t operation;
   cublasLtMatrixLayoutOpaque_t left;
@@ -136,21 +164,37 @@ struct CublasMatmul::State {
   cublasLtMatmulHeuristicResult_t choice{};
 };
 
-Refusal lack_of_cublas() {
-  return library() != nullptr ? Refusal{} : "cuDNN has not loaded cuBLASLt";
+Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card) {
+  if (library() == nullptr) return "cuDNN has not loaded cuBLASLt";
+  const auto is_shared = [](const CublasMatrix& matrix) {
+    return matrix.view.dims[0] > 1 && matrix.view.strides[0] == 0;
+  };
+  if (card.major != 12 || !(is_shared(form.left) || is_shared(form.right))) return std::nullopt;
+  const std::size_t version = look_up<decltype(&cublasLtGetVersion)>("cublasLtGetVersion")();
+  if (version < 130100 || version > 130600) return std::nullopt;
+  return "on this card, cuBLASLt 13.1.0 to 13.6.0 can read past a matrix that a batch shares";
 }
 
 CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t room)
-    : state_(std::make_unique<State>(State{form.bias.has_value(), handle_of_current_device(),
-                                           operation_of(form), layout_of(form.left),
-                                           layout_of(form.right), layout_of(form.result)})) {
+    : state_(std::make_unique<State>(State{form.bias.has_value(), compute_type(form.left.view.type),
+                                           handle_of_current_device(), operation_of(form),
+                                           layout_of(form.left), layout_of(form.right),
+                                           layout_of(form.result)})) {
   const auto choose_within = [&](std::size_t bytes) {
     cublasLtMatmulPreferenceOpaque_t preference = preference_of(form, bytes);
-    int found = 0;
-    CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &state_->operation, &state_->left,
-              &state_->right, &state_->result, &state_->result, &preference, 1, &state_->choice,
-              &found);
-    if (found == 0) require(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmulAlgoGetHeuristic");
+    std::array<cublasLtMatmulHeuristicResult_t, 8> choices{};
+    // Asking for one is quicker, and nearly always enough.
+    for (const int wanted : {1, static_cast<int>(choices.size())}) {
+      int found = 0;
+      CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &state_->operation, &state_->left,
+                &state_->right, &state_->result, &state_->result, &preference, wanted,
+                choices.data(), &found);
+      for (int i = 0; i < found; ++i) {
+        state_->choice = choices[i];
+        if (!splits_unevenly(state_->choice.algo, form.left)) return;
+      }
+    }
+    require(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmulAlgoGetHeuristic");
   };
   // Offered less, the heuristics pass over kernels that would fit, for some up to 10 times slower.
   constexpr std::size_t ample = std::size_t{32} << 20;
@@ -168,9 +212,11 @@ void CublasMatmul::launch(void* const* tensors, void* workspace, cudaStream_t st
     CK_CUBLAS(cublasLtMatmulDescSetAttribute, &operation, CUBLASLT_MATMUL_DESC_BIAS_POINTER,
               static_cast<const void*>(&tensors[3]), sizeof(void*));
   }
-  const float one = 1;
-  const float zero = 0;
-  CK_CUBLAS(cublasLtMatmul, state.handle, &operation, &one, tensors[0], &state.left, tensors[1],
+  constexpr float one = 1;
+  constexpr double wide_one = 1;
+  constexpr double zero = 0;  // Its bits are a zero in either type.
+  const void* const alpha = state.arithmetic == f64 ? static_cast<const void*>(&wide_one) : &one;
+  CK_CUBLAS(cublasLtMatmul, state.handle, &operation, alpha, tensors[0], &state.left, tensors[1],
             &state.right, &zero, tensors[2], &state.result, tensors[2], &state.result,
             &state.choice.algo, workspace, state.choice.workspaceSize, stream);
 }
@@ -183,10 +229,12 @@ namespace cudnnkit::detail {
 
 struct CublasMatmul::State {};
 
-Refusal lack_of_cublas() { return "this build of cudnnkit found no cublasLt.h"; }
+Refusal unfit_for_cublas(const CublasForm& /*form*/, ComputeCapability /*card*/) {
+  return "this build of cudnnkit found no cublasLt.h";
+}
 
-CublasMatmul::CublasMatmul(const CublasForm& /*form*/, std::size_t /*room*/) {
-  fail(ErrorKind::library_call, lack_of_cublas().value(), ".");
+CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t /*room*/) {
+  fail(ErrorKind::library_call, unfit_for_cublas(form, {}).value(), ".");
 }
 
 std::size_t CublasMatmul::workspace_bytes() const { return 0; }
@@ -203,7 +251,6 @@ namespace cudnnkit::detail {
 CublasMatmul::~CublasMatmul() = default;
 
 std::optional<std::size_t> cublas_workspace(const CublasForm& form, std::size_t room) {
-  if (lack_of_cublas()) return std::nullopt;
   try {
     return CublasMatmul(form, room).workspace_bytes();
   } catch (const Error& error) {

@@ -8,11 +8,12 @@
 
 namespace cudnnkit::detail {
 
-// Why no matmul can go to cuBLASLt in this process, if none can.
-Refusal lack_of_cublas();
+// Why cuBLASLt may not run this matmul on such a card, if it may not.
+Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card);
 
-// One matmul on cuBLASLt, with its kernel chosen for the current device. It sums in f32 throughout,
-// never rounds to TF32, and repeats its bits. Threads may share it.
+// One matmul on cuBLASLt, with its kernel chosen for the current device. It sums in f32 or f64
+// throughout, never rounds to TF32 whatever the environment says, and repeats its bits. Threads may
+// share it.
 class CublasMatmul {
  public:
   // Throws library_call if cuBLASLt has no kernel whose workspace fits `room` bytes.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/access.hpp"
 #include "core/conv_roles.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -60,26 +61,56 @@ bool has_note(const GraphFacts& graph, const EngineFacts& engine, EngineNote not
       // note though they multiply nothing.
       return graph.leader == OperationKind::matmul || is_attention(graph.leader) ||
              (is_conv(graph.leader) && engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
+    case EngineNote::hidden_keys:
+      return graph.attention.traits.may_read_hidden_keys;
+    case EngineNote::inexact:
+      return known_deviation(graph, engine).has_value();
   }
   return false;
 }
 
+// What can go wrong on an engine that has the note; empty if nothing can in this graph.
+std::optional<std::string> risk_of(const GraphFacts& graph, EngineNote note) {
+  switch (note) {
+    case EngineNote::fft:
+    case EngineNote::winograd:
+      return "spreads a NaN or a large input to results that do not depend on it";
+    case EngineNote::tensor_core:
+      // These engines fill a tile with several groups, and zeros between their filters.
+      if (graph.groups == 1 || graph.leader == OperationKind::wgrad ||
+          is_integer(graph.operand_type))
+        return std::nullopt;
+      return "spreads a NaN to other groups";
+    case EngineNote::hidden_keys:
+      return "lets a NaN in a key or a value that no query sees reach the results";
+    case EngineNote::inexact:
+      break;  // Its caller decides, since such an engine can be a last resort.
+  }
+  return std::nullopt;
+}
+
+bool pins(const Policy& policy, OperationKind operation) {
+  return std::any_of(policy.pinned().begin(), policy.pinned().end(),
+                     [&](const EngineId& id) { return id.operation == operation; });
+}
+
 std::optional<std::string> choice_objection(const GraphFacts& graph, const EngineFacts& engine,
                                             const Policy& policy) {
-  for (const EngineNote note : enumerators<EngineNote>()) {
-    if (policy.refuses(note) && has_note(graph, engine, note)) {
-      return cat("the policy refuses ", name_of(note), " engines");
-    }
-  }
-  const auto same_kind = [&](const EngineId& id) { return id.operation == graph.leader; };
-  const auto same = [&](const EngineId& id) { return same_kind(id) && id.index == engine.index; };
-  const auto any = [](const std::vector<EngineId>& ids, const auto& test) {
-    return std::any_of(ids.begin(), ids.end(), test);
+  const auto is_among = [&](const std::vector<EngineId>& ids) {
+    return std::any_of(ids.begin(), ids.end(), [&](const EngineId& id) {
+      return id.operation == graph.leader && id.index == engine.index;
+    });
   };
-  if (any(policy.banned(), same)) return "banned by the policy";
-  if (any(policy.pinned(), same_kind) && !any(policy.pinned(), same)) {
-    return "not the engine that the policy pins";
+  const bool is_pinned = is_among(policy.pinned());
+  for (const EngineNote note : enumerators<EngineNote>()) {
+    if (policy.allows(note) || !has_note(graph, engine, note)) continue;
+    if (Access::was_refused(policy, note))
+      return cat("the policy refuses ", name_of(note), " engines");
+    if (const std::optional<std::string> risk = risk_of(graph, note); risk && !is_pinned)
+      return cat(*risk, ", and EngineNote::", name_of(note), " is not allowed");
   }
+  if (is_among(policy.banned())) return "banned by the policy";
+  if (pins(policy, graph.leader) && !is_pinned) return "not the engine that the policy pins";
   return std::nullopt;
 }
 
@@ -148,6 +179,16 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
     return "needs reordered data";
   }
   return choice_objection(graph, engine, policy);
+}
+
+bool asks_for_inexact(const Policy& policy, OperationKind operation) {
+  return policy.allows(EngineNote::inexact) || pins(policy, operation);
+}
+
+std::optional<std::string> strict_objection(const GraphFacts& graph, const EngineFacts& engine,
+                                            const Policy& policy) {
+  std::optional<std::string> reason = objection(graph, engine, policy);
+  return reason || asks_for_inexact(policy, graph.leader) ? reason : known_deviation(graph, engine);
 }
 
 }  // namespace cudnnkit::detail

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/operation_state.hpp"
 #include "core/limits.hpp"
 #include "driver/versions.hpp"
 #include "engines/product_time.hpp"
@@ -27,6 +28,10 @@ bool has_whole_rows(DataType type, const Dims& dims, const Dims& strides);
 struct AttentionFacts {
   std::int64_t queries = 0;
   std::int64_t keys = 0;
+  std::int64_t most_batch = 0;  // The larger of the counts of samples and of heads.
+  std::int64_t head_size = 0;
+  AttentionTraits traits;
+  bool shares_keys = false;  // Several heads of the queries have one head of the keys.
   bool is_one_operation = false;
   bool has_lengths = false;
   bool mixes_types = false;      // A result has a wider type than the queries.
@@ -79,8 +84,11 @@ struct GraphFacts {
   std::set<OperationKind> kinds;    // Of all its operations.
   std::set<DataType> stored_types;  // Of all its tensors in memory.
   std::optional<cudnnBackendNormMode_t> norm;
-  bool infers = false;         // A norm is in its inference phase.
-  bool sums_narrowly = false;  // A product's compute type was set below f32.
+  bool scattered_norm = false;     // A norm's tensors do not all lie as x does, in contiguous rows.
+  bool lacks_affine = false;       // A norm has no scale, or no bias.
+  bool selects_by_number = false;  // The condition of a select may be neither 0 nor 1.
+  bool infers = false;             // A norm is in its inference phase.
+  bool sums_narrowly = false;      // A product's compute type was set below f32.
   AttentionFacts attention;
 
   bool has(OperationKind kind) const { return kinds.count(kind) > 0; }
@@ -124,7 +132,12 @@ bool has_tensor_cores(ComputeCapability card, DataType type);
 // Why the engine may not run the graph; empty if it may. Workspace is known only from a plan.
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,
                                      const Policy& policy);
-// The part of that which comes from the list of engines known to fail.
+// The same, with the less exact engines refused too unless the policy asks for them.
+std::optional<std::string> strict_objection(const GraphFacts& graph, const EngineFacts& engine,
+                                            const Policy& policy);
+// Whether the policy allows the less exact engines, or pins an engine for this operation.
+bool asks_for_inexact(const Policy& policy, OperationKind operation);
+// The part of `objection` which comes from the list of engines known to fail.
 std::optional<std::string> known_fault(const GraphFacts& graph, const EngineFacts& engine,
                                        Version cudnn);
 // While one lives, no thread is told of a known fault. Tests use it to leave them to the
@@ -137,16 +150,22 @@ class KnownFaultsIgnored {
   ~KnownFaultsIgnored();
 };
 // How an engine that may be used strays from what doc/precision.md promises; empty if it does not.
-// It is taken only where nothing else runs, and a report then warns of it.
+// Under the default policy it is never taken.
 std::optional<std::string> known_deviation(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether cuBLASLt may add up partial sums in the 16-bit type of the result.
 bool may_round_partial_sums(const MatmulExtent& matmul, ComputeCapability card);
 // The most terms that f32 can add one after another and stay within 2e-5, if they have one sign.
 inline constexpr std::int64_t longest_f32_run = std::int64_t{1} << 17;
+// Unless it is given lengths, cuDNN's attention gradient then leaves the rest of the tile unmasked.
+inline bool ends_in_half_a_tile(std::int64_t keys) { return keys % 128 == 64; }
 // The most images that the precompiled pooling engine is sure to launch.
 inline constexpr std::int64_t most_pooled_images = 65535;
 
+// The most terms of an int8 product whose sum is sure to fit the int32 that engines keep it in.
+inline constexpr std::int64_t longest_int8_run = longest_f32_run - 1;
+
+bool calls_cublas(const GraphFacts& graph, const EngineFacts& engine);
 // For engines that lack the note that would tell them apart.
 bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine);
 bool is_depthwise_engine(const GraphFacts& graph, const EngineFacts& engine);

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "driver/cudnn_log.hpp"
 #include "driver/status.hpp"
+#include "driver/stream.hpp"
 #include "engines/engine_speed.hpp"
 
 namespace cudnnkit::detail {
@@ -22,6 +23,14 @@ constexpr std::size_t most_preferred_workspace = std::size_t{1} << 30;
 
 std::string clipped(const std::string& text) {
   return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
+}
+
+// cuDNN reports a kernel that will not load as it does a fault, but only a fault outlasts the call.
+bool device_has_faulted() {
+  const RelaxedCapture relaxed;
+  const cudaError_t status = CK_CALL(cudaFree, nullptr);
+  static_cast<void>(cudaGetLastError());
+  return status != cudaSuccess;
 }
 
 // Every setting of the knobs if there are few; else each knob varied alone.
@@ -101,7 +110,10 @@ void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string&
 void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error) {
   // With no card, a kernel that fails to load is no fault of a device.
   const bool unloadable = error.kind() == ErrorKind::device_fault && !graph_.target().handle();
-  if (error.kind() != ErrorKind::library_call && !unloadable) throw error;
+  const bool is_own_failure =
+      error.kind() == ErrorKind::library_call ||
+      (error.kind() == ErrorKind::device_fault && (unloadable || !device_has_faulted()));
+  if (!is_own_failure) throw error;
   if (unloadable) {
     request_.cannot_load_kernels = true;
     return refuse(engine, "its kernel can be loaded only on the card itself");
@@ -114,7 +126,7 @@ void EngineSearch::refuse(std::optional<std::int64_t> engine, const Error& error
 std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
   std::vector<EngineConfig> configs;
   const auto ask = [&] {
-    configs = backend::HeuristicsBuilder(graph_).mode(mode).build().configs();
+    configs = backend::HeuristicsBuilder(graph_).mode(mode).unfiltered().build().configs();
   };
   if (request_.reasons == Reasons::brief) {
     ask();
@@ -249,7 +261,8 @@ std::optional<backend::ExecutionPlan> EngineSearch::next() {
     waiting_.erase(waiting_.begin());
     if (request_.cannot_load_kernels && candidate.facts.compiles_at_run_time()) continue;
     try {
-      backend::ExecutionPlan plan = backend::ExecutionPlanBuilder(candidate.config).build();
+      backend::ExecutionPlan plan =
+          backend::ExecutionPlanBuilder(candidate.config).unchecked().build();
       if (candidate.rank == Rank::preferred && plan.workspace_size() > most_preferred_workspace) {
         waiting_.push_back({candidate.config, candidate.facts, Rank::slow});
         continue;

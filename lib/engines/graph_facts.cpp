@@ -48,6 +48,12 @@ std::optional<Mode> mode_of(const backend::Descriptor* part,
   return mode;
 }
 
+bool has_setting(const Operation& operation, cudnnBackendAttributeName_t attribute) {
+  const std::vector<Setting>& settings = state_of(operation.descriptor()).settings;
+  return std::any_of(settings.begin(), settings.end(),
+                     [&](const Setting& each) { return each.attribute == attribute; });
+}
+
 bool has_unequal_padding(const Operation& operation) {
   if (const auto* conv = part_of(operation, CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR)) {
     return conv->get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_PRE_PADDINGS) !=
@@ -63,12 +69,10 @@ void add_pointwise_facts(GraphFacts& facts, const Operation& operation) {
       part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR), CUDNN_ATTR_POINTWISE_MODE);
   if (!mode) return;
   facts.modes.push_back(*mode);
-  const std::vector<Setting>& settings = state_of(operation.descriptor()).settings;
-  const bool gradient = std::any_of(settings.begin(), settings.end(), [](const Setting& each) {
-    return each.attribute == CUDNN_ATTR_OPERATION_POINTWISE_DYDESC;
-  });
+  const bool gradient = has_setting(operation, CUDNN_ATTR_OPERATION_POINTWISE_DYDESC);
   const std::vector<Tensor>& inputs = operation.inputs();
   if ((!gradient && *mode != CUDNN_POINTWISE_BINARY_SELECT) || inputs.empty()) return;
+  facts.selects_by_number |= !gradient && is_real(inputs.back().type());
   facts.product_comes_last |= inputs.back().residence() == backend::Residence::virtual_tensor &&
                               std::none_of(inputs.begin(), inputs.end() - 1, [&](const Tensor& t) {
                                 return t.id() == inputs.back().id();
@@ -94,6 +98,29 @@ void add_reduction_facts(GraphFacts& facts, const Operation& operation) {
   facts.takes_extreme |= *mode == CUDNN_REDUCE_TENSOR_MIN || *mode == CUDNN_REDUCE_TENSOR_MAX;
 }
 
+// Whether the tensors are dense in the axis order of x, and a layer norm's rows are contiguous.
+bool lies_in_rows(const Operation& norm, bool has_rows) {
+  const Tensor& x = norm.inputs()[0];
+  const Dims order = memory_order(x.strides());
+  for (const std::vector<Tensor>* tensors : {&norm.inputs(), &norm.outputs()}) {
+    for (const Tensor& tensor : *tensors) {
+      const Dims& dims = tensor.dims();
+      if (dims.size() != order.size()) continue;
+      if (!same_places(dims, tensor.strides(), strides_in_order(dims, order))) return false;
+      // Along the memory of x, a parameter or a statistic starts or stops repeating only once.
+      int changes = 0;
+      std::optional<bool> repeats;
+      for (const std::int64_t axis : order) {
+        if (x.dims()[axis] == 1) continue;
+        changes += repeats && *repeats != (dims[axis] == 1) ? 1 : 0;
+        repeats = dims[axis] == 1;
+      }
+      if (has_rows && changes > 1) return false;
+    }
+  }
+  return true;
+}
+
 void add_norm_facts(GraphFacts& facts, const Operation& operation) {
   if (operation.kind() != OperationKind::norm && operation.kind() != OperationKind::norm_backward)
     return;
@@ -103,7 +130,13 @@ void add_norm_facts(GraphFacts& facts, const Operation& operation) {
                                                          : CUDNN_ATTR_OPERATION_NORM_BWD_MODE);
   facts.infers = mode_of<cudnnBackendNormFwdPhase_t>(norm, CUDNN_ATTR_OPERATION_NORM_FWD_PHASE) ==
                  CUDNN_NORM_FWD_INFERENCE;
-  if (!operation.inputs().empty()) facts.operand_type = operation.inputs()[0].type();
+  if (operation.inputs().empty()) return;
+  facts.operand_type = operation.inputs()[0].type();
+  facts.scattered_norm =
+      !lies_in_rows(operation, facts.norm == CUDNN_LAYER_NORM || facts.norm == CUDNN_RMS_NORM);
+  facts.lacks_affine = operation.kind() == OperationKind::norm &&
+                       !(has_setting(operation, CUDNN_ATTR_OPERATION_NORM_FWD_SCALE_DESC) &&
+                         has_setting(operation, CUDNN_ATTR_OPERATION_NORM_FWD_BIAS_DESC));
 }
 
 // The number that was set under one of the attributes, in either type that cuDNN takes.

@@ -29,6 +29,9 @@ struct Suspect {
            (is(OperationKind::conv, 58) || is(OperationKind::dgrad, 63) ||
             is(OperationKind::wgrad, 62));
   }
+  bool is_channel_norm() const {
+    return graph.norm == CUDNN_BATCH_NORM || graph.norm == CUDNN_INSTANCE_NORM;
+  }
   bool stores_16_bits() const { return is_half(graph.result_type); }
   bool is_pooling() const {
     return graph.leader == OperationKind::pool || graph.leader == OperationKind::pool_backward;
@@ -56,6 +59,8 @@ constexpr Version always{0, 0, 0};
 constexpr Version unfixed{1000, 0, 0};
 constexpr Version sparse_phases_fixed{9, 19, 0};
 constexpr auto conv = OperationKind::conv;
+// Along the second and third axes of a launch.
+constexpr std::int64_t most_grid_blocks = 65535;
 
 constexpr Fault faults[] = {
     {always, unfixed, "fails at launch on pointers aligned to less than 16 bytes",
@@ -167,6 +172,49 @@ constexpr Fault faults[] = {
        return is_conv(s.graph.leader) && s.graph.result_type == DataType::int32 &&
               !s.engine.compiles_at_run_time();
      }},
+    {always, unfixed, "sums in int32, which so many terms can overflow",
+     [](const Suspect& s) {
+       return is_product(s.graph.leader) && is_integer(s.graph.operand_type) &&
+              s.graph.terms > longest_int8_run;
+     }},
+    {always, unfixed, "may fail at launch on more than 65,535 groups",
+     [](const Suspect& s) {
+       return s.graph.groups > most_grid_blocks && !is_catch_all(s.graph, s.engine);
+     }},
+    {always, unfixed, "may read a condition that is neither 0 nor 1 as false",
+     [](const Suspect& s) { return s.graph.selects_by_number; }},
+    {always, unfixed, "misreads a norm whose tensors do not all lie in the order of x",
+     [](const Suspect& s) { return s.graph.scattered_norm; }},
+    {always, unfixed, "fails at launch on a batch or instance norm that lacks a scale or a bias",
+     [](const Suspect& s) { return s.is_channel_norm() && s.graph.lacks_affine; }},
+    {always, unfixed, "may fail at launch on more than 65,535 samples or heads",
+     [](const Suspect& s) { return s.graph.attention.most_batch > most_grid_blocks; }},
+    {always, unfixed, "may be wrong for one query with a causal mask and grouped heads",
+     [](const Suspect& s) {
+       const AttentionFacts& attention = s.graph.attention;
+       return attention.queries == 1 && attention.traits.is_causal && attention.shares_keys;
+     }},
+    {always, unfixed,
+     "gives NaN gradients for very negative scores if the keys are an odd multiple of 64 and have "
+     "no lengths",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::attention_backward &&
+              ends_in_half_a_tile(s.graph.attention.keys) && !s.graph.attention.has_lengths;
+     }},
+    {{9, 11, 0},
+     {9, 13, 0},
+     "known to give wrong gradients for large heads on Hopper",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::attention_backward && s.graph.card.major == 9 &&
+              s.graph.attention.head_size > 128;
+     }},
+    {{9, 19, 0},
+     {9, 23, 1},
+     "known to fail on a block-scaled matmul on sm_120",
+     [](const Suspect& s) {
+       return s.graph.card.major == 12 && s.graph.leader == OperationKind::matmul &&
+              (s.graph.has(OperationKind::dequantize) || s.graph.has(OperationKind::quantize));
+     }},
     {always, unfixed, "writes only one part of a concat",
      [](const Suspect& s) { return s.graph.has(OperationKind::concat); }},
     {always, unfixed,
@@ -228,7 +276,7 @@ constexpr Fault faults[] = {
      [](const Suspect& s) { return s.is(conv, 5) && sm_number(s.graph.card) == 86; }},
     {always, unfixed, "known to make illegal accesses on sm_120",
      [](const Suspect& s) {
-       return is_conv(s.graph.leader) && sm_number(s.graph.card) == 120 &&
+       return is_conv(s.graph.leader) && s.graph.card.major == 12 &&
               (s.is(s.graph.leader, 58) || s.is(s.graph.leader, 63));
      }},
     {always, unfixed, "can make an illegal access if it loads through textures",
@@ -305,6 +353,20 @@ constexpr Deviation deviations[] = {
      }},
     {"gives the largest finite number in place of an infinity, and may pass over a NaN",
      [](const Suspect& s) { return s.graph.takes_extreme && !is_attention(s.graph.leader); }},
+    {"magnifies the rounding error of the mean, so that a constant row does not give 0",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::norm && s.graph.norm != CUDNN_RMS_NORM &&
+              !s.is_channel_norm();
+     }},
+    {"gives 0 for a query whose biases are all near the lowest finite number",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::attention &&
+              s.graph.attention.traits.bias.value_or(f16) != f16;
+     }},
+    {"gives wrong gradients for a query whose biases are all very negative",
+     [](const Suspect& s) {
+       return s.graph.leader == OperationKind::attention_backward && s.graph.attention.traits.bias;
+     }},
     {"may give NaN for a whole power of a negative number",
      [](const Suspect& s) {
        return is_product(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_POW);
@@ -345,6 +407,11 @@ bool may_round_partial_sums(const MatmulExtent& matmul, ComputeCapability card) 
   return !keeps_f32 && matmul.depth >= 512 && matmul.results / 256 <= matmul.depth;
 }
 
+bool calls_cublas(const GraphFacts& graph, const EngineFacts& engine) {
+  const Suspect suspect{graph, engine};
+  return suspect.is_library_matmul() || suspect.is_library_1x1();
+}
+
 bool is_unnoted_winograd(const GraphFacts& graph, const EngineFacts& engine) {
   return Suspect{graph, engine}.is(wgrad, 17);
 }
@@ -365,6 +432,10 @@ std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cud
   if (graph.leader == OperationKind::matmul && graph.from_profile && sm_number(graph.card) >= 90 &&
       graph.terms >= 2048 && cudnn < Version{9, 19, 0}) {
     return "before cuDNN 9.19, the heuristics can crash on a deep matmul for a Hopper profile";
+  }
+  if (is_conv(graph.leader) && graph.from_profile && graph.card.major >= 10 &&
+      cudnn < Version{9, 19, 0}) {
+    return "before cuDNN 9.19, the heuristics can crash on a convolution for a Blackwell profile";
   }
   if (graph.has(OperationKind::concat)) return "the heuristics can crash on a graph with a concat";
   if (!has_sparse_phases(graph) || !(cudnn < sparse_phases_fixed)) return std::nullopt;

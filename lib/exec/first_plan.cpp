@@ -5,6 +5,7 @@
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "engines/engine_search.hpp"
+#include "exec/self_check.hpp"
 
 namespace cudnnkit::backend {
 namespace {
@@ -34,10 +35,21 @@ std::string remedy(const detail::GraphFacts& graph, const Policy& policy) {
   return "Try packed layouts, 16-byte alignment or a looser policy. ";
 }
 
+void refuse_what_needs_compile(const Policy& policy) {
+  const auto refuse_if = [](bool is_set, const char* setting) {
+    if (!is_set) return;
+    detail::fail(ErrorKind::invalid_use, "first_plan cannot follow Policy::", setting,
+                 ". Leave that out, or give the same graph and policy to cudnnkit::compile.");
+  };
+  refuse_if(policy.route_for().has_value(), "route_for");
+  refuse_if(policy.tuning().has_value(), "tune");
+  refuse_if(policy.launching() != Launching::each_step, "launching");
+}
+
 // What the self-check saw, if it is asked for, can be made, and fails.
 std::optional<std::string> symptom_of(const ExecutionPlan& plan, const Policy& policy) {
   const std::optional<Handle>& handle = plan.config().graph().target().handle();
-  if (policy.self_check() != SelfCheck::always || !handle) return std::nullopt;
+  if (!handle || !detail::needs_self_check(plan, policy)) return std::nullopt;
   const auto verdict = detail::check_engine(plan, {*handle, policy.precision()});
   if (!verdict || verdict->outcome != detail::Verdict::Outcome::failed) return std::nullopt;
   return verdict->message;
@@ -46,7 +58,12 @@ std::optional<std::string> symptom_of(const ExecutionPlan& plan, const Policy& p
 }  // namespace
 
 ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
+  refuse_what_needs_compile(policy);
+  const detail::GraphFacts facts = detail::facts_of(graph);
   detail::EngineRequest request{policy};
+  if (!detail::asks_for_inexact(policy, facts.leader))
+    request.deviations = detail::Deviations::refused;
+  if (policy.sizes() == Sizes::changing) request.policy.forbid(Feature::runtime_compilation);
   std::optional<detail::EngineSearch> search;
   while (true) {
     if (const auto plan = search.emplace(graph, request).next()) {
@@ -60,7 +77,6 @@ ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
       break;
     }
   }
-  const detail::GraphFacts facts = detail::facts_of(graph);
   std::vector<std::string> tensors;
   for (const Tensor& tensor : graph.bound_tensors()) {
     tensors.push_back(detail::cat(tensor.name(), " ", tensor.type(), tensor.dims()));

@@ -32,6 +32,16 @@ bool is_tested(ComputeCapability card, Version cudnn) {
   return sm_number(card) == 90 && cudnn.major == 9 && (cudnn.minor == 14 || cudnn.minor == 19);
 }
 
+bool needs_self_check(const backend::ExecutionPlan& plan, const Policy& policy) {
+  if (policy.self_check() != SelfCheck::where_untested)
+    return policy.self_check() == SelfCheck::always;
+  const GraphFacts graph = facts_of(plan.config().graph());
+  const EngineFacts engine = facts_of(plan.config().engine());
+  // The version of cuBLASLt is apart from that of cuDNN, and some have wrong kernels.
+  return !is_tested(graph.card, cudnn_version()) || engine.compiles_at_run_time() ||
+         calls_cublas(graph, engine);
+}
+
 std::optional<Verdict> Verdicts::find(const std::string& key) {
   const std::lock_guard lock(mutex_);
   const Verdict* const known = verdicts_.find(key);
@@ -44,11 +54,7 @@ void Verdicts::remember(std::string key, const Verdict& verdict) {
 }
 
 bool SelfChecker::is_due(const Step& step) const {
-  if (!step.plan || step.checked != Checked::not_yet) return false;
-  if (policy_.self_check() != SelfCheck::where_untested)
-    return policy_.self_check() == SelfCheck::always;
-  return !is_tested(card_of(handle_).capability, cudnn_version()) ||
-         facts_of(step.plan->config().engine()).compiles_at_run_time();
+  return step.plan && step.checked == Checked::not_yet && needs_self_check(*step.plan, policy_);
 }
 
 std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& buffers) {

@@ -13,6 +13,9 @@ namespace cudnnkit::detail {
 // Whether this library's GPU tests have run on such a card with such a cuDNN.
 bool is_tested(ComputeCapability card, Version cudnn);
 
+// Whether the policy asks for this plan of a live card to be checked.
+bool needs_self_check(const backend::ExecutionPlan& plan, const Policy& policy);
+
 // What the self-check has found of each engine on each problem. Threads may share it.
 class Verdicts {
  public:

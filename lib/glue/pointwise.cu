@@ -6,6 +6,14 @@
 
 enum class Edge { even, ragged };
 
+template <class T, int count>
+INLINE bool has_nan(const Registers<T, count>& values) {
+  bool found = false;
+#pragma unroll
+  for (const T value : values.at) found |= widened(value) != widened(value);
+  return found;
+}
+
 // The elements of one thread: `repeats` tiles of `across` by `down`, on axes 0 and 1.
 // Each side divides its axis, but `across` need not if the edge is ragged. A tensor is moved in
 // packs of `width` along `axis`, which is how a tile that is read by columns and written by rows

@@ -87,6 +87,13 @@ void begin_tiles(KernelWriter& writer, const Tiling& tiling) {
   writer.line("const Mine mine;");
 }
 
+void return_unless_nan(KernelWriter& writer, const ElementwiseTensors& tensors,
+                       const Tiling& tiling) {
+  const TensorView& result = tensors.all.back();
+  const std::string access = access_text(writer, tiling, tensors.all.size() - 1, result);
+  writer.line("if (!has_nan(mine.load", access, "(", writer.source(result), "))) return;");
+}
+
 GlueKernel finish_tiles(KernelWriter& writer, const Region& region,
                         const ElementwiseTensors& tensors, const Tiling& tiling) {
   std::size_t tensor = 0;

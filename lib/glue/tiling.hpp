@@ -39,6 +39,9 @@ ElementwiseTensors elementwise_tensors(const Region& region);
 // These write a kernel whose tiling has the strides of `tensors.all`. If a product leads the
 // region, the lines between them must put its tile in `product`, from the Share `mine`.
 void begin_tiles(KernelWriter& writer, const Tiling& tiling);
+// Ends each thread whose tile of the last result, as it is in memory now, has no NaN.
+void return_unless_nan(KernelWriter& writer, const ElementwiseTensors& tensors,
+                       const Tiling& tiling);
 GlueKernel finish_tiles(KernelWriter& writer, const Region& region,
                         const ElementwiseTensors& tensors, const Tiling& tiling);
 

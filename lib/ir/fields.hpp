@@ -28,6 +28,13 @@ class FieldVisitor {
     return *this;
   }
 
+  // For a setting that stored plans of earlier releases lack. At its default it is left out of keys
+  // and of text, so those plans are still found.
+  template <class T>
+  FieldVisitor& added(const char* name, T& value) {
+    return value == T{} && !fills_settings() ? *this : (*this)(name, value);
+  }
+
   // For a setting that is behind a getter and a setter.
   template <class T>
   T through(const char* name, T value) {
@@ -36,6 +43,7 @@ class FieldVisitor {
   }
 
  private:
+  virtual bool fills_settings() const { return false; }
   virtual void visit(const char* name, std::int64_t& value) = 0;
   virtual void visit(const char* name, double& value) = 0;
   virtual void visit(const char* name, Dims& value) = 0;

@@ -60,11 +60,7 @@ class Blocks {
         extras_(op_.extras()),
         data_(node_.inputs[Pass::q].type),
         wide_(compute_type(data_)),
-        // Before Ampere, the only tensor-core engines that need no compilation write 16 bits.
-        products_(lowering.policy().intermediates() == Intermediates::narrow &&
-                          before_ampere(lowering.card())
-                      ? data_
-                      : wide_),
+
         heads_(node_.inputs[Pass::k].dims[1]),
         queries_(node_.inputs[Pass::q].dims[2]),
         keys_(node_.inputs[Pass::k].dims[2]),
@@ -84,7 +80,7 @@ class Blocks {
     if (lowering_.is_read(1))
       statistics = by_heads(lowering_.place(1, packed.strides(node_.outputs[1].dims)));
     for (const AttentionBlock& block :
-         attention_blocks(node_, size_of(products_) + size_of(data_), lowering_.policy())) {
+         attention_blocks(node_, size_of(wide_) + size_of(data_), lowering_.policy())) {
       const TensorView raw = product_with_keys(q_, k_, block);
       const Dims rows = start_kernel(raw);
       const TensorView scores = scores_from(raw, visible(block, raw.dims), block);
@@ -122,8 +118,7 @@ class Blocks {
     OptionalView dbias;
     if (bias_ && lowering_.is_read(Pass::dbias)) dbias = zeros("dbias sums", wide_, bias_->dims);
 
-    const std::size_t bytes =
-        2 * (size_of(products_) + size_of(data_)) + (dbias ? size_of(wide_) : 0);
+    const std::size_t bytes = 2 * (size_of(wide_) + size_of(data_)) + (dbias ? size_of(wide_) : 0);
     for (const AttentionBlock& block : attention_blocks(node_, bytes, lowering_.policy())) {
       const TensorView raw = product_with_keys(q_, k_, block);
       const TensorView of_weights = product_with_keys(d_o, v_, block);
@@ -270,7 +265,7 @@ class Blocks {
     const TensorView rows = queries_of(by_query, block);
     Dims dims = rows.dims;
     dims[last_axis] = block.keys.size;
-    const TensorView result = parts_.temporary("scores", products_, dims);
+    const TensorView result = parts_.temporary("scores", wide_, dims);
     multiply(matrices(rows), flipped(keys_of(by_key, block)), result);
     return result;
   }
@@ -283,7 +278,7 @@ class Blocks {
   }
 
   void add_product(const TensorView& sums, const TensorView& by_score, const TensorView& by_query) {
-    const TensorView term = parts_.temporary("term", products_, sums.dims);
+    const TensorView term = parts_.temporary("term", wide_, sums.dims);
     multiply(flipped(by_score), matrices(by_query), term);
     add_to(sums, term);
   }
@@ -382,7 +377,7 @@ class Blocks {
   Pass::Extras extras_;
   DataType data_;
   DataType wide_;
-  DataType products_;  // Of the scores, and of the terms of dk and dv.
+
   std::int64_t heads_;
   std::int64_t queries_;
   std::int64_t keys_;

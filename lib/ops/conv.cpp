@@ -20,6 +20,12 @@ void geometry_fields(FieldVisitor& field, Conv& geometry) {
 
 void Convolution::fields(FieldVisitor& field) {
   geometry_fields(field("direction", direction)("alpha", alpha)("beta", beta), geometry);
+  field.added("isolation", isolation);
+}
+
+const std::vector<std::string>& names_of(Isolation) {
+  static const auto& names = list_names("own repaired_later repair");
+  return names;
 }
 
 std::optional<Layout> Convolution::preferred_layout(const Node& node,

@@ -189,6 +189,7 @@ GlueKernel conv_kernel(const Region& region, Sizes sizes) {
   writer.declare("using Conv = Convolution<", conv_arguments(writer, conv, arithmetic, tile), ">;");
   writer.declare("using XRow = ", source_row(writer, conv, arithmetic, tile, sizes), ";");
   begin_tiles(writer, tiling);
+  if (op.isolation == Isolation::repair) return_unless_nan(writer, tensors, tiling);
   const std::string x = writer.source(conv.source);
   writer.line("const Point<5>& at = mine.corner();");
   writer.line("const auto product = Conv::tile<XRow, ", writer.strides(image_axes(w), 0), ", ",

@@ -9,7 +9,13 @@ Refusal why_not_as_given(const Region& region, const Buffers& buffers, std::size
                          EngineFinder& engines) {
   if (top > engines.policy().max_workspace())
     return "its tensors alone need more than the workspace cap";
-  const EngineFinder::Answer answer = engines.find(region, buffers, SearchPass{}, top);
+  const Policy& policy = engines.policy();
+  SearchPass pass;
+  // The parts of a norm or an attention need glue.
+  if (policy.allows(EngineNote::inexact) ||
+      (region.head().composite && policy.forbids(Feature::glue)))
+    pass.deviations = Deviations::last_resort;
+  const EngineFinder::Answer answer = engines.find(region, buffers, pass, top);
   if (!answer.plan) return answer.reason;
   const EngineFacts engine = facts_of(answer.plan->config());
   const Refusal slow = slowness(facts_of(answer.plan->config().graph()), engine);

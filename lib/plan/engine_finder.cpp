@@ -37,7 +37,14 @@ bool is_wide_wgrad(const Node& node) {
 Policy policy_for(const Region& region, Policy policy) {
   policy.precision(region.head().precision);
   if (region.head().determinism == Determinism::required) policy.determinism(Determinism::required);
+  if (isolation_of(region) == Isolation::repaired_later) policy.allow(EngineNote::tensor_core);
   return policy;
+}
+
+bool may_resort_to_inexact(const Policy& policy) {
+  return policy.allows(EngineNote::inexact) || !policy.pinned().empty() ||
+         policy.forbids(Feature::glue) || policy.forbids(Feature::runtime_compilation) ||
+         policy.forbids(Feature::rewriting);
 }
 
 EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& pass,
@@ -53,7 +60,8 @@ EngineRequest EngineFinder::request_for(const Region& region, const SearchPass& 
     // Heuristic B leaks a little memory each time, which would add up over endless new sizes.
     if (policy_.sizes() == Sizes::fixed && suits_heuristic_b(region))
       request.first_heuristic = backend::HeuristicMode::b;
-    if (const std::optional<Method> transform = preferred_transform(region, card)) {
+    if (const std::optional<Method> transform = preferred_transform(region, card);
+        transform && policy_.allows(note_of(*transform))) {
       request.preferred_note =
           transform == Method::fft ? CUDNN_NUMERICAL_NOTE_FFT : CUDNN_NUMERICAL_NOTE_WINOGRAD;
     }
@@ -88,6 +96,9 @@ EngineFinder::Answer EngineFinder::find(const Region& region, const Buffers& buf
     EngineSearch search(cudnn_graph_of(target_, region, buffers), request);
     answer.plan = search.next();
     if (!answer.plan) answer.reason = search.refusals();
+    if (answer.plan && isolation_of(region) == Isolation::repaired_later &&
+        !facts_of(answer.plan->config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE))
+      answer = {std::nullopt, "its best engine has no tensor cores, and so needs no repair"};
     had_transient_failure_ = had_transient_failure_ || search.had_transient_failure();
     cannot_load_kernels_ = search.cannot_load_kernels();
   } catch (const Error& error) {

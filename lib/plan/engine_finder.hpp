@@ -22,6 +22,10 @@ struct SearchPass {
 // changed.
 Policy policy_for(const Region& region, Policy policy);
 
+// Whether a less exact engine may run a region that nothing else does. A policy that forbids other
+// means has asked for that.
+bool may_resort_to_inexact(const Policy& policy);
+
 // What failed the self-check on the live card, by the `key_of` a region.
 using FailuresByRegion = std::unordered_map<std::string, Failures>;
 

@@ -14,7 +14,10 @@ namespace {
 
 double bytes_moved(const Region& region) {
   double bytes = 0;
-  for (const TensorViews& views : {reads_of(region), writes_of(region)}) {
+  // A repair usually only looks at the result.
+  const TensorViews reads =
+      isolation_of(region) == Isolation::repair ? TensorViews{} : reads_of(region);
+  for (const TensorViews& views : {reads, writes_of(region)}) {
     for (const TensorView& view : views) {
       if (!in_memory(view.role)) continue;
       bytes += static_cast<double>(element_count(without_repeats(view).dims)) *
@@ -34,7 +37,8 @@ Stepping stepping_of(const Node& head) {
 std::optional<Workload> work_of(const Region& region) {
   const Node& head = region.head();
   const bool is_partial = head.as<WgradParts>() != nullptr;
-  if (!region.is_product() && !is_partial) return std::nullopt;
+  if ((!region.is_product() && !is_partial) || isolation_of(region) == Isolation::repair)
+    return std::nullopt;
   const TensorView result = is_partial ? first_part(region.result()) : region.result();
   Workload work = workload_of(head.kind().value_or(OperationKind::wgrad), head.inputs[0].type,
                               {{{head.inputs[0].dims, head.inputs[0].strides},
@@ -103,6 +107,10 @@ double estimated_time(const std::vector<Step>& steps, ComputeCapability card) {
 bool is_worth_comparing(const Node& node) {
   constexpr std::int64_t many_elements = 1 << 17;
   if (node.family() != Family::product) return false;
+  // As a convolution, a batch of any size takes a launch for each matrix.
+  const auto is_batch = [](const TensorView& view) { return without_repeats(view).dims[0] > 1; };
+  if (node.kind() == OperationKind::matmul && is_batch(node.inputs[0]) && is_batch(node.inputs[1]))
+    return true;
   return is_large(node) ||
          std::max({element_count(node.inputs[0].dims), element_count(node.inputs[1].dims),
                    element_count(node.result().dims)}) > many_elements;

@@ -17,6 +17,9 @@ double least_engine_time(const Region& region, ComputeCapability card);
 // Method::winograd or Method::fft, if it should be clearly the fastest. cuDNN's heuristics seldom
 // list those engines.
 std::optional<Method> preferred_transform(const Region& region, ComputeCapability card);
+inline EngineNote note_of(Method transform) {
+  return transform == Method::fft ? EngineNote::fft : EngineNote::winograd;
+}
 
 // Whether a product is large enough, in work or in data, for its route to matter beside a launch.
 bool is_worth_comparing(const Node& node);

@@ -194,8 +194,15 @@ class Planning {
   }
 
   std::optional<Solution> same_step_on(EngineFinder& live, Step step) const {
-    if (step.cublas && !cublas_workspace(cublas_form(step.region).value(), step.scratch_bytes()))
-      return std::nullopt;
+    if (step.cublas) {
+      const CublasForm form = cublas_form(step.region).value();
+      const std::optional<std::size_t> bytes =
+          unfit_for_cublas(form, live.target().compute_capability())
+              ? std::nullopt
+              : cublas_workspace(form, live.policy().max_workspace() - step.scratch_offset);
+      if (!bytes) return std::nullopt;
+      step.cublas->workspace_bytes = *bytes;
+    }
     if (!step.plan) return Solution{{step}, {}};
     SearchPass pass;
     if (!facts_of(step.plan->config()).compiles_at_run_time())
@@ -209,10 +216,14 @@ class Planning {
     const Target& target = engines_.target();
     TensorCoreWatch watch(graph_type_, engines_.policy(), target.compute_capability());
     Solution whole;
+    std::vector<Report::Decision> not_taken = decompositions_;
     if (!failure_) whole.rewrites = taken_apart_;
     for (std::size_t t = 0; !failure_ && t < solutions_.size(); ++t) {
       const Solution& solution = t == replaced ? replacement : solutions_[t];
       watch.look_at(regions_[t], solution.steps, buffers_);
+      if (auto missed = missed_transform(regions_[t], buffers_, engines_.policy(),
+                                         target.compute_capability()))
+        not_taken.push_back(std::move(*missed));
       whole.append(solution);
     }
     Route route = assemble_route(std::move(whole), buffers_);
@@ -221,7 +232,7 @@ class Planning {
     for (std::string& warning : watch.warnings()) report.warnings.push_back(std::move(warning));
     report.device = target.device_name();
     report.cudnn_version = cat(cudnn_version());
-    report.not_taken = decompositions_;
+    report.not_taken = std::move(not_taken);
     report.not_taken.insert(
         report.not_taken.end(),
         search_.not_taken().begin() + static_cast<std::ptrdiff_t>(first_rejection_),

@@ -17,13 +17,15 @@ enum class Limit {
   runtime_compilation,
   glue,
   rewriting,
+  cublas,
   engines,
   notes,
 };
 
 struct Change {
   Limit limit;
-  const char* text;
+  std::string text;
+  EngineNote note{};  // For Limit::notes.
 };
 
 // Rebuilt from nothing, since a policy cannot take back a ban, a pin or a note. Tuning is left out.
@@ -40,7 +42,8 @@ Policy without(const Policy& policy, const std::vector<Change>& changes) {
   for (const auto& [limit, feature] :
        {std::pair{Limit::runtime_compilation, Feature::runtime_compilation},
         {Limit::glue, Feature::glue},
-        {Limit::rewriting, Feature::rewriting}}) {
+        {Limit::rewriting, Feature::rewriting},
+        {Limit::cublas, Feature::cublas}}) {
     if (keeps(limit) && policy.forbids(feature)) out.forbid(feature);
   }
   if (keeps(Limit::engines)) {
@@ -48,7 +51,12 @@ Policy without(const Policy& policy, const std::vector<Change>& changes) {
     for (const EngineId& engine : policy.pinned()) out.pin(engine);
   }
   for (const EngineNote note : enumerators<EngineNote>()) {
-    if (keeps(Limit::notes) && policy.refuses(note)) out.refuse(note);
+    const auto lifts = [&](const Change& c) { return c.limit == Limit::notes && c.note == note; };
+    if (policy.allows(note) || std::any_of(changes.begin(), changes.end(), lifts)) {
+      out.allow(note);
+    } else if (policy.refuses(note)) {
+      out.refuse(note);
+    }
   }
   if (policy.route_for()) out.route_for(*policy.route_for());
   return out;
@@ -64,16 +72,21 @@ std::vector<Change> changes_for(const Policy& policy) {
         "raise the workspace cap");
   offer(policy.forbids(Feature::rewriting), Limit::rewriting, "allow rewriting");
   offer(policy.forbids(Feature::glue), Limit::glue, "allow glue");
+  offer(policy.forbids(Feature::cublas), Limit::cublas, "allow cuBLASLt");
   offer(policy.forbids(Feature::runtime_compilation), Limit::runtime_compilation,
         "allow run-time compilation");
   offer(!policy.banned().empty() || !policy.pinned().empty(), Limit::engines,
         "drop the banned and pinned engines");
-  const std::vector<EngineNote> notes = enumerators<EngineNote>();
-  offer(std::any_of(notes.begin(), notes.end(), [&](EngineNote n) { return policy.refuses(n); }),
-        Limit::notes, "allow the engines that are refused by their notes");
+
   offer(policy.determinism() == Determinism::required, Limit::determinism,
         "do without determinism");
   offer(policy.precision() != Precision::tf32, Limit::precision, "ask for precision tf32");
+  // An FFT or a Winograd engine is never the only one that runs a problem.
+  for (const EngineNote note :
+       {EngineNote::tensor_core, EngineNote::hidden_keys, EngineNote::inexact}) {
+    if (policy.refuses(note))
+      changes.push_back({Limit::notes, "allow EngineNote::" + name_of(note), note});
+  }
   return changes;
 }
 

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "cublas/matmul.hpp"
+#include "ops/conv.hpp"
 #include "plan/estimate.hpp"
 
 namespace cudnnkit::detail {
@@ -26,27 +27,36 @@ constexpr Entry order[] = {CK_STRATEGIES(CK_REWRITE, CK_LAUNCH)};
 #undef CK_REWRITE
 #undef CK_LAUNCH
 
+// Why the policy keeps products away from this multiplier, if it does.
+Refusal objection_to(Multiplier multiplier, const Policy& policy) {
+  if (multiplier == Multiplier::cudnn) return std::nullopt;
+  if (policy.forbids(Feature::glue)) return "the policy forbids glue, so only cuDNN's kernels run";
+  if (multiplier == Multiplier::cublas && policy.forbids(Feature::cublas))
+    return "the policy forbids cuBLASLt";
+  if (!policy.pinned().empty()) return "the policy pins an engine";
+  return std::nullopt;
+}
+
 // The passes to search with, in turn.
-std::vector<SearchPass> search_passes_for(const Region& region, ComputeCapability card) {
-  SearchPass last;
-  last.deviations = Deviations::last_resort;
-  if (!region.is_product()) return {SearchPass{}, last};
+std::vector<SearchPass> search_passes_for(const Region& region, ComputeCapability card,
+                                          const Policy& policy) {
   std::vector<SearchPass> passes;
-  // Before Ampere compilation is slow, but not so slow as giving up tensor cores on a large
-  // problem.
-  // A batch, as a convolution, takes a launch for each matrix, which is worse still.
-  const Node& head = region.head();
-  const Dims& dims = head.result().dims;
-  const bool is_batch =
-      head.kind() == OperationKind::matmul && is_half(head.inputs[0].type) && is_large(head) &&
-      element_count(sublist(without_repeats(head.inputs[1]).dims, 0, dims.size() - 2)) >= 4;
-  if (before_ampere(card) && !is_batch) {
-    passes.push_back(
-        {SearchPass::Engines::precompiled, SlowEngines::refused, Widening::unless_large});
+  if (region.is_product()) {
+    // Before Ampere compilation is slow, but not so slow as giving up tensor cores on a large
+    // problem. Without cuBLASLt a batch takes a launch for each matrix, which is worse still.
+    const Node& head = region.head();
+    const Dims& dims = head.result().dims;
+    const bool is_batch =
+        head.kind() == OperationKind::matmul && is_half(head.inputs[0].type) && is_large(head) &&
+        element_count(sublist(without_repeats(head.inputs[1]).dims, 0, dims.size() - 2)) >= 4;
+    if (before_ampere(card) && (!is_batch || !objection_to(Multiplier::cublas, policy))) {
+      passes.push_back(
+          {SearchPass::Engines::precompiled, SlowEngines::refused, Widening::unless_large});
+    }
+    if (is_large(head)) passes.push_back({SearchPass::Engines::any, SlowEngines::refused});
   }
-  if (is_large(region.head())) passes.push_back({SearchPass::Engines::any, SlowEngines::refused});
   passes.emplace_back();
-  passes.push_back(last);
+  if (may_resort_to_inexact(policy)) passes.emplace_back().deviations = Deviations::last_resort;
   return passes;
 }
 
@@ -65,14 +75,6 @@ bool compares_routes(const Region& region, const Policy& policy) {
                            head.precision == Precision::tf32x3;
   return is_worth_comparing(head) && !is_cached(region) && !splits_tf32 &&
          policy.sizes() == Sizes::fixed;
-}
-
-// Why the policy keeps this rewrite's products on cuDNN, if it does.
-Refusal objection_to(const Rewrite& rewrite, const Policy& policy) {
-  if (rewrite.multiplier == Multiplier::cudnn) return std::nullopt;
-  if (policy.forbids(Feature::glue)) return "the policy forbids glue, so only cuDNN's kernels run";
-  if (!policy.pinned().empty()) return "the policy pins an engine";
-  return std::nullopt;
 }
 
 std::string rewrites_text(const Solution& solution) {
@@ -101,7 +103,7 @@ std::string signature_of(const Solution& solution) {
 std::optional<Solution> Search::first(const Region& region, std::size_t top) {
   current_ = not_taken_.size();
   const std::string subject = subject_of(region, buffers_);
-  for (const SearchPass& pass : search_passes_for(region, card())) {
+  for (const SearchPass& pass : search_passes_for(region, card(), engines_.policy())) {
     const Scope scope{top, StrategySet::all(), pass, Purpose::choosing, subject, {}};
     if (top > engines_.policy().max_workspace()) {
       reject(scope, cat("intermediates alone need ", bytes_text(top), ", over the workspace cap"));
@@ -155,14 +157,19 @@ Rewrites Search::proposals(const Strategy& strategy, const Region& region, const
 }
 
 bool Search::is_tried(const Strategy& strategy, const Region& region, const Scope& scope) const {
+  const Policy& policy = engines_.policy();
+  if (&strategy == &strategy::repair_groups &&
+      (policy.allows(EngineNote::tensor_core) || policy.refuses(EngineNote::tensor_core)))
+    return false;
   if (scope.purpose == Purpose::tuning) return true;
   if (strategy.when == When::if_large)
-    return is_worth_comparing(region.head()) || engines_.policy().sizes() == Sizes::changing;
+    return is_worth_comparing(region.head()) || policy.sizes() == Sizes::changing;
   return strategy.when != When::tuning;
 }
 
 Search::Next Search::solve(const Region& region, const Scope& scope, const Visitor& visit) {
   if (needs_engine(region.head().family())) return use_engine(region, scope, visit);
+  if (isolation_of(region) == Isolation::repair) return use_glue(region, scope, visit);
   bool found = false;
   const Visitor note_and_visit = [&](Solution solution) {
     found = true;
@@ -229,12 +236,13 @@ Search::Next Search::use_cublas(const Region& region, const Scope& scope, const 
   const Policy& policy = engines_.policy();
   if (suits_tensor_cores(region.head()) && policy.refuses(EngineNote::tensor_core))
     return reject(scope, "the policy refuses tensor cores");
-  if (const Refusal lack = lack_of_cublas()) return reject(scope, *lack);
+  const CublasForm form = cublas_form(region).value();
+  if (const Refusal reason = unfit_for_cublas(form, card())) return reject(scope, *reason);
   // Only a live card can say how much workspace its kernel wants, so a profile's route gives none.
   const std::size_t room =
       (policy.max_workspace() - scope.top) / workspace_alignment * workspace_alignment;
   const std::optional<std::size_t> bytes =
-      engines_.target().handle() ? cublas_workspace(cublas_form(region).value(), room) : 0;
+      engines_.target().handle() ? cublas_workspace(form, room) : 0;
   if (!bytes) return reject(scope, "cuBLASLt has no kernel for it");
   const CublasCall call{*bytes};
   return visit({{{region, std::nullopt, scope.top, frequency_of(region), call}}, {}});
@@ -254,7 +262,7 @@ Search::Next Search::follow(const Rewrite& rewrite, BufferId first_new, Scope sc
     if (engines_.policy().forbids(Feature::rewriting))
       return reject(scope, "the policy forbids rewriting");
   }
-  if (const Refusal reason = objection_to(rewrite, engines_.policy()))
+  if (const Refusal reason = objection_to(rewrite.multiplier, engines_.policy()))
     return reject(scope, *reason);
   double least = 0;
   for (const Region& region : rewrite.regions) least += least_time(region, card());

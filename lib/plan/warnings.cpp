@@ -7,6 +7,7 @@
 #include "core/types.hpp"
 #include "engines/engine_rules.hpp"
 #include "ops/conv.hpp"
+#include "plan/estimate.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -117,6 +118,20 @@ std::vector<std::string> TensorCoreWatch::warnings() const {
                            " without tensor cores, which is several times slower. ", group.remedy));
   }
   return warnings;
+}
+
+std::optional<Report::Decision> missed_transform(const Region& region, const Buffers& buffers,
+                                                 const Policy& policy, ComputeCapability card) {
+  if (!is_conv(region.kind()) || is_cached(region) || has_empty_tensor(region.head()))
+    return std::nullopt;
+  const std::optional<Method> transform = preferred_transform({{region.head()}}, card);
+  if (!transform || policy.allows(note_of(*transform))) return std::nullopt;
+  const std::string& note = name_of(note_of(*transform));
+  return Report::Decision{
+      cat(subject_of(region, buffers), ": ", note),
+      cat("likely faster, but it spreads a NaN or a large input to other results. If the inputs "
+          "are finite and of like sizes, set Policy::allow(EngineNote::",
+          note, ")")};
 }
 
 }  // namespace cudnnkit::detail

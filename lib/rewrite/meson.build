@@ -15,6 +15,7 @@ strategies = [
   'split_long_sum',
   'split_tf32',
   'convolve_directly',
+  'repair_groups',
   'pad_groups',
   'conv_as_matmul',
   'use_cublas',

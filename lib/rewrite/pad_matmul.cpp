@@ -63,9 +63,10 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-constexpr Strategy strategy::pad_matmul{When::if_large,
-                                        propose,
-                                        {StrategyId::sum_in_f32, StrategyId::engine,
-                                         StrategyId::matmul_as_conv, StrategyId::split_after_head}};
+constexpr Strategy strategy::pad_matmul{
+    When::if_large,
+    propose,
+    {StrategyId::use_cublas, StrategyId::sum_in_f32, StrategyId::engine, StrategyId::matmul_as_conv,
+     StrategyId::split_after_head}};
 
 }  // namespace cudnnkit::detail

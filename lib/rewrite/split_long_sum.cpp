@@ -1,5 +1,5 @@
-// A true-f32 matmul, convolution or data gradient as several whose sums are short enough to stay
-// accurate, and the sum of those.
+// A true-f32 or int8 matmul, convolution or data gradient as several whose sums are short enough to
+// stay accurate, and the sum of those.
 
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
@@ -24,17 +24,21 @@ Rewrites propose(const Situation& situation) {
   const Node& head = region.head();
   const auto* const conv = head.as<Convolution>();
   // The engines for a weight gradient split their sums by themselves.
-  if (!is_unfused(region) || region.kind() == OperationKind::wgrad || head.inputs[0].type != f32 ||
-      head.precision == Precision::tf32 || (conv != nullptr && conv->geometry.groups() > 1)) {
+  if (!is_unfused(region) || region.kind() == OperationKind::wgrad ||
+      (conv != nullptr && conv->geometry.groups() > 1))
     return {};
-  }
+  const bool is_int8 = head.inputs[0].type == DataType::int8;
+  if (!is_int8 && (head.inputs[0].type != f32 || head.precision == Precision::tf32)) return {};
+  // For int8, whole 16-byte rows keep each piece aligned.
+  const std::int64_t longest = is_int8 ? longest_int8_run : longest_f32_run;
+  const std::int64_t unit = is_int8 ? aligned_length(DataType::int8) : 1;
   const TensorView& result = head.result();
   const std::int64_t terms =
       product_terms(region.kind().value(), {head.inputs[0].dims, head.inputs[1].dims, result.dims});
   const std::array<std::size_t, 2> axes = summed_axes(region.kind().value());
   const std::int64_t length = head.inputs[0].dims[axes[0]];
-  const std::int64_t step = longest_f32_run / (terms / length);
-  if (terms <= longest_f32_run || step == 0) return {};
+  const std::int64_t step = longest / (terms / length) / unit * unit;
+  if (terms <= longest || step == 0) return {};
 
   const std::int64_t pieces = divide_up(length, step);
   const Layout layout = is_conv(region.kind()) ? conv_layout_of(head.inputs[0]) : packed;
@@ -43,7 +47,8 @@ Rewrites propose(const Situation& situation) {
       situation.buffers, situation.buffers[result.buffer].name + " parts", f32,
       inserted(result.dims, 0, pieces), inserted(layout.strides(result.dims), 0, room));
   Rewrite rewrite{"split long sum",
-                  cat("f32 loses accuracy over ", terms, " terms, so ", pieces, " sums are added"),
+                  cat(is_int8 ? "an int32 sum could overflow over " : "f32 loses accuracy over ",
+                      terms, " terms, so ", pieces, " sums are added"),
                   {}};
   for (std::int64_t i = 0; i < pieces; ++i) {
     Node piece = head;

@@ -26,6 +26,7 @@ Rewrites propose(const Situation& situation) {
 
 }  // namespace
 
-constexpr Strategy strategy::sum_in_f32{When::always, propose, {StrategyId::precompiled_engine}};
+constexpr Strategy strategy::sum_in_f32{
+    When::always, propose, {StrategyId::use_cublas, StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

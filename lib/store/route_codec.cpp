@@ -124,6 +124,7 @@ class SettingsReader final : public FieldVisitor {
   explicit SettingsReader(const json& in) : in_(in) {}
 
  private:
+  bool fills_settings() const override { return true; }
   void visit(const char* name, std::int64_t& value) override { value = in_.value(name, value); }
   void visit(const char* name, double& value) override { value = in_.value(name, value); }
   void visit(const char* name, Dims& value) override {

@@ -105,9 +105,11 @@ std::optional<Route> from_stored(const backend::Target& target, const StoredRout
         // resort.
         const std::vector<std::string>& warnings = route.report.warnings;
         const std::optional<std::string> warning = deviation_warning(step);
-        if (warning && std::count(warnings.begin(), warnings.end(), *warning) == 0)
+        if (warning && (!may_resort_to_inexact(policy) ||
+                        std::count(warnings.begin(), warnings.end(), *warning) == 0))
           return std::nullopt;
-      } else if (step.cublas && lack_of_cublas()) {
+      } else if (step.cublas &&
+                 unfit_for_cublas(cublas_form(step.region).value(), target.compute_capability())) {
         return std::nullopt;
       }
       route.report.steps.push_back(describe(step, route.buffers));

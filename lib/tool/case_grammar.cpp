@@ -27,7 +27,7 @@ constexpr const char* conv_example = "x=1x3x8x8 w=4x3x3x3";
 constexpr const char* softmax_example = "x=8x10 axis=1";
 constexpr const char* common_keys =
     "dtype,layout,then,alpha,beta,precision,intermediates,sizes,workspace,deterministic,forbid,"
-    "refuse,ban,pin,launching,self_check";
+    "refuse,allow,ban,pin,launching,self_check";
 
 constexpr const char* attention_keys = "v,causal,window,bias,mask,lengths,dropout";
 constexpr const char* attention_example = "q=1x2x16x8 k=1x2x16x8";

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/access.hpp"
 #include "core/text.hpp"
 #include "core/text_file.hpp"
 #include "tool/case_graph.hpp"
@@ -33,11 +34,18 @@ Policy policy_of(Fields& fields) {
   if (fields.flag("deterministic")) policy.determinism(Determinism::required);
   for (const std::string& item : fields.list("forbid")) {
     // In the order of Feature.
-    const std::size_t index = choose("forbid", item, {"runtime_compilation", "glue", "rewriting"});
+    const std::size_t index =
+        choose("forbid", item, {"runtime_compilation", "glue", "rewriting", "cublas"});
     policy.forbid(static_cast<Feature>(index));
   }
   for (const std::string& item : fields.list("refuse")) {
     policy.refuse(static_cast<EngineNote>(choose("refuse", item, names_of(EngineNote{}))));
+  }
+  for (const std::string& item : fields.list("allow")) {
+    const auto note = static_cast<EngineNote>(choose("allow", item, names_of(EngineNote{})));
+    if (Access::was_refused(policy, note))
+      invalid("allow and refuse both name ", item, ". Keep one.");
+    policy.allow(note);
   }
   for (const std::string& item : fields.list("ban")) policy.ban(engine_of("ban", item));
   for (const std::string& item : fields.list("pin")) policy.pin(engine_of("pin", item));

@@ -50,10 +50,12 @@ TEST_CASE("engines that lose accuracy in other ways are refused under any precis
   CHECK(reason(lone(OperationKind::conv, f16), noted(CUDNN_NUMERICAL_NOTE_FFT)) != "none");
 
   GraphFacts wgrad = lone(OperationKind::wgrad);
+  const Policy allowing = Policy{}.allow(EngineNote::winograd);
   wgrad.widest_filter = 3;
-  CHECK(reason(wgrad, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD)) == "none");
-  wgrad.widest_filter = 5;
   CHECK(reason(wgrad, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD)) != "none");
+  CHECK(reason(wgrad, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD), allowing) == "none");
+  wgrad.widest_filter = 5;
+  CHECK(reason(wgrad, noted(CUDNN_NUMERICAL_NOTE_WINOGRAD), allowing) != "none");
 }
 
 TEST_CASE("determinism, run-time compilation, bans and pins") {

@@ -63,7 +63,8 @@ TEST_CASE("the workspace cap and determinism turn down the engine that would be 
                   .has(CUDNN_NUMERICAL_NOTE_NONDETERMINISTIC));
 }
 
-TEST_CASE("an engine that rounds twice comes after the others, and before the slow catch-all") {
+TEST_CASE(
+    "an engine that rounds twice is taken only if allowed, and then before the slow catch-all") {
   const Target card = DeviceProfile::named("a100");
   const auto accumulation = [&](std::int64_t batch) {
     const Tensor x = tensor("x", {batch, 32, 8, 8}, f16);
@@ -71,8 +72,14 @@ TEST_CASE("an engine that rounds twice comes after the others, and before the sl
     return test::graph_of(
         card, {ConvBuilder::forward(x, tensor("w", {32, 32, 3, 3}, f16), y).beta(1).build()});
   };
-  CHECK(detail::is_catch_all(detail::facts_of(accumulation(1)), chosen(accumulation(1))));
-  CHECK_FALSE(detail::is_catch_all(detail::facts_of(accumulation(64)), chosen(accumulation(64))));
+  const auto is_catch_all = [&](std::int64_t batch, const Policy& policy) {
+    return detail::is_catch_all(detail::facts_of(accumulation(batch)),
+                                chosen(accumulation(batch), policy));
+  };
+  const Policy inexact = Policy{}.allow(EngineNote::inexact);
+  CHECK(is_catch_all(64, {}));
+  CHECK(is_catch_all(1, inexact));
+  CHECK_FALSE(is_catch_all(64, inexact));
 }
 
 TEST_CASE("a ban moves on to another engine, and a pin comes back to it") {

@@ -21,7 +21,7 @@ EngineFacts compiled() {
 bool trusts(const EngineFacts& engine, const std::vector<Operation>& operations,
             const char* card = "h200") {
   const OperationGraph graph = test::graph_of(DeviceProfile::named(card), operations);
-  return !detail::objection(detail::facts_of(graph), engine, {});
+  return !detail::objection(detail::facts_of(graph), engine, Policy{}.allow(EngineNote::winograd));
 }
 
 Operation sum_of(const Tensor& x, const Dims& other, const Layout& layout) {

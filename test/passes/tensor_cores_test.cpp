@@ -29,7 +29,8 @@ Route route_for(const DeviceProfile& card, const Graph& graph, const Policy& pol
 std::size_t on_tensor_cores(const Route& route) {
   return std::count_if(route.steps.begin(), route.steps.end(), [](const Step& step) {
     return step.region.is_product() && is_half(step.region.head().inputs[0].type) &&
-           facts_of(step.plan->config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);
+           (step.cublas ||
+            facts_of(step.plan.value().config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
   });
 }
 
@@ -106,8 +107,7 @@ TEST_CASE("by default too, what can be rounded or reordered exactly stays on the
     for (const char* line : {"conv x=8x64x28x28 w=64x64x3x3 layout=nhwc then=relu",
                              "conv x=8x64x28x28 w=64x64x3x3 layout=nhwc then=add",
                              "conv x=8x64x28x28 w=64x64x3x3 layout=nhwc then=bias,add,relu",
-                             "matmul a=512x256 b=256x128 b.layout=transposed then=bias",
-                             "matmul a=512x256 b=256x128 b.layout=transposed then=bias,relu"}) {
+                             "matmul a=512x256 b=256x128 b.layout=transposed then=bias"}) {
       const Route route = route_for(card, parse_case(cat(line, " dtype=f16")).graph, {});
       INFO(route.report.text());
       CHECK(on_tensor_cores(route) == 1);
@@ -118,6 +118,21 @@ TEST_CASE("by default too, what can be rounded or reordered exactly stays on the
                            g.input("w", {64, 64, 3, 3}, channels_last));
     g.output("y", g.transpose(g.pool(y, Pool(PoolMode::max, 2))));
     CHECK(on_tensor_cores(route_for(card, g, {})) == 1);
+  }
+}
+
+TEST_CASE("by default, a 16-bit matmul stays on the tensor cores whatever its epilogue") {
+  for (const DeviceProfile& card : cards()) {
+    if (!before_ampere(card.compute_capability())) continue;
+    for (const std::string& mode : names_of(PointwiseMode{})) {
+      for (const char* sizes :
+           {"a=512x256 b=256x128", "a=12x197x64 b=12x64x200", "a=512x4096 b=4096x128"}) {
+        if (mode == "index") continue;
+        const Case problem = parse_case(cat("matmul ", sizes, " dtype=f16 then=bias,", mode));
+        const Route route = route_for(card, problem.graph, {});
+        CHECK_MESSAGE(on_tensor_cores(route) == 1, problem.text, "\n", route.report.text());
+      }
+    }
   }
 }
 

@@ -80,8 +80,14 @@ TEST_CASE("a matmul that runs as a gradient takes no nondeterministic engine, ev
 
 TEST_CASE("a policy refuses engines by their notes") {
   const std::string winograd = "conv x=8x64x28x28 w=64x64x3x3 pad=1";
-  REQUIRE(has_note(explained(winograd, "t4"), "winograd"));
-  CHECK_FALSE(has_note(explained(winograd + " refuse=winograd", "t4"), "winograd"));
+
+  CHECK(has_note(explained(winograd + " allow=fft,winograd", "t4"), "winograd"));
+  for (const char* card : {"p100", "v100", "t4", "a100", "h200"}) {
+    const Report by_default = explained("conv x=32x256x28x28 w=256x256x3x3 pad=1", card);
+    CHECK_FALSE(has_note(by_default, "winograd"));
+    CHECK_FALSE(has_note(by_default, "fft"));
+    expect_words(by_default.text(), {"likely faster", "allow(EngineNote::winograd)"});
+  }
 
   const std::string f16_conv = "conv x=8x64x28x28 w=64x64x3x3 dtype=f16 layout=nhwc";
   const Report usual = explained(f16_conv, "a100");
@@ -173,7 +179,7 @@ TEST_CASE("an engine can be banned or pinned") {
 }
 
 TEST_CASE("the report says which route was taken and why, as text and as JSON") {
-  const Report report = explained("matmul a=8x2x2 b=8x2x2 then=gelu");
+  const Report report = explained("matmul a=8x2x2 b=8x2x2 then=gelu forbid=cublas");
   CHECK(applied(report, "matmul as convolution"));
   expect_words(report.text(), {"cuDNN conv engine", "glue kernel", "Not taken", "the card itself"});
   const auto json = nlohmann::json::parse(report.json());

@@ -96,6 +96,10 @@ class CUDNNKIT_API AttentionBuilder {
  private:
   friend class detail::AttentionGraph;
   friend class detail::Decomposition;
+  friend struct detail::Access;
+  // A Graph prepares the inputs so that the engines' weak spots are not met.
+  enum class Inputs { as_given, prepared };
+
   AttentionBuilder(const Tensor& q, const Tensor& k, const Tensor& v, const Tensor& o)
       : q_(q), k_(k), v_(v), o_(o) {}
 
@@ -119,6 +123,7 @@ class CUDNNKIT_API AttentionBuilder {
   std::optional<std::int64_t> window_;
   double dropout_ = 0;
   Determinism determinism_ = Determinism::any;
+  Inputs inputs_ = Inputs::as_given;
 };
 
 /// Attention as the single operation of cuDNN 9.13, or 9.17 for the backward pass.

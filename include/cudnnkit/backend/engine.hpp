@@ -6,6 +6,9 @@
 #include <cudnnkit/backend/descriptor.hpp>
 #include <cudnnkit/backend/operation_graph.hpp>
 #include <cudnnkit/export.hpp>
+#include <cudnnkit/policy.hpp>
+#include <optional>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -115,19 +118,27 @@ enum class HeuristicMode {
   fallback,  ///< Engines that aim only to work.
 };
 
+/// A config that cuDNN suggested, and that is known to be wrong or that the policy refuses.
+struct LeftOut {
+  EngineConfig config;
+  std::string reason;
+};
+
 /// cuDNN's guess at the best engine configs for a graph.
 class Heuristics : public Object {
  public:
   /// Best first. It may be empty, and any config may still fail to become a plan.
-  /// No policy has been applied: f32 may be rounded to TF32.
   const std::vector<EngineConfig>& configs() const& { return configs_; }
   std::vector<EngineConfig> configs() && { return std::move(configs_); }
+  const std::vector<LeftOut>& left_out() const& { return left_out_; }
+  std::vector<LeftOut> left_out() && { return std::move(left_out_); }
 
  private:
   friend class HeuristicsBuilder;
   using Object::Object;
 
   std::vector<EngineConfig> configs_;
+  std::vector<LeftOut> left_out_;
 };
 
 class CUDNNKIT_API HeuristicsBuilder {
@@ -138,11 +149,20 @@ class CUDNNKIT_API HeuristicsBuilder {
   HeuristicsBuilder& mode(HeuristicMode mode) & { return mode_ = mode, *this; }
   HeuristicsBuilder mode(HeuristicMode mode) && { return std::move(this->mode(mode)); }
 
+  /// Leaves out what this policy refuses, as `first_plan` would. Default: the default policy.
+  HeuristicsBuilder& policy(const Policy& limits) & { return policy_ = limits, *this; }
+  HeuristicsBuilder policy(const Policy& limits) && { return std::move(policy(limits)); }
+  /// cuDNN's own list, for studying it. Some of its configs give wrong numbers or write out of
+  /// bounds.
+  HeuristicsBuilder& unfiltered() & { return policy_.reset(), *this; }
+  HeuristicsBuilder unfiltered() && { return std::move(unfiltered()); }
+
   [[nodiscard]] Heuristics build() const;
 
  private:
   OperationGraph graph_;
   HeuristicMode mode_ = HeuristicMode::a;
+  std::optional<Policy> policy_ = Policy{};
 };
 
 }  // namespace cudnnkit::backend

@@ -38,24 +38,31 @@ class CUDNNKIT_API ExecutionPlanBuilder {
  public:
   explicit ExecutionPlanBuilder(const EngineConfig& config) : config_(config) {}
 
-  /// May compile a kernel, which can take a second. Throws library_call if cuDNN gives up on the
-  /// config; the next one may work.
+  /// Builds even a config that is known to be wrong for this graph, for studying cuDNN.
+  ExecutionPlanBuilder& unchecked() & { return faults_ = Faults::ignored, *this; }
+  ExecutionPlanBuilder unchecked() && { return std::move(unchecked()); }
+
+  /// May compile a kernel, which can take a second. Throws library_call if the config has a known
+  /// fault or cuDNN gives up on it; the next one may work.
   [[nodiscard]] ExecutionPlan build() const;
 
  private:
+  enum class Faults { refused, ignored };
+
   EngineConfig config_;
+  Faults faults_ = Faults::refused;
 };
 
 /// Makes a plan again with no search and no compilation, in this process or a later one. Throws
-/// invalid_use unless `json` came from an equal graph, architecture and cuDNN version.
+/// invalid_use unless `json` came from an equal graph, architecture and cuDNN version, and
+/// library_call if its engine has a known fault.
 CUDNNKIT_API ExecutionPlan plan_from_json(const OperationGraph& graph, const std::string& json);
 
-/// The first config of heuristics A, then of the fallback list, that meets the policy and becomes
-/// a plan. Known-bad engines are skipped, and those that are less exact, as by rounding twice, come
-/// after the others. Throws no_route with each engine's reason.
-/// With SelfCheck::always it runs each candidate once on scratch data and drops one that is wrong,
-/// unless the stream is capturing or the data does not fit.
-/// It never rewrites or tunes: for that, use `cudnnkit::compile`.
+/// The likely fastest config of cuDNN's heuristics that is sound for this graph, meets the policy,
+/// becomes a plan and passes the self-check. Throws no_route with each engine's reason.
+/// The check is left out if the stream is capturing or its scratch data does not fit.
+/// It never rewrites, and throws invalid_use for a policy that sets `route_for`, `tune` or
+/// `launching`: for those, use `cudnnkit::compile`.
 CUDNNKIT_API ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy = {});
 
 }  // namespace cudnnkit::backend
