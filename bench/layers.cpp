@@ -67,11 +67,11 @@ class Bench {
     const detail::GraphData& data = detail::data_of(graph);
     std::vector<detail::DeviceBuffers> memory;
     while (memory.size() < sets) memory.emplace_back(data, memory.size() + 1);
-    const auto bindings = [&](const detail::DeviceBuffers& set) {
-      return detail::bindings_for(data, set.pointers(), set.scalars());
-    };
+    std::vector<detail::LoadedRun> runs;
+    for (const detail::DeviceBuffers& set : memory)
+      runs.emplace_back(context_, data, plan, set.pointers(), set.scalars());
     const auto run_each = [&] {
-      for (const detail::DeviceBuffers& set : memory) plan.run(context_, bindings(set));
+      for (const detail::LoadedRun& run : runs) plan.run(context_, run.constants, run.bindings);
     };
     run_each();
     const example::CudaGraph captured = example::capture(stream_.get(), run_each);
@@ -81,7 +81,8 @@ class Bench {
     return {{"microseconds", time / static_cast<double>(sets)},
             {"sets", sets},
             {"compile_milliseconds", compiled.second},
-            {"report", json::parse(plan.profile(context_, bindings(memory[0])).json())}};
+            {"report",
+             json::parse(plan.profile(context_, runs[0].constants, runs[0].bindings).json())}};
   }
 
   json new_sizes(const Policy& policy) {

@@ -24,8 +24,9 @@ bool is_split(const Report& report) {
 
 Contender running(Arena& arena, const Plan& plan) {
   const auto bind = [&arena, plan](const Pointers& pointers, const Scalars& scalars) -> Run {
-    return [&arena, plan, bindings = detail::bindings_for(arena.graph(), pointers, scalars)] {
-      plan.run(arena.context, bindings);
+    return [&arena, plan,
+            run = detail::LoadedRun(arena.context, arena.graph(), plan, pointers, scalars)] {
+      plan.run(arena.context, run.constants, run.bindings);
     };
   };
   return {bind, plan.report().text()};
@@ -40,8 +41,9 @@ Contender replayed(Arena& arena) {
 Contender captured(Arena& arena) {
   const Plan plan = compile(arena.context, arena.given.graph, arena.given.policy);
   const auto capture = [&arena, plan](const Pointers& pointers, const Scalars& scalars) {
-    return std::make_shared<const detail::CapturedRun>(
-        arena.context, plan, detail::bindings_for(arena.graph(), pointers, scalars));
+    const detail::LoadedRun run(arena.context, arena.graph(), plan, pointers, scalars);
+    return std::make_shared<const detail::CapturedRun>(arena.context, plan, run.bindings,
+                                                       run.constants);
   };
   const auto bind = [&arena, capture](const Pointers& pointers, const Scalars& scalars) -> Run {
     return [&arena, run = capture(pointers, scalars)] { run->launch(arena.context.stream()); };

@@ -45,12 +45,13 @@ double milliseconds_of(const example::CudaGraph& graph, cudaStream_t stream) {
 
 // The median time that the calling thread spends in a run, with the stream empty before it.
 double host_microseconds_of(const ck::Plan& plan, ck::Context& context,
+                            const ck::Constants& weights,
                             const std::vector<ck::Binding>& bindings) {
   std::vector<double> times;
   while (times.size() < 51) {
     context.synchronize();
     const auto began = std::chrono::steady_clock::now();
-    plan.run(context, bindings);
+    plan.run(context, weights, bindings);
     times.push_back(
         std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - began)
             .count());
@@ -81,29 +82,31 @@ nlohmann::json measure(const Options& options) {
   const ck::Plan plan = ck::compile(context, graph, policy);
   const std::chrono::duration<double> compiling = std::chrono::steady_clock::now() - began;
 
-  std::vector<example::DeviceArray<char>> inputs;
+  const ck::Constants weights = plan.load(
+      context, [&](const ck::PlanTensor& tensor) { return tensors.at(tensor.name).bytes.data(); });
+  const std::chrono::duration<double> loading =
+      std::chrono::steady_clock::now() - began - compiling;
+  const example::DeviceArray<char> pixels(images.bytes);
   const example::DeviceArray<float> logits(
       static_cast<std::size_t>(given[0] * tensors.at("fc.bias").dims[0]));
-  std::vector<ck::Binding> bindings{{"logits", logits.data()}};
-  for (const ck::PlanTensor& tensor : plan.tensors()) {
-    if (tensor.use == ck::PlanTensor::Use::output) continue;
-    bindings.emplace_back(tensor.name, inputs.emplace_back(tensors.at(tensor.name).bytes).data());
-  }
-  plan.run(context, bindings);
+  const std::vector<ck::Binding> bindings{{"images", pixels.data()}, {"logits", logits.data()}};
+  plan.run(context, weights, bindings);
   const example::CudaGraph captured =
-      example::capture(stream.get(), [&] { plan.run(context, bindings); });
+      example::capture(stream.get(), [&] { plan.run(context, weights, bindings); });
   const double milliseconds = milliseconds_of(captured, stream.get());
   const std::vector<float> results = logits.download();
-  const ck::Report report = plan.profile(context, bindings);
+  const ck::Report report = plan.profile(context, weights, bindings);
   const ck::Plan replaying =
       ck::compile(context, graph, policy.launching(ck::Launching::cuda_graph));
-  return {{"milliseconds", milliseconds},
-          {"host_microseconds", host_microseconds_of(plan, context, bindings)},
-          {"replayed_host_microseconds", host_microseconds_of(replaying, context, bindings)},
-          {"compile_seconds", compiling.count()},
-          {"logits", results},
-          {"summary", report.summary()},
-          {"report", nlohmann::json::parse(report.json())}};
+  return {
+      {"milliseconds", milliseconds},
+      {"host_microseconds", host_microseconds_of(plan, context, weights, bindings)},
+      {"replayed_host_microseconds", host_microseconds_of(replaying, context, weights, bindings)},
+      {"compile_seconds", compiling.count()},
+      {"load_seconds", loading.count()},
+      {"logits", results},
+      {"summary", report.summary()},
+      {"report", nlohmann::json::parse(report.json())}};
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ foreach part : [
   'store',
   'runtime',
   'reference',
+  'answers',
   'check',
   'tool',
   'robustness',
@@ -37,6 +38,7 @@ test_dep = declare_dependency(
 quick_build = ['optimization=0']
 test_support = static_library(
   'test-support',
+  'support/answers.cpp',
   'support/runner.cpp',
   '../examples/11_resnet/network.cpp',
   catalogue,

@@ -34,19 +34,13 @@ std::vector<float> classify(const ck::Graph& graph, const ck::Policy& policy,
   const ck::Plan plan = ck::compile(context, graph, policy);
   std::cerr << plan.report().summary();
 
-  // The plan says what it needs, and each is bound by its name.
-  std::vector<example::DeviceArray<char>> inputs;
-  example::DeviceArray<float> logits(0);
-  std::vector<ck::Binding> bindings;
-  for (const ck::PlanTensor& tensor : plan.tensors()) {
-    if (tensor.use == ck::PlanTensor::Use::output) {
-      logits = example::DeviceArray<float>(tensor.bytes / sizeof(float));
-      bindings.emplace_back(tensor.name, logits.data());
-    } else {
-      bindings.emplace_back(tensor.name, inputs.emplace_back(tensors.at(tensor.name).bytes).data());
-    }
-  }
-  plan.run(context, bindings);
+  // The plan asks for each weight by name, and keeps it on the device only in the form that it
+  // reads.
+  const ck::Constants weights = plan.load(
+      context, [&](const ck::PlanTensor& tensor) { return tensors.at(tensor.name).bytes.data(); });
+  const example::DeviceArray<char> images(tensors.at("images").bytes);
+  const example::DeviceArray<float> logits(plan.tensors().back().bytes / sizeof(float));
+  plan.run(context, weights, {{"images", images.data()}, {"logits", logits.data()}});
   return logits.download();
 }
 

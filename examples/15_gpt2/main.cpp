@@ -29,15 +29,15 @@ struct Steps {
   ck::Graph token;
 };
 
-// The device memory that the two plans share, by name.
+// The tokens and the key-value cache, which the two plans share by name.
 class Memory {
  public:
-  Memory(const example::Tensors& tensors, const std::vector<std::int32_t>& prompt)
-      : tensors_(tensors), prompt_(prompt) {}
+  explicit Memory(const std::vector<std::int32_t>& prompt) : prompt_(prompt) {}
 
   std::vector<ck::Binding> bindings_for(const ck::Plan& plan) {
     std::vector<ck::Binding> bindings;
     for (const ck::PlanTensor& tensor : plan.tensors()) {
+      if (tensor.use == ck::PlanTensor::Use::constant) continue;
       if (arrays_.count(tensor.name) == 0) arrays_.emplace(tensor.name, first_contents(tensor));
       bindings.emplace_back(tensor.name, arrays_.at(tensor.name).data());
     }
@@ -53,14 +53,12 @@ class Memory {
 
  private:
   std::vector<char> first_contents(const ck::PlanTensor& tensor) const {
-    if (tensor.use == ck::PlanTensor::Use::constant) return tensors_.at(tensor.name).bytes;
     std::vector<char> bytes(tensor.bytes);
     if (tensor.name == "tokens")
       std::memcpy(bytes.data(), prompt_.data(), prompt_.size() * sizeof(std::int32_t));
     return bytes;
   }
 
-  const example::Tensors& tensors_;
   const std::vector<std::int32_t>& prompt_;
   std::map<std::string, example::DeviceArray<char>> arrays_;
 };
@@ -74,16 +72,22 @@ void generate(const Options& options, const Steps& steps, const ck::Policy& poli
   const ck::Plan make_token = ck::compile(context, steps.token, policy);
   std::cerr << make_token.report().summary();
 
-  Memory memory(tensors, options.prompt);
-  read_prompt.run(context, memory.bindings_for(read_prompt));
+  // The forms of the weights that both plans read are held once.
+  const auto from_file = [&](const ck::PlanTensor& tensor) {
+    return tensors.at(tensor.name).bytes.data();
+  };
+  const ck::Constants prompt_weights = read_prompt.load(context, from_file);
+  const ck::Constants token_weights = make_token.load(context, from_file);
+
+  Memory memory(options.prompt);
+  read_prompt.run(context, prompt_weights, memory.bindings_for(read_prompt));
   const std::vector<ck::Binding> bindings = memory.bindings_for(make_token);
-  // A first run also prepares the constants, so that the CUDA graph does not have to.
-  if (options.count > 1) make_token.run(context, bindings);
   const example::CudaGraph step =
-      example::capture(stream.get(), [&] { make_token.run(context, bindings); });
-  for (std::int64_t made = 2; made < options.count; ++made)
+      example::capture(stream.get(), [&] { make_token.run(context, token_weights, bindings); });
+  for (std::int64_t made = 1; made < options.count; ++made)
     example::check_cuda(cudaGraphLaunch(step.get(), stream.get()), "cudaGraphLaunch");
 
+  context.synchronize();
   const std::vector<std::int32_t> tokens = memory.tokens();
   for (std::int64_t i = 0; i < options.count; ++i)
     std::cout << tokens[options.prompt.size() + i] << (i + 1 < options.count ? ' ' : '\n');

@@ -13,7 +13,7 @@ enum class Corner {
   bottom_right,  ///< The last query sees every key, as when decoding.
 };
 
-/// The options of `Graph::attention`. Keys and values that an option hides must still be finite.
+/// The options of `Graph::attention`. A key and a value that no query sees may hold anything.
 class Attention {
  public:
   struct Result {

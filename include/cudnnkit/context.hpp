@@ -25,7 +25,7 @@ class ContextOptions {
   ContextOptions& stream(cudaStream_t stream) & { return stream_ = stream, *this; }
   ContextOptions stream(cudaStream_t stream) && { return std::move(this->stream(stream)); }
   /// Launch through this handle, on whatever stream it has at the time; `stream` is then unused.
-  /// Runs share one workspace, so a new stream must wait for the work queued on the last.
+  /// Runs that use the workspace follow one another, whatever their streams.
   ContextOptions& handle(cudnnHandle_t handle) & { return handle_ = handle, *this; }
   ContextOptions handle(cudnnHandle_t handle) && { return std::move(this->handle(handle)); }
   ContextOptions& allocator(std::shared_ptr<Allocator> allocator) & {
@@ -76,7 +76,8 @@ class CUDNNKIT_API Context {
   /// The handle that work is launched through.
   cudnnHandle_t raw() const;
   PlanCache cache() const;
-  /// Waits for the stream. Throws device_fault if the work failed.
+  /// Waits for the stream. Throws device_fault if the work failed, and invalid_binding if a run met
+  /// an index out of range.
   void synchronize() const;
 
  private:

@@ -21,7 +21,7 @@ enum class DataType {
   uint8,
   int32,
   uint32,
-  int64,    ///< Converts through f64, which is exact up to 2^53.
+  int64,
   boolean,  ///< One byte, 0 or 1. Any number but 0 converts to 1.
   fp8_e4m3,
   fp8_e5m2,

@@ -17,6 +17,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -57,6 +58,15 @@ class Storage {
   std::size_t alignment_ = 16;
 };
 
+/// What an index outside its axis means.
+enum class OutOfRange {
+  /// An error: at once for a literal or a scalar, and for an index in device memory from the next
+  /// `run` or `synchronize` of the context. Nothing is read or written at that index.
+  error,
+  zeros,     ///< It reads zeros, and what would be written there is left out.
+  from_end,  ///< A negative index counts from the end, as in NumPy. Any other is an error.
+};
+
 /// A computation as plain data: building one needs no GPU. Each call checks its operands, and on
 /// a mistake throws invalid_problem and leaves the graph as it was.
 ///
@@ -65,8 +75,9 @@ class Storage {
 /// `Intermediates::narrow` allows more rounding, which 16-bit networks need to be fast.
 ///
 /// Pointwise operations, reductions and those that move data take integers, booleans and FP8 too.
-/// Arithmetic on 32- and 64-bit integers is in f64, and the 8-bit types take the type that they
-/// meet. A negative axis counts from the last.
+/// Sums, differences, products and choices of integers are exact, and wrap around only past int64.
+/// A comparison gives a boolean. An integer or a boolean that meets a real tensor takes its type,
+/// and a condition has no say in a type. A negative axis counts from the last.
 class CUDNNKIT_API Graph {
  public:
   /// `type` is the default for inputs and outputs.
@@ -77,13 +88,18 @@ class CUDNNKIT_API Graph {
 
   /// A tensor in device memory. Names must differ; errors and reports use them.
   Value input(const std::string& name, const Dims& dims, const Storage& storage = {});
-  /// An input whose contents do not change while its pointer stays the same, so that a
-  /// fallback may repack it once and not on every run. If they do, call `Plan::refresh_constants`.
+  /// An input that `Plan::load` can copy once, in the form that the plan reads. A run then does no
+  /// work that depends on constants alone.
   Value constant(const std::string& name, const Dims& dims, const Storage& storage = {});
   /// A number given with each run, with no new plan. A CUDA graph captures its value.
   Value scalar(const std::string& name);
   /// A number fixed in the graph.
   Value literal(double value);
+  /// An integer is kept exactly. An unsigned one from 2^63 on may be taken modulo 2^64.
+  template <class Integer, class = std::enable_if_t<std::is_integral_v<Integer>>>
+  Value literal(Integer value) {
+    return whole_literal(static_cast<long double>(value));
+  }
 
   /// Stores `value`, packed unless `storage` says otherwise. Bind the result.
   Value output(const std::string& name, const Value& value, const Storage& storage = {});
@@ -102,7 +118,7 @@ class CUDNNKIT_API Graph {
   /// The gradient of a convolution's w, whose sizes are `w_dims`.
   Value wgrad(const Value& x, const Value& dy, const Dims& w_dims, const Conv& conv = {});
   /// x [N, C, spatial] with w [C, K/groups, spatial], as PyTorch's. `output_padding` adds to the
-  /// end of each spatial axis, and is less than the stride. It runs as a `dgrad`.
+  /// end of each spatial axis, and is less than the stride or the dilation. It runs as a `dgrad`.
   Value conv_transpose(const Value& x, const Value& w, const Conv& conv = {},
                        const Dims& output_padding = {0});
 
@@ -118,8 +134,9 @@ class CUDNNKIT_API Graph {
   Value gelu(const Value& x) { return pointwise(PointwiseMode::gelu, x); }
   Value sigmoid(const Value& x) { return pointwise(PointwiseMode::sigmoid, x); }
   Value tanh(const Value& x) { return pointwise(PointwiseMode::tanh, x); }
-  /// Adds a vector along `axis`. Default: the columns of a matmul's result, else the channels.
-  /// A reshape or transpose resets that to axis 1. The report warns where either axis would fit.
+  /// Adds a vector along `axis`. Default: the columns of a matmul's result, or the channels of a
+  /// convolution's or a pooling's. For any other x, and after a reshape or a transpose, it is
+  /// whichever of axis 1 and the last fits the vector, and an error if both do.
   Value bias(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
   /// Multiplies by a vector, along the same axis as `bias`.
   Value scale(const Value& x, const Value& vector, std::optional<std::int64_t> axis = {});
@@ -128,7 +145,7 @@ class CUDNNKIT_API Graph {
   /// product of it runs in no narrower type, even with `Intermediates::narrow`.
   Value cast(const Value& x, DataType type);
 
-  /// Reduced axes stay, with size 1. An empty list reduces nothing.
+  /// Reduced axes stay, with size 1. An empty list is an error.
   Value reduce(ReduceMode mode, const Value& x, const Dims& axes);
   /// Over every axis.
   Value reduce(ReduceMode mode, const Value& x);
@@ -144,6 +161,8 @@ class CUDNNKIT_API Graph {
   Value max_pool_indices(const Value& x, const Pool& pool);
   /// x [N, C, spatial] interpolated to other spatial sizes.
   Value resize(const Value& x, const Dims& sizes, const Resize& resize);
+  /// The same to the sizes that its `scale_factors` give, rounded down.
+  Value resize(const Value& x, const Resize& resize);
 
   /// (x - mean) * inverse variance * scale + bias, with the statistics of x itself.
   Norm::Result norm(const Value& x, const Norm& norm, const Norm::Affine& affine = {});
@@ -203,15 +222,17 @@ class CUDNNKIT_API Graph {
   /// Adds elements of `value` before and after x. Each list has one count for each axis.
   Value pad(const Value& x, const Dims& before, const Dims& after, double value = 0);
   /// The slices of x that `indices` name along an axis, as in an embedding. The sizes of `indices`
-  /// take the place of that axis. An index out of range, or negative, gives zeros.
-  Value gather(const Value& x, const Value& indices, std::int64_t axis = 0);
+  /// take the place of that axis.
+  Value gather(const Value& x, const Value& indices, std::int64_t axis = 0,
+               OutOfRange out_of_range = OutOfRange::error);
   /// The gradient of a gather's x, whose sizes are `x_dims`.
   Value gather_backward(const Value& dy, const Value& indices, const Dims& x_dims,
-                        std::int64_t axis = 0);
+                        std::int64_t axis = 0, OutOfRange out_of_range = OutOfRange::error);
   /// x with `slice` written over it along an axis, from a position that is given at run time, as a
-  /// scalar or in device memory. What would fall outside x is left out. If the result updates x,
-  /// and nothing else reads x, only the slice is written.
-  Value write_slice(const Value& x, const Value& slice, std::int64_t axis, const Value& position);
+  /// scalar or in device memory. Unless `out_of_range` is `zeros`, all of the slice must fit, or
+  /// none is written. If the result updates x, and nothing else reads x, only the slice is written.
+  Value write_slice(const Value& x, const Value& slice, std::int64_t axis, const Value& position,
+                    OutOfRange out_of_range = OutOfRange::error);
 
   /// A graph of the builders as one node: on an engine if one takes it as given, and else through
   /// the fallbacks. Each value is converted to the type and layout of its tensor; one for a
@@ -222,6 +243,8 @@ class CUDNNKIT_API Graph {
 
  private:
   friend struct detail::Access;
+
+  Value whole_literal(long double value);
 
   std::unique_ptr<detail::GraphData> data_;
 };

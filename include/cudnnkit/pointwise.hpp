@@ -6,7 +6,7 @@
 
 namespace cudnnkit {
 
-/// Every pointwise mode of cuDNN. Comparisons and logic give 1 or 0, and read nonzero as true.
+/// Every pointwise mode of cuDNN. Comparisons and logic give booleans, and read nonzero as true.
 enum class PointwiseMode {
   // One operand.
   identity,
@@ -65,7 +65,8 @@ enum class PointwiseMode {
   select,  ///< a where the condition holds, else b.
 };
 
-/// A pointwise mode and its parameters. A bare mode converts to it.
+/// A pointwise mode and its parameters. A bare mode converts to it. Setting a parameter that the
+/// mode does not read is an error.
 class Pointwise {
  public:
   Pointwise(PointwiseMode mode) : mode_(mode) {}

@@ -12,6 +12,14 @@ enum class PoolMode {
   average_without_padding,  ///< Divides by the number of real elements in the window.
 };
 
+/// Whether a last window that reaches past the padding gives a result.
+enum class PoolRounding {
+  floor,  ///< It does not.
+  /// It does if it starts before the data ends, as with PyTorch's `ceil_mode`. What lies past the
+  /// padding never counts toward an average.
+  ceil,
+};
+
 /// The geometry of a pooling. Each size takes one value, or one per spatial dimension.
 class Pool {
  public:
@@ -40,7 +48,12 @@ class Pool {
   Pool& dilation(std::int64_t value) & { return dilation(Dims{value}); }
   Pool dilation(std::int64_t value) && { return std::move(dilation(value)); }
 
+  /// Default floor.
+  Pool& rounding(PoolRounding value) & { return rounding_ = value, *this; }
+  Pool rounding(PoolRounding value) && { return std::move(rounding(value)); }
+
   PoolMode mode() const { return mode_; }
+  PoolRounding rounding() const { return rounding_; }
   const Dims& window() const { return window_; }
   const Dims& stride() const { return stride_; }
   const Dims& dilation() const { return dilation_; }
@@ -54,6 +67,7 @@ class Pool {
   Dims padding_{0};
   Dims post_padding_;
   Dims dilation_{1};
+  PoolRounding rounding_ = PoolRounding::floor;
 };
 
 }  // namespace cudnnkit

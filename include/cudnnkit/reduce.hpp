@@ -3,7 +3,8 @@
 namespace cudnnkit {
 
 /// How a reduction combines elements. Over no elements a sum or norm is 0, a product 1, a min +inf
-/// and a max -inf, and a mean is refused. Later releases may add modes.
+/// and a max -inf, and a mean is refused. For integers and booleans, the ends of their type stand
+/// for the infinities. Later releases may add modes.
 enum class ReduceMode {
   sum,
   mean,

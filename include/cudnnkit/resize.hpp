@@ -1,6 +1,7 @@
 #pragma once
 
 #include <utility>
+#include <vector>
 
 namespace cudnnkit {
 
@@ -37,7 +38,17 @@ class Resize {
   Resize& nearest(NearestMode value) & { return nearest_ = value, *this; }
   Resize nearest(NearestMode value) && { return std::move(nearest(value)); }
 
+  /// One, or one for each spatial axis, in place of out / in, as PyTorch's `scale_factor` and
+  /// ONNX's `scales`. `align_corners` does not use it, nor does an axis whose size stays the same.
+  Resize& scale_factors(std::vector<double> values) & {
+    return scale_factors_ = std::move(values), *this;
+  }
+  Resize scale_factors(std::vector<double> values) && {
+    return std::move(scale_factors(std::move(values)));
+  }
+
   ResizeMode mode() const { return mode_; }
+  const std::vector<double>& scale_factors() const { return scale_factors_; }
   Coordinates coordinates() const { return coordinates_; }
   NearestMode nearest() const { return nearest_; }
 
@@ -45,6 +56,7 @@ class Resize {
   ResizeMode mode_;
   Coordinates coordinates_;
   NearestMode nearest_ = NearestMode::floor;
+  std::vector<double> scale_factors_;
 };
 
 }  // namespace cudnnkit

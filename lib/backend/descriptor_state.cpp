@@ -6,6 +6,7 @@
 #include "backend/enum_names.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
+#include "driver/driver.hpp"
 #include "driver/seam.hpp"
 
 namespace cudnnkit::detail {
@@ -58,6 +59,8 @@ std::uint64_t next_serial() {
 }
 
 DescriptorState::~DescriptorState() {
+  std::optional<RelaxedCapture> relaxed;
+  if (has_kernels) relaxed.emplace();
   if (raw != nullptr && !borrowed) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);
 }
 

@@ -4,11 +4,13 @@
 #include <cudnnkit/backend/variant_pack.hpp>
 #include <mutex>
 
+#include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
+#include "driver/capture.hpp"
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
 
@@ -71,6 +73,8 @@ void call_native(const char* function, const Handle& handle, const VariantPack& 
 void execute(const Handle& handle, const VariantPack& pack) {
   check_device("execute", handle, pack);
   const detail::DeviceScope scope(detail::cuda_context_of(handle));
+  if (const std::optional<detail::Capture> capture = detail::capture_of(handle.stream()))
+    detail::keep_for_graph(*capture, detail::Access::state(pack.plan().descriptor()));
   detail::launch(handle.raw(), pack.plan(), pack.raw());
 }
 
@@ -81,6 +85,7 @@ void populate_cuda_graph(const Handle& handle, const VariantPack& pack, cudaGrap
                  "and add that with cudaGraphAddChildGraphNode.");
   }
   call_native("cudnnBackendPopulateCudaGraph", handle, pack, graph);
+  detail::keep_for_graph(graph, detail::Access::state(pack.plan().descriptor()));
 }
 
 void update_cuda_graph(const Handle& handle, const VariantPack& pack, cudaGraph_t graph) {

@@ -1,5 +1,6 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
+#include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/graph_state.hpp"
 #include "backend/launch.hpp"
@@ -7,6 +8,7 @@
 #include "core/access.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "driver/capture.hpp"
 #include "driver/status.hpp"
 #include "engines/engine_rules.hpp"
 
@@ -22,12 +24,19 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
                          const Source& source) {
   const backend::Target& target = config.graph().target();
   std::optional<detail::DeviceScope> scope;
-  if (target.handle()) scope.emplace(detail::cuda_context_of(*target.handle()));
+  std::optional<detail::RelaxedCapture> relaxed;
+  if (target.handle()) {
+    scope.emplace(detail::cuda_context_of(*target.handle()));
+    relaxed.emplace();
+    detail::release_after_graphs();
+  }
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "execution plan");
+  detail::Access::state(plan)->has_kernels = target.handle().has_value();
   detail::set_target(plan, target);
   plan.set(from, source);
   if (const auto& cache = detail::state_of(config.graph()).recipe.options.kernel_cache) {
     detail::with_kernel_cache(*cache, [&](const Descriptor& kernels) {
+      if (target.handle()) detail::Access::state(kernels)->has_kernels = true;
       plan.set(detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE"),
                kernels)
           .finalize();

@@ -52,6 +52,11 @@ Operation PoolBuilder::build() const {
                             : detail::resolve_pool(name, last, first, pool_);
   const Descriptor settings = settings_of(pool, detail::to_cudnn(compute));
   if (detail::is_dilated(pool)) check.refuse("cuDNN has no dilated pooling. Use cudnnkit::Graph.");
+  if (detail::counted_post_padding(pool_, pool)) {
+    check.refuse(
+        "cuDNN cannot count only a part of the padding, as PoolRounding::ceil needs here. Use "
+        "PoolMode::average_without_padding, or cudnnkit::Graph.");
+  }
   if (indices_ && pool.mode() != PoolMode::max)
     check.refuse("only a max pooling has indices. Leave out ", detail::named(*indices_), ".");
   check.sizes_like(indices_, forward ? tensors_.back() : tensors_.front());

@@ -94,6 +94,7 @@ namespace backend {
 Handle::Handle(std::shared_ptr<detail::HandleState> state) : state_(std::move(state)) {}
 
 Handle::Handle(cudaStream_t stream) : state_(state_for_current_card()) {
+  const detail::RelaxedCapture relaxed;
   const cudnnStatus_t status = CK_CALL(cudnnCreate, &state_->raw);
   if (status != CUDNN_STATUS_SUCCESS) raise_creation_failure(status);
   state_->owned = true;

@@ -10,11 +10,12 @@ namespace cudnnkit::detail {
 // A plan's run, captured once.
 class CapturedRun {
  public:
-  CapturedRun(Context& context, const Plan& plan, const std::vector<Binding>& bindings)
+  CapturedRun(Context& context, const Plan& plan, const std::vector<Binding>& bindings,
+              const Constants& constants = {})
       : CapturedRun() {  // Delegating makes the destructor run if a later call throws.
     CK_CHECK(cudaStreamBeginCapture, context.stream(), cudaStreamCaptureModeGlobal);
     try {
-      plan.run(context, bindings);
+      plan.run(context, constants, bindings);
     } catch (...) {
       // A stream left capturing would spoil every later case.
       CK_RELEASE(cudaStreamEndCapture, context.stream(), &graph_);

@@ -29,12 +29,22 @@ Verdict check_on_host(const GraphData& graph, const Launch& launch,
 // For any launcher. Synchronises the device before and after it.
 Verdict check_on_device(const GraphData& graph, const Launch& launch,
                         const CheckOptions& options = {});
-// Runs on the context's handle and stream, in a guarded workspace full of NaN.
+// Runs on the context's handle and stream, in a guarded workspace full of NaN. If the graph has
+// constants, it runs once with them loaded and once with them bound.
 Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
                    const CheckOptions& options = {});
 
 std::vector<Binding> bindings_for(const GraphData& graph, const std::vector<void*>& pointers,
                                   const std::vector<double>& scalars);
+
+// A plan's loaded constants, and the bindings of all else.
+struct LoadedRun {
+  LoadedRun(Context& context, const GraphData& graph, const Plan& plan,
+            const std::vector<void*>& pointers, const std::vector<double>& scalars);
+
+  Constants constants;
+  std::vector<Binding> bindings;
+};
 
 // Memory on the current device for every input and output of a graph, with random inputs.
 class DeviceBuffers {

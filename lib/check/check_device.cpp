@@ -1,5 +1,8 @@
+#include <algorithm>
+
 #include "check/check.hpp"
 #include "check/judge.hpp"
+#include "core/access.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
@@ -13,6 +16,8 @@ namespace {
 void synchronize_device(const char* doing) {
   require(call_through_seam("cudaDeviceSynchronize", cudaDeviceSynchronize), doing);
 }
+
+bool is_constant(const GraphValue& value) { return value.view.role == Role::constant; }
 
 TestTensors device_tensors(const GraphData& graph, std::uint64_t seed, DataType values) {
   require_gpu();
@@ -34,17 +39,39 @@ Verdict check_on_device(const GraphData& graph, const Launch& launch, const Chec
 Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
                    const CheckOptions& options) {
   const DeviceScope scope(state_of(context).cuda_context());
-  const GuardedMemory workspace(MemorySource{}, route_of(plan).workspace_bytes,
-                                workspace_alignment);
-  Context guarded(
-      ContextOptions().handle(context.raw()).workspace(workspace.data(), workspace.size()));
-  const Launch launch = [&](const std::vector<void*>& pointers,
-                            const std::vector<double>& scalars) {
-    plan.run(guarded, bindings_for(graph, pointers, scalars));
+  std::string overrun;
+  const auto run_guarded = [&](const Constants& constants, const std::vector<Binding>& bindings) {
+    const std::size_t bytes = std::max(route_of(plan).workspace_bytes,
+                                       route_of(plan, context, constants).workspace_bytes);
+    const GuardedMemory workspace(MemorySource{}, bytes, workspace_alignment);
+    Context guarded(
+        ContextOptions().handle(context.raw()).workspace(workspace.data(), workspace.size()));
+    plan.run(guarded, constants, bindings);
+    guarded.synchronize();
+    overrun += workspace.overrun();
   };
-  Verdict verdict = check_on_device(graph, launch, options);
-  const std::string overrun = workspace.overrun();
+  const Launch with_bound = [&](const std::vector<void*>& pointers,
+                                const std::vector<double>& scalars) {
+    run_guarded({}, bindings_for(graph, pointers, scalars));
+  };
+  const Launch with_loaded = [&](const std::vector<void*>& pointers,
+                                 const std::vector<double>& scalars) {
+    const LoadedRun run(context, graph, plan, pointers, scalars);
+    run_guarded(run.constants, run.bindings);
+  };
+  Verdict verdict = check_on_device(graph, with_bound, options);
+  if (verdict.passed() && std::any_of(graph.values.begin(), graph.values.end(), is_constant))
+    verdict = check_on_device(graph, with_loaded, options);
   return overrun.empty() ? verdict : failure(cat("the workspace ", overrun));
+}
+
+LoadedRun::LoadedRun(Context& context, const GraphData& graph, const Plan& plan,
+                     const std::vector<void*>& pointers, const std::vector<double>& scalars) {
+  std::vector<Binding> sources;
+  for (Binding& binding : bindings_for(graph, pointers, scalars))
+    (is_constant(graph.values[Access::id(binding)]) ? sources : bindings)
+        .push_back(std::move(binding));
+  if (!sources.empty()) constants = plan.load(context, sources);
 }
 
 std::vector<Binding> bindings_for(const GraphData& graph, const std::vector<void*>& pointers,

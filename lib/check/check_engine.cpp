@@ -61,6 +61,28 @@ void give_attention_samples(GraphData& graph, const Node& node) {
   for (double& each : queries) each = size * (2 * random.unit() - 1);
 }
 
+// Gives every score about -40, where an engine that lets a padded key count as 0 overflows. Returns
+// false if q and k cannot be set so.
+bool give_negative_scores(GraphData& graph, const Node& node) {
+  constexpr double score = -40;
+  const auto& op = node.get<AttentionPass>();
+  const Dims& k = node.inputs[AttentionPass::k].dims;
+  GraphValue& queries = source_of(graph, node.inputs[AttentionPass::q]);
+  GraphValue& keys = source_of(graph, node.inputs[AttentionPass::k]);
+  const double size = std::sqrt(-score / std::fabs(op.scale) / static_cast<double>(k[3]));
+  if (&queries == &keys || !is_real(keys.view.type) || !(size > 0.01 && size < 100)) return false;
+  Random random(1);
+  for (GraphValue* const operand : {&queries, &keys}) {
+    const double middle = operand == &keys ? std::copysign(size, -op.scale) : size;
+    operand->sample.resize(short_period);
+    for (double& each : operand->sample) each = middle * (0.95 + 0.1 * random.unit());
+  }
+  if (!op.is_forward())
+    source_of(graph, node.inputs[AttentionPass::statistics]).sample = {
+        score + std::log(static_cast<double>(k[2]) + 1)};
+  return true;
+}
+
 // Why random inputs cannot show whether an engine is right; empty if they can.
 Refusal obstacle_to_checking(const GraphData& graph, const GraphFacts& facts) {
   if (!graph.held.at(0).has_decomposition) return "the CPU has no reference for it";
@@ -119,16 +141,8 @@ Refusal run_once(const backend::Handle& handle, const backend::VariantPack& pack
   }
 }
 
-Verdict run_and_judge(const backend::ExecutionPlan& plan, const EngineCheck& check) {
-  const GraphFacts facts = facts_of(plan.config().graph());
-  Graph whole = graph_of(plan.config().graph());
-  GraphData& graph = data_of(whole);
-  for (const Node& node : graph.ir.nodes) {
-    if (node.as<AttentionPass>() != nullptr) give_attention_samples(graph, node);
-  }
-  if (Refusal obstacle = obstacle_to_checking(graph, facts))
-    return {Verdict::Outcome::skipped, 0, 0, std::move(*obstacle)};
-
+Verdict run_and_judge(const backend::ExecutionPlan& plan, const GraphData& graph,
+                      OperationKind kind, const EngineCheck& check) {
   const DeviceScope scope(cuda_context_of(check.handle));
   const RelaxedCapture relaxed;
   const MemorySource memory{check.allocator, check.handle.stream()};
@@ -137,11 +151,30 @@ Verdict run_and_judge(const backend::ExecutionPlan& plan, const EngineCheck& che
   const backend::VariantPack pack = pack_for(plan, graph, tensors, check, workspace);
   // So that a fault of earlier work is not blamed on this engine.
   CK_CHECK(cudaStreamSynchronize, memory.stream);
-  if (Refusal refusal = run_once(check.handle, pack, facts.leader))
-    return failure(std::move(*refusal));
+  if (Refusal refusal = run_once(check.handle, pack, kind)) return failure(std::move(*refusal));
   if (const std::string overrun = workspace.overrun(); !overrun.empty())
     return failure(cat("its workspace ", overrun));
   return judge(graph, tensors, quick_options(check.precision));
+}
+
+Verdict verdict_on(const backend::ExecutionPlan& plan, const EngineCheck& check) {
+  const GraphFacts facts = facts_of(plan.config().graph());
+  Graph whole = graph_of(plan.config().graph());
+  GraphData& graph = data_of(whole);
+  const Nodes& nodes = graph.ir.nodes;
+  const auto attention = std::find_if(nodes.begin(), nodes.end(), [](const Node& node) {
+    return node.as<AttentionPass>() != nullptr;
+  });
+  if (attention != nodes.end()) give_attention_samples(graph, *attention);
+  if (Refusal obstacle = obstacle_to_checking(graph, facts))
+    return {Verdict::Outcome::skipped, 0, 0, std::move(*obstacle)};
+  Verdict usual = run_and_judge(plan, graph, facts.leader, check);
+  if (!usual.passed() || attention == nodes.end() || !give_negative_scores(graph, *attention))
+    return usual;
+  const Verdict negative = run_and_judge(plan, graph, facts.leader, check);
+  return negative.outcome == Verdict::Outcome::failed
+             ? failure("with very negative scores, " + negative.message)
+             : usual;
 }
 
 }  // namespace
@@ -149,7 +182,7 @@ Verdict run_and_judge(const backend::ExecutionPlan& plan, const EngineCheck& che
 std::optional<Verdict> check_engine(const backend::ExecutionPlan& plan, const EngineCheck& check) {
   if (is_capturing(check.handle.stream())) return std::nullopt;
   try {
-    return run_and_judge(plan, check);
+    return verdict_on(plan, check);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::out_of_memory) throw;
     return std::nullopt;

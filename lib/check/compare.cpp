@@ -17,24 +17,24 @@ constexpr double infinity = std::numeric_limits<double>::infinity();
 // The largest of millions of errors is several times their RMS.
 constexpr double peak_factor = 4;
 
-std::vector<double> read_elements(const TestTensor& tensor, const Expected& expected) {
+Elements read_elements(const TestTensor& tensor, const Expected& expected) {
   const DataType type = tensor.view.type;
   const auto byte_of = [&](const Dims& index) {
     return offset_of(index, tensor.view.strides) * size_of(type);
   };
-  std::vector<double> got;
-  got.reserve(expected.estimates.size());
+  Elements got(type, expected.estimates.size());
+  std::size_t next = 0;
   for (const std::int64_t position : expected.positions) {
     double element = 0;
     tensor.memory.read(byte_of(index_at(position, tensor.view.dims)), &element, size_of(type));
-    got.push_back(load_number(type, &element));
+    got.set(next++, exactly(load_exactly(type, &element)));
   }
-  if (got.size() == expected.estimates.size()) return got;
+  if (next == got.size()) return got;
   std::vector<unsigned char> bytes(tensor.memory.size());
   tensor.memory.read(0, bytes.data(), bytes.size());
   Dims index = filled(tensor.view.dims.size(), 0);
   do {
-    got.push_back(load_number(type, &bytes[byte_of(index)]));
+    got.set(next++, exactly(load_exactly(type, &bytes[byte_of(index)])));
   } while (advance(index, tensor.view.dims));
   return got;
 }
@@ -45,6 +45,11 @@ bool non_finite_agrees(DataType type, double got, const Estimate& expected) {
     return std::isnan(got) && std::isnan(expected.value);
   }
   return rounded(type, expected.value + std::copysign(expected.noise, got)) == got;
+}
+
+std::string text_of(const Estimate& number) {
+  return number.rest != 0 ? cat(static_cast<std::int64_t>(number.exact()))
+                          : exact_text(number.value);
 }
 
 struct Norms {
@@ -80,7 +85,8 @@ Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
   const DataType type = tensor.view.type;
   // The limit covers the rounding to a real type, but an integer has no such limit.
   for (Estimate& each : expected.estimates) each = is_real(type) ? each : converted(type, each);
-  const std::vector<double> got = read_elements(tensor, expected);
+  const Elements elements = read_elements(tensor, expected);
+  const double* const got = elements.values();
   const auto stored = [&](std::size_t i) {
     Estimate estimate = expected.estimates[i];
     if (estimate.value != 0) estimate.noise += 2 * traits_of(type).underflow_step;
@@ -92,13 +98,13 @@ Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
 
   Norms norms;
   std::size_t judged = 0;
-  for (std::size_t i = 0; i < got.size(); ++i) {
+  for (std::size_t i = 0; i < elements.size(); ++i) {
     if (!std::isfinite(stored(i).noise)) continue;
     ++judged;
     if (finite(i)) norms.add(got[i], stored(i));
   }
   Verdict verdict{Verdict::Outcome::passed, norms.relative_error(limit), limit, {}};
-  if (judged == 0 && !got.empty()) {
+  if (judged == 0 && elements.size() > 0) {
     verdict.outcome = Verdict::Outcome::skipped;
     verdict.message = cat("rounding alone could give any value in ", tensor.name);
     return verdict;
@@ -109,11 +115,13 @@ Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
   std::size_t wrong = 0;
   std::size_t worst = 0;
   double worst_excess = 0;
-  for (std::size_t i = 0; i < got.size(); ++i) {
+  for (std::size_t i = 0; i < elements.size(); ++i) {
     const Estimate want = stored(i);
-    if (!std::isfinite(want.noise) || got[i] == want.value) continue;
+    if (!std::isfinite(want.noise) || elements.at(i).exact() == want.exact()) continue;
     double excess = infinity;
-    if (finite(i)) {
+    if (is_integer(type) && want.noise == 0) {
+      verdict.error = infinity;
+    } else if (finite(i)) {
       const double bound = peak_factor * (want.noise + even_part) + limit * std::fabs(want.value);
       if (bound > 0) excess = std::fabs(got[i] - want.value) / bound;
     } else if (non_finite_agrees(type, got[i], want)) {
@@ -133,8 +141,8 @@ Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
       expected.positions.empty() ? static_cast<std::int64_t>(worst) : expected.positions[worst];
   verdict.outcome = Verdict::Outcome::failed;
   verdict.message = cat(tensor.name, index_at(position, tensor.view.dims), ": got ",
-                        exact_text(got[worst]), ", expected ", exact_text(stored(worst).value),
-                        "; ", wrong, " of ", got.size(), " elements checked are out of bounds, ",
+                        text_of(elements.at(worst)), ", expected ", text_of(stored(worst)), "; ",
+                        wrong, " of ", elements.size(), " elements checked are out of bounds, ",
                         "and the relative L2 error is ", verdict.error, " (limit ", limit, ")");
   return verdict;
 }

@@ -50,13 +50,16 @@ void check_races(const Region& region, const RouteMemory& memory) {
 }
 
 // An input as the operation's arithmetic sees it.
-void narrow(const Node& node, const TensorView& input, Loaded& loaded) {
-  if (!in_memory(input.role)) {
+void narrow(const Node& node, std::size_t operand, Elements& values) {
+  const TensorView& input = node.inputs[operand];
+  const bool is_data = operand < node.op->data_operands(node.inputs.size());
+  if (node.family() == Family::product && node.precision == Precision::tf32 && input.type == f32) {
+    for (std::size_t i = 0; i < values.size(); ++i)
+      values.set(i, {round_to_tf32(static_cast<float>(values.at(i).value))});
+  } else if (is_data && (!in_memory(input.role) ||
+                         (is_wide_integer(input.type) && node.family() == Family::elementwise))) {
     const DataType type = node.family() == Family::opaque ? input.type : arithmetic_of(node);
-    for (double& value : loaded.values) value = rounded(type, value);
-  } else if (node.family() == Family::product && node.precision == Precision::tf32 &&
-             input.type == f32) {
-    for (double& value : loaded.values) value = round_to_tf32(static_cast<float>(value));
+    for (std::size_t i = 0; i < values.size(); ++i) values.set(i, converted(type, values.at(i)));
   }
 }
 
@@ -74,19 +77,19 @@ Loaded result_of(const Node& node, std::size_t which, const std::vector<Loaded>&
   const double beta = node.as<Convolution>() != nullptr ? node.get<Convolution>().beta : 0;
   const Loaded old = beta != 0 ? memory.load(node.result()) : Loaded{};
 
-  Loaded result{std::vector<double>(element_count(dims)), dims, packed.strides(dims)};
+  Loaded result{Elements(output.type, element_count(dims)), dims, packed.strides(dims)};
   const auto work = [&](std::int64_t begin, std::int64_t end) {
     Dims index = index_at(begin, dims);
     for (std::int64_t i = begin; i < end; ++i, advance(index, dims)) {
       if (!definition.line_axis) {
-        double value = definition.element(index).value;
-        if (beta != 0) value += beta * old.values[offset_of(index, old.strides)];
-        result.values[i] = rounded(output.type, value);
+        Exact value = definition.element(index).exact();
+        if (beta != 0) value += beta * old.values.at(offset_of(index, old.strides)).value;
+        result.values.set(i, exactly(rounded_exactly(output.type, value)));
       } else if (index[*definition.line_axis] == 0) {
         std::int64_t at = i;
         for (const Estimate& each : definition.line(index)) {
-          result.values[std::exchange(at, at + result.strides[*definition.line_axis])] =
-              rounded(output.type, each.value);
+          result.values.set(std::exchange(at, at + result.strides[*definition.line_axis]),
+                            exactly(rounded_exactly(output.type, each.exact())));
         }
       }
     }
@@ -130,7 +133,7 @@ void replay_step(const Step& step, RouteMemory& memory) {
       Loaded& loaded = inputs.emplace_back(producer ? results[*producer][0] : memory.load(input));
       loaded.strides = broadcast_strides(loaded.dims, loaded.strides, input.dims);
       loaded.dims = input.dims;
-      narrow(node, input, inputs.back());
+      narrow(node, inputs.size() - 1, loaded.values);
     }
     for (std::size_t which = 0; which < node.outputs.size(); ++which)
       results[i].push_back(result_of(node, which, inputs, memory));

@@ -67,21 +67,24 @@ Loaded RouteMemory::load(const TensorView& view) const {
   for (std::size_t axis = 0; axis < distinct.size(); ++axis) {
     if (view.strides[axis] == 0 && distinct[axis] > 1) distinct[axis] = 1;
   }
-  Loaded loaded{{}, view.dims, broadcast_strides(distinct, packed.strides(distinct), view.dims)};
-  loaded.values.reserve(element_count(distinct));
+  Loaded loaded{{view.type, static_cast<std::size_t>(element_count(distinct))},
+                view.dims,
+                broadcast_strides(distinct, packed.strides(distinct), view.dims)};
+  std::size_t next = 0;
   const unsigned char* first = in_memory(buffer.role) ? address(view) : nullptr;
-  const auto element = [&](std::int64_t offset) {
+  const auto element = [&](std::int64_t offset) -> Exact {
     if (buffer.role == Role::scalar) return tensors_.scalars().at(buffer.binding);
     if (buffer.role == Role::literal) return buffer.value;
     if (buffer.role == Role::position) return static_cast<double>(view.offset + offset);
-    return load_number(view.type, first + offset * size_of(view.type));
+    return load_exactly(view.type, first + offset * size_of(view.type));
   };
-  for_each_offset(distinct, view.strides,
-                  [&](std::int64_t offset) { loaded.values.push_back(element(offset)); });
+  for_each_offset(distinct, view.strides, [&](std::int64_t offset) {
+    loaded.values.set(next++, exactly(element(offset)));
+  });
   return loaded;
 }
 
-void RouteMemory::store(const TensorView& view, const std::vector<double>& values) {
+void RouteMemory::store(const TensorView& view, const Elements& values) {
   if (!in_memory(view.role) || view.role == Role::constant) {
     throw RouteFault(cat(name_of(view), " cannot be written"));
   }
@@ -90,9 +93,9 @@ void RouteMemory::store(const TensorView& view, const std::vector<double>& value
                          " overlaps itself under the strides ", view.strides));
   }
   unsigned char* first = address(view);
-  auto value = values.begin();
+  std::size_t next = 0;
   for_each_offset(view.dims, view.strides, [&](std::int64_t offset) {
-    store_number(view.type, *value++, first + offset * size_of(view.type));
+    store_number(view.type, values.at(next++).exact(), first + offset * size_of(view.type));
   });
 }
 

@@ -14,9 +14,9 @@ class RouteFault : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-// A window's elements in f64. Those that repeat are held once.
+// A window's elements. Those that repeat are held once.
 struct Loaded {
-  std::vector<double> values;
+  Elements values;
   Dims dims;
   Dims strides;
 };
@@ -34,7 +34,7 @@ class RouteMemory {
   unsigned char* address(const TensorView& view) const;
   Loaded load(const TensorView& view) const;
   // `values` are in logical order.
-  void store(const TensorView& view, const std::vector<double>& values);
+  void store(const TensorView& view, const Elements& values);
   // An engine may leave anything in its own workspace.
   void poison_scratch(const Step& step);
 

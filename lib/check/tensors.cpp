@@ -44,19 +44,34 @@ double random_number(DataType type, Random& random) {
   return (2 * unit - 1) * (is_integer(type) ? 4 : 1);
 }
 
-// Returns the numbers of the pattern, as stored.
-std::vector<double> fill(TestTensor& tensor, std::int64_t period,
-                         const std::function<double(std::size_t)>& number) {
+// Returns the numbers of the pattern.
+Elements fill(TestTensor& tensor, std::vector<unsigned char> pattern) {
   const DataType type = tensor.view.type;
-  std::vector<double> values(std::min(period, span(tensor.view.dims, tensor.view.strides)));
-  tensor.pattern.resize(values.size() * size_of(type));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    unsigned char* element = &tensor.pattern[i * size_of(type)];
-    store_number(type, number(i), element);
-    values[i] = load_number(type, element);
-  }
+  tensor.pattern = std::move(pattern);
   tensor.memory.repeat(tensor.pattern.data(), tensor.pattern.size());
+  Elements values(type, tensor.pattern.size() / size_of(type));
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values.set(i, exactly(load_exactly(type, &tensor.pattern[i * size_of(type)])));
   return values;
+}
+
+std::vector<unsigned char> pattern_of(const TensorView& view, std::int64_t period,
+                                      const std::function<Exact(std::size_t)>& number) {
+  const std::size_t bytes = size_of(view.type);
+  std::vector<unsigned char> pattern(std::min(period, span(view.dims, view.strides)) * bytes);
+  for (std::size_t i = 0; i * bytes < pattern.size(); ++i)
+    store_number(view.type, number(i), &pattern[i * bytes]);
+  return pattern;
+}
+
+double random_scalar(const GraphData& graph, BufferId id, Random random) {
+  double number = rounded(f32, 0.5 + random.unit());
+  for (const ScalarRule& rule : graph.scalar_rules) {
+    if (rule.scalar == id && !rule.admits(number))
+      number =
+          static_cast<double>(std::clamp<Exact>(std::floor(4 * number), rule.lowest, rule.highest));
+  }
+  return number;
 }
 
 }  // namespace
@@ -72,9 +87,7 @@ TestTensors::TestTensors(const GraphData& graph, const Site& site, std::uint64_t
   for (BufferId id = 0; id < graph.values.size(); ++id) {
     const GraphValue& value = graph.values[id];
     if (value.kind == ValueKind::scalar) {
-      scalars_[id] = rounded(f32, 0.5 + Random(seed, id).unit());
-      values_[id] = {scalars_[id]};
-      operands_[id] = operand_over(values_[id], {}, {});
+      assign(id, random_scalar(graph, id, Random(seed, id)));
     }
     if (!value.has_pointer()) continue;
     const bool is_input = value.kind == ValueKind::input;
@@ -89,11 +102,14 @@ TestTensors::TestTensors(const GraphData& graph, const Site& site, std::uint64_t
       Random random(seed, id);
       const std::vector<double>& sample = value.sample;
       values_[id] = fill(
-          tensor, sample.empty() ? period_of(id, period) : static_cast<std::int64_t>(sample.size()),
-          [&](std::size_t i) {
-            return sample.empty() ? rounded(values, random_number(value.view.type, random))
-                                  : sample[i];
-          });
+          tensor, pattern_of(value.view,
+                             sample.empty() ? period_of(id, period)
+                                            : static_cast<std::int64_t>(sample.size()),
+                             [&](std::size_t i) {
+                               return sample.empty()
+                                          ? rounded(values, random_number(value.view.type, random))
+                                          : sample[i];
+                             }));
     } else {
       tensor.pattern.assign(std::min(bytes, poison_pattern_bytes), poison);
     }
@@ -103,22 +119,16 @@ TestTensors::TestTensors(const GraphData& graph, const Site& site, std::uint64_t
 
 void TestTensors::assign(BufferId input, std::vector<unsigned char> bytes) {
   TestTensor& tensor = tensors_.at(input).value();
-  const DataType type = tensor.view.type;
   if (bytes.size() != tensor.memory.size()) {
     invalid(tensor.name, " has ", tensor.memory.size(), " bytes, not ", bytes.size(), ".");
   }
-  tensor.pattern = std::move(bytes);
-  tensor.memory.repeat(tensor.pattern.data(), tensor.pattern.size());
-  std::vector<double>& values = values_[input];
-  values.resize(tensor.pattern.size() / size_of(type));
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    values[i] = load_number(type, &tensor.pattern[i * size_of(type)]);
-  }
-  operands_[input] = operand_over(values, tensor.view.dims, tensor.view.strides);
+  values_[input] = fill(tensor, std::move(bytes));
+  operands_[input] = operand_over(values_[input], tensor.view.dims, tensor.view.strides);
 }
 
 void TestTensors::assign(BufferId scalar, double number) {
-  values_.at(scalar).at(0) = scalars_[scalar] = number;
+  values_.at(scalar) = Elements(std::vector{scalars_[scalar] = number});
+  operands_[scalar] = operand_over(values_[scalar], {}, {});
 }
 
 }  // namespace cudnnkit::detail

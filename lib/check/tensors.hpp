@@ -44,7 +44,7 @@ class TestTensors {
   std::vector<std::optional<TestTensor>> tensors_;
   std::vector<void*> pointers_;
   std::vector<double> scalars_;
-  std::vector<std::vector<double>> values_;
+  std::vector<Elements> values_;
   std::vector<Operand> operands_;
 };
 

@@ -25,7 +25,7 @@ struct Access {
   template <class T, class Note> static bool was_refused(const T& policy, Note note) { return (policy.refused_ & T::bit(note)) != 0; }
   template <class T> static void mark_prepared(T& attention) { attention.inputs_ = T::Inputs::prepared; }
   template <class T> static const void* pointer(const T& binding) { return binding.pointer_; }
-  template <class T> static double number(const T& binding) { return binding.number_; }
+  template <class T> static long double number(const T& binding) { return binding.number_; }
   template <class T> static const void* tensor(const T& binding) { return binding.tensor_; }
   template <class T> static bool is_number(const T& binding) { return binding.kind_ == T::Kind::number; }
   template <class T> static bool is_writable(const T& binding) { return binding.kind_ == T::Kind::writable; }

@@ -68,6 +68,16 @@ const Names& names_of(EngineNote) {
   return names;
 }
 
+const Names& names_of(OutOfRange) {
+  static const Names& names = list_names("error zeros from_end");
+  return names;
+}
+
+const Names& names_of(PoolRounding) {
+  static const Names& names = list_names("floor ceil");
+  return names;
+}
+
 const Names& names_of(ConvMode) {
   static const Names& names = list_names("cross_correlation convolution");
   return names;

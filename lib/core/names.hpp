@@ -4,6 +4,7 @@
 #include <cudnnkit/attention.hpp>
 #include <cudnnkit/conv.hpp>
 #include <cudnnkit/data_type.hpp>
+#include <cudnnkit/graph.hpp>
 #include <cudnnkit/norm.hpp>
 #include <cudnnkit/pointwise.hpp>
 #include <cudnnkit/policy.hpp>
@@ -43,6 +44,8 @@ const std::vector<std::string>& names_of(Report::Runner);
 const std::vector<std::string>& names_of(ResizeMode);
 const std::vector<std::string>& names_of(Coordinates);
 const std::vector<std::string>& names_of(NearestMode);
+const std::vector<std::string>& names_of(OutOfRange);
+const std::vector<std::string>& names_of(PoolRounding);
 
 // Every enumerator, in order.
 template <class Enum>

@@ -125,10 +125,14 @@ void store_number(DataType type, Exact number, void* element) {
   // clang-format on
 }
 
-double rounded(DataType type, double number) {
+Exact rounded_exactly(DataType type, Exact number) {
   double element = 0;
   store_number(type, number, &element);
-  return load_number(type, &element);
+  return load_exactly(type, &element);
+}
+
+double rounded(DataType type, double number) {
+  return static_cast<double>(rounded_exactly(type, number));
 }
 
 }  // namespace cudnnkit::detail

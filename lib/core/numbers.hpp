@@ -16,5 +16,6 @@ double load_number(DataType type, const void* element);
 // Rounds to nearest, ties to even.
 void store_number(DataType type, Exact number, void* element);
 double rounded(DataType type, double number);
+Exact rounded_exactly(DataType type, Exact number);
 
 }  // namespace cudnnkit::detail

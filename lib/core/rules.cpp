@@ -138,6 +138,24 @@ std::size_t operand_count(PointwiseMode mode) {
   return mode >= PointwiseMode::add ? 2 : 1;
 }
 
+std::vector<PointwiseParameter> parameters_of(const Pointwise& function) {
+  using Mode = PointwiseMode;
+  const Pointwise plain = function.mode();
+  const auto parameter = [&](const char* name, double (Pointwise::*get)() const,
+                             std::initializer_list<Mode> readers) {
+    const double value = (function.*get)();
+    return PointwiseParameter{name, value, value != (plain.*get)(),
+                              std::count(readers.begin(), readers.end(), function.mode()) > 0};
+  };
+  const auto relus = {Mode::relu, Mode::relu_backward};
+  return {parameter("lower_clip", &Pointwise::lower_clip, relus),
+          parameter("upper_clip", &Pointwise::upper_clip, relus),
+          parameter("slope", &Pointwise::slope, relus),
+          parameter("alpha", &Pointwise::alpha, {Mode::elu, Mode::elu_backward}),
+          parameter("beta", &Pointwise::beta,
+                    {Mode::softplus, Mode::softplus_backward, Mode::swish, Mode::swish_backward})};
+}
+
 void check_pointwise(const Pointwise& op, const std::vector<Named>& operands) {
   const std::string& name = name_of(op.mode());
   if (operands.size() != operand_count(op.mode())) {
@@ -155,6 +173,16 @@ void check_pointwise(const Pointwise& op, const std::vector<Named>& operands) {
   if (op.mode() == PointwiseMode::softplus && op.beta() == 0) {
     invalid("softplus: beta must not be 0, since the result is divided by it.");
   }
+  std::vector<std::string> unread;
+  for (const PointwiseParameter& parameter : parameters_of(op)) {
+    if (parameter.is_set && !parameter.is_read) unread.emplace_back(parameter.name);
+  }
+  if (op.axis() != 0 && op.mode() != PointwiseMode::index) unread.emplace_back("axis");
+  if (unread.empty()) return;
+  const bool is_relu =
+      op.mode() == PointwiseMode::relu || op.mode() == PointwiseMode::relu_backward;
+  invalid(name, " of ", operands[0], " has no parameter ", join(unread, " or "), ". ",
+          is_relu ? "For a leaky ReLU, set slope." : "Leave it out, or use another mode.");
 }
 
 Dims broadcast_result(std::string_view operation, const std::vector<Named>& operands) {

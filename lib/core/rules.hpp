@@ -38,6 +38,15 @@ std::size_t resolve_axis(std::string_view operation, const Named& tensor, std::i
 
 Dims matmul_result(const Named& a, const Named& b);
 
+struct PointwiseParameter {
+  const char* name;
+  double value;
+  bool is_set;
+  bool is_read;  // By this mode.
+};
+// In the order in which the functions of modes.cu take them.
+std::vector<PointwiseParameter> parameters_of(const Pointwise& function);
+
 std::size_t operand_count(PointwiseMode mode);
 void check_pointwise(const Pointwise& op, const std::vector<Named>& operands);
 Dims broadcast_result(std::string_view operation, const std::vector<Named>& operands);
@@ -65,12 +74,20 @@ Conv resolve_conv(std::string_view operation, const Named& x, const Named& w, co
                   const Conv& conv);
 Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Pool& pool);
 Pool resolve_pool(std::string_view operation, const Named& x, const Named& y, const Pool& pool);
+// Set if PoolRounding::ceil has lengthened the padding of an average, which then counts only this
+// much.
+std::optional<Dims> counted_post_padding(const Pool& given, const Pool& resolved);
 inline bool is_dilated(const Pool& pool) {
   return *std::max_element(pool.dilation().begin(), pool.dilation().end()) > 1;
 }
 
-// The sizes of the x whose forward convolution gives y.
-Dims conv_transpose_result(const Named& y, const Named& w, const Conv& conv,
-                           const Dims& output_padding);
+// A transposed convolution as the data gradient of a forward one.
+struct TransposedConv {
+  Dims x;
+  Conv geometry;
+  Dims zeros;  // To add after y, along each axis.
+};
+TransposedConv resolve_conv_transpose(const Named& y, const Named& w, const Conv& conv,
+                                      const Dims& output_padding);
 
 }  // namespace cudnnkit::detail

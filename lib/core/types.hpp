@@ -41,6 +41,8 @@ inline bool is_integer(DataType type) {
   const Encoding encoding = traits_of(type).encoding;
   return encoding == Encoding::signed_integer || encoding == Encoding::unsigned_integer;
 }
+// Whether it is an integer that f32 cannot hold.
+inline bool is_wide_integer(DataType type) { return is_integer(type) && bits_of(type) > 8; }
 // Whether it is a number of one byte. Either 16-bit type holds all its values.
 inline bool is_byte(DataType type) { return !is_opaque(type) && bits_of(type) == 8; }
 // Whether it is f16 or bf16.

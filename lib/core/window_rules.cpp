@@ -112,6 +112,18 @@ void check_channels(std::string_view operation, const Named& x, const Named& w,
   }
 }
 
+// Lengthens the padding after spatial dimension `i` to the end of the last window that `ceil`
+// gives.
+void pad_for_last_window(Pool& geometry, std::size_t i, std::int64_t size, std::int64_t window) {
+  const std::int64_t stride = geometry.stride()[i];
+  const std::int64_t data_end = geometry.padding()[i] + size;
+  Dims after = geometry.post_padding();
+  const std::int64_t room = data_end + after[i] - window;
+  const std::int64_t start = (room + stride - 1) / stride * stride;
+  if (room + stride > 0 && start < data_end) after[i] = start + window - data_end;
+  geometry.post_padding(after);
+}
+
 template <class Geometry>
 std::string geometry_text(const Geometry& geometry) {
   return cat("padding ", geometry.padding(), " before and ", geometry.post_padding(),
@@ -158,8 +170,8 @@ Conv resolve_conv(std::string_view operation, const Named& x, const Named& w, co
   return resolved.geometry;
 }
 
-Dims conv_transpose_result(const Named& y, const Named& w, const Conv& conv,
-                           const Dims& output_padding) {
+TransposedConv resolve_conv_transpose(const Named& y, const Named& w, const Conv& conv,
+                                      const Dims& output_padding) {
   constexpr const char* operation = "conv_transpose";
   const WindowRules rules(operation, y);
   if (w.dims.size() != y.dims.size() || w.dims[0] != y.dims[1]) {
@@ -172,25 +184,37 @@ Dims conv_transpose_result(const Named& y, const Named& w, const Conv& conv,
   const Dims stride = rules.per_dimension("stride", conv.stride(), 1);
   const Dims dilation = rules.per_dimension("dilation", conv.dilation(), 1);
   const Dims before = rules.per_dimension("padding", conv.padding(), 0);
-  const Dims after = rules.per_dimension("post padding", conv.post_padding(), 0);
+  Dims after = rules.per_dimension("post padding", conv.post_padding(), 0);
   const Dims extra = rules.per_dimension("output padding", output_padding, 0);
   Dims dims{y.dims[0], element_count({w.dims[1], conv.groups()})};
+  Dims zeros{0, 0};
   for (std::size_t i = 0; i < rules.spatial(); ++i) {
-    if (extra[i] >= stride[i])
+    if (extra[i] >= std::max(stride[i], dilation[i]))
       invalid(operation, ": the output padding ", extra[i], " must be less than the stride, ",
-              stride[i], ". Use Graph::pad for more.");
+              stride[i], ", or the dilation, ", dilation[i],
+              ". For a longer result, use less post padding.");
     if (std::max(y.dims[2 + i], w.dims[2 + i]) > max_int32)
       invalid(operation, ": the spatial sizes of ", y, " and ", w, " must be below 2^31.");
     dims.push_back((y.dims[2 + i] - 1) * stride[i] + (w.dims[2 + i] - 1) * dilation[i] + 1 -
                    before[i] - after[i] + extra[i]);
     if (dims[2 + i] < 1 || y.dims[2 + i] < 1)
       invalid(operation, ": on axis ", 2 + i, ", the padding leaves nothing of ", y, ". Use less.");
+    // Output padding undoes post padding. A whole stride more is a window that y has no element
+    // for.
+    const std::int64_t undone = extra[i] < stride[i] ? 0 : std::min(extra[i], after[i]);
+    after[i] -= undone;
+    zeros.push_back((extra[i] - undone) / stride[i]);
   }
-  return dims;
+  return {dims,
+          after == rules.per_dimension("post padding", conv.post_padding(), 0)
+              ? conv
+              : Conv(conv).post_padding(after),
+          zeros};
 }
 
 Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Pool& pool) {
   check_enumerator(pool.mode());
+  check_enumerator(pool.rounding());
   const WindowRules rules(operation, x);
   Resolved<Pool> out{{pool.mode(), rules.per_dimension("window", pool.window(), 1)},
                      {x.dims[0], x.dims[1]}};
@@ -215,10 +239,19 @@ Resolved<Pool> resolve_pool(std::string_view operation, const Named& x, const Po
           padding,
           " could hold padding alone. Keep the padding below the window, and the size above 0.");
     }
+    if (pool.rounding() == PoolRounding::ceil)
+      pad_for_last_window(out.geometry, i, x.dims[2 + i], window);
     out.y.push_back(rules.positions(i, window, out.geometry, "the window"));
   }
   check_size(operation, {"the result", out.y});
   return out;
+}
+
+std::optional<Dims> counted_post_padding(const Pool& given, const Pool& resolved) {
+  const Dims& after = given.post_padding();
+  const Dims counted = after.size() == 1 ? filled(resolved.window().size(), after[0]) : after;
+  if (given.mode() != PoolMode::average || counted == resolved.post_padding()) return std::nullopt;
+  return counted;
 }
 
 Pool resolve_pool(std::string_view operation, const Named& x, const Named& y, const Pool& pool) {

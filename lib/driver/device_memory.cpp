@@ -1,5 +1,8 @@
 #include "driver/device_memory.hpp"
 
+#include <algorithm>
+#include <mutex>
+
 #include "core/footprint.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
@@ -12,6 +15,7 @@ DeviceMemory::DeviceMemory(MemorySource source, std::size_t bytes) : DeviceMemor
   if (bytes == 0) return;
   source_ = std::move(source);
   context_ = current_cuda_context();
+  const RelaxedCapture relaxed;
   if (source_.allocator) {
     data_ = source_.allocator->allocate(bytes, source_.stream);
   } else if (const cudaError_t status = CK_CALL(cudaMalloc, &data_, bytes); status != cudaSuccess) {
@@ -37,17 +41,27 @@ DeviceMemory::DeviceMemory(MemorySource source, std::size_t bytes) : DeviceMemor
 
 DeviceMemory& DeviceMemory::operator=(DeviceMemory&& other) noexcept {
   std::swap(source_, other.source_);
+  std::swap(last_uses_, other.last_uses_);
   std::swap(context_, other.context_);
   std::swap(data_, other.data_);
   std::swap(size_, other.size_);
   return *this;
 }
 
+void DeviceMemory::used_until(const std::shared_ptr<const Event>& event) {
+  static std::mutex mutex;
+  if (!source_.allocator) return;  // cudaFree waits by itself.
+  const std::lock_guard lock(mutex);
+  if (std::count(last_uses_.begin(), last_uses_.end(), event) == 0) last_uses_.push_back(event);
+}
+
 DeviceMemory::~DeviceMemory() {
   if (data_ == nullptr || exiting()) return;
   const DeviceScope scope(context_, std::nothrow);
   if (source_.allocator) {
-    source_.allocator->deallocate(data_, size_, source_.stream);
+    for (const auto& event : last_uses_) static_cast<void>(cudaEventSynchronize(event->raw()));
+    source_.allocator->deallocate(data_, size_,
+                                  last_uses_.empty() ? source_.stream : cudaStreamPerThread);
   } else {
     CK_RELEASE(cudaFree, data_);
   }

@@ -2,8 +2,10 @@
 
 #include <cudnnkit/allocator.hpp>
 #include <memory>
+#include <vector>
 
 #include "driver/driver.hpp"
+#include "driver/event.hpp"
 
 namespace cudnnkit::detail {
 
@@ -27,9 +29,13 @@ class DeviceMemory {
   std::size_t size() const { return size_; }
   // The allocator is given this stream when the block is freed.
   void used_on(cudaStream_t stream) { source_.stream = stream; }
+  // For a block that may outlive its streams, or be used on several. Before it goes back to a
+  // caller's allocator, the host then waits for each such event. Threads may call this at once.
+  void used_until(const std::shared_ptr<const Event>& event);
 
  private:
   MemorySource source_;
+  std::vector<std::shared_ptr<const Event>> last_uses_;
   CUcontext context_ = nullptr;
   void* data_ = nullptr;
   std::size_t size_ = 0;

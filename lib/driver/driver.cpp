@@ -32,6 +32,7 @@ Driver open_driver() {
   look_up(library, "cuCtxGetCurrent", driver.get_context);
   look_up(library, "cuCtxPushCurrent_v2", driver.push_context);
   look_up(library, "cuCtxPopCurrent_v2", driver.pop_context);
+  look_up(library, "cuThreadExchangeStreamCaptureMode", driver.exchange_capture_mode);
   return driver;
 }
 
@@ -68,6 +69,13 @@ CUcontext current_cuda_context() {
   return context_of_thread();
 }
 
+RelaxedCapture::RelaxedCapture() noexcept
+    : exchanged_(!exiting() && driver().exchange_capture_mode(&mode_) == CUDA_SUCCESS) {}
+
+RelaxedCapture::~RelaxedCapture() {
+  if (exchanged_) static_cast<void>(driver().exchange_capture_mode(&mode_));
+}
+
 DeviceScope::DeviceScope(CUcontext context) {
   if (context_of_thread() == context) return;
   call_driver("cuCtxPushCurrent", driver().push_context, context);
@@ -75,7 +83,8 @@ DeviceScope::DeviceScope(CUcontext context) {
 }
 
 DeviceScope::DeviceScope(CUcontext context, std::nothrow_t) noexcept
-    : pushed_(!exiting() && driver().push_context(context) == CUDA_SUCCESS) {}
+    : relaxed_(std::in_place),
+      pushed_(!exiting() && driver().push_context(context) == CUDA_SUCCESS) {}
 
 DeviceScope::~DeviceScope() {
   CUcontext popped = nullptr;

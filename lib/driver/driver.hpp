@@ -3,6 +3,7 @@
 #include <cuda.h>
 
 #include <new>
+#include <optional>
 
 #include "driver/seam.hpp"
 
@@ -18,6 +19,7 @@ struct Driver {
   decltype(&cuCtxGetCurrent) get_context;
   decltype(&cuCtxPushCurrent) push_context;
   decltype(&cuCtxPopCurrent) pop_context;
+  decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
 };
 const Driver& driver();
 
@@ -32,18 +34,33 @@ void call_driver(const char* name, Function function, Arguments... arguments) {
 // The CUDA context of this thread. If it has none yet, that of its device is made current.
 CUcontext current_cuda_context();
 
+// While it lives, this thread may allocate, free, load and unload without spoiling a capture, its
+// own or that of another thread. Use it only where there is a device.
+class RelaxedCapture {
+ public:
+  RelaxedCapture() noexcept;
+  RelaxedCapture(const RelaxedCapture&) = delete;
+  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
+  ~RelaxedCapture();
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
+  bool exchanged_;
+};
+
 // Makes a CUDA context current on this thread, and puts the earlier one back. cudaSetDevice would
 // not do: it creates a context on the earlier device, and replaces one that the host program made.
 class DeviceScope {
  public:
   explicit DeviceScope(CUcontext context);
-  // For a release, which goes ahead whatever fails.
+  // For a release, which goes ahead whatever fails, and disturbs no capture.
   DeviceScope(CUcontext context, std::nothrow_t) noexcept;
   ~DeviceScope();
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
 
  private:
+  std::optional<RelaxedCapture> relaxed_;
   bool pushed_ = false;
 };
 

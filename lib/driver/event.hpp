@@ -6,14 +6,21 @@
 
 namespace cudnnkit::detail {
 
-// A point in a stream, for timing.
+// A point in a stream.
 class Event {
  public:
-  Event() { CK_CHECK(cudaEventCreate, &raw_); }
+  enum class Use { timing, ordering };
+
+  Event() : Event(Use::timing) {}
+  explicit Event(Use use) {
+    CK_CHECK(cudaEventCreateWithFlags, &raw_,
+             use == Use::timing ? cudaEventDefault : cudaEventDisableTiming);
+  }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
   ~Event() { CK_RELEASE(cudaEventDestroy, raw_); }
 
+  cudaEvent_t raw() const { return raw_; }
   void record(cudaStream_t stream) const { CK_CHECK(cudaEventRecord, raw_, stream); }
 
   // Waits for this event.

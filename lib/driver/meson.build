@@ -1,4 +1,5 @@
 library_sources += files(
+  'capture.cpp',
   'cudnn_log.cpp',
   'device.cpp',
   'device_memory.cpp',

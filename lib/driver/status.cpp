@@ -60,8 +60,8 @@ std::string advice(ErrorKind kind) {
   if (kind == ErrorKind::out_of_memory)
     return " Free device memory; nvidia-smi shows who holds it.";
   if (kind == ErrorKind::invalid_use) {
-    return " A CUDA graph is being captured. Before the capture begins, call compile or "
-           "Plan::prepare, or make the same one-call once.";
+    return " A CUDA graph is being captured, which this call cannot be part of. Make it before the "
+           "capture begins.";
   }
   if (kind != ErrorKind::device_fault) return "";
   return " The fault may come from earlier work on the GPU; compute-sanitizer can find it.";

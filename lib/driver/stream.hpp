@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "driver/driver.hpp"
 #include "driver/status.hpp"
 
 namespace cudnnkit::detail {
@@ -18,18 +19,6 @@ class Stream {
 
  private:
   cudaStream_t raw_ = nullptr;
-};
-
-// While it lives, this thread's calls do not spoil a capture that another thread is making.
-class RelaxedCapture {
- public:
-  RelaxedCapture() { CK_CHECK(cudaThreadExchangeStreamCaptureMode, &mode_); }
-  RelaxedCapture(const RelaxedCapture&) = delete;
-  RelaxedCapture& operator=(const RelaxedCapture&) = delete;
-  ~RelaxedCapture() { CK_RELEASE(cudaThreadExchangeStreamCaptureMode, &mode_); }
-
- private:
-  cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 
 }  // namespace cudnnkit::detail

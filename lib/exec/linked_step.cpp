@@ -46,16 +46,20 @@ LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
   }
   for (const TensorView& view : views) {
     (in_memory(view.role) ? in_memory_ : numbers_).push_back(operands_.size());
-    // Glue takes every number as a double; cuDNN in the type of its tensor.
+
     operands_.push_back({view.buffer, static_cast<std::size_t>(view.offset) * size_of(view.type),
-                         plan_ ? view.type : f64});
+                         plan_ ? view.type : argument_type(view)});
   }
 }
 
-LinkedStep::Arguments LinkedStep::new_arguments() const {
+LinkedStep::Arguments LinkedStep::new_arguments(const IndexReport& report) const {
   Arguments arguments;
   arguments.slots_.resize(operands_.size());
   for (double& slot : arguments.slots_) arguments.pointers_.push_back(&slot);
+  if (checks_indices()) {
+    arguments.report_ = std::make_unique<IndexReport>(report);
+    arguments.pointers_.push_back(arguments.report_.get());
+  }
   if (plan_) arguments.packed_.reserve(layout_of(*plan_).ids().size());
   return arguments;
 }

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "backend/launch.hpp"
+#include "core/numbers.hpp"
 #include "cublas/matmul.hpp"
 #include "glue/glue.hpp"
 #include "plan/route.hpp"
@@ -35,7 +36,7 @@ struct Frame {
   explicit Frame(const Buffers& buffers);
 
   std::vector<char*> addresses;
-  std::vector<double> numbers;
+  std::vector<Exact> numbers;
   char* workspace = nullptr;
 };
 
@@ -50,11 +51,13 @@ class LinkedStep {
     std::vector<void*> packed_;    // `pointers_` as the plan's PackLayout completes them.
     void* scratch_ = nullptr;
     BarePack pack_;
+    std::unique_ptr<IndexReport> report_;
   };
 
   LinkedStep(const Step& step, GlueLoader& loader);
 
-  Arguments new_arguments() const;
+  bool checks_indices() const { return kernel_.checks_indices; }
+  Arguments new_arguments(const IndexReport& report = {}) const;
   // Makes a new variant pack only if a pointer has changed.
   void bind(const Frame& frame, Arguments& arguments) const;
   void launch(const Frame& frame, Arguments& arguments, cudnnHandle_t handle,

@@ -113,17 +113,18 @@ bool SelfChecker::passes(Route& route) {
   return all_pass;
 }
 
-Route SelfChecker::first_that_passes(const GraphData& graph, const Tune& tune) {
+Route SelfChecker::first_that_passes(const GraphData& graph, const Tune& tune, Remedy remedy) {
   while (true) {
-    Route route = plan_route(handle_, graph, policy_, tune, failures_);
+    Route route = plan_route(handle_, graph, policy_, tune, failures_, remedy);
     if (passes(route)) return route;
   }
 }
 
-Route SelfChecker::plan(const GraphData& graph, const Tune& tune) {
+Route SelfChecker::plan(const GraphData& graph, const Tune& tune, Remedy remedy) {
   // Tuning holds each candidate to the results of the untuned route, so that must be right first.
-  if (policy_.tuning() && policy_.self_check() != SelfCheck::never) first_that_passes(graph, {});
-  Route route = first_that_passes(graph, tune);
+  if (policy_.tuning() && policy_.self_check() != SelfCheck::never)
+    first_that_passes(graph, {}, remedy);
+  Route route = first_that_passes(graph, tune, remedy);
   route.report.failed_engines = failed_engines_;
   for (const Report::FailedEngine& failed : failed_engines_)
     route.report.warnings.push_back(warning_for(failed));

@@ -39,13 +39,13 @@ class SelfChecker {
   // failed, which `plan` then avoids.
   bool passes(Route& route);
   // Plans again until no engine fails.
-  Route plan(const GraphData& graph, const Tune& tune);
+  Route plan(const GraphData& graph, const Tune& tune, Remedy remedy = Remedy::wanted);
 
  private:
   // Empty if the check must wait, for memory or for the end of a capture.
   std::optional<Verdict> verdict_on(const Step& step, const Buffers& buffers);
   void note_failure(const Step& step, const Report::Step& described, const std::string& symptom);
-  Route first_that_passes(const GraphData& graph, const Tune& tune);
+  Route first_that_passes(const GraphData& graph, const Tune& tune, Remedy remedy);
 
   const backend::Handle& handle_;
   const Policy& policy_;

@@ -210,7 +210,7 @@ void improve(Tuner& tuner, const TuningJob& job, std::size_t r, Clock::time_poin
     if (auto winner = race.winner(solution)) solution = std::move(*winner);
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::out_of_memory) throw;
-    tuner.outcome.lacked_memory = true;
+    tuner.outcome.was_cut_short = true;
     tuner.outcome.warnings.push_back(
         cat(subject_of(region, job.buffers), " was not tuned: ", error.what()));
   }

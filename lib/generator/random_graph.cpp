@@ -22,6 +22,7 @@ Term add_reduce(Draft& draft, const Term& term) {
     axes.push_back(static_cast<std::int64_t>(axis));
     terms *= term.dims()[axis];
   }
+  if (axes.empty()) return term;
   const ReduceMode mode =
       terms == 0 ? ReduceMode::sum
                  : draft.pick({ReduceMode::sum, ReduceMode::mean, ReduceMode::min, ReduceMode::max,

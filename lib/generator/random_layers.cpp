@@ -15,7 +15,8 @@ Term add_layer(Draft& draft, const Term& x) {
   const Term w = draft.parameter({channels, channels, 3, 3});
   Term y{draft.graph().conv(tamed.value, w.value, Conv{}.padding(1)), tamed.size * 9};
   if (draft.chance(0.6)) y = add_norm(draft, y);
-  if (draft.chance(0.4)) y.value = draft.graph().bias(y.value, draft.parameter({channels}).value);
+  if (draft.chance(0.4))
+    y.value = draft.graph().bias(y.value, draft.parameter({channels}).value, 1);
   return y;
 }
 

@@ -29,24 +29,41 @@ Value pad(Draft& draft, const Value& x, std::int64_t axis) {
   return draft.graph().pad(x, before, after, draft.pick({0.0, 0.0, -0.5}));
 }
 
+struct Indices {
+  Value value;
+  OutOfRange rule;
+};
+
+// Valid ones under a random rule, for `extent` elements along an axis of `size`.
+Indices indices_into(Draft& draft, const Dims& dims, std::int64_t size, std::int64_t extent = 1) {
+  const auto rule = size < std::max<std::int64_t>(extent, 1)
+                        ? OutOfRange::zeros
+                        : static_cast<OutOfRange>(draft.between(0, 2));
+  if (rule == OutOfRange::zeros) return {draft.whole_numbers(dims, -1, size), rule};
+  if (rule == OutOfRange::error) return {draft.whole_numbers(dims, 0, size - extent), rule};
+  return {draft.whole_numbers(dims, -size, extent > 1 ? -extent : size - 1), rule};
+}
+
 Value gather(Draft& draft, const Value& x, std::int64_t axis) {
   const Dims dims = draft.shape(draft.between(0, x.dims().size() < 5 ? 2 : 1), 12);
-  return draft.graph().gather(x, draft.whole_numbers(dims, -1, x.dims()[axis]), axis);
+  const Indices indices = indices_into(draft, dims, x.dims()[axis]);
+  return draft.graph().gather(x, indices.value, axis, indices.rule);
 }
 
 Value gather_backward(Draft& draft, const Value& dy, std::int64_t axis) {
   const Dims x = with_size(dy.dims(), axis, draft.size(16));
-  return draft.graph().gather_backward(dy, draft.whole_numbers({dy.dims()[axis]}, -1, x[axis]), x,
-                                       axis);
+  const Indices indices = indices_into(draft, {dy.dims()[axis]}, x[axis]);
+  return draft.graph().gather_backward(dy, indices.value, x, axis, indices.rule);
 }
 
 Value write_slice(Draft& draft, const Value& slice, std::int64_t axis) {
   Graph& graph = draft.graph();
   const Dims dims = with_size(slice.dims(), axis, slice.dims()[axis] + draft.between(0, 5));
-  const Value position = draft.whole_numbers({}, -1, 5);
-  if (draft.chance(0.5)) return graph.write_slice(draft.operand(dims).value, slice, axis, position);
+  const auto [position, rule] = indices_into(draft, {}, dims[axis], slice.dims()[axis]);
+  if (draft.chance(0.5))
+    return graph.write_slice(draft.operand(dims).value, slice, axis, position, rule);
   const Value cache = graph.input("cache for " + position.name(), dims);
-  Value written = graph.write_slice(cache, slice, axis, position);
+  Value written = graph.write_slice(cache, slice, axis, position, rule);
   graph.update(cache, written);
   return written;
 }
@@ -61,6 +78,8 @@ Value resize(Draft& draft, const Value& x, std::int64_t /*axis*/) {
   for (std::int64_t& size : sizes) size = draft.between(1, 2 * size);
   Resize settings(draft.pick({ResizeMode::nearest, ResizeMode::linear}));
   settings.coordinates(static_cast<Coordinates>(draft.between(0, 3)));
+  if (draft.chance(0.3))
+    return draft.graph().resize(x, settings.scale_factors({draft.pick({1.1, 1.5, 1.7})}));
   return draft.graph().resize(x, sizes,
                               settings.nearest(static_cast<NearestMode>(draft.between(0, 3))));
 }

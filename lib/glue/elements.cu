@@ -128,10 +128,40 @@ INLINE void round_into(From x, fp8_e5m2& y) {
   y.bits = fp8_bits<2, 15, 0x7b>(x);
 }
 
+// The range of an integer type. It is empty for any other.
+template <class T>
+struct Range {
+  static constexpr int64 lowest = 0, highest = 0;
+};
+template <int64 low, int64 high>
+struct RangeOf {
+  static constexpr int64 lowest = low, highest = high;
+};
+template <>
+struct Range<int8> : RangeOf<-128, 127> {};
+template <>
+struct Range<uint8> : RangeOf<0, 255> {};
+template <>
+struct Range<int32> : RangeOf<-0x80000000LL, 0x7fffffff> {};
+template <>
+struct Range<uint32> : RangeOf<0, 0xffffffff> {};
+template <>
+struct Range<int64> : RangeOf<-0x7fffffffffffffffLL - 1, 0x7fffffffffffffffLL> {};
+
+template <class T>
+constexpr bool is_integer = Range<T>::highest > 0;
+
 template <class To, class From>
 INLINE To convert(From x) {
   To y;
-  round_into(widened(x), y);
+  if constexpr (is_integer<From> && is_integer<To>) {
+    y = x < Range<To>::lowest ? Range<To>::lowest : x > Range<To>::highest ? Range<To>::highest : x;
+  } else if constexpr (is_integer<From> && sizeof(To) < 4) {
+    // What f32 rounds here is far beyond the range or the precision of so small a type.
+    round_into(static_cast<f32>(x), y);
+  } else {
+    round_into(widened(x), y);
+  }
   return y;
 }
 
@@ -173,6 +203,10 @@ INLINE Pack<f64, 1> read(f64 number, Index) {
   return {{number}};
 }
 
+template <int width>
+INLINE Pack<int64, 1> read(int64 number, Index) {
+  return {{number}};
+}
 template <int width>
 INLINE Pack<long long, 1> read(Position position, Index offset) {
   return {{position.first + static_cast<long long>(offset)}};
@@ -264,3 +298,21 @@ struct Moved {
   }
   static INLINE To from(To x) { return x; }
 };
+
+// As the enum of the library, and as the struct in glue.hpp.
+enum class OutOfRange { error, zeros, from_end };
+struct IndexReport {
+  volatile unsigned long long* word;
+  unsigned long long tag;
+};
+
+// Where an index points along an axis of `size` elements, or `size` if `extent` elements do not fit
+// there.
+template <OutOfRange rule>
+INLINE int64 place_of(int64 index, int64 size, IndexReport report, int64 extent = 1) {
+  const int64 place = rule == OutOfRange::from_end && index < 0 ? index + size : index;
+  if (place >= 0 && place <= size - extent) return place;
+  if (rule != OutOfRange::zeros && report.word != nullptr)
+    *report.word = report.tag << 32 | static_cast<uint32>(convert<int32>(index));
+  return size;
+}

@@ -20,13 +20,27 @@ struct GlueKernel {
   // values, so that like regions share one compilation.
   std::string source;
   // One 8-byte argument each: the address of the window's first element if it is in memory, and
-  // the number as a double for a scalar or a literal. Positions take none.
+  // for a scalar or a literal its number, in the type that `argument_type` gives. Positions take
+  // none.
   std::vector<TensorView> arguments;
   // With Sizes::changing, the sizes and strides that the source leaves open.
   std::vector<std::int64_t> size_table;
+  // Whether it has one argument more, an IndexReport.
+  bool checks_indices = false;
   unsigned blocks = 1;
   unsigned threads = 1;
 };
+
+// Where a kernel reports an index out of range: it stores the tag in the high half of the word, and
+// the index in the low half. With no word it reports nothing.
+struct IndexReport {
+  volatile std::uint64_t* word = nullptr;
+  std::uint64_t tag = 0;
+};
+
+inline DataType argument_type(const TensorView& number) {
+  return number.type == DataType::int64 ? DataType::int64 : f64;
+}
 
 // For a region whose head has glue, and whose results have at least one element. Pure.
 inline GlueKernel generate_glue(const Region& region, Sizes sizes = Sizes::fixed) {

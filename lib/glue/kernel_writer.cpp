@@ -37,8 +37,12 @@ std::string expression_of(const Node& node, std::vector<std::string> operands) {
   const bool is_copy = function.name.empty();
   if (is_copy && in_memory(first.role) && first.type == type) return operands.front();
   for (const double parameter : function.parameters) operands.push_back(f64_text(parameter));
-  for (std::string& operand : operands) {
-    operand = cat("convert<", arithmetic_of(node), ">(", operand, ")");
+  const DataType arithmetic = arithmetic_of(node);
+  for (std::size_t i = 0; i < operands.size(); ++i) {
+    // A condition must stay true however small it is.
+    if (i >= node.op->data_operands(node.inputs.size()) && i < node.inputs.size())
+      operands[i] = cat("convert<boolean>(", operands[i], ")");
+    operands[i] = cat("convert<", arithmetic, ">(", operands[i], ")");
   }
   return cat("convert<", type, ">(mode::", is_copy ? "identity" : function.name, "(",
              join(operands), "))");
@@ -75,12 +79,19 @@ std::string KernelWriter::strides(const LoopAxes& axes, std::size_t tensor) {
 std::string KernelWriter::source(const TensorView& view) {
   reach(span(view.dims, view.strides));
   if (view.role == Role::position) return cat("Position{", view.offset, "}");
-  return argument(in_memory(view.role) ? cat("const ", view.type, "*") : "f64", view);
+  return argument(in_memory(view.role) ? cat("const ", view.type, "*") : cat(argument_type(view)),
+                  view);
 }
 
 std::string KernelWriter::target(const TensorView& view) {
   reach(span(view.dims, view.strides));
   return argument(cat(view.type, "*"), view);
+}
+
+std::string KernelWriter::index_report() {
+  checks_indices_ = true;
+  parameters_.emplace_back("IndexReport report");
+  return "report";
 }
 
 void KernelWriter::reach(std::int64_t index) { largest_index_ = std::max(largest_index_, index); }
@@ -109,6 +120,7 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
           ") ", glue_entry_name, "(", join(parameters_), ") {\n", body_, "}\n");
   kernel.arguments = arguments_;
   kernel.size_table = size_table_;
+  kernel.checks_indices = checks_indices_;
   kernel.blocks = static_cast<unsigned>(blocks);
   kernel.threads = static_cast<unsigned>(threads);
   return kernel;

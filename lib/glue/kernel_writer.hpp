@@ -42,6 +42,9 @@ class KernelWriter {
   // Each adds an argument if the window needs one, and returns the expression for it.
   std::string source(const TensorView& view);
   std::string target(const TensorView& view);
+  // Adds the IndexReport, which must be the last argument.
+  std::string index_report();
+
   // Declares that an index may get this large. The windows' own offsets are already counted.
   void reach(std::int64_t index);
 
@@ -68,6 +71,7 @@ class KernelWriter {
   std::vector<std::string> parameters_;
   std::vector<TensorView> arguments_;
   std::int64_t largest_index_ = 0;
+  bool checks_indices_ = false;
 };
 
 // The axes of a loop as `merged` gives them, and at least one. With Sizes::changing there are at

@@ -1,6 +1,7 @@
 #include "driver/device.hpp"
 #include "driver/driver.hpp"
 #include "driver/status.hpp"
+#include "driver/stream.hpp"
 #include "glue/glue.hpp"
 #include "glue/kernel_writer.hpp"
 
@@ -18,13 +19,9 @@ struct LoadedGlue::Module {
   ~Module() {
     if (module == nullptr || exiting()) return;
     const DeviceScope scope(context, std::nothrow);
-    // Any stream may still hold a launch. If a capture forbids waiting, the code must stay.
-    if (cudaDeviceSynchronize() == cudaErrorStreamCaptureUnsupported) {
-      static_cast<void>(cudaGetLastError());
-    } else {
-      static_cast<void>(driver().unload(module));
-      report_release("cuModuleUnload");
-    }
+    // The driver first waits for the launches that are queued.
+    static_cast<void>(driver().unload(module));
+    report_release("cuModuleUnload");
   }
 };
 
@@ -41,9 +38,10 @@ LoadedGlue::LoadedGlue(const std::string& machine_code, const std::vector<std::i
   if (size_table.empty()) return;
   CUdeviceptr table = 0;
   call_driver("cuModuleGetGlobal", driver().get_global, &table, nullptr, module, "size_table");
+  const Stream stream;  // Any other may be capturing.
   CK_CHECK(cudaMemcpyAsync, reinterpret_cast<void*>(table), size_table.data(),
-           size_table.size() * sizeof(std::int64_t), cudaMemcpyHostToDevice, cudaStreamPerThread);
-  CK_CHECK(cudaStreamSynchronize, cudaStreamPerThread);
+           size_table.size() * sizeof(std::int64_t), cudaMemcpyHostToDevice, stream.raw());
+  CK_CHECK(cudaStreamSynchronize, stream.raw());
 }
 
 LoadedGlue::~LoadedGlue() = default;

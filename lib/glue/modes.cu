@@ -1,4 +1,5 @@
-// The pointwise modes under their public names, for T = f32 or f64. Follows elements.cu.
+// The pointwise modes under their public names, for T = f32 or f64, and some for int64. Follows
+// elements.cu.
 
 namespace mode {
 
@@ -39,6 +40,18 @@ template <class T> INLINE T less_equal(T a, T b) { return a <= b; }
 template <class T> INLINE T logical_and(T a, T b) { return a != 0 && b != 0; }
 template <class T> INLINE T logical_or(T a, T b) { return a != 0 || b != 0; }
 template <class T> INLINE T select(T a, T b, T condition) { return condition != 0 ? a : b; }
+
+// Whole numbers wrap around, which only unsigned arithmetic is sure to do.
+using Bits = unsigned long long;
+INLINE int64 add(int64 a, int64 b) { return Bits(a) + Bits(b); }
+INLINE int64 sub(int64 a, int64 b) { return Bits(a) - Bits(b); }
+INLINE int64 mul(int64 a, int64 b) { return Bits(a) * Bits(b); }
+INLINE int64 add_square(int64 a, int64 b) { return add(a, mul(b, b)); }
+INLINE int64 neg(int64 x) { return sub(0, x); }
+INLINE int64 abs(int64 x) { return x < 0 ? neg(x) : x; }
+INLINE int64 ceil(int64 x) { return x; }
+INLINE int64 floor(int64 x) { return x; }
+INLINE int64 mod(int64 a, int64 b) { return b == 0 || b == -1 ? 0 : a % b; }
 // clang-format on
 
 template <class T>
@@ -153,17 +166,23 @@ INLINE T gelu_tanh_backward(T dy, T x) {
   return dy * (sigmoid(z) + damped(x * dz, sigmoid_slope(z)));
 }
 
+INLINE int64 pow(int64 base, int64 exponent) {
+  int64 power = 1;
+  for (; exponent > 0; exponent /= 2, base = mul(base, base)) {
+    if (exponent % 2 != 0) power = mul(power, base);
+  }
+  return power;
+}
+
 // For DropoutMask: output number `first + position` of SplitMix64, from a scrambled seed.
-INLINE unsigned long long scrambled(unsigned long long z) {
+INLINE Bits scrambled(Bits z) {
   z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9;
   z = (z ^ z >> 27) * 0x94d049bb133111eb;
   return z ^ z >> 31;
 }
-INLINE f64 survives(f64 seed, f64 position, f64 first, f64 probability) {
-  const unsigned long long count = static_cast<long long>(first + position) + 1;
-  const unsigned long long state =
-      scrambled(static_cast<long long>(seed)) + count * 0x9e3779b97f4a7c15;
-  return scrambled(state) >> 11 >= static_cast<unsigned long long>(probability * 0x1p53);
+INLINE int64 survives(int64 seed, int64 position, int64 first, int64 threshold) {
+  const Bits state = scrambled(seed) + Bits(first + position + 1) * 0x9e3779b97f4a7c15;
+  return scrambled(state) >> 11 >= Bits(threshold);
 }
 
 // The parts of Tf32Part.

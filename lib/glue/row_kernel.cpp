@@ -199,7 +199,8 @@ class RowKernel {
   // A long sum is kept in f64, and so is a lone one, which costs nothing more.
   DataType total_type(const Node& reduction) const {
     const std::string name = reduction.op->element_function().name;
-    const bool is_exact = name == "Min" || name == "Max";
+    const bool is_exact =
+        name == "Min" || name == "Max" || reduction.op->numbers() == Numbers::whole;
     return is_exact || (team_.holds_row && region_.nodes.size() > 1) ? arithmetic_of(reduction)
                                                                      : f64;
   }

@@ -59,13 +59,19 @@ INLINE f32 higher(f32 a, f32 b) {
 
 template <class T>
 struct Min : Sum<T> {
-  static INLINE T neutral() { return infinity<T>(); }
+  static INLINE T neutral() {
+    if constexpr (is_integer<T>) return Range<T>::highest;
+    return infinity<T>();
+  }
   static INLINE T combine(T a, T b) { return lower(a, b); }
 };
 
 template <class T>
 struct Max : Sum<T> {
-  static INLINE T neutral() { return -infinity<T>(); }
+  static INLINE T neutral() {
+    if constexpr (is_integer<T>) return Range<T>::lowest;
+    return -infinity<T>();
+  }
   static INLINE T combine(T a, T b) { return higher(a, b); }
 };
 

@@ -188,7 +188,9 @@ void Decomposition::add(const backend::ReduceBuilder& reduce) {
   for (std::size_t axis = 0; axis < dims.size(); ++axis) {
     if (dims[axis] == 1) axes.push_back(static_cast<std::int64_t>(axis));
   }
-  define(reduce.y_, graph_.reduce(reduce.mode_, x, axes));
+  if (!axes.empty()) return define(reduce.y_, graph_.reduce(reduce.mode_, x, axes));
+  // Each element is reduced alone, which may still take its magnitude.
+  define(reduce.y_, graph_.reduce(reduce.mode_, graph_.reshape(x, {element_count(dims), 1}), {1}));
 }
 
 void Decomposition::add(const backend::PoolBuilder& pool) {

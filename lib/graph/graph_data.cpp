@@ -56,6 +56,7 @@ std::string key_of(const GraphData& graph) {
       for (const TensorView& view : *views) key.add(view.buffer);
     }
   }
+  for (const BufferId product : graph.unfolded) key.add(product);
   return key.bytes();
 }
 

@@ -1,28 +1,18 @@
 #pragma once
 
+#include <cmath>
 #include <cudnnkit/graph.hpp>
+#include <set>
 #include <string>
 #include <unordered_set>
 #include <utility>
 #include <vector>
 
+#include "core/numbers.hpp"
 #include "ir/node.hpp"
 
 // A user's graph: nodes as they were written, and what is known of each value.
 namespace cudnnkit::detail {
-
-// The axis that `bias` and `scale` use by default.
-struct FeatureAxis {
-  enum class Source {
-    assumed,      // An input or a view says nothing of its axes.
-    operation,    // The columns of a matmul, or the channels of a convolution or a pooling.
-    conflicting,  // A pointwise operation has joined the two.
-  };
-  std::int64_t axis = 1;
-  Source source = Source::assumed;
-};
-inline constexpr FeatureAxis feature_columns{-1, FeatureAxis::Source::operation};
-inline constexpr FeatureAxis feature_channels{1, FeatureAxis::Source::operation};
 
 enum class ValueKind {
   input,  // Or a constant, as the role of its view says.
@@ -35,10 +25,12 @@ enum class ValueKind {
 
 struct GraphValue {
   ValueKind kind = ValueKind::result;
-  // All of its buffer. A result has the widest type among the inputs that it came from.
+  // All of its buffer. A result has the type that `new_result` gives, unless it needs an exact one.
   TensorView view;
   std::optional<std::size_t> producer;  // Its position among the nodes.
-  FeatureAxis feature_axis;
+  // Set if every element is known to be a whole number, of at most this magnitude.
+  std::optional<double> whole_bound{};
+  bool from_numbers = false;  // It is computed from scalars and literals alone.
   // For an input that random numbers do not suit, such as a length: what checks and benchmarks fill
   // its memory with, over and over. It is no part of the key.
   std::vector<double> sample{};
@@ -56,6 +48,20 @@ struct HeldGraph {
   bool has_decomposition = false;
 };
 
+// Says that a run must give a scalar a whole number in a range.
+struct ScalarRule {
+  BufferId scalar = 0;
+  Exact lowest = std::numeric_limits<std::int64_t>::min();
+  Exact highest =
+      std::numeric_limits<std::int64_t>::max();  // A number from 2^63 on is taken modulo 2^64.
+  std::string purpose;                           // Such as "is the seed of a dropout".
+  std::string advice;
+
+  bool admits(Exact number) const {
+    return number == std::trunc(number) && number >= lowest && number <= highest;
+  }
+};
+
 struct GraphData {
   std::uint64_t id = 0;
   DataType type = f32;
@@ -63,8 +69,9 @@ struct GraphData {
   std::vector<GraphValue> values;  // One for each buffer.
   std::unordered_set<std::string> names;
   std::unordered_set<BufferId> updated;
-  // Calls that are valid and may not mean what their author thinks. They are no part of the key.
-  std::vector<std::string> warnings;
+  std::vector<ScalarRule> scalar_rules;
+  // The products whose scales are not to be folded into their weights.
+  std::set<BufferId> unfolded;
   std::vector<HeldGraph> held;
   // If it stands for a graph of the builders: each tensor that a run binds, and its value.
   std::vector<std::pair<backend::Tensor, BufferId>> tensors;

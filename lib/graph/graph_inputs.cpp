@@ -1,10 +1,12 @@
 // A Graph's life, and what goes into it. Its other methods are with their operators, in lib/ops.
 #include <atomic>
+#include <cmath>
 
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 
 namespace cudnnkit {
 namespace {
@@ -54,7 +56,18 @@ Value Graph::literal(double value) {
   Value handle =
       NodeDraft(*this, "literal", {}).declare(ValueKind::literal, "", number(Role::literal));
   data_->ir.buffers.back().value = value;
+  data_->values.back().whole_bound = detail::bound_of(value);
   return handle;
+}
+
+Value Graph::whole_literal(long double value) {
+  if (value == static_cast<double>(value)) return literal(static_cast<double>(value));
+  if (value >= 0x1p63L) value -= 0x1p64L;
+  // Each of the two parts fits an f64.
+  const long double low = std::fmod(value, 0x1p32L);
+  detail::check_room(detail::data_of(*this), "literal", 4);
+  const Value high = cast(literal(static_cast<double>(value - low)), DataType::int64);
+  return add(high, literal(static_cast<double>(low)));
 }
 
 }  // namespace cudnnkit

@@ -4,4 +4,5 @@ library_sources += files(
   'graph_data.cpp',
   'graph_inputs.cpp',
   'node_draft.cpp',
+  'whole_numbers.cpp',
 )

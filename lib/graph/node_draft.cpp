@@ -1,10 +1,13 @@
 #include "graph/node_draft.hpp"
 
+#include <algorithm>
+
 #include "core/access.hpp"
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "graph/whole_numbers.hpp"
 
 namespace cudnnkit::detail {
 
@@ -31,7 +34,11 @@ NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Valu
     const bool output = graph_.values[id].kind == ValueKind::output;
     inputs_.push_back(output ? graph_.producer_of(id).inputs[0] : graph_.values[id].view);
     const DataType type = inputs_.back().type;
-    if (takes == Takes::any || is_real(type) || (takes == Takes::convertible && !is_opaque(type)))
+    const GraphValue& operand = graph_.values[inputs_.back().buffer];
+    const bool is_computed = operand.kind == ValueKind::result && operand.whole_bound &&
+                             !graph_.ir.buffers[inputs_.back().buffer].was_cast;
+    if (takes == Takes::any || is_real(type) || is_computed ||
+        (takes == Takes::convertible && !is_opaque(type)))
       continue;
     invalid(operation_, ": ", named(inputs_.size() - 1), " is ", type,
             is_opaque(type) ? ", which only a graph of the builders can read. See Graph::apply."
@@ -57,15 +64,33 @@ std::vector<Value> NodeDraft::commit(const Operator& op, const std::vector<Resul
   std::vector<Value> handles;
   for (const ResultSpec& result : results) {
     TensorView view = new_result(graph_.ir.buffers, next_name(), node.data_inputs(), result.dims);
-    if (op.keeps_type()) view.type = inputs_[0].type;
-    if (result.type) {
-      view.type = *result.type;
-      graph_.ir.buffers.back().untyped = false;
+    Buffer& buffer = graph_.ir.buffers.back();
+    GraphValue value{ValueKind::result, view, graph_.ir.nodes.size(), result.whole_bound};
+    if (op.keeps_type()) {
+      const Buffer& source = graph_.ir.buffers[inputs_[0].buffer];
+      view.type = inputs_[0].type;
+      buffer.untyped = source.untyped;
+      buffer.weak = source.weak;
+      // A view of an input is refused wherever the input is.
+      buffer.was_cast =
+          source.was_cast || (!is_real(view.type) && operand(0).kind == ValueKind::input);
+      if (node.data_inputs().size() == 1 || !is_real(view.type))
+        value.whole_bound = operand(0).whole_bound;
     }
-    graph_.ir.buffers.back().was_cast =
-        result.type || (op.keeps_type() && graph_.ir.buffers[inputs_[0].buffer].was_cast);
+    if (const std::optional<DataType> type = result.type ? result.type : result.exact_type) {
+      view.type = *type;
+      buffer.untyped = buffer.weak = false;
+      buffer.was_cast = result.type.has_value();
+      if (!value.whole_bound) value.whole_bound = bound_of(*type);
+    }
+    value.view = view;
+    value.from_numbers = buffer.untyped && element_count(result.dims) == 1 &&
+                         (op.family() == Family::elementwise || op.family() == Family::view) &&
+                         std::all_of(inputs_.begin(), inputs_.end(), [&](const TensorView& input) {
+                           return graph_.values[input.buffer].from_numbers;
+                         });
     node.outputs.push_back(view);
-    graph_.values.push_back({ValueKind::result, view, graph_.ir.nodes.size(), result.feature_axis});
+    graph_.values.push_back(std::move(value));
     handles.push_back(value_of(graph_, view.buffer));
   }
   graph_.ir.nodes.push_back(std::move(node));
@@ -96,7 +121,7 @@ Value NodeDraft::declare(ValueKind kind, const std::string& name, TensorView vie
   buffer.untyped = !in_memory(view.role);
   graph_.ir.buffers.push_back(std::move(buffer));
   if (!name.empty()) graph_.names.insert(name);
-  graph_.values.push_back({kind, view, std::nullopt, {}});
+  graph_.values.push_back({kind, view, std::nullopt, bound_of(view.type), !in_memory(view.role)});
   if (producer != nullptr) {
     graph_.values.back().producer = graph_.ir.nodes.size();
     graph_.ir.nodes.push_back({producer->clone(), inputs_, {view}});

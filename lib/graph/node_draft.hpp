@@ -11,14 +11,17 @@ namespace cudnnkit::detail {
 // What a draft is told of one result.
 struct ResultSpec {
   Dims dims;
-  FeatureAxis feature_axis{};
-  std::optional<DataType> type{};  // Default: the widest among the operands.
+  std::optional<DataType> type{};  // One that the user asked for. Default: as `new_result` gives.
+  // Set for a result whose elements are whole numbers, as in GraphValue.
+  std::optional<double> whole_bound{};
+  std::optional<DataType>
+      exact_type{};  // An integer type or boolean, in which such a result is held.
 };
 
 // For a call that adds several values, so that it cannot fail halfway.
 void check_room(const GraphData& graph, const std::string& operation, std::size_t values);
 
-// The types that an operation takes.
+// The types that an operation takes. `real` also takes the integers and booleans that it computed.
 enum class Takes { real, convertible, any };
 
 inline Presence add_operand(std::vector<Value>& operands, const std::optional<Value>& operand) {

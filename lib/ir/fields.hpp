@@ -32,7 +32,7 @@ class FieldVisitor {
   // and of text, so those plans are still found.
   template <class T>
   FieldVisitor& added(const char* name, T& value) {
-    return value == T{} && !fills_settings() ? *this : (*this)(name, value);
+    return value == T{} && omits_defaults() ? *this : (*this)(name, value);
   }
 
   // For a setting that is behind a getter and a setter.
@@ -43,7 +43,7 @@ class FieldVisitor {
   }
 
  private:
-  virtual bool fills_settings() const { return false; }
+  virtual bool omits_defaults() const { return false; }
   virtual void visit(const char* name, std::int64_t& value) = 0;
   virtual void visit(const char* name, double& value) = 0;
   virtual void visit(const char* name, Dims& value) = 0;

@@ -10,6 +10,11 @@
 namespace cudnnkit::detail {
 namespace {
 
+bool has_full_say(const TensorView& view, const Buffers& buffers) {
+  const Buffer& buffer = buffers[view.buffer];
+  return !buffer.untyped && !buffer.weak && !is_byte(view.type) && !is_integer(view.type);
+}
+
 template <class Test>
 bool any_tensor(const Node& node, const Test& test) {
   return std::any_of(node.inputs.begin(), node.inputs.end(), test) ||
@@ -28,13 +33,13 @@ const TensorView& Node::result() const {
 
 std::optional<DataType> widest_type(const TensorViews& inputs, const Buffers& buffers) {
   std::optional<DataType> type;
-  std::optional<DataType> of_bytes;
+  std::optional<DataType> otherwise;
   for (const TensorView& input : inputs) {
-    if (buffers[input.buffer].untyped) continue;
-    std::optional<DataType>& widest = is_byte(input.type) ? of_bytes : type;
+    if (buffers[input.buffer].untyped || input.type == DataType::boolean) continue;
+    std::optional<DataType>& widest = has_full_say(input, buffers) ? type : otherwise;
     widest = common_type(widest.value_or(input.type), input.type);
   }
-  return type ? type : of_bytes;
+  return type ? type : otherwise;
 }
 
 TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inputs,
@@ -43,14 +48,24 @@ TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inp
   TensorView view =
       new_temporary(buffers, std::move(name), type.value_or(f32), dims, packed.strides(dims));
   buffers.back().untyped = !type;
+  buffers.back().weak =
+      type == f64 && std::none_of(inputs.begin(), inputs.end(), [&](const TensorView& input) {
+        return has_full_say(input, buffers);
+      });
   return view;
 }
 
 DataType arithmetic_of(const Node& node) {
-  const auto is_f64 = [](const TensorView& view) {
-    return in_memory(view.role) && compute_type(view.type) == f64;
+  if (node.op->numbers() == Numbers::whole) return DataType::int64;
+  const TensorViews data = node.data_inputs();
+  const bool has_real = std::any_of(data.begin(), data.end(), [](const TensorView& view) {
+    return in_memory(view.role) && is_real(view.type);
+  });
+  const auto needs_f64 = [&](const TensorView& view) {
+    return in_memory(view.role) && compute_type(view.type) == f64 &&
+           !(has_real && is_integer(view.type));
   };
-  return any_tensor(node, is_f64) ? f64 : f32;
+  return any_tensor(node, needs_f64) ? f64 : f32;
 }
 
 bool has_empty_tensor(const Node& node) {

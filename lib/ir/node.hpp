@@ -14,7 +14,7 @@
 // a matmul's have its batch sizes, with stride 0 where they repeat.
 namespace cudnnkit::detail {
 
-// An operator applied to tensors. It computes in f64 if one of them is f64, else in f32, and rounds
+// An operator applied to tensors. It computes in the type that `arithmetic_of` gives, and rounds
 // each result to that result's type.
 struct Node {
   std::shared_ptr<const Operator> op;
@@ -79,8 +79,9 @@ void for_each_view(NodeList& nodes, const Visit& visit) {
   }
 }
 
-// The widest type among those inputs that are not untyped; empty if all are. Bytes fit any type,
-// and alone give f32.
+// The widest type among the inputs that have a say in it. Real tensors come first. Without one,
+// wider integers and weak values give f64, and then bytes give f32. Booleans and what is untyped
+// have none.
 std::optional<DataType> widest_type(const TensorViews& inputs, const Buffers& buffers);
 // A buffer for a result of these inputs, as it is before types and layouts are assigned.
 TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inputs,
@@ -88,6 +89,8 @@ TensorView new_result(Buffers& buffers, std::string name, const TensorViews& inp
 
 // Whether its results come from constants alone.
 inline bool is_cached(const Node& node) { return node.outputs[0].role == Role::cached; }
+// int64 for an operator on whole numbers. Else f64 if a tensor is f64, or is a wide integer that
+// meets no real one; else f32.
 DataType arithmetic_of(const Node& node);
 // Whether a result or an operand has no elements.
 bool has_empty_tensor(const Node& node);

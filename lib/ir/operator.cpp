@@ -1,5 +1,6 @@
 #include "ir/operator.hpp"
 
+#include "core/conv_roles.hpp"
 #include "core/text.hpp"
 #include "glue/kernel_writer.hpp"
 
@@ -13,6 +14,7 @@ class Listing final : public FieldVisitor {
   explicit Listing(Take take) : take_(take) {}
 
  private:
+  bool omits_defaults() const override { return true; }
   void visit(const char* name, std::int64_t& value) override { take_(name, value); }
   void visit(const char* name, double& value) override { take_(name, value); }
   void visit(const char* name, Dims& value) override { take_(name, value); }
@@ -40,6 +42,18 @@ void list_settings(const Operator& op, Take take) {
 const std::vector<std::string>& names_of(Presence) {
   static const auto& names = list_names("absent given");
   return names;
+}
+
+const std::vector<std::string>& names_of(Numbers) {
+  static const auto& names = list_names("real whole");
+  return names;
+}
+
+std::optional<std::int64_t> Operator::feature_axis() const {
+  if (kind() == OperationKind::matmul || kind() == OperationKind::attention) return -1;
+  const bool has_channels =
+      is_conv(kind()) || kind() == OperationKind::pool || kind() == OperationKind::pool_backward;
+  return has_channels ? std::optional<std::int64_t>(1) : std::nullopt;
 }
 
 void Operator::lower(Lowering& /*lowering*/) const { lacks(*this, "place in a graph"); }

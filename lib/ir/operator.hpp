@@ -44,6 +44,10 @@ inline bool needs_engine(Family family) {
 enum class Presence { absent, given };
 const std::vector<std::string>& names_of(Presence);
 
+// Whole numbers are computed exactly, in int64, and wrap around if they overflow it.
+enum class Numbers { real, whole };
+const std::vector<std::string>& names_of(Numbers);
+
 // The function of modes.cu that gives one element of an elementwise operation, or the combiner of
 // rows.cu for a reduction.
 struct ElementFunction {
@@ -70,10 +74,16 @@ class Operator {
   // The type of a result, if that is a setting and not the choice of `assign_types`.
   virtual std::optional<DataType> result_type(std::size_t /*result*/) const { return std::nullopt; }
   // How many of a node's `operands`, from the first, decide the type of its results. The rest are
-  // indices, lengths and the like.
+  // indices, lengths, conditions and the like.
   virtual std::size_t data_operands(std::size_t operands) const { return operands; }
-  // Whether its result only has copies of its first operand's elements, and so has that type.
+  virtual Numbers numbers() const { return Numbers::real; }
+  // Whether its result only has copies of its data operands' elements, and has the type of the
+  // first.
   virtual bool keeps_type() const { return family() == Family::view; }
+  // The axis of its result along which a bias goes by default, if it makes that axis.
+  virtual std::optional<std::int64_t> feature_axis() const;
+  // Whether each axis of its result means what that of its data operands does.
+  virtual bool keeps_axes() const { return family() != Family::view && family() != Family::opaque; }
   // Whether a result of attention stays in the type of the arithmetic.
   virtual bool is_statistic(std::size_t /*result*/) const { return false; }
   // Whether it is as fast in any layout, and gives its result that of its operands.
@@ -111,6 +121,12 @@ class Operator {
   // The default serves elementwise operators and reductions, through their `element_function`.
   virtual GlueKernel to_glue(const Region& region, Sizes sizes) const;
   virtual ElementFunction element_function() const;
+  // For a kernel that checks indices: which they are and what they must be, as the start of an
+  // error. `names` has the user's name for each buffer.
+  virtual std::string index_subject(const Node& /*node*/,
+                                    const std::vector<std::string>& /*names*/) const {
+    return name();
+  }
 };
 
 // The base of each operator, which supplies what they would all write alike.

@@ -14,9 +14,9 @@ using BufferId = std::size_t;
 
 enum class Role {
   user,       // An input or output, bound at each run.
-  constant,   // An input that does not change while its pointer stays the same.
+  constant,   // An input that may have been loaded.
   temporary,  // In the workspace.
-  cached,     // Computed from constants alone, once, and kept with the plan.
+  cached,     // Computed from constants alone, so once if they are loaded.
   scalar,     // A number bound at each run. Its strides are all 0.
   literal,    // The number `Buffer::value`. Its strides are all 0.
   position,   // No memory: each element equals its own offset.
@@ -36,6 +36,14 @@ inline bool is_fixed(Role role) {
 // Whether a plan may have cached buffers. They count toward a workspace cap.
 enum class Caching { allowed, forbidden };
 
+// Marks the weights or the bias that a scale was folded into. Only their values can tell whether
+// f16 still holds them, so they are looked at when they are loaded.
+struct Fold {
+  BufferId product = 0;  // Its result in the user's graph.
+  // Of the weights, whose channels must not vanish. A bias must only not overflow.
+  std::optional<std::size_t> channel_axis;
+};
+
 struct Buffer {
   std::string name;
   Role role = Role::temporary;
@@ -47,8 +55,12 @@ struct Buffer {
   double value = 0;
   // It came from numbers alone, and so takes the type of what it meets. Read by `assign_types`.
   bool untyped = false;
+  // It is a fraction that came from integers. It is held in f64, but takes the type of a real
+  // tensor that it meets.
+  bool weak = false;
   // The user cast it to its type, so Intermediates::narrow does not round it for a product.
   bool was_cast = false;
+  std::optional<Fold> fold{};
 };
 using Buffers = std::vector<Buffer>;
 

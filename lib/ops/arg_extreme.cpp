@@ -20,7 +20,7 @@ Value add_arg_extreme(Graph& graph, ReduceMode mode, const Value& x, std::int64_
   if (std::exchange(dims[op.axis], 1) == 0)
     invalid(draft.operation(), ": ", draft.named(0), " has no element along axis ", op.axis,
             " to choose.");
-  return draft.commit(op, {dims, {}, DataType::int64});
+  return draft.commit(op, {dims, DataType::int64, static_cast<double>(x.dims()[op.axis])});
 }
 
 }  // namespace
@@ -31,7 +31,9 @@ void ArgExtreme::lower(Lowering& lowering) const {
   const Dims& rows = lowering.node().result().dims;
   const std::int64_t length = given.dims[axis];
   // The arithmetic must hold every position exactly.
-  const DataType type = length > 1 << 24 ? f64 : compute_type(given.type);
+  const DataType type = is_wide_integer(given.type) ? DataType::int64
+                        : length > 1 << 24          ? f64
+                                                    : compute_type(given.type);
   const TensorView x = lowering.materialized(given, type);
   Parts parts(lowering, type);
   if (suits_one_kernel(x, rows)) parts.start_kernel({x.dims, rows});

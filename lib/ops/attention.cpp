@@ -29,7 +29,7 @@ class AttentionDraft {
     op_.direction = direction;
     check_tensors();
     check_options(options);
-    constexpr std::size_t most_values = 12;
+    constexpr std::size_t most_values = 18;
     check_room(given_.graph(), given_.operation(), most_values);
     const auto with_rank_4 = [&](const std::optional<Value>& value) {
       return value ? std::optional(graph.reshape(*value, rank_4(value->dims()))) : std::nullopt;
@@ -42,13 +42,13 @@ class AttentionDraft {
     op_.key_lengths = add_operand(operands_, as_vector(options.key_lengths()));
     op_.query_lengths = add_operand(operands_, as_vector(options.query_lengths()));
     if (op_.dropout > 0) operands_.push_back(as_seed(graph, *options.seed()));
+    leave_out_unseen_keys();
   }
 
   std::vector<Value> commit() {
     NodeDraft draft(graph_, given_.operation(), operands_, Takes::convertible);
     if (op_.is_forward())
-      return draft.commit(
-          op_, {{result_dims(), feature_columns}, {row_dims(), {}, draft.arithmetic(op_)}});
+      return draft.commit(op_, {{result_dims()}, {row_dims(), draft.arithmetic(op_)}});
     std::vector<ResultSpec> results{
         {dims(AttentionPass::q)}, {dims(AttentionPass::k)}, {dims(AttentionPass::v)}};
     if (const std::optional<std::size_t> bias = op_.extras().bias)
@@ -101,6 +101,28 @@ class AttentionDraft {
     for (std::size_t i = AttentionPass::o; i < all.size(); ++i)
       check_result(operation, all[i], i == AttentionPass::statistics ? row_dims() : result_dims(),
                    cat(q, " and ", v));
+  }
+
+  // Where the diagonal alone hides some keys, views of the rest save clearing them.
+  void leave_out_unseen_keys() {
+    const std::int64_t queries = scores()[2];
+    const std::int64_t keys = scores()[3];
+    const AttentionPass::Extras extras = op_.extras();
+    if (!op_.is_forward() || op_.causal == Presence::absent || extras.key_lengths ||
+        extras.query_lengths || extras.seed || queries == 0)
+      return;
+    const bool from_start = op_.corner == Corner::top_left;
+    const std::int64_t seen = from_start       ? queries
+                              : op_.window > 0 ? queries + op_.window - 1
+                                               : keys;
+    if (seen >= keys) return;
+    for (std::size_t i = AttentionPass::k; i < operands_.size(); ++i) {
+      const std::int64_t axis = i <= AttentionPass::v ? 2 : 3;
+      if (dims(i)[axis] > 1)
+        operands_[i] = graph_.slice(operands_[i], axis, from_start ? 0 : keys - seen,
+                                    from_start ? seen : keys);
+    }
+    if (op_.window >= std::max(queries, seen)) op_.window = 0;
   }
 
   Named named(const Value& value) const {
@@ -161,11 +183,23 @@ AttentionPass::Extras AttentionPass::extras() const {
           take(dropout > 0 ? Presence::given : Presence::absent)};
 }
 
+bool AttentionPass::may_hide_keys(std::int64_t queries, std::int64_t keys) const {
+  if (mask == Presence::given || key_lengths == Presence::given || query_lengths == Presence::given)
+    return true;
+  if (causal == Presence::absent) return false;
+  return corner == Corner::top_left ? keys > queries : window > 0 && keys - queries >= window;
+}
+
+const std::vector<std::string>& names_of(AttentionPass::Operands) {
+  static const auto& names = list_names("as_given prepared");
+  return names;
+}
+
 void AttentionPass::fields(FieldVisitor& field) {
   field("direction", direction)("scale", scale)("causal", causal)("corner", corner)("window",
                                                                                     window);
   field("bias", bias)("mask", mask)("key_lengths", key_lengths)("query_lengths", query_lengths);
-  field("dropout", dropout)("determinism", determinism);
+  field("dropout", dropout)("determinism", determinism).added("operands", operands);
 }
 
 void AttentionPass::lower(Lowering& lowering) const {

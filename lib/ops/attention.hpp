@@ -14,6 +14,12 @@ struct AttentionPass final : OperatorOf<AttentionPass, Family::attention> {
   enum Operand : std::size_t { q, k, v, o, d_o, statistics };
   enum Gradient : std::size_t { dq, dk, dv, dbias };
 
+  // Whether the lowering has made the operands safe for an engine, as far as the policy asks.
+  enum class Operands { as_given, prepared };
+  // From this magnitude on, an f32 statistic has lost too much of the denominator. The gradient
+  // then works that out again.
+  static constexpr double coarse_statistic = 64;
+
   // Where each optional operand is.
   struct Extras {
     std::optional<std::size_t> bias;
@@ -34,9 +40,12 @@ struct AttentionPass final : OperatorOf<AttentionPass, Family::attention> {
   Presence query_lengths = Presence::absent;
   double dropout = 0;  // There is a seed unless it is 0.
   Determinism determinism = Determinism::any;
+  Operands operands = Operands::as_given;
 
   bool is_forward() const { return direction == OperationKind::attention; }
   Extras extras() const;
+  // Whether there may be a key that no query sees.
+  bool may_hide_keys(std::int64_t queries, std::int64_t keys) const;
 
   void fields(FieldVisitor& field) override;
   std::string title(const Node& /*node*/) const override { return name_of(direction); }
@@ -53,6 +62,8 @@ struct AttentionPass final : OperatorOf<AttentionPass, Family::attention> {
       const std::vector<backend::Tensor>& inputs,
       const std::vector<backend::Tensor>& outputs) const override;
 };
+
+const std::vector<std::string>& names_of(AttentionPass::Operands);
 
 // The two ways to lower it, for q and k that are not empty: as one node for cuDNN, and as matmuls
 // and glue on blocks of queries.

@@ -6,6 +6,7 @@
 #include "driver/versions.hpp"
 #include "ops/attention.hpp"
 #include "ops/attention_schedule.hpp"
+#include "ops/attention_visibility.hpp"
 #include "ops/dropout.hpp"
 #include "ops/matmul.hpp"
 #include "ops/parts.hpp"
@@ -18,20 +19,12 @@ using Mode = PointwiseMode;
 using Pass = AttentionPass;
 using OptionalView = std::optional<TensorView>;
 
-// Every view here has the axes (sample, head of k, position, head of q within that, last). The
-// heads that share a key then lie side by side, and count as more rows of one matrix.
-constexpr std::size_t position_axis = 2;
-constexpr std::size_t last_axis = 4;
-
 Dims matrix_dims(const Dims& dims) { return {dims[0] * dims[1], dims[2] * dims[3], dims[4]}; }
 TensorView matrices(const TensorView& view) {
   return reshaped(view, matrix_dims(view.dims)).value();
 }
 TensorView flipped(const TensorView& view) { return permuted(matrices(view), {0, 2, 1}); }
 
-TensorView part(const TensorView& view, std::size_t axis, const Span& span) {
-  return view.dims[axis] == 1 ? view : sliced(view, axis, span.begin, span.size);
-}
 TensorView heads_of(const TensorView& view, const AttentionBlock& block) {
   return part(part(view, 0, block.samples), 1, block.heads);
 }
@@ -64,14 +57,19 @@ class Blocks {
         heads_(node_.inputs[Pass::k].dims[1]),
         queries_(node_.inputs[Pass::q].dims[2]),
         keys_(node_.inputs[Pass::k].dims[2]),
-        parts_(lowering, wide_) {
-    q_ = staged(node_.inputs[Pass::q], queries_);
-    k_ = staged(node_.inputs[Pass::k], round_up(keys_, key_unit));
-    v_ = staged(node_.inputs[Pass::v], round_up(keys_, key_unit));
+        parts_(lowering, wide_),
+        visibility_(lowering, parts_),
+        real_queries_(visibility_.real_queries()) {
+    // Scores are masked by choosing, so only what is multiplied by the weights or their gradients
+    // is cleared.
+    const OptionalView seen = visibility_.seen_keys();
+    q_ = staged(node_.inputs[Pass::q], queries_, real_queries_);
+    k_ = staged(node_.inputs[Pass::k], round_up(keys_, key_unit),
+                op_.is_forward() ? std::nullopt : seen);
+    v_ = staged(node_.inputs[Pass::v], round_up(keys_, key_unit),
+                op_.is_forward() ? seen : std::nullopt);
     if (extras_.bias) bias_ = along_keys(node_.inputs[*extras_.bias]);
     if (extras_.mask) mask_ = along_keys(node_.inputs[*extras_.mask]);
-    key_lengths_ = lengths(extras_.key_lengths, keys_);
-    query_lengths_ = lengths(extras_.query_lengths, queries_);
   }
 
   void forward() {
@@ -104,7 +102,7 @@ class Blocks {
   }
 
   void backward() {
-    const TensorView d_o = staged(node_.inputs[Pass::d_o], queries_);
+    const TensorView d_o = staged(node_.inputs[Pass::d_o], queries_, real_queries_);
     const TensorView statistics = by_heads(node_.inputs[Pass::statistics]);
     const TensorView given_d_o = by_heads(node_.inputs[Pass::d_o]);
     const Dims all_rows = start_kernel(given_d_o);
@@ -124,12 +122,9 @@ class Blocks {
       const TensorView of_weights = product_with_keys(d_o, v_, block);
       start_kernel(raw);
       const OptionalView seen = visible(block, raw.dims);
-      const TensorView shift = finite(queries_of(statistics, block));
       // The statistics of a query that sees no key may be anything.
-      const TensorView weights = where(
-          seen,
-          parts_.apply(Mode::exp,
-                       {parts_.apply(Mode::sub, {scores_from(raw, std::nullopt, block), shift})}));
+      const TensorView weights =
+          where(seen, weights_from(scores_from(raw, seen, block), queries_of(statistics, block)));
       const OptionalView survives = dropout_mask(block, raw.dims);
       const auto dropped = [&](const TensorView& x) {
         return survives ? where(survives,
@@ -165,13 +160,7 @@ class Blocks {
   }
 
  private:
-  // From the axes (sample, head, position, last).
-  TensorView by_heads(const TensorView& view) const {
-    const Dims& dims = view.dims;
-    const std::int64_t heads = std::min(dims[1], heads_);
-    return permuted(reshaped(view, {dims[0], heads, dims[1] / heads, dims[2], dims[3]}).value(),
-                    {0, 1, 3, 2, 4});
-  }
+  TensorView by_heads(const TensorView& view) const { return detail::by_heads(view, heads_); }
 
   // With changing sizes, what suits one size must not be left out for another.
   bool takes_shortcuts() const { return lowering_.policy().sizes() == Sizes::fixed; }
@@ -188,9 +177,11 @@ class Blocks {
   }
 
   // With changing sizes, copies that share a kernel at one size would need new ones at another.
-  void copy_alone(const TensorView& from, const TensorView& to) {
+  void copy_alone(const TensorView& from, const TensorView& to,
+                  const OptionalView& kept = std::nullopt) {
     if (!takes_shortcuts()) parts_.start_kernel({to.dims, to.dims});
-    parts_.copy(from, to);
+    kept ? parts_.apply_into(Mode::select, {from, parts_.number(0), *kept}, to)
+         : parts_.copy(from, to);
     parts_.end_kernel();
   }
 
@@ -200,21 +191,23 @@ class Blocks {
     return view;
   }
 
-  TensorView padded_copy(const TensorView& view, const Dims& dims) {
+  TensorView padded_copy(const TensorView& view, const Dims& dims,
+                         const OptionalView& kept = std::nullopt) {
     const TensorView copy = dims != view.dims || !takes_shortcuts()
                                 ? zeros("padded", view.type, dims)
                                 : parts_.temporary("packed", view.type, dims);
-    copy_alone(view, corner_of(copy, view.dims));
+    copy_alone(view, corner_of(copy, view.dims), kept);
     return copy;
   }
 
   // An operand as a batch of matrices, with `positions` rows for each head and whole 16-byte rows.
-  TensorView staged(const TensorView& operand, std::int64_t positions) {
+  // It is 0 where `kept` is false.
+  TensorView staged(const TensorView& operand, std::int64_t positions, const OptionalView& kept) {
     const TensorView view = by_heads(operand);
     Dims dims = view.dims;
     dims[position_axis] = positions;
     if (is_half(data_)) dims[last_axis] = round_up(dims[last_axis], key_unit);
-    return dims == view.dims && suits_matmul(view) ? view : padded_copy(view, dims);
+    return dims == view.dims && suits_matmul(view) && !kept ? view : padded_copy(view, dims, kept);
   }
 
   // A bias or a mask, with as many keys as the scores have.
@@ -223,14 +216,6 @@ class Blocks {
     Dims dims = view.dims;
     if (dims[last_axis] > 1) dims[last_axis] = round_up(keys_, key_unit);
     return dims == view.dims && takes_shortcuts() ? view : padded_copy(view, dims);
-  }
-
-  // Rounded and clamped, in the type of the arithmetic.
-  OptionalView lengths(const std::optional<std::size_t>& operand, std::int64_t most) {
-    if (!operand) return std::nullopt;
-    const TensorView& given = node_.inputs[*operand];
-    const TensorView whole = parts_.clamped_lengths(given, given.dims, most);
-    return reshaped(parts_.apply(Mode::identity, {whole}), {given.dims[0], 1, 1, 1, 1});
   }
 
   // Where the matmuls write a result that has one row for each query: in its own place, if that
@@ -293,43 +278,13 @@ class Blocks {
 
   // Whether each query of the block sees each of its keys; empty if all do.
   OptionalView visible(const AttentionBlock& block, const Dims& dims) {
-    const auto number = [&](std::int64_t value) {
-      return parts_.number(static_cast<double>(value));
-    };
-    Dims rows = dims;
-    rows[last_axis] = 1;
-    const auto length = [&](const OptionalView& lengths, std::int64_t all) {
-      return broadcast(lengths ? part(*lengths, 0, block.samples) : number(all), rows);
-    };
-    const bool is_causal = op_.causal == Presence::given;
     OptionalView seen;
-    const auto require = [&](const TensorView& condition) {
-      seen = seen ? parts_.apply(Mode::logical_and, {*seen, condition}) : condition;
-    };
-    if (is_causal || key_lengths_ || query_lengths_ || keys_ % key_unit != 0 ||
-        !takes_shortcuts()) {
-      const TensorView keys = length(key_lengths_, keys_);
-      const TensorView queries = length(query_lengths_, queries_);
-      // Each query's position plus 1, and one past the last key that it sees.
-      const TensorView count = parts_.apply(
-          Mode::add, {parts_.position(rows, position_axis), number(block.queries.begin + 1)});
-      const TensorView diagonal =
-          op_.corner == Corner::bottom_right
-              ? parts_.apply(Mode::add, {count, parts_.apply(Mode::sub, {keys, queries})})
-              : count;
-      const TensorView end =
-          parts_.apply(Mode::select, {is_causal ? parts_.apply(Mode::min, {keys, diagonal}) : keys,
-                                      number(0), parts_.apply(Mode::less_equal, {count, queries})});
-      const TensorView key = parts_.position(dims, last_axis);
-      require(parts_.apply(Mode::less,
-                           {key, parts_.apply(Mode::sub, {end, number(block.keys.begin)})}));
-      if (op_.window > 0)
-        require(parts_.apply(
-            Mode::greater_equal,
-            {key, parts_.apply(Mode::sub, {diagonal, number(op_.window + block.keys.begin)})}));
-    }
-    if (mask_) require(broadcast(scores_of(*mask_, block), dims));
-    return seen;
+    if (op_.causal == Presence::given || visibility_.has_lengths() || keys_ % key_unit != 0 ||
+        !takes_shortcuts())
+      seen = visibility_.by_position(block, dims);
+    if (!mask_) return seen;
+    const TensorView mask = broadcast(scores_of(*mask_, block), dims);
+    return seen ? parts_.apply(Mode::logical_and, {*seen, mask}) : mask;
   }
 
   TensorView where(const OptionalView& condition, const TensorView& x, double otherwise = 0) {
@@ -341,6 +296,20 @@ class Blocks {
     TensorView scores = parts_.apply(Mode::mul, {raw, parts_.number(op_.scale)});
     if (bias_) scores = parts_.apply(Mode::add, {scores, scores_of(*bias_, block)});
     return where(seen, scores, -std::numeric_limits<double>::infinity());
+  }
+
+  // The softmax again, from its statistics where those are fine enough.
+  TensorView weights_from(const TensorView& scores, const TensorView& statistics) {
+    const TensorView is_coarse = parts_.apply(
+        Mode::greater_equal,
+        {parts_.apply(Mode::abs, {statistics}), parts_.number(Pass::coarse_statistic)});
+    const TensorView largest = finite(parts_.reduce(ReduceMode::max, scores, statistics.dims));
+    const TensorView shift = parts_.apply(Mode::select, {largest, statistics, is_coarse});
+    const TensorView raised = parts_.apply(Mode::exp, {parts_.apply(Mode::sub, {scores, shift})});
+    const TensorView total = parts_.apply(
+        Mode::max, {parts_.reduce(ReduceMode::sum, raised, statistics.dims), parts_.number(1)});
+    return parts_.apply(Mode::mul,
+                        {raised, where(is_coarse, parts_.apply(Mode::reciprocal, {total}), 1)});
   }
 
   // Subtracting minus infinity from itself would give NaN.
@@ -382,13 +351,13 @@ class Blocks {
   std::int64_t queries_;
   std::int64_t keys_;
   Parts parts_;
+  Visibility visibility_;
+  OptionalView real_queries_;
   TensorView q_;
   TensorView k_;
   TensorView v_;
   OptionalView bias_;
   OptionalView mask_;
-  OptionalView key_lengths_;
-  OptionalView query_lengths_;
 };
 
 }  // namespace

@@ -1,10 +1,13 @@
 #include <cudnnkit/backend/attention.hpp>
 #include <limits>
 
+#include "core/access.hpp"
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
+#include "engines/engine_rules.hpp"
 #include "ops/attention.hpp"
+#include "ops/attention_visibility.hpp"
 #include "ops/parts.hpp"
 
 namespace cudnnkit::detail {
@@ -37,19 +40,21 @@ class Fused {
         given_(lowering.node()),
         op_(given_.get<Pass>()),
         extras_(op_.extras()),
-        parts_(lowering, f32) {}
+        parts_(lowering, f32),
+        visibility_(lowering, parts_) {}
 
   void emit() {
-    Node node{nullptr, {}, {}};
-    for (const TensorView& input : given_.data_inputs())
-      node.inputs.push_back(suits_engine(input) ? input
-                                                : packed_copy(input, input.type, input.dims));
+    Node node{nullptr, data_operands(), {}};
     if (!op_.is_forward()) node.inputs.push_back(plain(given_.inputs[Pass::statistics], f32));
     if (extras_.bias || extras_.mask) node.inputs.push_back(bias());
-    const bool has_lengths = extras_.key_lengths || extras_.query_lengths;
+    const bool hides_ends = extras_.key_lengths || extras_.query_lengths;
+    // Without lengths, the engine takes the missing half of the last tile for keys with a score of
+    // 0.
+    const bool has_lengths =
+        hides_ends || (!op_.is_forward() && ends_in_half_a_tile(given_.inputs[Pass::k].dims[2]));
     if (has_lengths) {
-      node.inputs.push_back(lengths(extras_.key_lengths, given_.inputs[Pass::k].dims[2]));
-      node.inputs.push_back(lengths(extras_.query_lengths, given_.inputs[Pass::q].dims[2]));
+      node.inputs.push_back(lengths(visibility_.key_lengths(), given_.inputs[Pass::k].dims[2]));
+      node.inputs.push_back(lengths(visibility_.query_lengths(), given_.inputs[Pass::q].dims[2]));
     }
     if (extras_.seed) node.inputs.push_back(given_.inputs[*extras_.seed]);
 
@@ -59,13 +64,20 @@ class Fused {
       // The engine leaves what is past a length unwritten.
       const double unseen =
           op_.is_forward() && op_.is_statistic(i) ? -std::numeric_limits<double>::infinity() : 0;
-      if (has_lengths) parts_.copy(parts_.number(unseen), node.outputs.back());
+      if (hides_ends) parts_.copy(parts_.number(unseen), node.outputs.back());
     }
 
     op_.bias = extras_.bias || extras_.mask ? Presence::given : Presence::absent;
     op_.mask = Presence::absent;
     op_.key_lengths = op_.query_lengths = has_lengths ? Presence::given : Presence::absent;
     op_.determinism = lowering_.policy().determinism();
+    if (given_.inputs[Pass::q].dims[2] == 1 && op_.corner == Corner::bottom_right &&
+        op_.window == 0) {
+      op_.causal = Presence::absent;  // The last query sees every key.
+      op_.corner = Corner::top_left;
+    }
+    if (!bias_may_be_huge() || (op_.is_forward() && !lowering_.is_read(1)))
+      op_.operands = Pass::Operands::prepared;
     node.op = op_.clone();
     lowering_.emit_whole(std::move(node));
   }
@@ -77,22 +89,66 @@ class Fused {
     return copy;
   }
 
+  TensorViews data_operands() {
+    const std::int64_t heads = given_.inputs[Pass::k].dims[1];
+    const std::optional<TensorView> seen = visibility_.seen_keys();
+    const std::optional<TensorView> real = visibility_.real_queries();
+    TensorViews operands = given_.data_inputs();
+    for (std::size_t i = 0; i < operands.size(); ++i) {
+      TensorView& operand = operands[i];
+      // The forward engine masks by choosing, but a mask that has become a bias is added.
+      const bool is_harmless = i == Pass::k && op_.is_forward() && !extras_.mask;
+      const std::optional<TensorView>& kept = i == Pass::k || i == Pass::v ? seen : real;
+      if (kept && !is_harmless) {
+        const TensorView given =
+            std::exchange(operand, parts_.temporary("cleared", operand.type, operand.dims));
+        parts_.apply_into(Mode::select, {by_heads(given, heads), parts_.number(0), *kept},
+                          by_heads(operand, heads));
+      } else if (!suits_engine(operand)) {
+        operand = packed_copy(operand, operand.type, operand.dims);
+      }
+    }
+    return operands;
+  }
+
+  // Whether the user's bias may hold numbers that the engine gets wrong.
+  bool bias_may_be_huge() const {
+    if (!extras_.bias || lowering_.policy().allows(EngineNote::inexact)) return false;
+    return !op_.is_forward() || bias_type() != f16;
+  }
+
+  DataType bias_type() const {
+    const DataType data = given_.inputs[Pass::q].type;
+    if (!extras_.bias) return data;
+    const TensorView& given = given_.inputs[*extras_.bias];
+    return in_memory(given.role) && !is_wide_integer(given.type) && given.type != f64
+               ? common_type(data, given.type)
+               : f32;
+  }
+
+  // The engine multiplies the scores by log2(e), which overflows for the largest numbers. Halving
+  // those changes the statistics, but not the weights.
+  TensorView softened(TensorView bias) {
+    for (int side = 0; side < 2; ++side)
+      bias = parts_.apply(
+          Mode::neg, {parts_.apply(Pointwise(Mode::relu).lower_clip(-0x1p100).slope(0.5), {bias})});
+    return bias;
+  }
+
   TensorView plain(const TensorView& view, DataType type) {
     return view.type == type && is_plain_memory(view) ? view : packed_copy(view, type, view.dims);
   }
 
   // The mask becomes a bias of minus infinity.
   TensorView bias() {
-    const TensorView given = extras_.bias ? given_.inputs[*extras_.bias] : parts_.number(0);
-    const DataType data = given_.inputs[Pass::q].type;
-    const DataType type = in_memory(given.role) ? common_type(data, given.type)
-                          : extras_.bias        ? f32
-                                                : data;
+    TensorView given = extras_.bias ? given_.inputs[*extras_.bias] : parts_.number(0);
+    const DataType type = bias_type();
     Dims dims{1, 1, given_.inputs[Pass::q].dims[2], given_.inputs[Pass::k].dims[2]};
     for (const std::optional<std::size_t>& operand : {extras_.bias, extras_.mask}) {
       for (std::size_t axis = 0; operand && axis < 2; ++axis)
         dims[axis] = std::max(dims[axis], given_.inputs[*operand].dims[axis]);
     }
+    if (bias_may_be_huge()) given = softened(broadcast(given, dims));
     if (!extras_.mask)
       return given.dims == dims ? plain(given, type) : packed_copy(given, type, dims);
     const TensorView merged = parts_.temporary("masked bias", type, dims);
@@ -104,10 +160,11 @@ class Fused {
   }
 
   // The engine would read out of bounds for a length that is too large.
-  TensorView lengths(const std::optional<std::size_t>& operand, std::int64_t most) {
-    const TensorView limit = parts_.number(static_cast<double>(most));
-    const TensorView clamped = parts_.clamped_lengths(operand ? given_.inputs[*operand] : limit,
-                                                      {given_.inputs[Pass::q].dims[0]}, most);
+  TensorView lengths(const std::optional<TensorView>& given, std::int64_t most) {
+    const TensorView clamped =
+        given ? *given
+              : parts_.clamped_lengths(parts_.number(static_cast<double>(most)),
+                                       {given_.inputs[Pass::q].dims[0]}, most);
     return reshaped(clamped, {clamped.dims[0], 1, 1, 1}).value();
   }
 
@@ -132,6 +189,7 @@ class Fused {
   Pass op_;
   Pass::Extras extras_;
   Parts parts_;
+  Visibility visibility_;
 };
 
 }  // namespace
@@ -141,6 +199,10 @@ void lower_fused_attention(Lowering& lowering) { Fused(lowering).emit(); }
 Refusal AttentionPass::unfit_for_cudnn(const Node& node) const {
   if (!is_half(node.inputs[q].type))
     return "cuDNN's fused attention is exact enough only for f16 and bf16";
+  if (operands == Operands::as_given && bias == Presence::given &&
+      (!is_forward() || node.inputs[extras().bias.value()].type != f16))
+    return "cuDNN's statistics and gradients are wrong for a query whose biases are all very "
+           "negative. If none is, allow(EngineNote::inexact)";
   if (dropout > 0) return "cuDNN's dropout has another mask than the other routes";
   if (node.inputs[q].dims[2] == 1 && query_lengths == Presence::given)
     return "with one query, cuDNN ignores a query length of 0";
@@ -169,6 +231,7 @@ std::vector<backend::Operation> AttentionPass::to_cudnn_pattern(
   if (at.bias) builder.bias(inputs[*at.bias]);
   if (at.key_lengths) builder.lengths(inputs[at.query_lengths.value()], inputs[*at.key_lengths]);
   if (determinism == Determinism::required) builder.deterministic();
+  if (operands == Operands::prepared) Access::mark_prepared(builder);
   return builder.build();
 }
 

@@ -3,6 +3,7 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
 
@@ -22,7 +23,9 @@ Value Graph::cast(const Value& x, DataType type) {
   if (detail::is_opaque(type))
     detail::invalid("cast: ", draft.named(0), " cannot be converted to ", type,
                     ", which only cuDNN's engines write.");
-  return draft.commit(detail::Cast(type), {x.dims(), draft.operand(0).feature_axis, type});
+  return detail::NodeDraft(*this, "cast", {detail::for_storing(*this, x, type)},
+                           detail::Takes::convertible)
+      .commit(detail::Cast(type), {x.dims(), type});
 }
 
 }  // namespace cudnnkit

@@ -4,6 +4,7 @@
 
 #include "core/strides.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
 
@@ -40,7 +41,7 @@ Value Graph::concat(const std::vector<Value>& parts, std::int64_t axis) {
   const Dims dims = detail::concat_result(draft.all_named(), axis);
   detail::Concat op;
   op.axis = static_cast<std::int64_t>(detail::resolve_axis("concat", draft.named(0), axis));
-  return draft.commit(op, {dims, draft.operand(0).feature_axis});
+  return draft.commit(op, detail::chosen_result(draft, dims));
 }
 
 }  // namespace cudnnkit

@@ -1,5 +1,6 @@
 #include "ops/conv.hpp"
 
+#include "core/strides.hpp"
 #include "core/types.hpp"
 #include "driver/versions.hpp"
 #include "graph/node_draft.hpp"
@@ -70,36 +71,38 @@ GlueKernel Convolution::to_glue(const Region& region, Sizes sizes) const {
 }  // namespace detail
 
 using detail::Convolution;
-using detail::feature_channels;
 using detail::NodeDraft;
 
 Value Graph::conv(const Value& x, const Value& w, const Conv& conv) {
   NodeDraft draft(*this, "conv", {x, w}, detail::Takes::convertible);
   const auto resolved = detail::resolve_conv("conv", draft.named(0), draft.named(1), conv);
   return draft.commit(Convolution(OperationKind::conv, resolved.geometry),
-                      {resolved.y, feature_channels});
+                      detail::ResultSpec{resolved.y});
 }
 
 Value Graph::dgrad(const Value& dy, const Value& w, const Dims& x_dims, const Conv& conv) {
   NodeDraft draft(*this, "dgrad", {dy, w}, detail::Takes::convertible);
   const Conv geometry =
       detail::resolve_conv("dgrad", {"x", x_dims}, draft.named(1), draft.named(0), conv);
-  return draft.commit(Convolution(OperationKind::dgrad, geometry), {x_dims, feature_channels});
+  return draft.commit(Convolution(OperationKind::dgrad, geometry), detail::ResultSpec{x_dims});
 }
 
 Value Graph::conv_transpose(const Value& x, const Value& w, const Conv& conv,
                             const Dims& output_padding) {
   const NodeDraft draft(*this, "conv_transpose", {x, w}, detail::Takes::convertible);
-  return dgrad(x, w,
-               detail::conv_transpose_result(draft.named(0), draft.named(1), conv, output_padding),
-               conv);
+  const auto forward =
+      detail::resolve_conv_transpose(draft.named(0), draft.named(1), conv, output_padding);
+  const Dims none = detail::filled(x.dims().size(), 0);
+  detail::check_room(detail::data_of(*this), "conv_transpose", 2);
+  return dgrad(forward.zeros == none ? x : pad(x, none, forward.zeros), w, forward.x,
+               forward.geometry);
 }
 
 Value Graph::wgrad(const Value& x, const Value& dy, const Dims& w_dims, const Conv& conv) {
   NodeDraft draft(*this, "wgrad", {x, dy}, detail::Takes::convertible);
   const Conv geometry =
       detail::resolve_conv("wgrad", draft.named(0), {"w", w_dims}, draft.named(1), conv);
-  return draft.commit(Convolution(OperationKind::wgrad, geometry), {w_dims, feature_channels});
+  return draft.commit(Convolution(OperationKind::wgrad, geometry), detail::ResultSpec{w_dims});
 }
 
 }  // namespace cudnnkit

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
 
@@ -12,9 +13,9 @@ namespace detail {
 Node DropoutMask::node(Buffers& buffers, const TensorView& seed, const Dims& strides,
                        std::int64_t first, const TensorView& result) const {
   const TensorView positions = new_position(buffers, result.dims, strides);
-  Node made =
-      pointwise_node(PointwiseMode::identity,
-                     {seed, positions, new_literal(buffers, static_cast<double>(first))}, result);
+  Node made = pointwise_node(PointwiseMode::identity,
+                             {seed, positions, new_literal(buffers, static_cast<double>(first))},
+                             result, Numbers::whole);
   made.op = clone();
   return made;
 }
@@ -32,7 +33,11 @@ void check_dropout(const NodeDraft& draft, double probability, std::size_t seed)
 }
 
 Value as_seed(Graph& graph, const Value& seed) {
-  return graph.cast(graph.reshape(seed, {}), DataType::int64);
+  ScalarRule rule;
+  rule.highest = std::numeric_limits<std::uint64_t>::max();
+  rule.purpose = "is the seed of a dropout";
+
+  return graph.cast(graph.reshape(without_loss(graph, seed, rule), {}), DataType::int64);
 }
 
 }  // namespace detail
@@ -40,12 +45,11 @@ Value as_seed(Graph& graph, const Value& seed) {
 Value Graph::dropout(const Value& x, double probability, const Value& seed) {
   detail::NodeDraft draft(*this, "dropout", {x, seed}, detail::Takes::convertible);
   detail::check_dropout(draft, probability, 1);
-  detail::check_room(draft.graph(), "dropout", 7);
+  detail::check_room(draft.graph(), "dropout", 9);
   const Value number = detail::as_seed(*this, seed);
   const Value scaled = mul(x, literal(1 / (1 - probability)));
-  const Value mask =
-      detail::NodeDraft(*this, "dropout", {number}, detail::Takes::convertible)
-          .commit(detail::DropoutMask(probability), {x.dims(), {}, DataType::boolean});
+  const Value mask = detail::NodeDraft(*this, "dropout", {number}, detail::Takes::convertible)
+                         .commit(detail::DropoutMask(probability), {x.dims(), DataType::boolean});
   return pointwise(PointwiseMode::select, scaled, literal(0), mask);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cudnnkit/graph.hpp>
 
 #include "ir/region.hpp"
@@ -22,7 +23,10 @@ struct DropoutMask final : OperatorOf<DropoutMask, Family::elementwise> {
     return DataType::boolean;
   }
   void lower(Lowering& lowering) const override;
-  ElementFunction element_function() const override { return {"survives", {probability}, 16}; }
+  ElementFunction element_function() const override {
+    return {"survives", {std::floor(probability * 0x1p53)}, 16};
+  }
+  Numbers numbers() const override { return Numbers::whole; }
 
   // For elements whose numbers are `first` plus their offsets under `strides`.
   Node node(Buffers& buffers, const TensorView& seed, const Dims& strides, std::int64_t first,
@@ -33,7 +37,8 @@ class NodeDraft;
 
 // Throws unless the probability is valid, and that operand of the draft is one number.
 void check_dropout(const NodeDraft& draft, double probability, std::size_t seed);
-// As the operand of a DropoutMask. It adds two values to the graph.
+// As the operand of a DropoutMask. It adds up to four values to the graph, and more for a seed
+// that is computed from scalars.
 Value as_seed(Graph& graph, const Value& seed);
 
 }  // namespace cudnnkit::detail

@@ -3,11 +3,13 @@
 #include <numeric>
 
 #include "core/limits.hpp"
+#include "core/names.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "glue/kernel_writer.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/indices.hpp"
 
 namespace cudnnkit {
 
@@ -23,10 +25,6 @@ Dims gathered_dims(std::string_view operation, const Named& x, const Dims& indic
   for (const std::int64_t size : sublist(x.dims, axis + 1, x.dims.size())) dims.push_back(size);
   check_size(operation, {"the result", dims});
   return dims;
-}
-
-Value as_indices(Graph& graph, const Value& value) {
-  return is_integer(value.type()) ? value : graph.cast(value, DataType::int64);
 }
 
 GatherLoops::GatherLoops(const TensorView& of_slices, const TensorView& of_table,
@@ -56,6 +54,11 @@ void Gather::lower(Lowering& lowering) const {
   lowering.emit(std::move(node));
 }
 
+std::string Gather::index_subject(const Node& node, const std::vector<std::string>& names) const {
+  return detail::index_subject(name(), names[node.inputs[1].buffer],
+                               {out_of_range, node.inputs[0].dims[axis]});
+}
+
 GlueKernel Gather::to_glue(const Region& region, Sizes sizes) const {
   constexpr std::int64_t threads = 256;
   const Node& node = region.head();
@@ -65,25 +68,29 @@ GlueKernel Gather::to_glue(const Region& region, Sizes sizes) const {
   order[0] = {0, order[0].count / loops.width, loops.width};
 
   KernelWriter writer("gather.cu", sizes);
-  std::vector<std::string> types{cat(loops.width), writer.walk(order.size(), order),
-                                 cat(writer.size(x.dims[axis])), cat(writer.size(x.strides[axis]))};
+  std::vector<std::string> types{"OutOfRange::" + name_of(out_of_range), cat(loops.width),
+                                 writer.walk(order.size(), order), cat(writer.size(x.dims[axis])),
+                                 cat(writer.size(x.strides[axis]))};
   for (std::size_t tensor = 0; tensor < GatherLoops::count; ++tensor)
     types.push_back(writer.strides(loops.merged, tensor));
   const std::vector<std::string> arguments{writer.source(x), writer.source(node.inputs[1]),
-                                           writer.target(node.result())};
+                                           writer.target(node.result()), writer.index_report()};
   writer.line("gather<", join(types), ">(", join(arguments), ");");
   return writer.finish(divide_up(walk_length(order), threads), threads);
 }
 
 }  // namespace detail
 
-Value Graph::gather(const Value& x, const Value& indices, std::int64_t axis) {
+Value Graph::gather(const Value& x, const Value& indices, std::int64_t axis,
+                    OutOfRange out_of_range) {
   detail::NodeDraft given(*this, "gather", {x, indices}, detail::Takes::convertible);
   detail::Gather op;
   op.axis = static_cast<std::int64_t>(detail::resolve_axis("gather", given.named(0), axis));
   const Dims dims = detail::gathered_dims("gather", given.named(0), indices.dims(), op.axis);
+  op.out_of_range = out_of_range;
+  const auto rule = detail::check_indices(given, given.named(0), {out_of_range, x.dims()[op.axis]});
   detail::check_room(given.graph(), "gather", 2);
-  detail::NodeDraft draft(*this, "gather", {x, detail::as_indices(*this, indices)},
+  detail::NodeDraft draft(*this, "gather", {x, detail::as_indices(*this, indices, rule)},
                           detail::Takes::convertible);
   return draft.commit(op, detail::ResultSpec{dims});
 }

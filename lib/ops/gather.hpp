@@ -12,13 +12,18 @@ struct Gather final : OperatorOf<Gather, Family::other> {
   static constexpr const char* stored_name = "gather";
 
   std::int64_t axis = 0;
+  OutOfRange out_of_range = OutOfRange::error;
 
-  void fields(FieldVisitor& field) override { field("axis", axis); }
+  void fields(FieldVisitor& field) override {
+    field("axis", axis).added("out_of_range", out_of_range);
+  }
   std::size_t data_operands(std::size_t /*operands*/) const override { return 1; }
   bool keeps_type() const override { return true; }
+  bool keeps_axes() const override { return false; }
   void lower(Lowering& lowering) const override;
   bool has_glue() const override { return true; }
   GlueKernel to_glue(const Region& region, Sizes sizes) const override;
+  std::string index_subject(const Node& node, const std::vector<std::string>& names) const override;
 };
 
 struct Named;
@@ -26,8 +31,6 @@ struct Named;
 // The sizes of x with those of the indices in place of an axis. Throws if that is too large.
 Dims gathered_dims(std::string_view operation, const Named& x, const Dims& indices,
                    std::size_t axis);
-// The value itself if it has an integer type, and else a cast of it.
-Value as_indices(Graph& graph, const Value& value);
 
 // The loops over the gathered slices, whose three tensors are these.
 struct GatherLoops {

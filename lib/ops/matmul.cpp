@@ -45,7 +45,7 @@ backend::Operation Matmul::to_cudnn(const std::vector<backend::Tensor>& inputs,
 Value Graph::matmul(const Value& a, const Value& b) {
   detail::NodeDraft draft(*this, "matmul", {a, b}, detail::Takes::convertible);
   const Dims dims = detail::matmul_result(draft.named(0), draft.named(1));
-  return draft.commit(detail::Matmul{}, {dims, detail::feature_columns});
+  return draft.commit(detail::Matmul{}, detail::ResultSpec{dims});
 }
 
 }  // namespace cudnnkit

@@ -37,35 +37,53 @@ void emit_whole(Lowering& lowering, const Dims& matrix) {
 struct Moments {
   std::optional<TensorView> mean;
   TensorView variance;
-  // x minus the mean, if the kernel that made these can go on to use it.
-  std::optional<TensorView> centred;
+  // x minus the mean, if the kernel that made these can go on to use it. It is emitted only when
+  // asked for, since that takes one more pass over the row.
+  std::function<TensorView()> centred;
 };
 
-// The variance is taken about the mean, and so is stable however large that is.
+// The variance is taken about the mean, and so is stable however large that is. The rounding error
+// of the mean is then measured and taken out, or a small variance would magnify it.
 Moments moments_in_one_kernel(Parts& parts, const TensorView& x, const Dims& rows,
                               Centring centring) {
   parts.start_kernel({x.dims, rows});
-  std::optional<TensorView> mean;
-  if (centring == Centring::mean) mean = parts.reduce(ReduceMode::mean, x, rows);
-  const TensorView centred = mean ? parts.apply(Mode::sub, {x, *mean}) : x;
-  return {mean, parts.reduce(ReduceMode::mean, parts.apply(Mode::mul, {centred, centred}), rows),
-          centred};
+  const auto mean_of = [&](const TensorView& view) {
+    return parts.reduce(ReduceMode::mean, view, rows);
+  };
+  const auto square_of = [&](const TensorView& view) {
+    return parts.apply(Mode::mul, {view, view});
+  };
+  if (centring == Centring::none) return {std::nullopt, mean_of(square_of(x)), [x] { return x; }};
+  const TensorView mean = mean_of(x);
+  const TensorView centred = parts.apply(Mode::sub, {x, mean});
+  const TensorView variance = mean_of(square_of(centred));
+  if (has_exact_mean(x, rows)) return {mean, variance, [centred] { return centred; }};
+  const TensorView error = mean_of(centred);
+  return {parts.apply(Mode::add, {mean, error}),
+          parts.apply(Mode::relu, {parts.apply(Mode::sub, {variance, square_of(error)})}),
+          [&parts, centred, error] {
+            return parts.apply(Mode::sub, {centred, error});
+          }};
 }
 
 Moments moments_of(Parts& parts, const TensorView& x, const Dims& rows, Centring centring) {
   const std::optional<Pieces> pieces = Pieces::of(x, rows);
   if (!pieces) return moments_in_one_kernel(parts, x, rows, centring);
-  const Moments of_pieces =
-      moments_in_one_kernel(parts, pieces->cut(x), pieces->shape().rows, centring);
-  TensorView squares = pieces->joined(of_pieces.variance);
-  parts.start_kernel({squares.dims, rows});
-  std::optional<TensorView> mean;
-  if (of_pieces.mean) {
-    const TensorView means = pieces->joined(*of_pieces.mean);
-    mean = parts.reduce(ReduceMode::mean, means, rows);
-    squares = parts.apply(Mode::add_square, {squares, parts.apply(Mode::sub, {means, *mean})});
-  }
-  return {mean, parts.reduce(ReduceMode::mean, squares, rows), std::nullopt};
+  const TensorViews of_pieces = pieces->reduced(parts, [&](const Pieces::Run& run) {
+    const Moments moments = moments_in_one_kernel(parts, run.cut(x), run.shape.rows, centring);
+    return moments.mean ? TensorViews{moments.variance, *moments.mean}
+                        : TensorViews{moments.variance};
+  });
+  const TensorView& variances = of_pieces.front();
+  parts.start_kernel({variances.dims, rows});
+  if (centring == Centring::none) return {std::nullopt, pieces->mean(parts, variances, rows), {}};
+  const TensorView& means = of_pieces.back();
+  const TensorView rough = pieces->mean(parts, means, rows);
+  const TensorView mean = parts.apply(
+      Mode::add, {rough, pieces->mean(parts, parts.apply(Mode::sub, {means, rough}), rows)});
+  const TensorView squares =
+      parts.apply(Mode::add_square, {variances, parts.apply(Mode::sub, {means, mean})});
+  return {mean, pieces->mean(parts, squares, rows), {}};
 }
 
 // The parameters with the rank of x. It adds to the graph only once every check has passed.
@@ -101,6 +119,11 @@ void check_running(const NodeDraft& draft, const Norm::Running& running) {
 
 }  // namespace
 
+bool has_exact_mean(const TensorView& x, const Dims& rows) {
+  // f32 has 13 bits more than f16.
+  return is_half(x.type) && element_count(x.dims) <= element_count(rows) * (1 << 13);
+}
+
 const std::vector<std::string>& names_of(Centring) {
   static const auto& names = list_names("mean none");
   return names;
@@ -109,9 +132,13 @@ const std::vector<std::string>& names_of(Centring) {
 void Normalization::lower(Lowering& lowering) const {
   const Node& node = lowering.node();
   const TensorViews parameters(node.inputs.begin() + 1, node.inputs.end() - 1);
-  const bool wants_variance = centring == Centring::mean && lowering.is_read(variance);
+  // cuDNN's engines for a layer norm are among the less exact ones.
+  const bool may_use_engine =
+      centring == Centring::none ||
+      (!lowering.is_read(variance) &&
+       (!lowering.allows_glue() || lowering.policy().allows(EngineNote::inexact)));
   if (const auto matrix = matrix_for_cudnn(lowering, {node.inputs[0]}, statistics, parameters);
-      matrix && !wants_variance)
+      matrix && may_use_engine)
     return emit_whole(lowering, *matrix);
 
   const DataType type = compute_type(node.outputs[y].type);
@@ -136,7 +163,7 @@ void Normalization::lower(Lowering& lowering) const {
   // A scale with one number for each row is applied to the row's factor.
   if (by_element && by_element->dims == rows)
     factor = parts.apply(Mode::mul, {factor, *std::exchange(by_element, std::nullopt)});
-  const TensorView centred = moments.centred ? *moments.centred
+  const TensorView centred = moments.centred ? moments.centred()
                              : moments.mean  ? parts.apply(Mode::sub, {x, *moments.mean})
                                              : x;
   TensorView result = parts.apply(Mode::mul, {centred, factor});
@@ -176,8 +203,8 @@ std::vector<Value> add_norm(Graph& graph, const Value& x, const Dims& statistics
   operands.push_back(epsilon);
   NodeDraft draft(graph, "norm", operands);
   std::vector<ResultSpec> results(centring == Centring::mean ? 4 : 2,
-                                  {statistics, {}, draft.arithmetic(op)});
-  results[Normalization::y] = {x.dims(), draft.operand(0).feature_axis};
+                                  {statistics, draft.arithmetic(op)});
+  results[Normalization::y] = {x.dims()};
   return draft.commit(op, results);
 }
 

@@ -37,6 +37,9 @@ struct Normalization final : OperatorOf<Normalization, Family::normalization> {
                               const std::vector<backend::Tensor>& outputs) const override;
 };
 
+// Whether f32 sums a constant row of x with no rounding, so that its mean needs no correction.
+bool has_exact_mean(const TensorView& x, const Dims& rows);
+
 // Adds the node with no checks, and returns its results.
 std::vector<Value> add_norm(Graph& graph, const Value& x, const Dims& statistics, Centring centring,
                             const Norm::Affine& affine, const Value& epsilon);

@@ -65,21 +65,26 @@ struct Sums {
 
 // The last kernel is left open.
 Sums sums_of(Parts& parts, const Operands& whole, const Dims& rows, Presence plain) {
-  const std::optional<Pieces> pieces = Pieces::of(whole.x, rows);
-  const Operands in =
-      pieces ? whole.changed([&](const TensorView& view) { return pieces->cut(view); }) : whole;
-  const RowShape shape = pieces ? pieces->shape() : RowShape{whole.x.dims, rows};
-  parts.start_kernel(shape);
-  const TensorView dy = in.scaled_dy(parts);
-  Sums sums{
-      parts.reduce(ReduceMode::sum, parts.apply(Mode::mul, {dy, in.normalized(parts)}), shape.rows),
-      std::nullopt};
-  if (plain == Presence::given) sums.plain = parts.reduce(ReduceMode::sum, dy, shape.rows);
-  if (!pieces) return sums;
-  parts.start_kernel({pieces->joined(sums.weighted).dims, rows});
-  sums.weighted = parts.reduce(ReduceMode::sum, pieces->joined(sums.weighted), rows);
-  if (sums.plain) sums.plain = parts.reduce(ReduceMode::sum, pieces->joined(*sums.plain), rows);
-  return sums;
+  const auto sums_in = [&](const Operands& in, const RowShape& shape) {
+    parts.start_kernel(shape);
+    const TensorView dy = in.scaled_dy(parts);
+    TensorViews sums{parts.reduce(ReduceMode::sum,
+                                  parts.apply(Mode::mul, {dy, in.normalized(parts)}), shape.rows)};
+    if (plain == Presence::given) sums.push_back(parts.reduce(ReduceMode::sum, dy, shape.rows));
+    return sums;
+  };
+  TensorViews sums;
+  if (const std::optional<Pieces> pieces = Pieces::of(whole.x, rows)) {
+    sums = pieces->reduced(parts, [&](const Pieces::Run& run) {
+      return sums_in(whole.changed([&](const TensorView& view) { return run.cut(view); }),
+                     run.shape);
+    });
+    parts.start_kernel({sums[0].dims, rows});
+    for (TensorView& sum : sums) sum = parts.reduce(ReduceMode::sum, sum, rows);
+  } else {
+    sums = sums_in(whole, {whole.x.dims, rows});
+  }
+  return {sums[0], plain == Presence::given ? std::optional(sums[1]) : std::nullopt};
 }
 
 // `factor` has one number for each row.
@@ -191,8 +196,7 @@ Norm::Gradients add_norm_backward(Graph& graph, const Value& dy, const Value& x,
   op.centring =
       add_operand(operands, statistics.mean) == Presence::given ? Centring::mean : Centring::none;
   NodeDraft draft(graph, "norm_backward", operands);
-  const std::vector<Value> results =
-      draft.commit(op, {{x.dims(), draft.operand(1).feature_axis}, {shown}, {shown}});
+  const std::vector<Value> results = draft.commit(op, {{x.dims()}, {shown}, {shown}});
   return {results[NormGradient::dx], results[NormGradient::dscale], results[NormGradient::dbias]};
 }
 

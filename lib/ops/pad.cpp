@@ -4,6 +4,7 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
 
@@ -43,7 +44,7 @@ Value Graph::pad(const Value& x, const Dims& before, const Dims& after, double v
   detail::Pad op;
   op.before = before;
   op.value = value;
-  return draft.commit(op, {dims, draft.operand(0).feature_axis});
+  return draft.commit(op, detail::chosen_result(draft, dims, value));
 }
 
 }  // namespace cudnnkit

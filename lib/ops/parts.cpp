@@ -1,6 +1,7 @@
 #include "ops/parts.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/limits.hpp"
 #include "core/names.hpp"
@@ -32,13 +33,17 @@ std::int64_t contiguous_run(const TensorView& x, const Dims& rows) {
 // With less than this, a warp is better spread over neighbouring rows.
 constexpr std::int64_t least_contiguous_run = 32;
 
-// The divisor of `size` nearest above `wanted`, if one is near; else the nearest below.
-std::int64_t divisor_near(std::int64_t size, std::int64_t wanted) {
-  for (std::int64_t divisor = wanted; divisor <= std::min(size, 4 * wanted); ++divisor) {
-    if (size % divisor == 0) return divisor;
+// The length of the pieces that cut `size` into about `wanted`. It divides the size if a near one
+// does.
+std::int64_t piece_length(std::int64_t size, std::int64_t wanted) {
+  const std::int64_t usual = size / wanted;
+  for (std::int64_t length = usual; 4 * length >= usual && length > 0; --length) {
+    if (size % length == 0) return length;
   }
-  while (size % wanted != 0) --wanted;
-  return wanted;
+  for (std::int64_t length = usual + 1; length <= 4 * usual; ++length) {
+    if (size % length == 0) return length;
+  }
+  return usual;
 }
 
 }  // namespace
@@ -54,7 +59,7 @@ TensorView Parts::position(const Dims& dims, std::size_t axis) const {
   return new_position(lowering_.buffers(), dims, strides);
 }
 
-TensorView Parts::apply(PointwiseMode mode, const TensorViews& inputs) {
+TensorView Parts::apply(const Pointwise& mode, const TensorViews& inputs) {
   Dims dims;
   for (const TensorView& input : inputs) {
     if (dims.empty()) dims = input.dims;
@@ -63,19 +68,17 @@ TensorView Parts::apply(PointwiseMode mode, const TensorViews& inputs) {
     }
   }
   const TensorView result =
-      lowering_.temporary(name_of(mode), type_, dims, strides_like(inputs, dims));
+      lowering_.temporary(name_of(mode.mode()), type_, dims, strides_like(inputs, dims));
   apply_into(mode, inputs, result);
   return result;
 }
 
-TensorView Parts::reduce(ReduceMode mode, const TensorView& x, const Dims& dims,
-                         std::optional<DataType> type) {
+TensorView Parts::reduce(ReduceMode mode, const TensorView& x, const Dims& dims) {
   const TensorView input = lowering_.materialized(x, type_);
-  const TensorView result =
-      lowering_.temporary(name_of(mode), type.value_or(type_), dims,
-                          strides_in_order(dims, memory_order(input.strides)));
+  const TensorView result = lowering_.temporary(
+      name_of(mode), type_, dims, strides_in_order(dims, memory_order(input.strides)));
   // A row of one element is its own result, and a kernel could not tell the two sizes apart.
-  emit(dims == x.dims ? copy_node(input, result) : reduce_node(mode, input, result));
+  emit(dims == x.dims ? copy_node(input, result) : reduce_node(mode, input, result, numbers()));
   return result;
 }
 
@@ -117,32 +120,77 @@ std::optional<Pieces> Pieces::of(const TensorView& x, const Dims& rows) {
     length /= x.dims[axes[i - 1]];
   }
   std::size_t cut = 0;
+  std::int64_t piece = x.dims[0] / partial[0];  // Along the axis that is cut.
   for (const std::int64_t axis : axes) {
     if (partial[axis] != 1 || length <= wanted) continue;
     cut = axis;
-    partial[axis] = divisor_near(x.dims[axis], std::min(x.dims[axis], divide_up(length, wanted)));
-    length /= partial[axis];
-    if (partial[axis] < x.dims[axis]) break;
+    piece = piece_length(x.dims[axis], std::min(x.dims[axis], divide_up(length, wanted)));
+    partial[axis] = x.dims[axis] / piece;
+    length = length / x.dims[axis] * piece;
+    if (piece > 1) break;
   }
   if (partial == rows || length == 1) return std::nullopt;
-  Dims elements = inserted(x.dims, cut, partial[cut]);
-  elements[cut + 1] /= partial[cut];
-  return Pieces({elements, inserted(partial, cut + 1, 1)}, cut);
+
+  Pieces pieces;
+  const auto add_run = [&](std::int64_t begin, std::int64_t count, std::int64_t each) {
+    RowShape shape{inserted(x.dims, cut, count), inserted(partial, cut + 1, 1)};
+    shape.elements[cut + 1] = each;
+    shape.rows[cut] = count;
+    pieces.runs_.push_back({shape, cut, begin});
+  };
+  const std::int64_t covered = partial[cut] * piece;
+  add_run(0, partial[cut], piece);
+  if (covered < x.dims[cut]) add_run(covered, 1, x.dims[cut] - covered);
+  return pieces;
 }
 
-TensorView Pieces::cut(const TensorView& view) const {
-  const bool repeats = view.dims[axis_] == 1;
-  Dims dims = inserted(view.dims, axis_, repeats ? 1 : shape_.elements[axis_]);
-  dims[axis_ + 1] /= dims[axis_];
-  return reshaped(view, dims).value();
+TensorView Pieces::Run::cut(const TensorView& view) const {
+  if (view.dims[axis] == 1) return reshaped(view, inserted(view.dims, axis, 1)).value();
+  Dims dims = inserted(view.dims, axis, shape.elements[axis]);
+  dims[axis + 1] = shape.elements[axis + 1];
+  return reshaped(sliced(view, axis, begin, dims[axis] * dims[axis + 1]), dims).value();
 }
 
-TensorView Pieces::joined(const TensorView& partial) const {
-  Dims dims;
-  for (std::size_t axis = 0; axis < partial.dims.size(); ++axis) {
-    if (axis != axis_ + 1) dims.push_back(partial.dims[axis]);
+TensorViews Pieces::reduced(Parts& parts,
+                            const std::function<TensorViews(const Run&)>& reduce) const {
+  const std::size_t axis = runs_[0].axis;
+  const auto results_of = [&](const Run& run) {
+    TensorViews results = reduce(run);
+    Dims dims = sublist(run.shape.rows, 0, axis + 1);
+    for (const std::int64_t size : sublist(run.shape.rows, axis + 2, run.shape.rows.size()))
+      dims.push_back(size);
+    for (TensorView& result : results) result = reshaped(result, dims).value();
+    return results;
+  };
+  TensorViews all = results_of(runs_[0]);
+  if (runs_.size() == 1) return all;
+  const TensorViews last = results_of(runs_[1]);
+  parts.end_kernel();
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    Dims dims = all[i].dims;
+    const std::int64_t count = dims[axis]++;
+    const TensorView joined =
+        parts.temporary("pieces", all[i].type, dims, memory_order(all[i].strides));
+    parts.copy(std::exchange(all[i], joined), sliced(joined, axis, 0, count));
+    parts.copy(last[i], sliced(joined, axis, count, 1));
   }
-  return reshaped(partial, dims).value();
+  return all;
+}
+
+TensorView Pieces::mean(Parts& parts, const TensorView& means, const Dims& rows) const {
+  using Mode = PointwiseMode;
+  if (runs_.size() == 1) return parts.reduce(ReduceMode::mean, means, rows);
+  const std::size_t axis = runs_[0].axis;
+  const auto count = static_cast<double>(runs_[0].shape.elements[axis]);
+  const double share = static_cast<double>(runs_[1].shape.elements[axis + 1]) /
+                       static_cast<double>(runs_[0].shape.elements[axis + 1]);
+  // The weights have a mean of 1.
+  const double usual = (count + 1) / (count + share);
+  const TensorView is_usual =
+      parts.apply(Mode::less, {parts.position(means.dims, axis), parts.number(count)});
+  const TensorView weights =
+      parts.apply(Mode::select, {parts.number(usual), parts.number(usual * share), is_usual});
+  return parts.reduce(ReduceMode::mean, parts.apply(Mode::mul, {means, weights}), rows);
 }
 
 }  // namespace cudnnkit::detail

@@ -2,7 +2,9 @@
 
 #include <cudnnkit/pointwise.hpp>
 #include <cudnnkit/reduce.hpp>
+#include <functional>
 
+#include "core/strides.hpp"
 #include "ir/lowering.hpp"
 #include "ir/region.hpp"
 #include "ops/pointwise.hpp"
@@ -25,23 +27,29 @@ class Parts {
   TensorView position(const Dims& dims, std::size_t axis) const;
 
   // Each operand has the rank of the result, or rank 0.
-  TensorView apply(PointwiseMode mode, const TensorViews& inputs);
-  void apply_into(PointwiseMode mode, const TensorViews& inputs, const TensorView& result) {
-    emit(pointwise_node(mode, inputs, result));
+  TensorView apply(const Pointwise& mode, const TensorViews& inputs);
+  void apply_into(const Pointwise& mode, const TensorViews& inputs, const TensorView& result) {
+    emit(pointwise_node(mode, inputs, result, numbers()));
   }
   void copy(const TensorView& from, const TensorView& to) {
     apply_into(PointwiseMode::identity, {from}, to);
   }
-  TensorView reduce(ReduceMode mode, const TensorView& x, const Dims& dims,
-                    std::optional<DataType> type = std::nullopt);
+  TensorView reduce(ReduceMode mode, const TensorView& x, const Dims& dims);
   TensorView temporary(const std::string& label, DataType type, const Dims& dims) const {
     return lowering_.temporary(label, type, dims, packed.strides(dims));
+  }
+  // With its axes in this order, the slowest first.
+  TensorView temporary(const std::string& label, DataType type, const Dims& dims,
+                       const Dims& order) const {
+    return lowering_.temporary(label, type, dims, strides_in_order(dims, order));
   }
   // Lengths rounded and brought into [0, most], as an int32 tensor with these sizes.
   TensorView clamped_lengths(const TensorView& given, const Dims& dims, std::int64_t most);
   void emit(Node node);
 
  private:
+  Numbers numbers() const { return type_ == DataType::int64 ? Numbers::whole : Numbers::real; }
+
   Lowering& lowering_;
   DataType type_;
   RowShape shape_;
@@ -51,25 +59,30 @@ class Parts {
 // Whether one kernel, with a block or less for each row, keeps the card busy enough.
 bool suits_one_kernel(const TensorView& x, const Dims& rows);
 
-// Equal pieces of each row, for rows too long to stay in registers. A first kernel reduces each
-// piece, and a second combines their results.
+// Pieces of each row, for rows too long to stay in registers. A first kernel reduces each piece,
+// and a second combines their results. If no equal pieces fit, a shorter one follows them.
 class Pieces {
  public:
-  // Empty if the rows are short, or have no even cut.
+  // Equal pieces that lie side by side.
+  struct Run {
+    RowShape shape;    // Of its kernel, whose views have one axis more.
+    std::size_t axis;  // That is cut in two.
+    std::int64_t begin;
+    // For a view that broadcasts to x.
+    TensorView cut(const TensorView& view) const;
+  };
+
+  // Empty if the rows are short.
   static std::optional<Pieces> of(const TensorView& x, const Dims& rows);
 
-  // Those of the first kernel, whose views have one axis more.
-  const RowShape& shape() const { return shape_; }
-  // For a view that broadcasts to x.
-  TensorView cut(const TensorView& view) const;
-  // A result of the first kernel, with the rank of x again.
-  TensorView joined(const TensorView& partial) const;
+  // `reduce` emits the kernel of one run and returns its results. This returns each of them for all
+  // the pieces, with the rank of x again.
+  TensorViews reduced(Parts& parts, const std::function<TensorViews(const Run&)>& reduce) const;
+  // The mean over each row, from a mean for each piece.
+  TensorView mean(Parts& parts, const TensorView& means, const Dims& rows) const;
 
  private:
-  Pieces(const RowShape& shape, std::size_t axis) : shape_(shape), axis_(axis) {}
-
-  RowShape shape_;
-  std::size_t axis_;  // That is cut in two.
+  std::vector<Run> runs_;
 };
 
 }  // namespace cudnnkit::detail

@@ -1,12 +1,16 @@
 #include "ops/pointwise.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <set>
 
+#include "core/access.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 
 namespace cudnnkit {
@@ -19,33 +23,10 @@ bool is_one_of(Mode mode, std::initializer_list<Mode> modes) {
   return std::count(modes.begin(), modes.end(), mode) > 0;
 }
 
-struct Parameter {
-  const char* name;
-  double value;
-  bool is_set;
-  bool is_read;  // By this mode.
-};
-
-// In the order in which the functions of modes.cu take them.
-std::vector<Parameter> parameters_of(const Pointwise& function) {
-  const Pointwise plain = function.mode();
-  const auto parameter = [&](const char* name, double (Pointwise::*get)() const,
-                             std::initializer_list<Mode> readers) {
-    const double value = (function.*get)();
-    return Parameter{name, value, value != (plain.*get)(), is_one_of(function.mode(), readers)};
-  };
-  const auto relus = {Mode::relu, Mode::relu_backward};
-  return {parameter("lower_clip", &Pointwise::lower_clip, relus),
-          parameter("upper_clip", &Pointwise::upper_clip, relus),
-          parameter("slope", &Pointwise::slope, relus),
-          parameter("alpha", &Pointwise::alpha, {Mode::elu, Mode::elu_backward}),
-          parameter("beta", &Pointwise::beta,
-                    {Mode::softplus, Mode::softplus_backward, Mode::swish, Mode::swish_backward})};
-}
-
 bool has_defaults(const Pointwise& function) {
-  const std::vector<Parameter> all = parameters_of(function);
-  return std::none_of(all.begin(), all.end(), [](const Parameter& each) { return each.is_set; });
+  const std::vector<PointwiseParameter> all = parameters_of(function);
+  return std::none_of(all.begin(), all.end(),
+                      [](const PointwiseParameter& each) { return each.is_set; });
 }
 
 // The modes whose cuDNN kernels agree with glue over the whole range of inputs.
@@ -70,68 +51,130 @@ std::int64_t cost_of(Mode mode) {
   return one_instruction ? 1 : 8;
 }
 
-// The columns win over the channels.
-FeatureAxis joined(const FeatureAxis& a, const FeatureAxis& b) {
-  using Source = FeatureAxis::Source;
-  const bool conflict =
-      a.source != Source::assumed && b.source != Source::assumed && a.axis != b.axis;
-  return {std::min(a.axis, b.axis), conflict ? Source::conflicting : std::max(a.source, b.source)};
+bool compares(Mode mode) { return mode >= Mode::equal && mode <= Mode::less_equal; }
+bool is_logic(Mode mode) {
+  return is_one_of(mode, {Mode::logical_not, Mode::logical_and, Mode::logical_or});
 }
 
-void warn_of_ignored_parameters(NodeDraft& draft, const Pointwise& function) {
-  std::vector<std::string> ignored;
-  for (const Parameter& parameter : parameters_of(function)) {
-    if (parameter.is_set && !parameter.is_read) ignored.emplace_back(parameter.name);
+// Numbers that meet large integers, and no real tensor, must not pass through f32. Where f64 would
+// lose bits of those integers too, they must be whole.
+void keep_numbers_exact(Graph& graph, const NodeDraft& draft, const Pointwise& function,
+                        std::vector<Value>& operands, std::size_t data) {
+  std::optional<std::size_t> largest;
+  for (std::size_t i = 0; i < data; ++i) {
+    const GraphValue& operand = draft.operand(i);
+    if (operand.from_numbers) continue;
+    if (!operand.whole_bound) return;
+    if (is_wide_integer(operand.view.type) &&
+        (!largest || operand.whole_bound > draft.operand(*largest).whole_bound))
+      largest = i;
   }
-  if (function.axis() != 0 && function.mode() != Mode::index) ignored.emplace_back("axis");
-  if (ignored.empty()) return;
-  const bool relu = is_one_of(function.mode(), {Mode::relu, Mode::relu_backward});
-  draft.graph().warnings.push_back(cat(
-      draft.operation(), " of ", draft.named(0), " ignores the parameter ", join(ignored, " and "),
-      ". ", relu ? "For a leaky ReLU, set slope." : "Leave it out, or use another mode."));
+  if (!largest) return;
+  std::optional<ScalarRule> rule;
+  if (draft.operand(*largest).whole_bound > 0x1p53 &&
+      (compares(function.mode()) || pointwise_bound(function, std::vector<double>(data, 1)))) {
+    rule.emplace().purpose =
+        cat("meets the int64 tensor ", draft.named(*largest).name, " in ", draft.operation());
+    rule->advice = "For a fraction, first cast that tensor to f32 or f64.";
+  }
+  for (std::size_t i = 0; i < data; ++i) {
+    const ValueKind kind = draft.operand(i).kind;
+    if (kind == ValueKind::result || (kind == ValueKind::scalar && rule))
+      operands[i] = without_loss(graph, operands[i], rule);
+  }
 }
 
-Value add_pointwise(Graph& graph, Pointwise function, const std::vector<Value>& operands) {
-  NodeDraft draft(graph, name_of(function.mode()), operands, Takes::convertible);
-  const std::vector<Named> named = draft.all_named();
-  check_pointwise(function, named);
-  if (function.mode() == Mode::index) {
-    function.axis(static_cast<std::int64_t>(resolve_axis("index", named[0], function.axis())));
+// A power is whole if its exponent is a literal that is not negative.
+std::optional<double> bound_after(NodeDraft& draft, const Pointwise& function,
+                                  const std::vector<double>& bounds) {
+  if (function.mode() != Mode::pow) return pointwise_bound(function, bounds);
+  const GraphValue& exponent = draft.operand(1);
+  if (exponent.kind != ValueKind::literal ||
+      draft.graph().ir.buffers[exponent.view.buffer].value < 0)
+    return std::nullopt;
+  return std::max(std::pow(bounds[0], bounds[1]), bounds[0]);
+}
+
+// The axis of the features in what a matmul, a convolution or the like has made, looking back
+// through the operations that keep their operands' axes. Empty if there is no such source, or two
+// disagree.
+std::optional<std::int64_t> feature_axis_of(const GraphData& graph, BufferId value) {
+  std::set<std::int64_t> axes;
+  std::set<BufferId> seen{value};
+  for (std::vector<BufferId> waiting{value}; !waiting.empty();) {
+    const BufferId id = waiting.back();
+    waiting.pop_back();
+    if (graph.values[id].kind != ValueKind::result) continue;
+    const Node& node = graph.producer_of(id);
+    if (node.op->feature_axis()) axes.insert(*node.op->feature_axis());
+    if (node.op->feature_axis() || !node.op->keeps_axes()) continue;
+    for (const TensorView& input : node.data_inputs()) {
+      if (input.dims.size() == graph.dims_of(id).size() && seen.insert(input.buffer).second)
+        waiting.push_back(input.buffer);
+    }
   }
-  ResultSpec result{broadcast_result(draft.operation(), named)};
-  for (std::size_t i = 0; i < named.size(); ++i) {
-    result.feature_axis = joined(result.feature_axis, draft.operand(i).feature_axis);
+  return axes.size() == 1 ? std::optional(*axes.begin()) : std::nullopt;
+}
+
+std::int64_t default_axis(NodeDraft& draft) {
+  const Dims& x = draft.operand(0).view.dims;
+  const Dims& vector = draft.operand(1).view.dims;
+  if (x.size() <= 2) return -1;
+  if (const auto axis = feature_axis_of(draft.graph(), draft.operand(0).view.buffer)) return *axis;
+  const std::int64_t length = element_count(vector);
+  if (vector.size() == x.size()) return vector[1] == length ? 1 : -1;
+  if (length > 1 && length == x[1] && length == x[x.size() - 1]) {
+    invalid(draft.operation(), ": ", draft.named(1), " fits both axis 1 and the last axis of ",
+            draft.named(0), ". Pass the axis that is meant: 1 for channels, or -1 for columns.");
   }
-  warn_of_ignored_parameters(draft, function);
-  return draft.commit(Elementwise(function), result);
+  return length == x[x.size() - 1] ? -1 : 1;
 }
 
 // The vector, reshaped to broadcast along one axis of x.
 Value along_axis(Graph& graph, const char* operation, const Value& x, const Value& vector,
                  std::optional<std::int64_t> axis) {
   NodeDraft draft(graph, operation, {x, vector}, Takes::convertible);
-  const std::size_t rank = x.dims().size();
-  const FeatureAxis usual = draft.operand(0).feature_axis;
   const std::size_t at =
-      resolve_axis(operation, draft.named(0), axis.value_or(rank == 1 ? 0 : usual.axis));
-  Dims dims = filled(rank, 1);
+      resolve_axis(operation, draft.named(0), axis ? *axis : default_axis(draft));
+  Dims dims = filled(x.dims().size(), 1);
   dims[at] = x.dims()[at];
   if (vector.dims() != Dims{dims[at]} && vector.dims() != dims) {
     invalid(operation, ": ", draft.named(0), " has ", dims[at], " elements along axis ", at,
             ", so ", draft.named(1), " should have the sizes [", dims[at],
             "]. For another axis, pass its number.");
   }
-  const bool either_fits =
-      rank > 2 && x.dims()[1] == x.dims()[rank - 1] && dims[at] > 1 && vector.dims().size() == 1;
-  if (!axis && either_fits && usual.source != FeatureAxis::Source::operation) {
-    draft.graph().warnings.push_back(cat(
-        operation, ": ", draft.named(1), " fits both axis 1 and the last axis of ", draft.named(0),
-        ", and is applied along axis ", at, ". Pass the axis, to say which is meant."));
-  }
   return graph.reshape(vector, dims);
 }
 
 }  // namespace
+
+Value add_pointwise(Graph& graph, Pointwise function, std::vector<Value> operands) {
+  const Mode mode = function.mode();
+  const NodeDraft given(graph, name_of(mode), operands, Takes::convertible);
+  const std::vector<Named> named = given.all_named();
+  check_pointwise(function, named);
+  const Dims dims = broadcast_result(given.operation(), named);
+  const std::size_t data = Elementwise(function).data_operands(operands.size());
+  if (mode == Mode::index) {
+    function.axis(static_cast<std::int64_t>(resolve_axis("index", named[0], function.axis())));
+  } else if (!is_logic(mode)) {
+    keep_numbers_exact(graph, given, function, operands, data);
+  }
+
+  NodeDraft draft(graph, name_of(mode), operands, Takes::convertible);
+  ResultSpec result{dims};
+  const std::optional<std::vector<double>> bounds = bounds_of(draft, data);
+  if (mode == Mode::index) {
+    result = whole_result(draft, 0, dims, static_cast<double>(dims[function.axis()]));
+  } else if (bounds && compares(mode)) {
+    result = whole_result(draft, data, dims, std::max(bounds->front(), bounds->back()));
+  } else if (const auto bound = bounds ? bound_after(draft, function, *bounds) : std::nullopt) {
+    result = whole_result(draft, data, dims, *bound);
+  }
+  const Elementwise op(function, result.exact_type ? Numbers::whole : Numbers::real);
+  if (compares(mode) || is_logic(mode)) result = {dims, std::nullopt, 1, DataType::boolean};
+  return draft.commit(op, result);
+}
 
 void Elementwise::fields(FieldVisitor& field) {
   Pointwise visited = field.through("mode", function.mode());
@@ -141,6 +184,7 @@ void Elementwise::fields(FieldVisitor& field) {
   visited.alpha(field.through("alpha", function.alpha()));
   visited.beta(field.through("beta", function.beta()));
   function = visited.axis(field.through("axis", function.axis()));
+  field.added("numbers", computes);
 }
 
 std::string Elementwise::title(const Node& node) const {
@@ -167,12 +211,12 @@ void Elementwise::lower(Lowering& lowering) const {
     inputs[0].strides[function.axis()] = 1;
   }
   const TensorView result = lowering.place(0, strides_like(inputs, dims));
-  lowering.emit(pointwise_node(index ? Mode::identity : function, inputs, result));
+  lowering.emit(pointwise_node(index ? Mode::identity : function, inputs, result, computes));
 }
 
 Refusal Elementwise::unfit_for_cudnn(const Node& node) const {
   const Mode mode = function.mode();
-  if (!is_fusable(mode) || !has_defaults(function)) {
+  if (!is_fusable(mode) || !has_defaults(function) || computes == Numbers::whole) {
     return cat(name_of(mode), " in this form is left to glue");
   }
   for (const TensorView& input : node.inputs) {
@@ -205,7 +249,7 @@ backend::Operation Elementwise::to_cudnn(const std::vector<backend::Tensor>& inp
 ElementFunction Elementwise::element_function() const {
   if (function.mode() == Mode::identity) return {};
   ElementFunction element{name_of(function.mode()), {}, cost_of(function.mode())};
-  for (const Parameter& parameter : parameters_of(function)) {
+  for (const PointwiseParameter& parameter : parameters_of(function)) {
     if (parameter.is_read) element.parameters.push_back(parameter.value);
   }
   return element;
@@ -218,20 +262,26 @@ bool is_plain(const Node& node, Mode mode) {
 }
 
 Value counting(Graph& graph, const Value& first, std::int64_t step, std::int64_t count) {
-  const Value factor = graph.literal(static_cast<double>(step));
-  make_f64(graph, factor);
-  const Value index =
-      NodeDraft(graph, "index", {factor}).commit(Elementwise(Mode::index), ResultSpec{{count}});
   const Value start = first.dims().size() > 1 ? graph.reshape(first, {1}) : first;
-  return graph.cast(graph.add(graph.mul(index, factor), start), DataType::int64);
+  NodeDraft draft(graph, "index", {start}, Takes::convertible);
+  const Value index =
+      draft.commit(Elementwise(Mode::index, Numbers::whole),
+                   {{count}, std::nullopt, static_cast<double>(count), DataType::int64});
+  return graph.add(step == 1 ? index : graph.mul(index, graph.literal(step)), start);
 }
 
-Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output) {
-  Node node{std::make_shared<Elementwise>(function), std::move(inputs), {output}};
+Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output,
+                    Numbers numbers) {
+  const TensorView& first = inputs[0];
+  if (function.mode() == Mode::identity &&
+      is_wide_integer((in_memory(first.role) ? first : output).type))
+    numbers = Numbers::whole;
+  Node node{std::make_shared<Elementwise>(function, numbers), std::move(inputs), {output}};
   const DataType arithmetic = arithmetic_of(node);
-  for (TensorView& input : node.inputs) {
-    input = broadcast(input, output.dims);
-    if (!in_memory(input.role)) input.type = arithmetic;
+  const std::size_t data = node.op->data_operands(node.inputs.size());
+  for (std::size_t i = 0; i < node.inputs.size(); ++i) {
+    TensorView& input = node.inputs[i] = broadcast(node.inputs[i], output.dims);
+    if (!in_memory(input.role)) input.type = i < data ? arithmetic : f64;
   }
   return node;
 }

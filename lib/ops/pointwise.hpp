@@ -12,12 +12,18 @@ struct Elementwise final : OperatorOf<Elementwise, Family::elementwise> {
   static constexpr const char* stored_name = "pointwise";
 
   Pointwise function = PointwiseMode::identity;
+  Numbers computes = Numbers::real;
 
   Elementwise() = default;
-  explicit Elementwise(const Pointwise& pointwise) : function(pointwise) {}
+  explicit Elementwise(const Pointwise& pointwise, Numbers kind = Numbers::real)
+      : function(pointwise), computes(kind) {}
 
   void fields(FieldVisitor& field) override;
   std::string title(const Node& node) const override;
+  Numbers numbers() const override { return computes; }
+  std::size_t data_operands(std::size_t operands) const override {
+    return function.mode() == PointwiseMode::select ? 2 : operands;
+  }
   bool commutes_with_rounding(DataType type) const override;
   void lower(Lowering& lowering) const override;
   std::optional<OperationKind> kind() const override { return OperationKind::pointwise; }
@@ -30,13 +36,18 @@ struct Elementwise final : OperatorOf<Elementwise, Family::elementwise> {
 // Whether the node is this mode, with every parameter at its default.
 bool is_plain(const Node& node, PointwiseMode mode);
 
-// The int64 numbers first, first + step, ... as a vector. `first` has one element.
+// Graph::pointwise, for any number of operands.
+Value add_pointwise(Graph& graph, Pointwise function, std::vector<Value> operands);
+
+// The int64 numbers first, first + step, ... as a vector. `first` is one whole number.
 Value counting(Graph& graph, const Value& first, std::int64_t step, std::int64_t count);
 // The most values that it adds to the graph.
-inline constexpr std::size_t counting_values = 8;
+inline constexpr std::size_t counting_values = 10;
 
 // A node with its inputs broadcast to the output, and numbers given the type of the arithmetic.
-Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output);
+// A copy of a wide integer, or of a number to one, is exact whatever `numbers` says.
+Node pointwise_node(const Pointwise& function, TensorViews inputs, const TensorView& output,
+                    Numbers numbers = Numbers::real);
 inline Node copy_node(const TensorView& from, const TensorView& to) {
   return pointwise_node(PointwiseMode::identity, {from}, to);
 }

@@ -1,10 +1,14 @@
 #include "ops/pool.hpp"
 
+#include <utility>
+
 #include "core/limits.hpp"
+#include "core/strides.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 #include "ops/image_kernel.hpp"
+#include "ops/pointwise.hpp"
 
 namespace cudnnkit {
 namespace detail {
@@ -55,6 +59,28 @@ std::int64_t team_for(const Node& node, Sizes sizes) {
   return window < 256 ? 8 : 32;
 }
 
+// An average that counts only a part of its padding. That part is added to x, and the rest is not
+// counted.
+struct PaddedAverage {
+  PaddedAverage(const Pool& resolved, const Dims& counted)
+      : before(inserted(inserted(resolved.padding(), 0, 0), 0, 0)),
+        after(inserted(inserted(counted, 0, 0), 0, 0)),
+        geometry(PoolMode::average_without_padding, resolved.window()) {
+    Dims rest = resolved.post_padding();
+    for (std::size_t i = 0; i < rest.size(); ++i) rest[i] -= counted[i];
+    geometry.stride(resolved.stride()).dilation(resolved.dilation()).post_padding(rest);
+  }
+
+  Dims padded(Dims x) const {
+    for (std::size_t axis = 0; axis < x.size(); ++axis) x[axis] += before[axis] + after[axis];
+    return x;
+  }
+
+  Dims before;
+  Dims after;
+  Pool geometry;
+};
+
 }  // namespace
 
 const std::vector<std::string>& names_of(Pooling::Yield) {
@@ -82,9 +108,8 @@ void Pooling::lower(Lowering& lowering) const {
   // One channel shows no layout, so the last input decides then.
   const Layout layout =
       conv_layout_of(node.inputs[0].dims[1] > 1 ? node.inputs.front() : node.inputs.back());
-  for (TensorView& input : node.inputs) {
+  for (TensorView& input : node.inputs)
     input = lowering.materialized(input, compute_type(node.result().type));
-  }
   node.result() = lowering.place(0, layout.strides(node.result().dims));
   lowering.emit(std::move(node));
 }
@@ -142,7 +167,17 @@ GlueKernel Pooling::to_glue(const Region& region, Sizes sizes) const {
 Value average_pool_backward(Graph& graph, const Value& dy, const Dims& x_dims, const Pool& pool) {
   NodeDraft draft(graph, "pool_backward", {dy});
   const Pool geometry = resolve_pool("pool_backward", {"x", x_dims}, draft.named(0), pool);
-  return draft.commit(Pooling(OperationKind::pool_backward, geometry), {x_dims, feature_channels});
+  const std::optional<Dims> counted = counted_post_padding(pool, geometry);
+  if (!counted)
+    return draft.commit(Pooling(OperationKind::pool_backward, geometry),
+                        detail::ResultSpec{x_dims});
+  check_room(draft.graph(), draft.operation(), x_dims.size());
+  const PaddedAverage average(geometry, *counted);
+  Value dx = average_pool_backward(graph, dy, average.padded(x_dims), average.geometry);
+  for (std::size_t axis = first_spatial; axis < x_dims.size(); ++axis)
+    dx = graph.slice(dx, static_cast<std::int64_t>(axis), average.before[axis],
+                     average.before[axis] + x_dims[axis]);
+  return dx;
 }
 
 }  // namespace detail
@@ -150,8 +185,15 @@ Value average_pool_backward(Graph& graph, const Value& dy, const Dims& x_dims, c
 Value Graph::pool(const Value& x, const Pool& pool) {
   detail::NodeDraft draft(*this, "pool", {x});
   const auto resolved = detail::resolve_pool("pool", draft.named(0), pool);
+  if (const auto counted = detail::counted_post_padding(pool, resolved.geometry)) {
+    detail::check_room(draft.graph(), "pool", 2);
+    const detail::PaddedAverage average(resolved.geometry, *counted);
+    return this->pool(
+        average.padded(x.dims()) == x.dims() ? x : pad(x, average.before, average.after),
+        average.geometry);
+  }
   return draft.commit(detail::Pooling(OperationKind::pool, resolved.geometry),
-                      {resolved.y, detail::feature_channels});
+                      detail::ResultSpec{resolved.y});
 }
 
 Value Graph::max_pool_indices(const Value& x, const Pool& pool) {
@@ -161,14 +203,17 @@ Value Graph::max_pool_indices(const Value& x, const Pool& pool) {
     detail::invalid("max_pool_indices: an average has no indices. Use PoolMode::max.");
   detail::Pooling op(OperationKind::pool, resolved.geometry);
   op.yields = detail::Pooling::Yield::indices;
-  return draft.commit(op, {resolved.y, detail::feature_channels, DataType::int64});
+  return draft.commit(op,
+                      {resolved.y, DataType::int64, static_cast<double>(element_count(x.dims()))});
 }
 
 Value Graph::pool_backward(const Value& dy, const Value& x, const Pool& pool) {
   detail::NodeDraft draft(*this, "pool_backward", {dy, x});
   const Pool geometry = detail::resolve_pool("pool_backward", draft.named(1), draft.named(0), pool);
+  if (detail::counted_post_padding(pool, geometry))
+    return detail::average_pool_backward(*this, dy, x.dims(), pool);
   return draft.commit(detail::Pooling(OperationKind::pool_backward, geometry),
-                      {x.dims(), detail::feature_channels});
+                      detail::ResultSpec{x.dims()});
 }
 
 }  // namespace cudnnkit

@@ -12,11 +12,13 @@ struct Reduction final : OperatorOf<Reduction, Family::reduction> {
   static constexpr const char* stored_name = "reduce";
 
   ReduceMode mode = ReduceMode::sum;
+  Numbers computes = Numbers::real;
 
   Reduction() = default;
-  explicit Reduction(ReduceMode how) : mode(how) {}
+  explicit Reduction(ReduceMode how, Numbers kind = Numbers::real) : mode(how), computes(kind) {}
 
-  void fields(FieldVisitor& field) override { field("mode", mode); }
+  void fields(FieldVisitor& field) override { field("mode", mode).added("numbers", computes); }
+  Numbers numbers() const override { return computes; }
   std::string title(const Node& /*node*/) const override { return name_of(mode) + " reduce"; }
   bool commutes_with_rounding(DataType /*type*/) const override {
     return mode == ReduceMode::min || mode == ReduceMode::max;
@@ -28,8 +30,9 @@ struct Reduction final : OperatorOf<Reduction, Family::reduction> {
   ElementFunction element_function() const override;
 };
 
-inline Node reduce_node(ReduceMode mode, const TensorView& x, const TensorView& result) {
-  return {std::make_shared<Reduction>(mode), {x}, {result}};
+inline Node reduce_node(ReduceMode mode, const TensorView& x, const TensorView& result,
+                        Numbers numbers = Numbers::real) {
+  return {std::make_shared<Reduction>(mode, numbers), {x}, {result}};
 }
 
 }  // namespace cudnnkit::detail

@@ -1,5 +1,8 @@
 #include "ops/resize.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
@@ -23,11 +26,49 @@ struct Line {
   std::int64_t unit;
 };
 
-Line line_of(Coordinates coordinates, std::int64_t in, std::int64_t out) {
-  if (coordinates == Coordinates::asymmetric) return {in, 0, out};
+struct Fraction {
+  std::int64_t numerator;
+  std::int64_t denominator;
+};
+
+// The simplest fraction that gives the number, by continued fractions. So 1.1 is 11 / 10.
+Fraction fraction_of(double number) {
+  Fraction earlier{0, 1};
+  Fraction best{1, 0};
+  for (long double rest = number; rest <= max_resized; rest = 1 / (rest - std::floor(rest))) {
+    const auto whole = static_cast<std::int64_t>(rest);
+    const Fraction next{whole * best.numerator + earlier.numerator,
+                        whole * best.denominator + earlier.denominator};
+    if (std::max(next.numerator, next.denominator) > max_resized) break;
+    earlier = std::exchange(best, next);
+    if (static_cast<double>(best.numerator) / static_cast<double>(best.denominator) == number)
+      break;
+  }
+  return best;
+}
+
+Line line_of(Coordinates coordinates, std::int64_t in, std::int64_t out, const Fraction& scale) {
+  const auto [above, below] = scale;
+  if (coordinates == Coordinates::asymmetric) return {below, 0, above};
   if (out == 1 && coordinates != Coordinates::half_pixel) return {0, 0, 1};
   return coordinates == Coordinates::align_corners ? Line{in - 1, 0, out - 1}
-                                                   : Line{2 * in, in - out, 2 * out};
+                                                   : Line{2 * below, below - above, 2 * above};
+}
+
+// One for each spatial axis of x, or none.
+std::vector<double> factors_of(const Named& x, const Resize& resize) {
+  std::vector<double> factors = resize.scale_factors();
+  const std::size_t spatial = std::max<std::size_t>(x.dims.size(), 3) - 2;
+  if (factors.size() == 1) factors.resize(spatial, factors[0]);
+  const auto is_usable = [](double factor) {
+    return factor >= 1.0 / max_resized && factor <= max_resized;
+  };
+  if ((!factors.empty() && factors.size() != spatial) ||
+      !std::all_of(factors.begin(), factors.end(), is_usable)) {
+    invalid("resize: give one scale factor, or one for each spatial axis of ", x,
+            ", each from 2^-28 to 2^28.");
+  }
+  return factors;
 }
 
 // The line whose floor is the nearest element.
@@ -59,7 +100,10 @@ GlueKernel Resizing::to_glue(const Region& region, Sizes sizes) const {
   types.insert(types.end(), image_rank - x.dims.size(), "Sampler<1, 1, 0, 1, 1>");
   for (std::size_t axis = 2; axis < x.dims.size(); ++axis) {
     const bool blends = mode == ResizeMode::linear && x.dims[axis] != y.dims[axis];
-    Line line = line_of(coordinates, x.dims[axis], y.dims[axis]);
+    const Fraction scale = numerators.empty()
+                               ? Fraction{y.dims[axis], x.dims[axis]}
+                               : Fraction{numerators[axis - 2], denominators[axis - 2]};
+    Line line = line_of(coordinates, x.dims[axis], y.dims[axis], scale);
     if (mode == ResizeMode::nearest) line = rounded_line(nearest, line);
     writer.reach(line.slope * y.dims[axis] + line.offset + line.unit);
     std::vector<std::string> numbers{blends ? "2" : "1"};
@@ -95,7 +139,27 @@ Value Graph::resize(const Value& x, const Dims& sizes, const Resize& resize) {
   detail::check_enumerator(op.mode = resize.mode());
   detail::check_enumerator(op.coordinates = resize.coordinates());
   detail::check_enumerator(op.nearest = resize.nearest());
-  return draft.commit(op, {dims, detail::feature_channels});
+  const std::vector<double> factors = detail::factors_of(draft.named(0), resize);
+  for (std::size_t i = 0; i < factors.size(); ++i) {
+    const detail::Fraction scale =
+        detail::fraction_of(sizes[i] == x.dims()[2 + i] ? 1 : factors[i]);
+    op.numerators.push_back(scale.numerator);
+    op.denominators.push_back(scale.denominator);
+  }
+  return draft.commit(op, detail::ResultSpec{dims});
+}
+
+Value Graph::resize(const Value& x, const Resize& resize) {
+  const detail::NodeDraft draft(*this, "resize", {x}, detail::Takes::convertible);
+  const std::vector<double> factors = detail::factors_of(draft.named(0), resize);
+  if (factors.empty())
+    detail::invalid("resize: give the new sizes of ", draft.named(0),
+                    ", or set Resize::scale_factors.");
+  Dims sizes;
+  for (std::size_t axis = 2; axis < x.dims().size(); ++axis)
+    sizes.push_back(static_cast<std::int64_t>(
+        std::min(static_cast<double>(x.dims()[axis]) * factors[axis - 2], 0x1p62)));
+  return this->resize(x, sizes, resize);
 }
 
 }  // namespace cudnnkit

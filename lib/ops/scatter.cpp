@@ -7,7 +7,10 @@
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 #include "ops/gather.hpp"
+#include "ops/index_sort.hpp"
+#include "ops/indices.hpp"
 #include "ops/pointwise.hpp"
+#include "ops/sorted_sums.hpp"
 
 namespace cudnnkit {
 
@@ -15,31 +18,26 @@ namespace detail {
 
 namespace {
 
-constexpr std::int64_t threads = 256;
+// The view under other sizes, copied if its strides cannot show it so.
+TensorView shown_as(Lowering& lowering, const TensorView& view, const Dims& dims) {
+  const std::optional<TensorView> same = reshaped(view, dims);
+  return same ? *same : reshaped(lowering.in_layout(view, packed), dims).value();
+}
 
-// Adds the template arguments of `add_in_order`, and returns how many threads it takes.
-std::int64_t describe_in_order(KernelWriter& writer, const GatherLoops& loops, const Node& node,
-                               Sizes sizes, std::vector<std::string>& types) {
-  constexpr std::int64_t wanted_threads = 1 << 17;
-  const auto first = static_cast<std::size_t>(node.get<Scatter>().axis);
-  LoopAxes columns;
-  LoopAxes entries;
-  for (std::size_t i = 0; i < loops.axes.size(); ++i)
-    (i >= first && i < first + node.inputs[2].dims.size() ? entries : columns)
-        .push_back(loops.axes[i]);
-  std::int64_t classes = 1;
-  while (classes * point_count(columns) < wanted_threads && classes < node.result().dims[first])
-    classes *= 2;
-  types.push_back(cat(writer.size(classes)));
-  for (const LoopAxes* given : {&columns, &entries}) {
-    const LoopAxes axes = simplified(*given, GatherLoops::slices, GatherLoops::count, sizes, 2);
-    types.push_back(writer.walk(axes.size(), digits_of(axes)));
-    types.push_back(writer.strides(axes, GatherLoops::slices));
-    types.push_back(
-        writer.strides(axes, given == &columns ? GatherLoops::table : GatherLoops::indices));
-  }
-  writer.reach(point_count(entries));
-  return classes * point_count(columns);
+// Atomic additions would come in any order, and lose precision when many indices are equal.
+void lower_sums(Lowering& lowering, const Scatter& op) {
+  const Node given = lowering.node();
+  const TensorView y = lowering.place(0, packed.strides(given.result().dims));
+  Dims dims = y.dims;
+  dims[op.axis] = element_count(given.inputs[1].dims);
+  if (element_count(dims) == 0)
+    return lowering.emit(copy_node(new_literal(lowering.buffers(), 0), y));
+  const TensorView slices =
+      shown_as(lowering, lowering.materialized(given.inputs[0], compute_type(y.type)), dims);
+  const TensorView keys =
+      sorted_keys(lowering, shown_as(lowering, given.inputs[1], {dims[op.axis]}),
+                  {op.out_of_range, y.dims[op.axis]});
+  emit_sorted_sums(lowering, slices, keys, op.axis, y);
 }
 
 }  // namespace
@@ -50,63 +48,57 @@ const std::vector<std::string>& names_of(ScatterMode) {
 }
 
 void Scatter::lower(Lowering& lowering) const {
-  const Node& given = lowering.node();
+  if (mode == ScatterMode::add) return lower_sums(lowering, *this);
+  const Node given = lowering.node();
   const TensorView& wanted = given.result();
-  const TensorView base =
-      mode == ScatterMode::replace ? given.inputs[0] : new_literal(lowering.buffers(), 0);
-  const Dims strides = strides_like({base}, wanted.dims);
-  // Sums need the type of the arithmetic, whatever the result is then held in.
-  const DataType type = mode == ScatterMode::add ? compute_type(wanted.type) : wanted.type;
-  const bool is_direct = type == wanted.type && !given.may_round_to &&
-                         lowering.output_for(0).value_or(wanted).type == type;
-
-  TensorView target = base;
-  if (mode == ScatterMode::replace && lowering.may_work_in_place()) {
-    lowering.define(0, base);
-  } else {
-    target = lowering.temporary("sums", type, wanted.dims, strides);
-    if (is_direct && lowering.output_for(0)) target = *lowering.output_for(0);
-    if (is_direct) lowering.define(0, target);
-    lowering.emit(copy_node(base, target));
+  TensorView target = given.inputs[0];
+  const Dims strides = strides_like({target}, wanted.dims);
+  const bool is_direct = lowering.output_for(0).value_or(wanted).type == wanted.type;
+  const bool is_in_place = lowering.may_work_in_place() && target.type == wanted.type;
+  if (!is_in_place) {
+    target = is_direct ? lowering.place(0, strides)
+                       : lowering.temporary("written", wanted.type, wanted.dims, strides);
+    lowering.emit(copy_node(given.inputs[0], target));
   }
-  const TensorView slices = lowering.materialized(given.inputs[given.inputs.size() - 2], type);
+  const TensorView slices = lowering.materialized(given.inputs[1], wanted.type);
   if (element_count(slices.dims) > 0)
-    lowering.emit({clone(), {target, slices, given.inputs.back()}, {target}});
-  if (!is_direct && target.buffer != base.buffer)
-    lowering.emit(copy_node(target, lowering.place(0, strides)));
+    lowering.emit({clone(), {target, slices, given.inputs[2]}, {target}});
+  if (is_in_place || !is_direct) lowering.define(0, target);
+}
+
+std::string Scatter::index_subject(const Node& node, const std::vector<std::string>& names) const {
+  return detail::index_subject(title(node), names[node.inputs[2].buffer],
+                               {out_of_range, node.result().dims[axis], node.inputs[1].dims[axis]});
 }
 
 GlueKernel Scatter::to_glue(const Region& region, Sizes sizes) const {
+  constexpr std::int64_t threads = 256;
   const Node& node = region.head();
   const TensorView& y = node.result();
   const GatherLoops loops(node.inputs[1], y, node.inputs[2], axis, sizes);
+  WalkDigits order = digits_of(loops.merged);
+  order[0] = {0, order[0].count / loops.width, loops.width};
   KernelWriter writer("scatter.cu", sizes);
-  std::vector<std::string> types{cat(writer.size(y.dims[axis])), cat(writer.size(y.strides[axis]))};
-  const bool in_order = mode == ScatterMode::add && node.determinism == Determinism::required;
-  std::int64_t count = 0;
-  if (in_order) {
-    count = describe_in_order(writer, loops, node, sizes, types);
-  } else {
-    const std::int64_t width = mode == ScatterMode::add ? 1 : loops.width;
-    WalkDigits order = digits_of(loops.merged);
-    order[0] = {0, order[0].count / width, width};
-    count = walk_length(order);
-    types.insert(types.end(),
-                 {"Mode::" + name_of(mode), cat(width), writer.walk(order.size(), order)});
-    for (std::size_t tensor = 0; tensor < GatherLoops::count; ++tensor)
-      types.push_back(writer.strides(loops.merged, tensor));
-  }
-  writer.reach(count);
+  std::vector<std::string> types{"OutOfRange::" + name_of(out_of_range),
+                                 cat(writer.size(node.inputs[1].dims[axis])),
+                                 cat(writer.size(y.dims[axis])),
+                                 cat(writer.size(y.strides[axis])),
+                                 cat(loops.width),
+                                 writer.walk(order.size(), order)};
+  for (std::size_t tensor = 0; tensor < GatherLoops::count; ++tensor)
+    types.push_back(writer.strides(loops.merged, tensor));
+  writer.reach(walk_length(order));
   const std::vector<std::string> arguments{writer.source(node.inputs[1]),
-                                           writer.source(node.inputs[2]), writer.target(y)};
-  writer.line(in_order ? "add_in_order<" : "scatter<", join(types), ">(", join(arguments), ");");
-  return writer.finish(divide_up(count, threads), threads);
+                                           writer.source(node.inputs[2]), writer.target(y),
+                                           writer.index_report()};
+  writer.line("scatter<", join(types), ">(", join(arguments), ");");
+  return writer.finish(divide_up(walk_length(order), threads), threads);
 }
 
 }  // namespace detail
 
 Value Graph::gather_backward(const Value& dy, const Value& indices, const Dims& x_dims,
-                             std::int64_t axis) {
+                             std::int64_t axis, OutOfRange out_of_range) {
   constexpr const char* operation = "gather_backward";
   detail::NodeDraft given(*this, operation, {dy, indices}, detail::Takes::convertible);
   const detail::Named x{"x", x_dims};
@@ -117,14 +109,19 @@ Value Graph::gather_backward(const Value& dy, const Value& indices, const Dims& 
   detail::check_result(operation, given.named(0),
                        detail::gathered_dims(operation, x, indices.dims(), op.axis),
                        detail::cat(x, " and ", given.named(1)));
+  op.out_of_range = out_of_range;
+  if (!detail::fits_keys(x_dims[op.axis], element_count(indices.dims())))
+    detail::invalid(operation, ": the number of ", given.named(1),
+                    " times the length of the axis of ", x, " must be below 2^61.");
+  const auto rule = detail::check_indices(given, x, {out_of_range, x_dims[op.axis]});
   detail::check_room(given.graph(), operation, 2);
-  detail::NodeDraft draft(*this, operation, {dy, detail::as_indices(*this, indices)},
+  detail::NodeDraft draft(*this, operation, {dy, detail::as_indices(*this, indices, rule)},
                           detail::Takes::convertible);
   return draft.commit(op, detail::ResultSpec{x_dims});
 }
 
 Value Graph::write_slice(const Value& x, const Value& slice, std::int64_t axis,
-                         const Value& position) {
+                         const Value& position, OutOfRange out_of_range) {
   constexpr const char* operation = "write_slice";
   detail::NodeDraft given(*this, operation, {x, slice, position}, detail::Takes::convertible);
   detail::Scatter op;
@@ -136,13 +133,16 @@ Value Graph::write_slice(const Value& x, const Value& slice, std::int64_t axis,
       detail::cat(given.named(0), ", from which only axis ", op.axis, " may differ"));
   if (element_count(position.dims()) != 1)
     detail::invalid(operation, ": the position, ", given.named(2), ", must be one number.");
+  op.out_of_range = out_of_range;
+  const auto rule = detail::check_indices(given, given.named(0),
+                                          {out_of_range, x.dims()[op.axis], dims[op.axis]});
   detail::check_room(given.graph(), operation, detail::counting_values + 3);
-  // A result may be held in a wider type than its own, and the slice must match it.
-  const Value base = given.operand(0).kind == detail::ValueKind::input ? x : cast(x, x.type());
-  const Value indices = detail::counting(*this, position, 1, dims[op.axis]);
-  detail::NodeDraft draft(*this, operation, {base, cast(slice, base.type()), indices},
+  const Value indices =
+      detail::counting(*this, detail::as_indices(*this, position, rule), 1, dims[op.axis]);
+  detail::NodeDraft draft(*this, operation,
+                          {x, detail::is_real(x.type()) ? slice : cast(slice, x.type()), indices},
                           detail::Takes::convertible);
-  return draft.commit(op, {x.dims(), draft.operand(0).feature_axis});
+  return draft.commit(op, detail::ResultSpec{x.dims()});
 }
 
 }  // namespace cudnnkit

@@ -28,8 +28,7 @@ Value Graph::slice(const Value& x, std::int64_t axis, std::int64_t begin, std::i
     }
     detail::check_room(draft.graph(), "slice", detail::counting_values + 2);
     const std::int64_t count = begin == end ? 0 : 1 - (begin - end - 1) / step;
-    return gather(x, detail::counting(*this, literal(static_cast<double>(begin)), step, count),
-                  axis);
+    return gather(x, detail::counting(*this, literal(begin), count > 1 ? step : -1, count), axis);
   }
   if (begin < 0 || end < begin || end > dims[at] || step < 1) {
     detail::invalid("slice: ", begin, " to ", end, " in steps of ", step, " does not fit axis ", at,
@@ -42,7 +41,7 @@ Value Graph::slice(const Value& x, std::int64_t axis, std::int64_t begin, std::i
   op.begin = begin;
   // An unused step could overflow a stride.
   op.step = dims[at] > 1 ? step : 1;
-  return draft.commit(op, {dims, draft.operand(0).feature_axis});
+  return draft.commit(op, detail::ResultSpec{dims});
 }
 
 }  // namespace cudnnkit

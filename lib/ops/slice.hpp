@@ -13,6 +13,7 @@ struct Slice final : OperatorOf<Slice, Family::view> {
   std::int64_t step = 1;
 
   void fields(FieldVisitor& field) override { field("axis", axis)("begin", begin)("step", step); }
+  bool keeps_axes() const override { return true; }
   void lower(Lowering& lowering) const override;
 };
 

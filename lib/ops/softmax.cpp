@@ -17,7 +17,7 @@ Value add_softmax(Graph& graph, SoftmaxMode mode, const std::vector<Value>& oper
   const std::vector<Named> named = draft.all_named();
   check_result(draft.operation(), named.front(), named.back().dims, cat(named.back()));
   const auto at = static_cast<std::int64_t>(resolve_axis(draft.operation(), named[0], axis));
-  return draft.commit(Softmax(mode, at), {named[0].dims, draft.operand(0).feature_axis});
+  return draft.commit(Softmax(mode, at), detail::ResultSpec{named[0].dims});
 }
 
 }  // namespace
@@ -55,15 +55,18 @@ void Softmax::lower(Lowering& lowering) const {
       return finish(Mode::mul, {raised, parts.apply(Mode::reciprocal, {total})});
     }
     case SoftmaxMode::log_softmax: {
-      // Where one term dominates, the logarithm depends on bits of the sum that f32 does not have.
-      // Only glue can work in f64.
-      const bool has_glue = lowering.allows_glue();
       const TensorView x = shifted();
-      const TensorView total =
-          parts.reduce(ReduceMode::sum, parts.apply(Mode::exp, {x}), rows, has_glue ? f64 : type);
-      return finish(
-          Mode::sub,
-          {x, parts.apply(Mode::log, {has_glue ? total : broadcast(total, result.dims)})});
+      const TensorView raised = parts.apply(Mode::exp, {x});
+      if (!lowering.allows_glue())
+        return finish(Mode::sub,
+                      {x, parts.apply(Mode::log, {broadcast(sum(raised), result.dims)})});
+      // Where one term dominates, adding the others to its 1 would round them away. So the 1 is
+      // kept out of the sum, and log(1 + rest) is taken as softplus(log(rest)).
+      const TensorView ones = parts.apply(Mode::floor, {raised});
+      const TensorView fractions = sum(parts.apply(Mode::sub, {raised, ones}));
+      const TensorView rest =
+          parts.apply(Mode::add, {fractions, parts.apply(Mode::sub, {sum(ones), parts.number(1)})});
+      return finish(Mode::sub, {x, parts.apply(Mode::softplus, {parts.apply(Mode::log, {rest})})});
     }
     case SoftmaxMode::softmax_backward: {
       const TensorView total = sum(parts.apply(Mode::mul, {first, y}));

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
+#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
 
@@ -39,8 +40,7 @@ void Store::lower(Lowering& lowering) const {
   if (value.role == Role::user) {
     // Another update may overwrite a user's buffer first, so its old contents are saved.
     const TensorView saved =
-        lowering.temporary("saved", compute_type(common_type(input.type, value.type)), value.dims,
-                           strides_like({value}, value.dims));
+        lowering.temporary("saved", value.type, value.dims, strides_like({value}, value.dims));
     lowering.emit(copy_node(value, saved));
     value = saved;
   }
@@ -64,7 +64,9 @@ Value Graph::output(const std::string& name, const Value& value, const Storage& 
                     draft.operand(0).view.type, " to ", view.type, ". Store it in its own type.");
   }
   const detail::Store store;
-  return draft.declare(ValueKind::output, name, view, &store);
+  return NodeDraft(*this, "output", {detail::for_storing(*this, value, view.type)},
+                   detail::Takes::any)
+      .declare(ValueKind::output, name, view, &store);
 }
 
 void Graph::update(const Value& input, const Value& value) {
@@ -74,7 +76,9 @@ void Graph::update(const Value& input, const Value& value) {
   // It has no memory of its own to bind.
   view.role = Role::temporary;
   const detail::Store store;
-  draft.declare(ValueKind::update, "", view, &store);
+  NodeDraft(*this, "update", {input, detail::for_storing(*this, value, view.type)},
+            detail::Takes::convertible)
+      .declare(ValueKind::update, "", view, &store);
   data_->ir.buffers.back().binding = detail::Access::id(input);
   data_->updated.insert(detail::Access::id(input));
 }

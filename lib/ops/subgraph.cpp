@@ -119,8 +119,7 @@ std::vector<Value> hold(Graph& graph, const std::shared_ptr<const SubgraphBody>&
   NodeDraft draft(graph, "apply", inputs, Takes::any);
   if (!body->decomposition) {
     std::vector<ResultSpec> results;
-    for (const Tensor& tensor : body->outputs)
-      results.push_back({tensor.dims(), {}, tensor.type()});
+    for (const Tensor& tensor : body->outputs) results.push_back({tensor.dims(), tensor.type()});
     std::vector<Value> values = draft.commit(op, results);
     data.held.push_back({data.ir.nodes.back()});
     return values;

@@ -167,7 +167,7 @@ class GraphLowering final : public Lowering {
   // Whether result `i` may be converted straight to another type than its own.
   bool may_skip_rounding(std::size_t i) const {
     return !node_.op->result_type(i) && !node_.op->keeps_type() &&
-           node_.family() != Family::attention;
+           !ir_.buffers[node_.outputs[i].buffer].weak && node_.family() != Family::attention;
   }
 
   TensorView with_strides(TensorView result, const Dims& strides) {

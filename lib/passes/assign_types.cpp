@@ -37,8 +37,10 @@ class Typing {
   void type_results(Node& node) {
     for (std::size_t i = 0; i < node.outputs.size(); ++i) {
       TensorView& output = node.outputs[i];
-      output.type = node.op->result_type(i).value_or(
-          ir_.buffers[output.buffer].untyped ? context_.number_type : compute_type(output.type));
+      const DataType usual = ir_.buffers[output.buffer].untyped ? context_.number_type
+                             : is_real(output.type)             ? compute_type(output.type)
+                                                                : output.type;
+      output.type = node.op->result_type(i).value_or(usual);
       if (node.family() == Family::attention && !node.op->is_statistic(i))
         output.type = node.inputs[0].type;
     }
@@ -46,7 +48,10 @@ class Typing {
     const Rounding& rounding = roundings_[first.buffer];
     if (node.family() == Family::view ||
         (node.op->keeps_type() && in_memory(node.inputs[0].role))) {
-      first.type = node.inputs[0].type;
+      // Elements of two types are rounded to one only where the readers allow it.
+      const bool mixes =
+          is_real(node.inputs[0].type) && node.data_inputs().back().type != node.inputs[0].type;
+      first.type = mixes ? rounding.type.value_or(first.type) : node.inputs[0].type;
     } else if (node.family() != Family::attention) {
       first.type = rounding.is_wanted ? rounding.type.value() : first.type;
       node.may_round_to = rounding.type;
@@ -80,10 +85,14 @@ std::optional<DataType> operand_type_of(const Node& product, const Buffers& buff
   if (product.family() == Family::product && (first == DataType::int8 || is_fp8(first)) &&
       operands[1].type == first)
     return first;
-  const std::optional<DataType> widest = widest_type(operands, buffers);
+  std::optional<DataType> widest = widest_type(operands, buffers);
+  // A wide integer could overflow 16 bits.
+  const auto is_wide = [](const TensorView& input) { return is_wide_integer(input.type); };
+  if (widest && std::any_of(operands.begin(), operands.end(), is_wide))
+    return compute_type(*widest);
   const DataType narrow = context.graph_type;
   const auto may_round = [&](const TensorView& input) {
-    return input.type == narrow || is_byte(input.type) ||
+    return input.type == narrow || is_byte(input.type) || buffers[input.buffer].weak ||
            (input.type == compute_type(narrow) && !buffers[input.buffer].was_cast);
   };
   const bool rounds =

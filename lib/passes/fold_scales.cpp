@@ -34,7 +34,8 @@ bool is_per_channel(const Dims& dims, const Node& product) {
 // Writes a product and its chain again, as a product with scaled weights and one addition.
 class Folded {
  public:
-  Folded(Buffers& buffers, Node product, const std::vector<Link>& chain, const TensorView& result)
+  Folded(Buffers& buffers, Node product, const std::vector<Link>& chain, const TensorView& result,
+         DataType type)
       : buffers_(buffers), name_(buffers[product.result().buffer].name) {
     std::optional<TensorView> scale;
     std::optional<TensorView> shift;
@@ -50,6 +51,11 @@ class Folded {
       TensorView& weights = product.inputs[1];
       const std::size_t axis = product.kind() == OperationKind::conv ? 0 : weights.dims.size() - 1;
       weights = apply(Mode::mul, weights, along(*scale, axis, weights), "weights");
+      // The other types have the range of f32.
+      if (type == f16) {
+        buffers[weights.buffer].fold = Fold{product.result().buffer, axis};
+        if (shift) buffers[shift->buffer].fold = Fold{product.result().buffer, std::nullopt};
+      }
     }
     if (shift) shift = along(*shift, channel_axis(product), result);
     if (!shift) product.result() = result;
@@ -155,17 +161,18 @@ class Chains {
 
 }  // namespace
 
-void fold_scales(Ir& ir, const PassContext& context) {
+void fold_scales(Ir& ir, const PassContext& context, const std::set<BufferId>& unfolded) {
   const Chains chains(ir, context);
   std::vector<std::optional<Nodes>> replacements(ir.nodes.size());
   for (std::size_t i = 0; i < ir.nodes.size(); ++i) {
     const std::vector<Link> chain = chains.after(ir.nodes[i]);
-    if (chain.empty()) continue;
+    if (chain.empty() || unfolded.count(ir.nodes[i].result().buffer) > 0) continue;
     replacements[i].emplace();
     for (const Link& link : chain) replacements[link.position].emplace();
     // Every constant of the chain exists by the place of its last link.
     const std::size_t last = chain.back().position;
-    replacements[last] = Folded(ir.buffers, ir.nodes[i], chain, ir.nodes[last].result()).take();
+    replacements[last] =
+        Folded(ir.buffers, ir.nodes[i], chain, ir.nodes[last].result(), context.graph_type).take();
   }
   Nodes nodes;
   for (std::size_t i = 0; i < ir.nodes.size(); ++i) {

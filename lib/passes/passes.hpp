@@ -54,7 +54,7 @@ void share_repeats(Ir& ir);
 
 // Turns the constant scales and shifts that follow a product, such as an inference batch norm, into
 // scaled weights and one bias. It changes the rounding, and so is for Intermediates::narrow.
-void fold_scales(Ir& ir, const PassContext& context);
+void fold_scales(Ir& ir, const PassContext& context, const std::set<BufferId>& unfolded);
 
 // Gives each result the type that it is held in, and casts the operands of products.
 void assign_types(Ir& ir, const PassContext& context);

@@ -16,6 +16,7 @@ struct Uses {
   std::vector<DataType> wanted_in;     // By a product or a cast.
   bool kept_wide = false;              // The user stores or casts it to more than 16 bits.
   bool summed = false;
+  bool may_narrow = false;  // Some reader has a result that may be rounded, or rounds it itself.
 
   void add(const Uses& other) {
     rounded_to = !any || rounded_to == other.rounded_to ? other.rounded_to : std::nullopt;
@@ -25,6 +26,7 @@ struct Uses {
     }
     kept_wide = kept_wide || other.kept_wide;
     summed = summed || other.summed;
+    may_narrow = may_narrow || other.may_narrow;
   }
   bool wants(DataType type) const {
     return std::count(wanted_in.begin(), wanted_in.end(), type) > 0;
@@ -44,6 +46,7 @@ std::vector<bool> activations_of(const Ir& ir, const PassContext& context) {
       if (input.role == Role::user) activations[input.buffer] = input.type == context.graph_type;
       if (input.role != Role::user && !varies[input.buffer]) continue;
       any_varies = true;
+      if (input.type == DataType::boolean) continue;
       const bool broadcasts =
           node.family() == Family::elementwise || node.family() == Family::normalization;
       if (broadcasts && input.dims != node.outputs[0].dims) continue;
@@ -97,8 +100,10 @@ class Analysis {
     const Uses& uses = uses_[result];
     if (uses.rounded_to || !activations_[result]) return uses.rounded_to;
     // A term such as x * x may overflow where its mean does not. Rounding a product is what keeps
-    // it on tensor cores, whatever follows.
-    const bool stays_wide = uses.kept_wide || (uses.summed && !is_plain(node, PointwiseMode::relu));
+    // it on tensor cores, whatever follows. A value that only wide results read may be too small
+    // for 16 bits, as a gradient is once it has been divided by its loss scale.
+    const bool stays_wide = uses.kept_wide || ((uses.summed || !uses.may_narrow) &&
+                                               !is_plain(node, PointwiseMode::relu));
     if (stays_wide && node.family() != Family::product) return std::nullopt;
     return context_.graph_type;
   }
@@ -106,8 +111,8 @@ class Analysis {
   // A node takes its arithmetic from its tensors, and a product writes only its operands' type.
   bool can_hold(const Node& node, DataType type) const {
     const TensorView& result = node.outputs[0];
-    if (!is_half(type) || node.op->result_type(0) || ir_.buffers[result.buffer].untyped ||
-        compute_type(result.type) != compute_type(type)) {
+    if (!is_half(type) || !is_real(result.type) || node.op->result_type(0) ||
+        ir_.buffers[result.buffer].untyped || compute_type(result.type) != compute_type(type)) {
       return false;
     }
     return node.family() != Family::product || operand_type_of(node, ir_.buffers, context_) == type;
@@ -131,6 +136,9 @@ class Analysis {
       use.wanted_in = {*use.rounded_to};
     }
     use.summed = node.family() == Family::reduction;
+    const bool stores = node.as<Cast>() != nullptr || node.family() == Family::store;
+    use.may_narrow =
+        stores ? !use.kept_wide : result_type || node.multiplies() || needs_engine(node.family());
     return use;
   }
 

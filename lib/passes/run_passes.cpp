@@ -19,7 +19,7 @@ FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapab
   });
   prune(ir);
   if (context.optimizes()) share_repeats(ir);
-  if (folds && context.is_narrow()) fold_scales(ir, context);
+  if (folds && context.is_narrow()) fold_scales(ir, context, graph.unfolded);
   assign_types(ir, context);
   assign_layouts(ir, context, effort.expanded);
   if (folds) fold_constants(ir);

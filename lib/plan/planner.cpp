@@ -130,7 +130,7 @@ class Planning {
     const TuningOutcome outcome = tune({live, buffers_, caching_, regions_, tops_, solutions_});
     warnings_.insert(warnings_.end(), outcome.warnings.begin(), outcome.warnings.end());
     slower_candidates_ = outcome.slower_candidates;
-    left_untuned_ = outcome.lacked_memory;
+    left_untuned_ = outcome.was_cut_short;
   }
 
   Route route() const { return route_with(regions_.size(), {}); }
@@ -369,14 +369,17 @@ void require_result(const GraphData& graph) {
 }  // namespace
 
 Route plan_route(const Target& target, const GraphData& graph, const Policy& policy,
-                 const Tune& tune, const FailuresByRegion& failures) {
+                 const Tune& tune, const FailuresByRegion& failures, Remedy remedy) {
   require_result(graph);
   check_enumerator(policy.precision());
   check_enumerator(policy.intermediates());
   check_enumerator(policy.sizes());
   check_enumerator(policy.launching());
   check_enumerator(policy.self_check());
-  Route route = route_or_remedy({target, graph, tune, failures}, policy);
+  const Job job{target, graph, tune, failures};
+  Route route = remedy == Remedy::wanted ? route_or_remedy(job, policy) : attempt(job, policy);
+  // A later compile may want the remedy.
+  if (route.report.failure && remedy == Remedy::unwanted) route.provisional = true;
   for (const Unloadable& library : unloadable_libraries()) {
     route.report.warnings.push_back("engines may be missing. " + fault_of(library));
   }

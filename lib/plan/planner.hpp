@@ -24,15 +24,19 @@ struct TuningJob {
 struct TuningOutcome {
   std::vector<std::string> warnings;
   std::vector<Report::Decision> slower_candidates;  // The routes that lost, with their times.
-  bool lacked_memory = false;
+  bool was_cut_short = false;                       // By a lack of memory, or by a capture.
 };
 
 // Planning runs nothing, so whoever has a live card supplies this.
 using Tune = std::function<TuningOutcome(const TuningJob&)>;
 
+// Whether a report of no route says which change would give one. Finding that takes more searches.
+enum class Remedy { wanted, unwanted };
+
 // The route for a live card or a profile. Compiles no glue.
 Route plan_route(const backend::Target& target, const GraphData& graph, const Policy& policy,
-                 const Tune& tune = {}, const FailuresByRegion& failures = {});
+                 const Tune& tune = {}, const FailuresByRegion& failures = {},
+                 Remedy remedy = Remedy::wanted);
 
 // Every route that tuning would weigh, each differing from the first in one part of the graph.
 std::vector<Route> every_route(const backend::Target& target, const GraphData& graph,

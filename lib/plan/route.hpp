@@ -9,7 +9,7 @@
 
 namespace cudnnkit::detail {
 
-// A step that runs once computes from constants alone, and runs again only when they change.
+// A step that runs once computes from constants alone. If they are bound in a run, so is it run.
 enum class Frequency { every_run, once };
 const std::vector<std::string>& names_of(Frequency);
 

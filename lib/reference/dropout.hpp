@@ -2,11 +2,13 @@
 
 #include <cstdint>
 
+#include "core/numbers.hpp"
+
 namespace cudnnkit::detail {
 
 // Element n survives if the top 53 bits of SplitMix64's output n, as a fraction, reach the
 // probability. The generator's state starts as the seed put through its output function.
-inline bool survives_dropout(double seed, std::int64_t element, double probability) {
+inline bool survives_dropout(Exact seed, std::int64_t element, double probability) {
   const auto output = [](std::uint64_t state) {
     state ^= state >> 30;
     state *= 0xbf58476d1ce4e5b9;

@@ -37,7 +37,7 @@ Evaluation::Evaluation(const GraphData& graph, std::vector<Operand> inputs, Allo
   for (BufferId id = 0; id < graph.values.size(); ++id) {
     const GraphValue& value = graph.values[id];
     if (value.kind == ValueKind::literal) {
-      held_[id].values = {graph.ir.buffers[id].value};
+      held_[id].values = Elements(std::vector{graph.ir.buffers[id].value});
       tensors_[id] = operand_over(held_[id].values, {}, {});
     } else if (value.is_stored()) {
       tensors_[id] = tensors_[graph.producer_of(id).inputs.back().buffer];
@@ -98,13 +98,13 @@ void Evaluation::make_dense(BufferId id) {
   const Dims& dims = graph_.dims_of(id);
   const std::int64_t count = element_count(dims);
   Held& held = held_[id];
-  held.values.resize(count);
+  held.values = Elements(graph_.values[id].view.type, count);
   held.noise.resize(count);
   tensors_[id] = operand_over(held.values, dims, packed.strides(dims));
   tensors_[id].noise = held.noise.data();
   in_parallel(count, definitions_[id].terms, [&](std::int64_t begin, std::int64_t end) {
     compute(id, begin, end, [&](std::int64_t position, const Estimate& estimate) {
-      held.values[position] = estimate.value;
+      held.values.set(position, estimate);
       held.noise[position] = estimate.noise;
     });
   });

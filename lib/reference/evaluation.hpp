@@ -29,7 +29,7 @@ class Evaluation {
 
  private:
   struct Held {
-    std::vector<double> values;
+    Elements values;
     std::vector<double> noise;
     std::unordered_map<std::int64_t, Estimate> known;
   };

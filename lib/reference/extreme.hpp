@@ -17,8 +17,9 @@ class Maximum {
     const double noise = std::isnan(candidate.noise) ? infinity : candidate.noise;
     highest_ = std::max(highest_, candidate.value + noise);
     lowest_ = std::max(lowest_, candidate.value - noise);
-    const bool leads = empty_ || (!std::isnan(best_) && !(candidate.value <= best_));
-    if (leads) best_ = candidate.value;
+    const bool leads =
+        empty_ || (!std::isnan(best_.value) && !(candidate.exact() <= best_.exact()));
+    if (leads) best_ = candidate;
     empty_ = false;
     unknown_ = unknown_ || noise == infinity;
     return leads;
@@ -27,8 +28,9 @@ class Maximum {
   bool empty() const { return empty_; }
 
   Estimate result() const {
-    if (unknown_) return {best_, infinity};
-    return {best_, std::isfinite(best_) ? std::max(highest_ - best_, best_ - lowest_) : 0};
+    const double best = best_.value;
+    if (unknown_) return {best, infinity};
+    return {best, std::isfinite(best) ? std::max(highest_ - best, best - lowest_) : 0, best_.rest};
   }
 
  private:
@@ -36,7 +38,7 @@ class Maximum {
 
   bool empty_ = true;
   bool unknown_ = false;
-  double best_ = -infinity;
+  Estimate best_{-infinity};
   // The range that the maximum may lie in.
   double highest_ = -infinity;
   double lowest_ = -infinity;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "ops/cast.hpp"
 #include "reference/tolerance.hpp"
 
 namespace cudnnkit::detail {
@@ -35,6 +36,10 @@ std::vector<ValueLimit> limits_of(const GraphData& graph, Allowance allowance) {
       // Of the two 16-bit types, f16 has the smaller range.
       limit.type = type == f16 ? f16 : graph.type;
     }
+    // Arithmetic on whole numbers is exact.
+    if (graph.values[first.buffer].whole_bound && !graph.values[first.buffer].from_numbers &&
+        node.as<Cast>() == nullptr)
+      limit.own = 0;
     limit.result = node.family() == Family::store ? error_limit(type) : limit.own;
     for (const TensorView& input : node.inputs)
       limit.result = std::max(limit.result, limits[input.buffer].result);

@@ -5,6 +5,7 @@ reference_sources = files(
   'parallel.cpp',
   'pointwise_noise.cpp',
   'pointwise_value.cpp',
+  'pointwise_whole.cpp',
   'sum.cpp',
 )
 foreach name : operators.keys()

@@ -1,9 +1,12 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <cudnnkit/dims.hpp>
 #include <functional>
 #include <vector>
+
+#include "core/numbers.hpp"
 
 namespace cudnnkit::detail {
 
@@ -13,6 +16,37 @@ namespace cudnnkit::detail {
 struct Estimate {
   double value = 0;
   double noise = 0;
+  double rest = 0;  // What `value` lacks of an integer past 2^53.
+
+  Exact exact() const { return rest == 0 ? value : static_cast<Exact>(value) + rest; }
+  Estimate negated() const { return {-value, noise, -rest}; }
+};
+
+inline Estimate exactly(Exact number) {
+  const auto value = static_cast<double>(number);
+  return {value, 0, std::isfinite(value) ? static_cast<double>(number - value) : 0};
+}
+
+// The numbers of a tensor of any type, with no noise.
+class Elements {
+ public:
+  Elements() = default;
+  Elements(DataType type, std::size_t count)
+      : values_(count), rests_(type == DataType::int64 ? count : 0) {}
+  explicit Elements(std::vector<double> values) : values_(std::move(values)) {}
+
+  void set(std::size_t i, const Estimate& number) {
+    values_[i] = number.value;
+    if (!rests_.empty()) rests_[i] = number.rest;
+  }
+  Estimate at(std::size_t i) const { return {values_[i], 0, rests_.empty() ? 0 : rests_[i]}; }
+  std::size_t size() const { return values_.size(); }
+  const double* values() const { return values_.data(); }
+  const double* rests() const { return rests_.empty() ? nullptr : rests_.data(); }
+
+ private:
+  std::vector<double> values_;
+  std::vector<double> rests_;
 };
 
 // A tensor that the reference reads. It borrows its arrays.
@@ -25,6 +59,7 @@ struct Operand {
   std::int64_t period = 1;
   // If set, gives the elements in place of the arrays.
   std::function<Estimate(std::int64_t offset)> compute;
+  const double* rests = nullptr;  // As `noise`.
 
   std::int64_t wrap(std::int64_t offset) const {
     if (offset >= 0 && offset < period) return offset;
@@ -35,7 +70,7 @@ struct Operand {
   Estimate at(std::int64_t offset) const {
     if (compute) return compute(offset);
     const std::int64_t i = wrap(offset);
-    return {values[i], noise != nullptr ? noise[i] : 0};
+    return {values[i], noise != nullptr ? noise[i] : 0, rests != nullptr ? rests[i] : 0};
   }
 
   // The offset of an index into a tensor that this one is broadcast to, as in NumPy.
@@ -53,10 +88,9 @@ struct Operand {
 
 using Operands = std::vector<const Operand*>;
 
-inline Operand operand_over(const std::vector<double>& values, const Dims& dims,
-                            const Dims& strides) {
-  const auto period = static_cast<std::int64_t>(values.empty() ? 1 : values.size());
-  return {dims, strides, values.data(), nullptr, period, {}};
+inline Operand operand_over(const Elements& elements, const Dims& dims, const Dims& strides) {
+  const auto period = static_cast<std::int64_t>(elements.size() == 0 ? 1 : elements.size());
+  return {dims, strides, elements.values(), nullptr, period, {}, elements.rests()};
 }
 
 }  // namespace cudnnkit::detail

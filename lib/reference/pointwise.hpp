@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cudnnkit/pointwise.hpp>
+#include <optional>
 
 #include "reference/operand.hpp"
 
@@ -12,6 +13,10 @@ double pointwise_value(const Pointwise& op, const std::array<double, 3>& operand
 // Carries the operands' noise through the mode, and adds its own.
 Estimate pointwise_estimate(const Pointwise& op, const std::array<Estimate, 3>& operands,
                             double tolerance);
+
+// The same for Numbers::whole. Empty if an operand is uncertain.
+std::optional<Estimate> whole_estimate(const Pointwise& op,
+                                       const std::array<Estimate, 3>& operands);
 
 // One pointwise operation at a time, with the error that each may add.
 struct Arithmetic {

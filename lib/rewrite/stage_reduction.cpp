@@ -4,6 +4,8 @@
 
 #include "core/strides.hpp"
 #include "core/types.hpp"
+#include "ops/pointwise.hpp"
+#include "ops/reduce.hpp"
 #include "rewrite/strategy.hpp"
 
 namespace cudnnkit::detail {
@@ -24,6 +26,61 @@ Node with_axes_joined(Node node) {
   return node;
 }
 
+// Equal pieces along an axis. What they leave over is one piece more.
+struct Cut {
+  std::int64_t axis;
+  std::int64_t pieces;
+};
+
+Rewrite staged(const Node& head, const Cut& cut, Buffers& buffers) {
+  const auto [axis, pieces] = cut;
+  const TensorView& x = head.inputs[0];
+  const std::int64_t length = x.dims[axis] / pieces;
+  const std::int64_t left_over = x.dims[axis] % pieces;
+  const auto pieces_of = [&, axis = axis](std::int64_t begin, std::int64_t count,
+                                          std::int64_t each) {
+    Dims dims = inserted(x.dims, axis, count);
+    dims[axis + 1] = each;
+    return reshaped(sliced(x, axis, begin, count * each), dims).value();
+  };
+  Node first = head;
+  first.may_round_to.reset();
+  // A mean of means needs equal pieces.
+  const bool divides_last = left_over > 0 && head.get<Reduction>().mode == ReduceMode::mean;
+  if (divides_last) first.edit<Reduction>().mode = ReduceMode::sum;
+  first.inputs = {pieces_of(0, pieces, length)};
+  const Dims dims = inserted(head.result().dims, axis, pieces + (left_over > 0 ? 1 : 0));
+  const std::string name = buffers[head.result().buffer].name;
+  const TensorView parts =
+      new_temporary(buffers, name + " parts", arithmetic_of(head), dims,
+                    strides_in_order(dims, memory_order(first.inputs[0].strides)));
+  first.result() = sliced(parts, axis, 0, pieces);
+  Rewrite rewrite{"stage reduction", "too few results to fill the card", {{{first}}}};
+  if (left_over > 0) {
+    Node last = first;
+    last.inputs = {pieces_of(pieces * length, 1, left_over)};
+    last.result() = sliced(parts, axis, pieces, 1);
+    rewrite.regions.push_back(last.inputs[0].dims == last.result().dims
+                                  ? copy_region(last.inputs[0], last.result())
+                                  : Region{{last}});
+  }
+  Node second = head;
+  second.op = first.op;
+  second.inputs = {parts};
+  const TensorView result = second.result() =
+      reshaped(head.result(), inserted(head.result().dims, axis, 1)).value();
+  Region& total = rewrite.regions.emplace_back(Region{{second}});
+  if (divides_last) {
+    const TensorView sum = total.nodes[0].result() =
+        new_temporary(buffers, name + " sum", parts.type, result.dims, packed.strides(result.dims));
+    const std::int64_t terms = element_count(x.dims) / element_count(result.dims);
+    total.nodes.push_back(pointwise_node(
+        PointwiseMode::div, {sum, new_literal(buffers, static_cast<double>(terms))}, result));
+    total.forwarded = {sum.buffer};
+  }
+  return rewrite;
+}
+
 Rewrites propose(const Situation& situation) {
   const Region& region = situation.region;
   constexpr std::int64_t enough_results = 1024;
@@ -36,29 +93,17 @@ Rewrites propose(const Situation& situation) {
   const std::int64_t run = element_count(x.dims) / results;
   if (results >= enough_results || run < long_run || x.dims.size() == Dims::max_rank) return {};
 
-  // Cuts the slowest reduced axis that divides evenly; equal pieces keep a mean of means exact.
+  // The slowest reduced axis that divides evenly is cut, or else the longest.
+  std::optional<Cut> uneven;
   for (const std::int64_t axis : memory_order(x.strides)) {
     if (head.result().dims[axis] != 1) continue;
-    std::int64_t pieces = std::min({x.dims[axis], run / least_run, enough_results});
+    const std::int64_t most = std::min({x.dims[axis], run / least_run, enough_results});
+    std::int64_t pieces = most;
     while (x.dims[axis] % pieces != 0) --pieces;
-    if (pieces < 4) continue;
-    Dims cut = inserted(x.dims, axis, pieces);
-    cut[axis + 1] /= pieces;
-    const Dims partial = inserted(head.result().dims, axis, pieces);
-    Node first = head;
-    first.may_round_to.reset();
-    first.inputs = {reshaped(x, cut).value()};
-    first.result() =
-        new_temporary(situation.buffers, situation.buffers[head.result().buffer].name + " parts",
-                      compute_type(common_type(x.type, head.result().type)), partial,
-                      strides_in_order(partial, memory_order(first.inputs[0].strides)));
-    Node second = head;
-    second.inputs = {first.result()};
-    second.result() = reshaped(head.result(), inserted(head.result().dims, axis, 1)).value();
-    return {
-        Rewrite{"stage reduction", "too few results to fill the card", {{{first}}, {{second}}}}};
+    if (pieces >= 4 && 8 * pieces >= most) return {staged(head, {axis, pieces}, situation.buffers)};
+    if (most >= 4 && (!uneven || most > uneven->pieces)) uneven = Cut{axis, most};
   }
-  return {};
+  return uneven ? Rewrites{staged(head, *uneven, situation.buffers)} : Rewrites{};
 }
 
 }  // namespace

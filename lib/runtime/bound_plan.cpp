@@ -1,13 +1,14 @@
 #include "runtime/bound_plan.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <cmath>
 
 #include "core/access.hpp"
 #include "core/footprint.hpp"
 #include "core/rules.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
+#include "runtime/context_state.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -21,7 +22,14 @@ template <class... Parts>
        parts...);
 }
 
-std::size_t slot_named(const Executable& executable, const std::string& name) {
+std::string whole_text(Exact number) {
+  if (number != std::trunc(number) || number < -0x1p63L || number >= 0x1p64L)
+    return exact_text(static_cast<double>(number));
+  return number < 0 ? std::to_string(static_cast<std::int64_t>(number))
+                    : std::to_string(static_cast<std::uint64_t>(number));
+}
+
+std::size_t slot_named(const Executable& executable, const std::string& name, const char* call) {
   if (const std::optional<std::size_t> at = executable.slot_named(name)) return *at;
   // A list of every name helps only while it is short.
   constexpr std::size_t most_listed = 16;
@@ -29,50 +37,52 @@ std::size_t slot_named(const Executable& executable, const std::string& name) {
   for (const Slot& slot : executable.slots()) names.push_back(slot.name);
   const std::string hint = suggestion(name, names);
   const bool lists_all = names.size() > most_listed && hint.find(join(names)) != std::string::npos;
-  fail(ErrorKind::invalid_binding, "run: the plan has no input, scalar or output named ", name,
+  fail(ErrorKind::invalid_binding, call, ": the plan has no input, scalar or output named ", name,
        ". ", lists_all ? "Plan::tensors lists those that it has." : hint);
 }
 
-// `number` counts the bindings from 1.
+}  // namespace
+
 std::size_t slot_for(const Executable& executable, const Binding& binding, std::size_t number,
-                     std::uint64_t graph) {
+                     std::uint64_t graph, const char* call) {
   if (Access::tensor(binding) != nullptr) {
     if (const std::optional<std::size_t> at = executable.slot_of_tensor(Access::tensor(binding)))
       return *at;
-    fail(ErrorKind::invalid_binding, "run: binding ", number,
+    fail(ErrorKind::invalid_binding, call, ": binding ", number,
          " is a Tensor that this plan does not take. Bind those that bound_tensors lists for the "
          "OperationGraph that was compiled; a Graph is bound by its Values.");
   }
-  if (Access::name(binding)) return slot_named(executable, *Access::name(binding));
+  if (Access::name(binding)) return slot_named(executable, *Access::name(binding), call);
   if (Access::graph(binding) != graph) {
-    fail(ErrorKind::invalid_binding, "run: binding ", number,
+    fail(ErrorKind::invalid_binding, call, ": binding ", number,
          Access::graph(binding) == 0
              ? " has a Value that was never assigned. Keep the Value that Graph::input or "
                "Graph::output returns."
              : " is a tensor of another graph. Bind the Values of the graph that was compiled.");
   }
   if (const std::optional<std::size_t> at = executable.slot_of(Access::id(binding))) return *at;
-  fail(ErrorKind::invalid_binding, "run: binding ", number,
+  fail(ErrorKind::invalid_binding, call, ": binding ", number,
        " is an intermediate, or was added after compiling. Bind the Value that Graph::output "
        "returns.");
 }
 
-}  // namespace
-
-BoundPlan::BoundPlan(const std::shared_ptr<Executable>& executable, MemorySource memory,
+BoundPlan::BoundPlan(const std::shared_ptr<Executable>& executable, IndexFaults& faults,
                      std::shared_ptr<const Recorder> recorder)
     : owner_(executable),
       executable_(*executable),
       frame_(executable->program().route.buffers),
-      constants_(std::move(memory), executable->program().route.cached_bytes),
-      given_(executable->slots().size()),
-      unchecked_(executable->slots().size(), 1) {
+      arguments_(faults.arguments_for(executable->program())),
+      given_(executable->slots().size(), 1),
+      unchecked_(given_),
+      chosen_with_(given_),
+      launches_(arguments_.size(), 1),
+      is_form_(frame_.addresses.size()),
+      derived_(is_form_),
+      needed_(is_form_) {
   if (recorder) {
-    run_arguments_.resize(executable->slots().size() + 2);
+    run_arguments_.resize(2 * executable->slots().size() + 3);
     recorded_.emplace(std::move(recorder), run_arguments_.size());
   }
-  for (const LinkedStep& step : executable->program().steps)
-    arguments_.push_back(step.new_arguments());
   for (std::size_t i = 0; i < executable->slots().size(); ++i) {
     const Slot& slot = executable->slots()[i];
     // Scalars have no pointer, and an empty tensor may have any.
@@ -88,18 +98,27 @@ void BoundPlan::set_pointer(std::size_t slot, const void* pointer) {
   address = static_cast<char*>(const_cast<void*>(pointer));
   unchecked_[slot] = 1;
   steps_current_ = false;
-  if (declared.use == Use::constant) constants_.rebound();
 }
 
-void BoundPlan::set_number(std::size_t slot, double number) {
-  frame_.numbers[executable_.slots()[slot].buffer] = number;
+void BoundPlan::set_number(std::size_t slot, Exact number) {
+  const Slot& declared = executable_.slots()[slot];
+  for (const ScalarRule& rule : declared.rules) {
+    if (rule.admits(number)) continue;
+    refuse(declared, rule.purpose, ", so it must be a whole number from ", whole_text(rule.lowest),
+           " to ", whole_text(rule.highest), ", and not ", whole_text(number), ". ", rule.advice);
+  }
+  const bool wraps = !declared.rules.empty() && number >= 0x1p63L;
+  frame_.numbers[declared.buffer] = wraps ? number - 0x1p64L : number;
 }
 
-void BoundPlan::bind(const Binding* bindings, std::size_t count, std::uint64_t graph) {
+const std::shared_ptr<Executable>& BoundPlan::bind(const Binding* bindings, std::size_t count,
+                                                   std::uint64_t graph,
+                                                   const LoadedConstants* loaded,
+                                                   ContextState& state) {
   std::fill(given_.begin(), given_.end(), 0);
   for (std::size_t i = 0; i < count; ++i) {
     const Binding& binding = bindings[i];
-    const std::size_t at = slot_for(executable_, binding, i + 1, graph);
+    const std::size_t at = slot_for(executable_, binding, i + 1, graph, "run");
     const Slot& slot = executable_.slots()[at];
     if (std::exchange(given_[at], 1) != 0) refuse(slot, "is bound twice.");
     if (Access::is_number(binding) != (slot.use == Use::scalar)) {
@@ -111,14 +130,76 @@ void BoundPlan::bind(const Binding* bindings, std::size_t count, std::uint64_t g
     if (slot.use == Use::scalar) {
       set_number(at, Access::number(binding));
     } else {
+      // This overwrites the address of a form, even if the call then fails.
+      if (chosen_with_[at] == 0) chosen_for_.reset();
       set_pointer(at, Access::pointer(binding));
     }
   }
-  const auto missing = std::find(given_.begin(), given_.end(), 0);
-  if (missing != given_.end()) {
-    refuse(executable_.slots()[static_cast<std::size_t>(missing - given_.begin())],
-           "is missing from the bindings. Every input, scalar and output needs one.");
+  if (chosen_for_ == (loaded != nullptr ? loaded->id : 0) && given_ == chosen_with_)
+    return variant_;
+  for (std::size_t at = 0; at < given_.size(); ++at) {
+    const Slot& slot = executable_.slots()[at];
+    if (given_[at] != 0 || (slot.use == Use::constant && loaded != nullptr)) continue;
+    refuse(slot, "is missing from the bindings. ",
+           slot.use == Use::constant ? "Bind it, or pass the Constants that Plan::load returns."
+                                     : "Every input, scalar and output needs one.");
   }
+  choose_forms(loaded, state);
+  return variant_;
+}
+
+void BoundPlan::choose_forms(const LoadedConstants* loaded, ContextState& state) {
+  const Derivations& derivations = executable_.derivations();
+  const Route& route = executable_.program().route;
+  const auto form = [&](BufferId id) {
+    return loaded != nullptr ? loaded->find(derivations.keys[id]) : nullptr;
+  };
+  chosen_for_.reset();
+  steps_current_ = false;
+  std::fill(derived_.begin(), derived_.end(), 0);
+  for (std::size_t at = 0; at < given_.size(); ++at) {
+    const Slot& slot = executable_.slots()[at];
+    if (slot.use == Use::constant) derived_[slot.buffer] = unchecked_[at] = given_[at];
+  }
+  derivations.spread(derived_);
+  variant_ = executable_.without_folds(state, unchecked_folds(derivations, loaded, derived_));
+
+  needed_ = derivations.read_by_runs;
+  for (bool changed = !variant_; std::exchange(changed, false);) {
+    for (auto stage = derivations.stages.rbegin(); stage != derivations.stages.rend(); ++stage) {
+      const auto is_wanted = [&](BufferId id) {
+        return needed_[id] != 0 && (derived_[id] != 0 || form(id) == nullptr);
+      };
+      const bool launches = std::any_of(stage->writes.begin(), stage->writes.end(), is_wanted);
+      launches_[stage->step] = launches ? 1 : 0;
+      if (!launches) continue;
+      for (const BufferId id : stage->writes)
+        changed = std::exchange(derived_[id], 1) == 0 || changed;
+      for (const BufferId id : stage->reads)
+        changed = std::exchange(needed_[id], 1) == 0 || changed;
+    }
+  }
+  needs_staging_ = false;
+  for (BufferId id = 0; id < route.buffers.size() && !variant_; ++id) {
+    const Buffer& buffer = route.buffers[id];
+    is_form_[id] = needed_[id] != 0 && derived_[id] == 0 && buffer.bytes > 0 ? 1 : 0;
+    needs_staging_ = needs_staging_ || (buffer.role == Role::cached && derived_[id] != 0);
+    if (derived_[id] == 0 && (buffer.role == Role::constant || is_form_[id] != 0))
+      frame_.addresses[id] = form(id);
+    if (is_form_[id] == 0 || form(id) != nullptr) continue;
+    refuse(executable_.slots()[executable_.slot_of(buffer.binding).value()],
+           loaded->sources.count(derivations.keys[id]) > 0
+               ? "was loaded in another form than this run reads. Bind it too, or load it for this "
+                 "plan: "
+                 "loads on one context share the forms that they have in common."
+               : "is neither bound nor among the loaded constants. Bind it, or give it to "
+                 "Plan::load.");
+  }
+  if (loaded != nullptr && loaded->is_lent) {
+    for (const auto& [key, memory] : loaded->forms) state.may_outlive(*memory);
+  }
+  chosen_with_ = given_;
+  chosen_for_ = loaded != nullptr ? loaded->id : 0;
 }
 
 void BoundPlan::check_pointers(const Queue& queue) const {
@@ -162,15 +243,18 @@ void BoundPlan::check_overlaps() {
 void BoundPlan::point_steps(const Queue& queue) {
   const Program& program = executable_.program();
   frame_.workspace = queue.workspace;
-  bound_constants_ = constants_.data();
+  bound_staging_ = queue.staging;
   for (BufferId id = 0; id < program.route.buffers.size(); ++id) {
     const Buffer& buffer = program.route.buffers[id];
-    if (buffer.role == Role::cached) frame_.addresses[id] = constants_.data() + buffer.offset;
+    if (is_form_[id] != 0) continue;
+    if (buffer.role == Role::cached && queue.staging != nullptr)
+      frame_.addresses[id] = queue.staging + buffer.offset;
     if (buffer.role == Role::temporary && queue.workspace != nullptr)
       frame_.addresses[id] = queue.workspace + buffer.offset;
   }
-  for (std::size_t i = 0; i < program.steps.size(); ++i)
-    program.steps[i].bind(frame_, arguments_[i]);
+  for (std::size_t i = 0; i < program.steps.size(); ++i) {
+    if (launches_[i] != 0) program.steps[i].bind(frame_, arguments_[i]);
+  }
 }
 
 void BoundPlan::check_bindings(const Queue& queue) {
@@ -183,26 +267,28 @@ void BoundPlan::check_bindings(const Queue& queue) {
 cudaGraphExec_t BoundPlan::recording_for(const Queue& queue) {
   std::uint64_t* argument = run_arguments_.data();
   for (const Slot& slot : executable_.slots()) {
-    *argument = address_of(frame_.addresses[slot.buffer]);
-    if (slot.use == Use::scalar)
-      std::memcpy(argument, &frame_.numbers[slot.buffer], sizeof(double));
-    ++argument;
+    argument[0] = address_of(frame_.addresses[slot.buffer]);
+    if (slot.use == Use::scalar) {
+      store_number(f64, frame_.numbers[slot.buffer], &argument[0]);
+      store_number(DataType::int64, frame_.numbers[slot.buffer], &argument[1]);
+    }
+    argument += 2;
   }
   argument[0] = address_of(queue.workspace);
-  argument[1] = address_of(constants_.data());
+  argument[1] = address_of(queue.staging);
+  argument[2] = chosen_for_.value_or(0);
   return recorded_.value().find(run_arguments_);
 }
 
-void BoundPlan::launch_steps(const Queue& queue, Frequency from) {
-  if (!steps_current_ || frame_.workspace != queue.workspace ||
-      bound_constants_ != constants_.data()) {
+void BoundPlan::launch_steps(const Queue& queue) {
+  if (!steps_current_ || frame_.workspace != queue.workspace || bound_staging_ != queue.staging) {
     steps_current_ = false;  // It stays so if a step fails to bind.
     point_steps(queue);
     steps_current_ = true;
   }
   const Program& program = executable_.program();
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    if (from != Frequency::once && program.route.steps[i].frequency == Frequency::once) continue;
+    if (launches_[i] == 0) continue;
     if (queue.timer != nullptr) queue.timer->before(i);
     program.steps[i].launch(frame_, arguments_[i], queue.handle, queue.stream);
   }
@@ -214,20 +300,16 @@ void BoundPlan::run(const Queue& queue) {
   cudaGraphExec_t recording = may_replay ? recording_for(queue) : nullptr;
   // The bindings of a recording were checked when it was made.
   if (recording == nullptr) check_bindings(queue);
-  if (constants_.begin_run(queue.stream, queue.capture, executable_.refreshes())) {
-    launch_steps(queue, Frequency::once);
-    constants_.packed(queue.capture);
-    return;
-  }
+
   if (may_replay && recording == nullptr && recorded_->is_repeat(run_arguments_)) {
     recording = recorded_->record(run_arguments_, [&](cudnnHandle_t handle, cudaStream_t stream) {
-      launch_steps({handle, stream, queue.workspace, std::nullopt}, Frequency::every_run);
+      launch_steps({handle, stream, queue.workspace, queue.staging, std::nullopt});
     });
   }
   if (recording != nullptr) {
     CK_CHECK(cudaGraphLaunch, recording, queue.stream);
   } else {
-    launch_steps(queue, Frequency::every_run);
+    launch_steps(queue);
   }
 }
 

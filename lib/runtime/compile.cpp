@@ -15,48 +15,56 @@ namespace {
 
 using detail::Access;
 using detail::ContextState;
-using ProgramPointer = std::shared_ptr<const detail::Program>;
 
-Plan reserved_plan(ContextState& state, const detail::GraphData& graph, ProgramPointer program,
-                   Launching launching, std::optional<std::size_t> refused_bytes = std::nullopt) {
+Plan plan_of(std::shared_ptr<detail::Executable> executable, const detail::GraphData& graph) {
   Plan plan;
-  Access::executable(plan) =
-      std::make_shared<detail::Executable>(std::move(program), graph, launching, refused_bytes);
+  Access::executable(plan) = std::move(executable);
   Access::graph(plan) = graph.id;
-  state.bound_plan_for(Access::executable(plan));
   return plan;
 }
 
 }  // namespace
 
+std::shared_ptr<detail::Executable> detail::compile_on(ContextState& state, const GraphData& graph,
+                                                       const Policy& policy) {
+  const RelaxedCapture relaxed;
+  release_after_graphs();
+  const auto program_within = [&](std::size_t bytes, Remedy remedy) {
+    return Access::state(state.cache())
+        ->program_for(state.planning_handle(), graph, Policy(policy).max_workspace(bytes),
+                      state.allocator(), remedy);
+  };
+
+  std::shared_ptr<const Program> program = program_within(
+      std::min(policy.max_workspace(), state.lent_bytes().value_or(policy.max_workspace())),
+      Remedy::wanted);
+  std::optional<std::size_t> first_refused;
+  while (true) {
+    auto executable = std::make_shared<Executable>(program, graph, policy, first_refused);
+    try {
+      if (!program->route.report.failure) state.bound_plan_for(executable);
+      return executable;
+    } catch (const Error& error) {
+      const std::size_t refused = program->route.report.workspace;
+      if (error.kind() != ErrorKind::out_of_memory || refused == 0) throw;
+      if (!first_refused) first_refused = refused;
+      // Halving gets to a plan that fits in few searches; the second try finds any that is leaner.
+      const std::size_t most = std::min(refused - 1, state.most_memory());
+      program = program_within(std::min(refused / 2, most), Remedy::unwanted);
+      if (program->route.report.failure && most > refused / 2)
+        program = program_within(most, Remedy::unwanted);
+      if (program->route.report.failure) throw;
+    }
+  }
+}
+
 CompileResult try_compile(Context& context, const Graph& graph, const Policy& policy) {
   const detail::GraphData& data = detail::data_of(graph);
   ContextState& state = detail::state_of(context);
   const ContextState::Lock lock(state);
-  const auto program_within = [&](std::size_t bytes) {
-    return Access::state(state.cache())
-        ->program_for(state.planning_handle(), data, Policy(policy).max_workspace(bytes),
-                      state.allocator());
-  };
-
-  ProgramPointer program = program_within(
-      std::min(policy.max_workspace(), state.lent_bytes().value_or(policy.max_workspace())));
-  if (program->route.report.failure) return {std::nullopt, report_for(data, program->route)};
-  std::optional<std::size_t> first_refused;
-  while (true) {
-    try {
-      const Plan plan = reserved_plan(state, data, program, policy.launching(), first_refused);
-      return {plan, plan.report()};
-    } catch (const Error& error) {
-      // Halving gets to a plan that fits in few searches; the second try finds any that is leaner.
-      const std::size_t refused = program->route.report.workspace;
-      if (error.kind() != ErrorKind::out_of_memory || refused == 0) throw;
-      if (!first_refused) first_refused = refused;
-      program = program_within(refused / 2);
-      if (program->route.report.failure) program = program_within(refused - 1);
-      if (program->route.report.failure) throw;
-    }
-  }
+  const std::shared_ptr<detail::Executable> executable = detail::compile_on(state, data, policy);
+  if (executable->report().failure) return {std::nullopt, executable->report()};
+  return {plan_of(executable, data), executable->report()};
 }
 
 Plan compile(Context& context, const Graph& graph, const Policy& policy) {
@@ -66,8 +74,7 @@ Plan compile(Context& context, const Graph& graph, const Policy& policy) {
 }
 
 Report explain(const DeviceProfile& card, const Graph& graph, const Policy& policy) {
-  const detail::GraphData& data = detail::data_of(graph);
-  return report_for(data, detail::plan_route(card, data, policy));
+  return detail::plan_route(card, detail::data_of(graph), policy).report;
 }
 
 Plan compile(Context& context, const backend::OperationGraph& graph, const Policy& policy) {
@@ -84,14 +91,16 @@ Report explain(const DeviceProfile& card, const backend::OperationGraph& graph,
   return explain(card, detail::graph_of(graph), policy);
 }
 
-Plan detail::link_route(Context& context, const GraphData& graph, Route route) {
+Plan detail::link_route(Context& context, const GraphData& graph, Route route,
+                        const Policy& policy) {
   if (route.report.failure) throw Error(ErrorKind::no_route, route.report.text());
   ContextState& state = state_of(context);
   const ContextState::Lock lock(state);
   GlueLoader loader(card_of(state.handle()).capability, route.sizes);
-  return reserved_plan(state, graph,
-                       std::make_shared<const Program>(std::move(route), state.device(), loader),
-                       Launching::each_step);
+  const auto executable = std::make_shared<Executable>(
+      std::make_shared<const Program>(std::move(route), state.device(), loader), graph, policy);
+  state.bound_plan_for(executable);
+  return plan_of(executable, graph);
 }
 
 }  // namespace cudnnkit

@@ -23,9 +23,14 @@ cudnnHandle_t Context::raw() const { return detail::state_of(*this).handle().raw
 PlanCache Context::cache() const { return detail::state_of(*this).cache(); }
 
 void Context::synchronize() const {
-  const detail::DeviceScope scope(detail::state_of(*this).cuda_context());
+  detail::ContextState& state = detail::state_of(*this);
+  const detail::DeviceScope scope(state.cuda_context());
+  const detail::RelaxedCapture relaxed;
   cudaStream_t waited = stream();
   CK_CHECK(cudaStreamSynchronize, waited);
+  detail::release_after_graphs();
+  const detail::ContextState::Lock lock(state);
+  state.index_faults().throw_if_any();
 }
 
 bool gpu_present() noexcept {

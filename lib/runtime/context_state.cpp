@@ -1,6 +1,7 @@
 #include "runtime/context_state.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "core/access.hpp"
 #include "core/limits.hpp"
@@ -25,10 +26,19 @@ ContextState::ContextState(const ContextOptions& options)
       allocator_(options.allocator_),
       cache_(options.cache_ ? *options.cache_ : PlanCache()),
       lent_(options.workspace_) {
+  if (borrowed_ || stream_ == cudaStreamPerThread || allocator_) order_.emplace();
   if (!lent_ || lent_->bytes == 0) return;
   const std::string fault = pointer_fault(
       lent_->pointer, {device_, {workspace_alignment, Alignment::Of::workspace}, stream()});
   if (!fault.empty()) fail(ErrorKind::invalid_binding, "context: the workspace ", fault);
+}
+
+ContextState::~ContextState() {
+  const DeviceScope scope(cuda_context(), std::nothrow);
+  give_up(workspace_);
+  give_up(staging_);
+  bound_plans_.clear();
+  release_after_graphs();
 }
 
 const backend::Handle& ContextState::planning_handle() {
@@ -42,16 +52,41 @@ std::optional<std::size_t> ContextState::lent_bytes() const {
   return lent_ ? std::optional(lent_->bytes) : std::nullopt;
 }
 
-void ContextState::reserve(std::size_t bytes) {
-  if (lent_ && bytes > lent_->bytes) {
-    fail(ErrorKind::invalid_binding, "the workspace is too small: the plan needs ",
-         bytes_text(bytes), " and the context was lent ", lent_->bytes,
-         ". Lend more, or compile the graph on this context.");
-  }
-  if (workspace_.has_old_blocks() && !is_capturing(stream())) workspace_.free_old_blocks(stream());
-  if (lent_ || bytes <= workspace_.size()) return;
+std::size_t ContextState::most_memory() const {
+  if (allocator_) return std::numeric_limits<std::size_t>::max();
+  const auto size_of = [](const Block& block) { return block ? block->size() : 0; };
+  return free_device_bytes() + lent_bytes().value_or(size_of(workspace_)) + size_of(staging_);
+}
+
+void ContextState::expect_loaded_constants() {
+  if (!std::exchange(expects_loaded_, true)) give_up(staging_);
+}
+
+void ContextState::may_outlive(DeviceMemory& memory) {
+  if (!order_) order_.emplace();
+  may_skip_order_ = false;
+  memory.used_until(order_->last_run());
+}
+
+void ContextState::give_up(Block& block) noexcept {
+  const Block old = std::move(block);
+  if (!old || !allocator_ || exiting()) return;
+  // A CUDA graph may hold it for longer than the stream lives. And an allocator could not free it
+  // on a stream that is capturing.
+  cudaStream_t current = stream_;
+  if (borrowed_) static_cast<void>(cudnnGetStream(handle_.raw(), &current));
+  cudaStreamCaptureStatus status = cudaStreamCaptureStatusNone;
+  if (cudaStreamIsCapturing(current, &status) != cudaSuccess) static_cast<void>(cudaGetLastError());
+  if (old.use_count() > 1 || status != cudaStreamCaptureStatusNone)
+    old->used_until(order_->last_run());
+}
+
+void ContextState::grow(Block& block, std::size_t bytes) {
+  if (bytes <= (block ? block->size() : 0)) return;
   // The old block goes only once the new one is had, so that earlier plans can always run.
-  workspace_.replace(DeviceMemory({allocator_, stream()}, bytes));
+  Block larger = std::make_shared<DeviceMemory>(MemorySource{allocator_, stream()}, bytes);
+  give_up(block);
+  block = std::move(larger);
 }
 
 void ContextState::drop_abandoned_plans() {
@@ -70,31 +105,58 @@ BoundPlan& ContextState::bound_plan_for(const std::shared_ptr<Executable>& execu
     fail(ErrorKind::invalid_use, "the plan was compiled for device ", program.device,
          " but the context is on device ", device_, ". Compile the graph once for each device.");
   }
-  if (bound_plans_.size() >= next_sweep_ || program.route.cached_bytes > 0) drop_abandoned_plans();
-  reserve(program.route.workspace_bytes);
-  const bool records = executable->launching() == Launching::cuda_graph && !program.steps.empty();
-  if (records && !recorder_) {
-    const RelaxedCapture relaxed;
-    recorder_ = std::make_shared<const Recorder>();
+  const Route& route = program.route;
+  if (lent_ && route.workspace_bytes > lent_->bytes) {
+    fail(ErrorKind::invalid_binding, "the workspace is too small: the plan needs ",
+         bytes_text(route.workspace_bytes), " and the context was lent ", lent_->bytes,
+         ". Lend more, or compile the graph on this context.");
   }
+  const RelaxedCapture relaxed;
+  if (bound_plans_.size() >= next_sweep_) drop_abandoned_plans();
+  if (!lent_) grow(workspace_, route.workspace_bytes);
+  // With constants that are bound, a route with folds gives way to another.
+  if (!expects_loaded_ && executable->derivations().folds.empty())
+    grow(staging_, route.cached_bytes);
+  const bool records = executable->launching() == Launching::cuda_graph && !program.steps.empty();
+  if (records && !recorder_) recorder_ = std::make_shared<const Recorder>();
   return bound_plans_
-      .try_emplace(executable.get(), executable, MemorySource{allocator_, stream()},
-                   records ? recorder_ : nullptr)
+      .try_emplace(executable.get(), executable, index_faults_, records ? recorder_ : nullptr)
       .first->second;
 }
 
-void ContextState::run(BoundPlan& bound, const Program& program, StepTimer* timer) {
-  Queue queue{handle_.raw(), stream(), nullptr, std::nullopt, timer};
-  const bool uses_own_workspace = program.route.workspace_bytes > 0 && !lent_;
-  if (uses_own_workspace || program.route.cached_bytes > 0 || bound.records())
-    queue.capture = capture_of(queue.stream);
-  if (uses_own_workspace) {
-    workspace_.use(queue.stream, queue.capture);
-    queue.workspace = workspace_.data();
-  } else if (program.route.workspace_bytes > 0) {
-    queue.workspace = static_cast<char*>(lent_->pointer);
-  }
-  bound.run(queue);
+Queue ContextState::begin_work(const Route& route) {
+  Queue queue{handle_.raw(), stream(), nullptr, nullptr, std::nullopt};
+  queue.capture = capture_of(queue.stream);
+  const auto use = [&](const Block& block) {
+    if (queue.capture) {
+      keep_for_graph(*queue.capture, block);
+    } else {
+      block->used_on(queue.stream);
+    }
+    return block->data();
+  };
+  if (route.workspace_bytes > 0)
+    queue.workspace = lent_ ? static_cast<char*>(lent_->pointer) : use(workspace_);
+  if (route.cached_bytes > 0 && staging_) queue.staging = use(staging_);
+  if (is_ordered(route)) order_->before(queue.stream, queue.capture);
+  return queue;
+}
+
+void ContextState::run(BoundPlan& bound, const std::shared_ptr<const LoadedConstants>& loaded,
+                       StepTimer* timer) {
+  index_faults_.throw_if_any();
+  const Route& route = bound.executable().program().route;
+  if (bound.needs_staging()) grow(staging_, route.cached_bytes);
+  with_memory(route, [&](Queue queue) {
+    if (queue.capture) {
+      keep_for_graph(*queue.capture, bound.owner());
+      keep_for_graph(*queue.capture, loaded);
+      keep_for_graph(*queue.capture, index_faults_.memory());
+      keep_for_graph(*queue.capture, Access::state(handle_));
+    }
+    queue.timer = timer;
+    bound.run(queue);
+  });
 }
 
 }  // namespace cudnnkit::detail

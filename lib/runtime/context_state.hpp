@@ -9,6 +9,7 @@
 #include "core/lru.hpp"
 #include "driver/device.hpp"
 #include "runtime/bound_plan.hpp"
+#include "runtime/run_order.hpp"
 
 namespace cudnnkit::detail {
 
@@ -29,7 +30,6 @@ class ContextState {
   struct Shortcuts {
     struct Entry {
       Plan plan;
-      Plan replaced;  // Kept, since a CUDA graph may have captured its kernels.
       std::uint64_t calls = 0;
     };
     Key key;
@@ -37,6 +37,9 @@ class ContextState {
   };
 
   explicit ContextState(const ContextOptions& options);
+  ContextState(const ContextState&) = delete;
+  ContextState& operator=(const ContextState&) = delete;
+  ~ContextState();
 
   int device() const { return device_; }
   CUcontext cuda_context() const { return cuda_context_of(handle_); }
@@ -50,13 +53,47 @@ class ContextState {
   // The size of the workspace that was lent, if one was.
   std::optional<std::size_t> lent_bytes() const;
 
+  // No plan that needs more than this can get its memory now.
+  std::size_t most_memory() const;
+  IndexFaults& index_faults() { return index_faults_; }
+  KnownForms& known_forms() { return known_forms_; }
+
+  // From now on no memory is held in advance for constants that are bound in a run.
+  void expect_loaded_constants();
+  bool expects_loaded_constants() const { return expects_loaded_; }
+  // Makes it safe to free the block after this context or its stream is gone.
+  void may_outlive(DeviceMemory& memory);
+
   // Reserves the plan's memory the first time. Throws out_of_memory, or invalid_use for a plan of
   // another device.
   BoundPlan& bound_plan_for(const std::shared_ptr<Executable>& executable);
-  void run(BoundPlan& bound, const Program& program, StepTimer* timer = nullptr);
+  void run(BoundPlan& bound, const std::shared_ptr<const LoadedConstants>& loaded = nullptr,
+           StepTimer* timer = nullptr);
+
+  // Calls `work` with a queue that has the route's memory, in order with the other work that does.
+  template <class Work>
+  void with_memory(const Route& route, const Work& work) {
+    const Queue queue = begin_work(route);
+    try {
+      work(queue);
+    } catch (const Error&) {
+      // Some steps may have been queued. The error to report is the first.
+      if (order_ && !queue.capture)
+        static_cast<void>(cudaEventRecord(order_->last_run()->raw(), queue.stream));
+      throw;
+    }
+    if (is_ordered(route)) order_->after(queue.stream, queue.capture);
+  }
 
  private:
-  void reserve(std::size_t bytes);
+  using Block = std::shared_ptr<DeviceMemory>;
+
+  Queue begin_work(const Route& route);
+  bool is_ordered(const Route& route) const {
+    return order_ && (!may_skip_order_ || route.workspace_bytes + route.cached_bytes > 0);
+  }
+  void grow(Block& block, std::size_t bytes);
+  void give_up(Block& block) noexcept;
   void drop_abandoned_plans();
 
   std::recursive_mutex mutex_;
@@ -69,7 +106,15 @@ class ContextState {
   std::shared_ptr<Allocator> allocator_;
   PlanCache cache_;
   std::optional<ContextOptions::Memory> lent_;
-  RunMemory workspace_;
+  // Only a context whose stream can change, or that uses a caller's allocator, has one.
+  std::optional<RunOrder> order_;
+  bool may_skip_order_ =
+      true;  // No block needs to know of a run that uses none of the context's memory.
+  Block workspace_;
+  Block staging_;
+  bool expects_loaded_ = false;
+  IndexFaults index_faults_;
+  KnownForms known_forms_;
   Shortcuts shortcuts_;
   std::unordered_map<const Executable*, BoundPlan> bound_plans_;
   std::size_t next_sweep_ = 0;

@@ -16,19 +16,21 @@ PlanTensor::Use use_of(const GraphData& graph, const GraphValue& value) {
 
 }  // namespace
 
-Report report_for(const GraphData& graph, const Route& route) {
-  Report report = route.report;
-  report.warnings.insert(report.warnings.begin(), graph.warnings.begin(), graph.warnings.end());
-  return report;
-}
-
 Executable::Executable(std::shared_ptr<const Program> program, const GraphData& graph,
-                       Launching launching, std::optional<std::size_t> refused_bytes)
+                       const Policy& policy, std::optional<std::size_t> refused_bytes)
     : program_(std::move(program)),
-      report_(report_for(graph, program_->route)),
+      report_(program_->route.report),
       provisional_(program_->route.provisional || refused_bytes),
-      launching_(launching),
+      launching_(policy.launching()),
+      derivations_(program_->route, graph),
       slot_of_value_(graph.values.size()) {
+  if (report_.failure) return;
+  if (!derivations_.folds.empty()) {
+    graph_ = graph;
+    policy_ = policy;
+    // What a callback refers to may be gone by the time of a later compile.
+    if (policy.tuning()) policy_.tune({policy.tuning()->budget, {}});
+  }
   if (refused_bytes) {
     report_.warnings.push_back(cat("the preferred route needs ", bytes_text(*refused_bytes),
                                    ", which could not be allocated, so this one may be slower. "
@@ -44,6 +46,8 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
                        buffers[id].bytes, view.buffer_alignment},
                       id});
   }
+  for (const ScalarRule& rule : graph.scalar_rules)
+    slots_[slot_of_value_[rule.scalar].value()].rules.push_back(rule);
   for (const auto& [tensor, value] : graph.tensors) {
     const std::size_t slot = slot_of_value_[value].value();
     slot_of_tensor_.try_emplace(tensor.raw(), tensor, slot);
@@ -59,6 +63,23 @@ std::optional<std::size_t> Executable::slot_of_tensor(const void* descriptor) co
 std::optional<std::size_t> Executable::slot_named(const std::string& name) const {
   const auto found = slot_of_name_.find(name);
   return found != slot_of_name_.end() ? std::optional(found->second) : std::nullopt;
+}
+
+std::shared_ptr<Executable> Executable::without_folds(ContextState& state,
+                                                      const std::set<BufferId>& products) {
+  if (products.empty()) return nullptr;
+  const std::lock_guard lock(variants_mutex_);
+  if (const auto known = variants_.find(products); known != variants_.end()) return known->second;
+  GraphData graph = graph_.value();
+  graph.unfolded.insert(products.begin(), products.end());
+  std::shared_ptr<Executable> variant = compile_on(state, graph, policy_);
+  if (variant->report().failure) {
+    fail(ErrorKind::no_route,
+         "the plan folds scales into f16 weights, which is safe only for constants that Plan::load "
+         "has checked and found to fit. Without that, there is ",
+         variant->report().text());
+  }
+  return variants_[products] = std::move(variant);
 }
 
 }  // namespace cudnnkit::detail

@@ -104,7 +104,7 @@ void try_again(Context& context, const Call& call, const Policy& policy,
   try {
     const std::optional<Plan> plan = try_compile(context, graph_of(call), policy).plan;
     if (!plan || detail::Access::executable(*plan)->provisional()) return;
-    entry.replaced = std::exchange(entry.plan, *plan);
+    entry.plan = *plan;
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::out_of_memory) throw;
   }
@@ -125,7 +125,7 @@ Plan plan_for(Context& context, const Call& call, const Policy& policy) {
   }
   std::string bytes = key.bytes();
   Plan plan = compile(context, graph_of(call), policy);
-  shortcuts.plans.insert(std::move(bytes), {plan, {}});
+  shortcuts.plans.insert(std::move(bytes), {plan});
   return plan;
 }
 
@@ -144,7 +144,7 @@ Plan run(Context& context, const Call& call, const Policy& policy) {
   bound.set_number(2, call.blend.alpha);
   bound.set_number(3, call.blend.beta);
   bound.set_pointer(4, call.views[2]->data());
-  state.run(bound, executable->program());
+  state.run(bound);
   return plan;
 }
 

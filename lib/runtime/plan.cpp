@@ -1,6 +1,7 @@
 #include <cudnnkit/plan.hpp>
 
 #include "core/access.hpp"
+#include "core/rules.hpp"
 #include "core/text.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
@@ -19,14 +20,37 @@ const std::shared_ptr<detail::Executable>& executable_of(const Plan& plan) {
   return Access::executable(plan);
 }
 
-void run_plan(const Plan& plan, Context& context, const Binding* bindings, std::size_t count,
-              detail::StepTimer* timer = nullptr) {
-  const auto& executable = executable_of(plan);
+// The context must be locked.
+detail::BoundPlan& bind(const Plan& plan, ContextState& state, const Constants& constants,
+                        const Binding* bindings, std::size_t count) {
+  const detail::LoadedConstants* const loaded = Access::state(constants).get();
+  if (loaded != nullptr && loaded->device != state.device()) {
+    detail::fail(ErrorKind::invalid_use, "run: the constants were loaded on device ",
+                 loaded->device, " but the context is on device ", state.device(),
+                 ". Load them once for each device.");
+  }
+  if (loaded != nullptr) state.expect_loaded_constants();
+  detail::BoundPlan* bound = &state.bound_plan_for(executable_of(plan));
+  while (const auto& variant = bound->bind(bindings, count, Access::graph(plan), loaded, state))
+    bound = &state.bound_plan_for(variant);
+  return *bound;
+}
+
+void run_plan(const Plan& plan, Context& context, const Constants& constants,
+              const Binding* bindings, std::size_t count) {
   ContextState& state = detail::state_of(context);
   const ContextState::Lock lock(state);
-  detail::BoundPlan& bound = state.bound_plan_for(executable);
-  bound.bind(bindings, count, Access::graph(plan));
-  state.run(bound, executable->program(), timer);
+  state.run(bind(plan, state, constants, bindings, count), Access::state(constants));
+}
+
+// The plan that runs if the constants are these, or are bound where there are none.
+std::shared_ptr<detail::Executable> variant_for(const Plan& plan, ContextState& state,
+                                                const Constants& constants) {
+  const auto& executable = executable_of(plan);
+  const auto variant = executable->without_folds(
+      state,
+      detail::unchecked_folds(executable->derivations(), Access::state(constants).get(), {}));
+  return variant ? variant : executable;
 }
 
 }  // namespace
@@ -65,16 +89,54 @@ Binding::Binding(const backend::Tensor& tensor, const void* pointer)
 Binding::Binding(const backend::Tensor& by_value, double number)
     : graph_(0), id_(0), tensor_(by_value.raw()), kind_(Kind::number), number_(number) {}
 
+Constants Plan::load(Context& context, const std::vector<Binding>& constants) const {
+  const detail::Executable& executable = *executable_of(*this);
+  std::unordered_map<std::string, const void*> sources;
+  for (const Binding& binding : constants) {
+    const detail::Slot& slot =
+        executable
+            .slots()[detail::slot_for(executable, binding, sources.size() + 1, graph_, "load")];
+    const auto refuse_if = [&](bool is_wrong, const char* fault) {
+      if (is_wrong) detail::fail(ErrorKind::invalid_binding, "load: ", slot.name, " ", fault);
+    };
+    refuse_if(slot.use != PlanTensor::Use::constant,
+              "is not a constant. Bind it in run, or declare it with Graph::constant.");
+    refuse_if(Access::is_number(binding), "is a tensor: bind a pointer to host or device memory.");
+    refuse_if(Access::pointer(binding) == nullptr && slot.bytes > 0, "is bound to a null pointer.");
+    refuse_if(!sources.emplace(slot.name, Access::pointer(binding)).second, "is bound twice.");
+  }
+  return load(context, [&](const PlanTensor& constant) { return sources[constant.name]; });
+}
+
+Constants Plan::load(Context& context, const ConstantSource& source) const {
+  if (!source) detail::fail(ErrorKind::invalid_use, "load: the source is an empty function.");
+  ContextState& state = detail::state_of(context);
+  const ContextState::Lock lock(state);
+  Constants constants;
+  Access::state(constants) = detail::load_constants(state, executable_of(*this), source);
+  return constants;
+}
+
+void Plan::run(Context& context, const Constants& constants,
+               std::initializer_list<Binding> bindings) const {
+  run_plan(*this, context, constants, bindings.begin(), bindings.size());
+}
+
+void Plan::run(Context& context, const Constants& constants,
+               const std::vector<Binding>& bindings) const {
+  run_plan(*this, context, constants, bindings.data(), bindings.size());
+}
+
 void Plan::run(Context& context, std::initializer_list<Binding> bindings) const {
-  run_plan(*this, context, bindings.begin(), bindings.size());
+  run(context, Constants(), bindings);
 }
 
 void Plan::run(Context& context, const std::vector<Binding>& bindings) const {
-  run_plan(*this, context, bindings.data(), bindings.size());
+  run(context, Constants(), bindings);
 }
 
-Report Plan::profile(Context& context, const std::vector<Binding>& bindings) const {
-  Report timed = report();
+Report Plan::profile(Context& context, const Constants& constants,
+                     const std::vector<Binding>& bindings) const {
   ContextState& state = detail::state_of(context);
   const ContextState::Lock lock(state);
   if (detail::is_capturing(state.stream())) {
@@ -82,10 +144,16 @@ Report Plan::profile(Context& context, const std::vector<Binding>& bindings) con
         ErrorKind::invalid_use,
         "profile: the stream is being captured, so nothing on it can be timed. Use run there.");
   }
+  detail::BoundPlan& bound = bind(*this, state, constants, bindings.data(), bindings.size());
+  Report timed = bound.executable().report();
   detail::StepTimer timer(timed.steps.size(), state.stream());
-  run_plan(*this, context, bindings.data(), bindings.size(), &timer);
+  state.run(bound, Access::state(constants), &timer);
   timer.write_to(timed);
   return timed;
+}
+
+Report Plan::profile(Context& context, const std::vector<Binding>& bindings) const {
+  return profile(context, Constants(), bindings);
 }
 
 std::vector<PlanTensor> Plan::tensors() const {
@@ -97,14 +165,20 @@ void Plan::prepare(Context& context) const {
   ContextState& state = detail::state_of(context);
   const ContextState::Lock lock(state);
   state.bound_plan_for(executable_of(*this));
+  if (!state.expects_loaded_constants()) state.bound_plan_for(variant_for(*this, state, {}));
 }
 
-void Plan::refresh_constants() const { executable_of(*this)->refresh_constants(); }
-
-const Report& Plan::report() const { return executable_of(*this)->report(); }
+const Report& Plan::report() const& { return executable_of(*this)->report(); }
 
 const detail::Route& detail::route_of(const Plan& plan) {
   return executable_of(plan)->program().route;
+}
+
+const detail::Route& detail::route_of(const Plan& plan, Context& context,
+                                      const Constants& constants) {
+  ContextState& state = state_of(context);
+  const ContextState::Lock lock(state);
+  return variant_for(plan, state, constants)->program().route;
 }
 
 }  // namespace cudnnkit

@@ -24,7 +24,8 @@ class CacheState {
   // Threads that miss on one key at once each search, and the last result stays.
   std::shared_ptr<const Program> program_for(const backend::Handle& handle, const GraphData& graph,
                                              const Policy& policy,
-                                             const std::shared_ptr<Allocator>& allocator);
+                                             const std::shared_ptr<Allocator>& allocator,
+                                             Remedy remedy);
   PlanCache::Statistics statistics() const;
 
  private:

@@ -90,9 +90,10 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
   return program;
 }
 
-std::shared_ptr<const Program> CacheState::program_for(
-    const backend::Handle& handle, const GraphData& graph, const Policy& policy,
-    const std::shared_ptr<Allocator>& allocator) {
+std::shared_ptr<const Program> CacheState::program_for(const backend::Handle& handle,
+                                                       const GraphData& graph, const Policy& policy,
+                                                       const std::shared_ptr<Allocator>& allocator,
+                                                       Remedy remedy) {
   const std::string local_key =
       cat(plan_key(graph, policy, card_of(handle), loaded_stack()), name_of(policy.self_check()),
           address_of(cuda_context_of(handle)));
@@ -106,8 +107,15 @@ std::shared_ptr<const Program> CacheState::program_for(
   SelfChecker checker(handle, policy, allocator, verdicts_);
   std::shared_ptr<const Program> program = load(handle, graph, policy, checker);
   std::size_t& count = program ? counts_.loaded : counts_.searched;
-  const auto tune_here = [&](const TuningJob& job) { return tune(job, allocator); };
-  if (!program) program = link_and_store(handle, graph, policy, checker.plan(graph, tune_here));
+  const auto tune_here = [&](const TuningJob& job) {
+    if (!is_capturing(handle.stream())) return tune(job, allocator);
+    return TuningOutcome{
+        {"nothing was tuned, because the stream is being captured. Compile again later."},
+        {},
+        true};
+  };
+  if (!program)
+    program = link_and_store(handle, graph, policy, checker.plan(graph, tune_here, remedy));
 
   const std::lock_guard lock(mutex_);
   ++count;

@@ -21,9 +21,14 @@ void fields(TensorView& v, Visit& f) {
 }
 
 template <class Visit>
+void fields(Fold& v, Visit& f) {
+  f("product", v.product)("channel_axis", v.channel_axis);
+}
+
+template <class Visit>
 void fields(Buffer& v, Visit& f) {
-  f("name", v.name)("role", v.role)("bytes", v.bytes)("binding", v.binding)("offset", v.offset)(
-      "value", v.value);
+  f("name", v.name)("role", v.role)("bytes", v.bytes)("binding", v.binding)("offset", v.offset);
+  f("value", v.value).added("fold", v.fold);
 }
 
 template <class Visit>
@@ -88,7 +93,8 @@ void fields(Payload& v, Visit& f) {
   f("device", report.device)("cudnn_version", report.cudnn_version)("rewrites", report.rewrites);
   f("not_taken", report.not_taken)("warnings", report.warnings);
   f("failed_engines", report.failed_engines);
-  f("glue_identity", v.stored.glue_identity)("kernels", v.kernels);
+  f("glue_identity", v.stored.glue_identity)("kernels", v.kernels)
+      .added("revision", v.stored.revision);
 }
 
 // cuDNN's own enumerators have no names here, and are stored by number.
@@ -124,7 +130,6 @@ class SettingsReader final : public FieldVisitor {
   explicit SettingsReader(const json& in) : in_(in) {}
 
  private:
-  bool fills_settings() const override { return true; }
   void visit(const char* name, std::int64_t& value) override { value = in_.value(name, value); }
   void visit(const char* name, double& value) override { value = in_.value(name, value); }
   void visit(const char* name, Dims& value) override {
@@ -145,6 +150,11 @@ struct Writer {
   Writer& operator()(const char* name, T& value) {
     out[name] = write(value);
     return *this;
+  }
+
+  template <class T>
+  Writer& added(const char* name, T& value) {
+    return (*this)(name, value);
   }
 
   // As bytes, since names and machine code need not be UTF-8.
@@ -186,6 +196,12 @@ struct Reader {
   Reader& operator()(const char* name, T& value) {
     read(in.at(name), value);
     return *this;
+  }
+
+  // For a field that the entries of earlier releases lack.
+  template <class T>
+  Reader& added(const char* name, T& value) {
+    return in.contains(name) ? (*this)(name, value) : *this;
   }
 
   static void read(const json& from, std::string& text) {

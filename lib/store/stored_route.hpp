@@ -23,6 +23,7 @@ struct StoredRoute {
   std::vector<std::optional<StoredEngine>> engines;  // One for each step.
   std::string glue_identity;
   GlueCode glue;
+  int revision = 0;  // The `current_revision` of the library that stored it.
 };
 
 StoredRoute to_stored(const Route& route, const GlueCode& glue);

@@ -29,14 +29,13 @@ std::vector<DeviceBuffers> input_sets(const GraphData& graph) {
 }
 
 Timing time_plan(Context& context, const GraphData& graph, const Plan& plan,
-                 const std::vector<DeviceBuffers>& sets) {
+                 const std::vector<LoadedRun>& sets) {
   const Event start;
   const Event stop;
-  const auto time_runs = [&](const DeviceBuffers& set, std::size_t runs) {
-    const std::vector<Binding> bindings = bindings_for(graph, set.pointers(), set.scalars());
-    plan.run(context, bindings);  // New pointers cost a variant pack, and repack constants.
+  const auto time_runs = [&](const LoadedRun& set, std::size_t runs) {
+    plan.run(context, set.constants, set.bindings);  // New pointers cost a variant pack.
     start.record(context.stream());
-    for (std::size_t run = 0; run < runs; ++run) plan.run(context, bindings);
+    for (std::size_t run = 0; run < runs; ++run) plan.run(context, set.constants, set.bindings);
     stop.record(context.stream());
     return stop.microseconds_since(start) / static_cast<double>(runs);
   };
@@ -60,11 +59,13 @@ void bench_case(Workbench& bench, const Case& problem, Result& result) {
   if (bench.options().checking == Checking::first)
     result.take(check_plan(bench.context(), graph, plan, {problem.policy}));
   if (result.failed()) return;
-  const std::vector<DeviceBuffers> sets = input_sets(graph);
+  const std::vector<DeviceBuffers> memory = input_sets(graph);
+  std::vector<LoadedRun> sets;
+  for (const DeviceBuffers& set : memory)
+    sets.emplace_back(bench.context(), graph, plan, set.pointers(), set.scalars());
   result.timing = time_plan(bench.context(), graph, plan, sets);
-  const std::vector<Binding> bindings = bindings_for(graph, sets[0].pointers(), sets[0].scalars());
-  plan.run(bench.context(), bindings);
-  result.report = plan.profile(bench.context(), bindings);
+  plan.run(bench.context(), sets[0].constants, sets[0].bindings);
+  result.report = plan.profile(bench.context(), sets[0].constants, sets[0].bindings);
 }
 
 }  // namespace cudnnkit::detail

@@ -22,7 +22,7 @@ struct Grammar {
 };
 
 constexpr const char* conv_keys = "y,pad,pad.post,stride,dilation,groups,flip";
-constexpr const char* pool_keys = "y,stride,pad,pad.post,dilation,mode";
+constexpr const char* pool_keys = "y,stride,pad,pad.post,dilation,mode,rounding";
 constexpr const char* conv_example = "x=1x3x8x8 w=4x3x3x3";
 constexpr const char* softmax_example = "x=8x10 axis=1";
 constexpr const char* common_keys =
@@ -60,11 +60,12 @@ constexpr Grammar grammars[] = {
     {"dropout", "x,seed", "y", "x", "y,p", "x=8x10 p=0.1"},
     {"concat", "x,other", "y", "x,other", "y,axis", "x=2x8 other=2x3"},
     {"pad", "x", "y", "x", "y,before,after,value", "x=2x8 before=0x1"},
-    {"gather", "x,indices", "y", "x,indices", "y,axis", "x=100x8 indices=2x5"},
-    {"gather_backward", "y,indices", "dx", "x,indices", "y,axis", "x=100x8 indices=2x5"},
-    {"write_slice", "x,slice,position", "y", "x,slice", "y,axis,position",
+    {"gather", "x,indices", "y", "x,indices", "y,axis,out_of_range", "x=100x8 indices=2x5"},
+    {"gather_backward", "y,indices", "dx", "x,indices", "y,axis,out_of_range",
+     "x=100x8 indices=2x5"},
+    {"write_slice", "x,slice,position", "y", "x,slice", "y,axis,position,out_of_range",
      "x=2x8 slice=2x3 position=4"},
-    {"resize", "x", "y", "x,size", "y,mode,coordinates,nearest", "x=1x3x8x8 size=16x16"},
+    {"resize", "x", "y", "x", "y,size,factors,mode,coordinates,nearest", "x=1x3x8x8 size=16x16"},
     {"attention", "q,k,v,bias,mask,lengths,seed", "o", "q,k", attention_keys, attention_example},
     {"attention_backward", "q,k,v,o,d_o,statistics,bias,mask,lengths,seed,dk,dv,dbias", "dq", "q,k",
      attention_keys, attention_example},

@@ -62,6 +62,7 @@ class CaseBuilder : private CaseTensors {
     const Named x = given("x");
     Pool pool(fields().named<PoolMode>("mode").value_or(PoolMode::max), given("window").dims);
     read_window(pool);
+    if (const auto rounding = fields().named<PoolRounding>("rounding")) pool.rounding(*rounding);
     if (fields().has("y")) resolve_pool(fields().operation(), x, given("y"), pool);
     const Named y{"y", resolve_pool(fields().operation(), x, pool).y};
     const Value data = input(x);

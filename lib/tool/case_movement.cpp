@@ -2,22 +2,43 @@
 #include "core/strides.hpp"
 #include "ops/gather.hpp"
 #include "tool/case_tensors.hpp"
+#include "tool/spelling.hpp"
 
 namespace cudnnkit::detail {
 
 namespace {
 
-// They are spread over the axis, repeat, and include one past each end.
+OutOfRange out_of_range(Fields& fields, OutOfRange otherwise = OutOfRange::error) {
+  return fields.named<OutOfRange>("out_of_range").value_or(otherwise);
+}
+
+// They are spread over the axis and repeat. Where the line allows it, some are negative or too
+// large.
 Value indices_into(CaseTensors& tensors, const Named& x, std::int64_t axis) {
   constexpr std::int64_t period = 1009;
   const std::int64_t size = x.dims[resolve_axis(tensors.fields().operation(), x, axis)];
+  const OutOfRange rule = out_of_range(tensors.fields());
   std::vector<double> sample;
-  for (std::int64_t i = 0; i < period; ++i)
-    sample.push_back(static_cast<double>(i % 17 == 1 ? -1
-                                         : i % 17 == 3
-                                             ? size
-                                             : i * 7919 % std::max<std::int64_t>(size, 1)));
+  for (std::int64_t i = 0; i < period; ++i) {
+    std::int64_t index = i * 7919 % std::max<std::int64_t>(size, 1);
+    if (rule != OutOfRange::error && i % 17 == 1) index -= size;
+    if (rule == OutOfRange::zeros && i % 17 == 3) index = size;
+    sample.push_back(static_cast<double>(index));
+  }
   return tensors.input(tensors.given("indices"), DataType::int32, sample);
+}
+
+// A position at which the slice does not fit can only be meant to leave out a part.
+Value write_slice(CaseTensors& tensors, const Value& x, std::int64_t axis) {
+  const Value slice = tensors.input(tensors.given("slice"));
+  const std::size_t at = resolve_axis("write_slice", tensors.given("x"), axis);
+  const std::int64_t position = tensors.fields().integer("position").value_or(0);
+  const bool fits =
+      position >= 0 && at < slice.dims().size() && position <= x.dims()[at] - slice.dims()[at];
+  return tensors.graph().write_slice(
+      x, slice, axis,
+      tensors.input({"position", {}}, DataType::int32, {static_cast<double>(position)}),
+      out_of_range(tensors.fields(), fits ? OutOfRange::error : OutOfRange::zeros));
 }
 
 Value resize(CaseTensors& tensors, const Value& x) {
@@ -26,7 +47,14 @@ Value resize(CaseTensors& tensors, const Value& x) {
   if (const auto coordinates = fields.named<Coordinates>("coordinates"))
     settings.coordinates(*coordinates);
   if (const auto nearest = fields.named<NearestMode>("nearest")) settings.nearest(*nearest);
-  return tensors.graph().resize(x, tensors.given("size").dims, settings);
+  std::vector<double> factors;
+  for (const std::string& each : fields.list("factors"))
+    factors.push_back(read_number("factors", each));
+  if (factors.empty() && !fields.has("size"))
+    invalid("resize needs size= or factors=, as in: resize x=1x3x8x8 size=16x16");
+  settings.scale_factors(factors);
+  return fields.has("size") ? tensors.graph().resize(x, tensors.given("size").dims, settings)
+                            : tensors.graph().resize(x, settings);
 }
 
 Value result_of(CaseTensors& tensors, CaseKind kind, const Named& given) {
@@ -49,16 +77,11 @@ Value result_of(CaseTensors& tensors, CaseKind kind, const Named& given) {
       return graph.pad(x, fields.dims("before").value_or(zeros),
                        fields.dims("after").value_or(zeros), fields.number("value").value_or(0));
     case CaseKind::gather:
-      return graph.gather(x, indices_into(tensors, given, axis), axis);
+      return graph.gather(x, indices_into(tensors, given, axis), axis, out_of_range(fields));
     case CaseKind::resize:
       return resize(tensors, x);
-    case CaseKind::write_slice: {
-      const Value slice = tensors.input(tensors.given("slice"));
-      return graph.write_slice(
-          x, slice, axis,
-          tensors.input({"position", {}}, DataType::int32,
-                        {static_cast<double>(fields.integer("position").value_or(0))}));
-    }
+    case CaseKind::write_slice:
+      return write_slice(tensors, x, axis);
     default:
       invalid(fields.operation(), " has no graph.");
   }
@@ -78,7 +101,7 @@ Value movement_case(CaseTensors& tensors, CaseKind kind) {
   const Dims y =
       gathered_dims("gather_backward", x, indices.dims(), resolve_axis("gather_backward", x, axis));
   return tensors.graph().gather_backward(tensors.input(tensors.inferred("y", y, cat(x))), indices,
-                                         x.dims, axis);
+                                         x.dims, axis, out_of_range(tensors.fields()));
 }
 
 }  // namespace cudnnkit::detail

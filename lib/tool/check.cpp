@@ -13,7 +13,8 @@ namespace {
 Verdict check_captured(Context& context, const GraphData& graph, const Plan& plan,
                        const CheckOptions& options) {
   const auto launch = [&](const std::vector<void*>& pointers, const std::vector<double>& scalars) {
-    const CapturedRun captured(context, plan, bindings_for(graph, pointers, scalars));
+    const LoadedRun run(context, graph, plan, pointers, scalars);
+    const CapturedRun captured(context, plan, run.bindings, run.constants);
     captured.launch(context.stream());
     context.synchronize();
   };

@@ -89,10 +89,11 @@ class Launch {
 inline Contents reference_of(const Graph& graph, const Contents& inputs) {
   const detail::GraphData& data = detail::data_of(graph);
   std::vector<detail::Operand> operands(data.values.size());
+  const std::map<std::string, detail::Elements> elements(inputs.begin(), inputs.end());
   for (detail::BufferId id = 0; id < operands.size(); ++id) {
     const detail::TensorView& view = data.values[id].view;
     if (data.values[id].kind == detail::ValueKind::input)
-      operands[id] = detail::operand_over(inputs.at(data.name_of(id)), view.dims, view.strides);
+      operands[id] = detail::operand_over(elements.at(data.name_of(id)), view.dims, view.strides);
   }
   const detail::Evaluation evaluation(data, operands, {}, detail::Evaluation::Mode::dense);
   Contents outputs;

@@ -20,7 +20,11 @@ void collect(const Graph& graph, const Policy& policy, Names& names) {
   const auto is_wgrad = [](const Node& node) { return node.kind() == OperationKind::wgrad; };
   const bool has_wgrad = std::any_of(nodes.begin(), nodes.end(), is_wgrad);
   const bool lacks_some = names.count("unfold") == 0 || names.count("wgrad_parts") == 0;
-  if (policy.precision() != Precision::tf32x3 && !(has_wgrad && lacks_some)) return;
+  const bool may_sort = names.count("sorted_sums") == 0 &&
+                        std::any_of(nodes.begin(), nodes.end(), [](const Node& node) {
+                          return node.op->title(node) == "gather_backward";
+                        });
+  if (policy.precision() != Precision::tf32x3 && !(has_wgrad && lacks_some) && !may_sort) return;
   for (const Route& route : every_route(DeviceProfile::named("a100"), data_of(graph), policy)) {
     for (const Step& step : route.steps) {
       for (const Node& node : step.region.nodes) names.insert(node.op->name());

@@ -17,11 +17,12 @@ inline std::vector<detail::Estimate> estimate(const Graph& graph, const Value& v
   const detail::GraphData& data = detail::data_of(graph);
   REQUIRE(detail::Access::graph(value) == data.id);
   std::vector<detail::Operand> inputs(data.values.size());
+  const std::vector<detail::Elements> elements(memory.begin(), memory.end());
   std::size_t next = 0;
   for (detail::BufferId id = 0; id < data.values.size(); ++id) {
     const detail::GraphValue& each = data.values[id];
     if (each.kind != detail::ValueKind::input) continue;
-    inputs[id] = detail::operand_over(memory.at(next++), each.view.dims, each.view.strides);
+    inputs[id] = detail::operand_over(elements.at(next++), each.view.dims, each.view.strides);
   }
   const detail::Evaluation evaluation(data, inputs, Precision::exact,
                                       detail::Evaluation::Mode::dense);

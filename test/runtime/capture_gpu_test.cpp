@@ -1,4 +1,4 @@
-// Packed constants and workspaces, as CUDA graphs and changing streams use them.
+// Plans, constants and workspaces, as CUDA graphs and changing streams use them.
 #include <doctest/doctest.h>
 
 #include <cudnnkit/cudnnkit.hpp>
@@ -9,6 +9,7 @@
 #include "robustness/counting_allocator.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
+#include "support/stream.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -17,92 +18,42 @@ using Floats = std::vector<float>;
 using Buffer = test::DeviceBuffer<>;
 using test::require_cuda;
 
-class Stream {
- public:
-  Stream() { require_cuda(cudaStreamCreateWithFlags(&raw_, cudaStreamNonBlocking)); }
-  Stream(const Stream&) = delete;
-  Stream& operator=(const Stream&) = delete;
-  ~Stream() { static_cast<void>(cudaStreamDestroy(raw_)); }
-  cudaStream_t raw() const { return raw_; }
-
- private:
-  cudaStream_t raw_ = nullptr;
-};
+using Stream = test::OwnStream;
 
 // Every card repacks an HWIO filter.
-struct PackedFilter {
-  std::vector<Binding> with(const Buffer& filter) const {
-    return {{x, input.data()}, {w, filter.data()}, {y, output.data()}};
-  }
-  Floats run(const Buffer& filter) {
-    plan.run(context, with(filter));
-    return output.read();
-  }
-  Floats replay(const CapturedRun& captured) const {
-    captured.launch(stream.raw());
-    return output.read();
-  }
-  void overwrite(const Buffer& target, const Buffer& source) const {
-    require_cuda(cudaMemcpy(target.data(), source.data(), source.bytes(), cudaMemcpyDefault));
-    require_cuda(cudaDeviceSynchronize());
-  }
+Graph convolution() {
+  Graph g;
+  const Value x = g.input("x", {1, 2, 1, 1});
+  g.output("y", g.pointwise(PointwiseMode::abs, g.conv(x, g.constant("w", {2, 2, 1, 1}, hwio))));
+  return g;
+}
 
-  Graph graph;
-  Value x = graph.input("x", {1, 2, 1, 1});
-  Value w = graph.constant("w", {2, 2, 1, 1}, hwio);
-  Value y = graph.output("y", graph.conv(x, w));
-  Stream stream;
-  Context context{stream.raw()};
-  Plan plan = compile(context, graph);
-  Buffer input{Floats{1, 10}};
-  Buffer output{2};
-  Buffer first{Floats{1, 2, 3, 4}};
-  Buffer second{Floats{5, 6, 7, 8}};
-  Floats of_first{31, 42};
-  Floats of_second{75, 86};
-};
-
-TEST_CASE_FIXTURE(PackedFilter, "refreshed constants are packed again, on every context") {
+TEST_CASE("a CUDA graph keeps alive the plan, the context and the constants that it reads") {
+  const Stream stream;
+  const Buffer x{Floats{1, 10}};
+  const Buffer bound_weights{Floats{5, 6, 7, 8}};
+  const Buffer y{2};
+  std::optional<CapturedRun> loaded;
+  std::optional<CapturedRun> bound;
+  {
+    Context context(stream.raw());
+    const Plan plan = compile(context, convolution());
+    const Constants weights = plan.load(context, {{"w", Floats{1, 2, 3, 4}.data()}});
+    std::vector<Binding> bindings{{"x", x.data()}, {"y", y.data()}};
+    loaded.emplace(context, plan, bindings, weights);
+    bindings.emplace_back("w", bound_weights.data());
+    bound.emplace(context, plan, bindings);
+  }
+  // These would get the memory that was freed.
   Context other;
-  plan.run(other, with(first));
-  CHECK(run(first) == of_first);
-  const CapturedRun captured(context, plan, with(first));
-
-  overwrite(first, second);
-  plan.refresh_constants();
-  CHECK(run(first) == of_second);
-  CHECK(replay(captured) == of_second);
-  output.spoil();
-  plan.run(other, with(first));
-  CHECK(output.read() == of_second);
-}
-
-TEST_CASE_FIXTURE(PackedFilter, "a graph that packs one constant leaves runs with another right") {
-  const CapturedRun captured(context, plan, with(first));
-  for (int round = 0; round < 2; ++round) {
-    CHECK(run(second) == of_second);
-    CHECK(replay(captured) == of_first);
-  }
-}
-
-TEST_CASE_FIXTURE(PackedFilter,
-                  "runs with another constant leave a graph that does not pack right") {
-  run(first);
-  const CapturedRun captured(context, plan, with(first));
-  for (int round = 0; round < 2; ++round) {
-    CHECK(run(second) == of_second);
-    CHECK(replay(captured) == of_first);
-  }
-}
-
-TEST_CASE_FIXTURE(PackedFilter, "a capture may not pack over what a live graph reads") {
-  run(first);
-  std::optional<CapturedRun> captured(std::in_place, context, plan, with(first));
-  test::expect_error(ErrorKind::invalid_binding, {"during a capture", "Compile a plan for each"},
-                     [&] { CapturedRun(context, plan, with(second)); });
-  CHECK(replay(*captured) == of_first);
-  captured.reset();
-  CHECK(replay(CapturedRun(context, plan, with(second))) == of_second);
+  const Plan plan = compile(other, convolution());
+  const Constants weights = plan.load(other, {{"w", Floats{9, 9, 9, 9}.data()}});
+  plan.run(other, weights, {{"x", x.data()}, {"y", y.data()}});
+  CHECK(y.read() == Floats{99, 99});
+  loaded->launch(stream.raw());
+  CHECK(y.read() == Floats{31, 42});
+  bound->launch(stream.raw());
+  CHECK(y.read() == Floats{75, 86});
 }
 
 // Its intermediates take a workspace in proportion to `rows`.
@@ -120,6 +71,19 @@ struct Softmax {
   Buffer input;
   Buffer output;
 };
+
+// Ends the capture of a run of the problem, and launches the graph.
+void expect_replay(const Stream& stream, const Softmax& problem) {
+  cudaGraph_t graph = nullptr;
+  cudaGraphExec_t executable = nullptr;
+  REQUIRE(cudaStreamEndCapture(stream.raw(), &graph) == cudaSuccess);
+  require_cuda(cudaGraphInstantiateWithFlags(&executable, graph, 0));
+  require_cuda(cudaGraphLaunch(executable, stream.raw()));
+  const Floats got = problem.output.read();
+  CHECK(got == Floats(got.size(), 1.0F / 64));
+  require_cuda(cudaGraphExecDestroy(executable));
+  require_cuda(cudaGraphDestroy(graph));
+}
 
 TEST_CASE("an outgrown workspace lives as long as the graph that captured it, and no longer") {
   const Stream stream;
@@ -159,16 +123,56 @@ TEST_CASE("memory goes back to the allocator on the stream that last used it") {
   CHECK(allocator->freed_on == std::vector{running.raw()});
 }
 
-TEST_CASE("compiling during a capture says to do it before") {
+TEST_CASE("a plan can be compiled and run during a capture") {
   const Stream stream;
   Context context(stream.raw());
   const Softmax problem(8);
   require_cuda(cudaStreamBeginCapture(stream.raw(), cudaStreamCaptureModeGlobal));
-  test::expect_error(ErrorKind::invalid_use, {"being captured", "Before the capture"},
-                     [&] { return compile(context, problem.graph); });
-  cudaGraph_t spoilt = nullptr;
-  static_cast<void>(cudaStreamEndCapture(stream.raw(), &spoilt));
-  static_cast<void>(cudaGetLastError());
+  compile(context, problem.graph).run(context, problem.bindings());
+  expect_replay(stream, problem);
+}
+
+TEST_CASE("compiling, evicting and freeing on one thread leave the capture of another whole") {
+  const Stream stream;
+  Context context(stream.raw());
+  const Softmax problem(8);
+  const Plan plan = compile(context, problem.graph);
+  require_cuda(cudaStreamBeginCapture(stream.raw(), cudaStreamCaptureModeGlobal));
+  std::thread([] {
+    const Stream own;
+    Context other(ContextOptions{}.stream(own.raw()).cache(PlanCache(2)));
+    for (std::int64_t size = 1; size <= 6; ++size) {
+      Graph g;
+      g.output("y", g.softmax(g.softmax(g.input("x", {size * 100, 9}), 0), 1));
+      compile(other, g);
+    }
+    static_cast<void>(compile(other, convolution()).load(other, {{"w", Floats(4).data()}}));
+  }).join();
+  plan.run(context, problem.bindings());
+  expect_replay(stream, problem);
+}
+
+TEST_CASE("runs that share a workspace stay in order when a lent handle changes its stream") {
+  constexpr std::int64_t rows = 1 << 16;
+  const std::array<Stream, 2> streams;
+  const backend::Handle handle(streams[0].raw());
+  Context context(ContextOptions{}.handle(handle.raw()));
+  const Softmax even(rows);
+  const Softmax uneven(rows);
+  Floats spiked(rows * 64, 1);
+  for (std::size_t i = 0; i < spiked.size(); i += 65) spiked[i] = 30;
+  uneven.input.write(spiked);
+  const Plan plan = compile(context, even.graph);
+  REQUIRE(plan.report().workspace > 0);
+  for (int round = 0; round < 5; ++round) {
+    for (int each = 0; each < 9; ++each) {
+      const Softmax& problem = each % 2 == 0 ? uneven : even;
+      REQUIRE(cudnnSetStream(handle.raw(), streams.at(each % 2).raw()) == CUDNN_STATUS_SUCCESS);
+      plan.run(context, {{"x", problem.input.data()}, {"y", problem.output.data()}});
+    }
+    const bool is_right = even.output.read() == Floats(rows * 64, 1.0F / 64);
+    CHECK(is_right);
+  }
 }
 
 }  // namespace

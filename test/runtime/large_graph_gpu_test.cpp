@@ -59,21 +59,11 @@ TEST_CASE_FIXTURE(Sums,
   });
 }
 
-TEST_CASE_FIXTURE(Sums, "folded arithmetic follows a constant that is bound anew or refreshed") {
-  plan.run(context, bindings);
-  const Buffer other{Floats{3, 3, 3, 3}};
-  bindings[1] = {"k", other.data()};
-  plan.run(context, bindings);
-  CHECK(y.read() == Floats{20, 22, 24, 26});
-  test::require_cuda(cudaMemset(other.data(), 0, other.bytes()));
-  plan.refresh_constants();
-  plan.run(context, bindings);
-  CHECK(y.read() == Floats{2, 4, 6, 8});
-}
-
 TEST_CASE_FIXTURE(Sums, "a profile is one run, with a time for each step that ran") {
   const Report first = plan.profile(context, bindings);
-  const Report second = plan.profile(context, bindings);
+  const Constants loaded = plan.load(context, {{"k", k.data()}});
+  bindings.erase(bindings.begin() + 1);
+  const Report second = plan.profile(context, loaded, bindings);
   CHECK(total.read() == Floats{8, 12, 28, 32});
   REQUIRE(first.steps.size() == 2);
   CHECK(first.steps[0].microseconds.has_value());

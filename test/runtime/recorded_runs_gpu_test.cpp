@@ -80,18 +80,19 @@ TEST_CASE_FIXTURE(Counter, "a few sets of pointers are remembered, and many are 
   }
 }
 
-TEST_CASE_FIXTURE(Counter, "a refreshed or another constant is packed again") {
+TEST_CASE_FIXTURE(Counter,
+                  "a recording follows new contents of a bound constant, and other loaded ones") {
   for (int run = 0; run < 4; ++run) plan.run(context, with(y));
-  const Buffer doubled{Floats{2, 4, 6, 8}};
-  for (int run = 0; run < 4; ++run)
-    plan.run(context, {{"x", x.data()}, {"w", doubled.data()}, {"y", y.data()}, {"factor", 1.0}});
-  plan.run(context, with(y));
-  CHECK(y.read() == after(13));
-  test::require_cuda(cudaMemcpy(w.data(), doubled.data(), w.bytes(), cudaMemcpyDefault));
-  test::require_cuda(cudaDeviceSynchronize());
-  plan.refresh_constants();
+  w.write({2, 4, 6, 8});
   for (int run = 0; run < 3; ++run) plan.run(context, with(y));
-  CHECK(y.read() == after(19));
+  CHECK(y.read() == after(10));
+  for (const float scale : {1.0F, 3.0F}) {
+    const Constants loaded =
+        plan.load(context, {{"w", Floats{scale, 2 * scale, 3 * scale, 4 * scale}.data()}});
+    for (int run = 0; run < 4; ++run)
+      plan.run(context, loaded, {{"x", x.data()}, {"y", y.data()}, {"factor", 1.0}});
+  }
+  CHECK(y.read() == after(26));
 }
 
 TEST_CASE_FIXTURE(Counter, "inside the caller's capture it records its steps, and runs nothing") {

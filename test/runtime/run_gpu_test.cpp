@@ -90,31 +90,6 @@ TEST_CASE("outputs may interleave in one buffer, but not overlap") {
   });
 }
 
-TEST_CASE("a constant is packed once for each pointer and plan") {
-  Graph g;
-  const Value x = g.input("x", {1, 2, 1, 1});
-  const Value w = g.constant("w", {2, 2, 1, 1}, hwio);
-  const Value y = g.output("y", g.conv(x, w));
-  Context context;
-  const Buffer dx(Floats{1, 10});
-  const Buffer first(Floats{1, 2, 3, 4});
-  const Buffer second(Floats{5, 6, 7, 8});
-  const Buffer dy(2);
-  const auto packings = [&](const Plan& plan, const Buffer& filter) {
-    const test::CallLog log;
-    plan.run(context, {{x, dx.data()}, {w, filter.data()}, {y, dy.data()}});
-    test::CallLog::Counts counts = log.attempts();
-    return counts["cuLaunchKernel"];
-  };
-  const Plan plan = compile(context, g);
-  CHECK(packings(plan, first) == 1);
-  CHECK(packings(plan, first) == 0);
-  CHECK(dy.read() == Floats{31, 42});
-  CHECK(packings(plan, second) == 1);
-  CHECK(dy.read() == Floats{75, 86});
-  CHECK(packings(compile(context, g), second) == 1);
-}
-
 TEST_CASE("one call blends with any alpha and beta, and new ones need no new plan") {
   Context context;
   const Buffer a(Floats{1, 2, 3, 4});
@@ -151,19 +126,6 @@ TEST_CASE("a misaligned workspace is not told to change a tensor") {
       expect_error(invalid_binding, {"workspace", "256", "cudaMalloc"},
                    [&] { return Context(ContextOptions{}.workspace(scratch.data() + 4, 256)); });
   CHECK(message.find("tensor") == std::string::npos);
-}
-
-TEST_CASE("a plan has the warnings of its own graph, though an equal graph shares its route") {
-  Context context;
-  const auto warnings = [&](std::optional<std::int64_t> axis) {
-    Graph g;
-    const Value x = g.input("x", {2, 4, 4});
-    g.output("y", g.bias(x, g.input("bias", {4}), axis));
-    return compile(context, g).report().warnings.size();
-  };
-  CHECK(warnings(std::nullopt) == 1);
-  CHECK(warnings(1) == 0);
-  CHECK(context.cache().statistics().hits == 1);
 }
 
 TEST_CASE("a lent workspace caps what is compiled, and refuses a plan that needs more") {

@@ -25,6 +25,11 @@ class DeviceBuffer {
     memory_.reset(memory);
   }
   explicit DeviceBuffer(const std::vector<T>& values) : DeviceBuffer(values.size()) {
+    write(values);
+  }
+
+  void write(const std::vector<T>& values) const {
+    require_cuda(cudaDeviceSynchronize());
     require_cuda(cudaMemcpy(data(), values.data(), bytes(), cudaMemcpyHostToDevice));
     require_cuda(cudaDeviceSynchronize());
   }

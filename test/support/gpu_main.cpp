@@ -1,7 +1,35 @@
 #include <cudnnkit/context.hpp>
 
+#include "check/check.hpp"
+#include "support/answers.hpp"
+#include "support/device_buffer.hpp"
 #include "support/gpu.hpp"
 #include "support/runner.hpp"
+
+namespace cudnnkit::test {
+namespace {
+
+Report run_loaded(const Graph& graph, const Policy& policy, const detail::TestTensors& tensors) {
+  static Context context;
+  require_cuda(cudaDeviceSynchronize());
+  const Plan plan = compile(context, graph, policy);
+  const detail::LoadedRun run(context, detail::data_of(graph), plan, tensors.pointers(),
+                              tensors.scalars());
+  return plan.profile(context, run.constants, run.bindings);
+}
+
+Report run_for_v100(const Graph& graph, const Policy& policy, const detail::TestTensors& tensors) {
+  return run_loaded(graph, Policy(policy).route_for(DeviceProfile::named("v100")), tensors);
+}
+
+}  // namespace
+
+std::vector<Place> places() {
+  return {{"this card", detail::MemorySource{}, run_loaded},
+          {"the V100's route", detail::MemorySource{}, run_for_v100}};
+}
+
+}  // namespace cudnnkit::test
 
 int main(int argc, char** argv) {
   if (!cudnnkit::gpu_present()) return cudnnkit::test::status_without_gpu();

@@ -1,3 +1,28 @@
+#include <doctest/doctest.h>
+
+#include "check/replay.hpp"
+#include "plan/planner.hpp"
+#include "support/answers.hpp"
 #include "support/runner.hpp"
+
+namespace cudnnkit::test {
+
+std::vector<Place> places() {
+  std::vector<Place> all;
+  for (const char* card : {"v100", "a100"}) {
+    const auto replay = [card](const Graph& graph, const Policy& policy,
+                               const detail::TestTensors& tensors) {
+      const detail::Route route =
+          detail::plan_route(DeviceProfile::named(card), detail::data_of(graph), policy);
+      REQUIRE_MESSAGE(!route.report.failure, route.report.text());
+      REQUIRE(detail::replay(route, tensors) == "");
+      return route.report;
+    };
+    all.push_back({card, detail::on_host, replay});
+  }
+  return all;
+}
+
+}  // namespace cudnnkit::test
 
 int main(int argc, char** argv) { return cudnnkit::test::run_tests(argc, argv); }

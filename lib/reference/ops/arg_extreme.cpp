@@ -10,7 +10,7 @@ Definition define(const ArgExtreme& op, const Application& application) {
     std::vector<std::int64_t> positions;
     for (index[op.axis] = 0; index[op.axis] < x.dims[op.axis]; ++index[op.axis]) {
       const Estimate each = x.at(index);
-      candidates.push_back({op.mode == ReduceMode::max ? each.value : -each.value, each.noise});
+      candidates.push_back(op.mode == ReduceMode::max ? each : each.negated());
       positions.push_back(index[op.axis]);
     }
     return position_of_maximum(candidates, positions);

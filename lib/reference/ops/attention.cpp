@@ -6,6 +6,7 @@
 #include "reference/definition.hpp"
 #include "reference/dropout.hpp"
 #include "reference/sum.hpp"
+#include "reference/tolerance.hpp"
 
 namespace cudnnkit::detail {
 
@@ -38,12 +39,10 @@ class Formulas {
   Estimate statistic(const Query& query) const { return statistic_of(scores_of(query)); }
 
   Line output(const Query& query) const {
-    const Line scores = scores_of(query);
-    // An error in the statistic is one of the scores, and is counted with those.
-    const Estimate shift{statistic_of(scores).value};
+    const Line weights = weights_of(scores_of(query));
     std::vector<Sum> sums(in_[Pass::v]->dims[3]);
     for (std::int64_t key = 0; key < k_[2]; ++key)
-      add_row(sums, dropped(weight(scores[key], shift), query, key), Pass::v, of_key(query, key));
+      add_row(sums, dropped(weights[key], query, key), Pass::v, of_key(query, key));
     return results(sums);
   }
 
@@ -146,7 +145,10 @@ class Formulas {
     const Estimate product =
         scaled(dot(Pass::q, query.at(0), Pass::k, of_key(query, key)), op_.scale);
     const Estimate bias = extras_.bias ? in_[*extras_.bias]->at(query.at(key)) : Estimate{};
-    return {product.value + bias.value, std::hypot(product.noise, bias.noise)};
+    // A large bias absorbs the last digits of the product, or all of it.
+    const double epsilon = tolerance_ < error_limit(f32) && tolerance_ > 0 ? 0x1p-53 : 0x1p-24;
+    const double absorbed = std::min(std::fabs(product.value), epsilon * std::fabs(bias.value));
+    return {product.value + bias.value, std::hypot(product.noise, bias.noise, absorbed)};
   }
 
   Line scores_of(const Query& query) const {
@@ -155,9 +157,23 @@ class Formulas {
     return scores;
   }
 
-  Estimate statistic_of(const Line& scores) const {
+  static double largest_of(const Line& scores) {
     double largest = -infinity;
     for (const Estimate& each : scores) largest = std::max(largest, each.value);
+    return largest;
+  }
+
+  // An error in the denominator is one of the scores, and is counted with those.
+  static Line weights_of(Line scores) {
+    const double largest = largest_of(scores);
+    double total = 0;
+    for (Estimate& each : scores) total += (each = weight(each, {largest})).value;
+    for (Estimate& each : scores) each = total == 0 ? each : scaled(each, 1 / total);
+    return scores;
+  }
+
+  Estimate statistic_of(const Line& scores) const {
+    const double largest = largest_of(scores);
     Sum sum;
     for (const Estimate& each : scores) sum.add(weight(each, {largest}));
     const Estimate total = sum.result(tolerance_);
@@ -173,14 +189,17 @@ class Formulas {
   }
 
   Estimate stored_weight(const Query& query, std::int64_t key) const {
-    return weight(score(query, key), in_[Pass::statistics]->at(query.at(0)));
+    const Estimate statistic = in_[Pass::statistics]->at(query.at(0));
+    if (std::fabs(statistic.value) >= Pass::coarse_statistic)
+      return weights_of(scores_of(query))[key];
+    return weight(score(query, key), statistic);
   }
 
   Estimate dropped(const Estimate& x, const Query& query, std::int64_t key) const {
     if (!extras_.seed) return x;
     const std::int64_t number =
         ((query.sample * q_[1] + query.head) * q_[2] + query.position) * k_[2] + key;
-    return survives_dropout(in_[*extras_.seed]->at(0).value, number, op_.dropout)
+    return survives_dropout(in_[*extras_.seed]->at(0).exact(), number, op_.dropout)
                ? scaled(x, 1 / (1 - op_.dropout))
                : Estimate{};
   }

@@ -7,8 +7,9 @@
 namespace cudnnkit::detail {
 
 Estimate converted(DataType to, const Estimate& given) {
+  if (given.noise == 0) return exactly(rounded_exactly(to, given.exact()));
   const double value = rounded(to, given.value);
-  if (given.noise == 0) return {value};
+
   // An operand that is slightly off may round to a neighbour, a whole step away.
   const double reach = std::fmax(rounded(to, given.value + given.noise) - value,
                                  value - rounded(to, given.value - given.noise));

@@ -11,7 +11,8 @@ Definition define(const DropoutMask& op, const Application& application) {
     const std::int64_t element =
         in.size() == 1 ? offset_of(index, strides)
                        : static_cast<std::int64_t>(in[1]->at(index).value + in[2]->at(index).value);
-    return Estimate{survives_dropout(in[0]->at(index).value, element, op.probability) ? 1.0 : 0.0};
+    return Estimate{survives_dropout(in[0]->at(index).exact(), element, op.probability) ? 1.0
+                                                                                        : 0.0};
   }};
 }
 

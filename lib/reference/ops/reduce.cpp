@@ -2,12 +2,25 @@
 
 #include "reference/definition.hpp"
 #include "reference/extreme.hpp"
+#include "reference/pointwise.hpp"
 #include "reference/sum.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
-Estimate reduce_element(ReduceMode mode, const Application& application, const Dims& index) {
+// Empty if a term is uncertain.
+std::optional<Estimate> whole_total(ReduceMode mode, const Operand& x, const Nest& nest) {
+  std::optional<Estimate> total = Estimate{mode == ReduceMode::sum ? 0.0 : 1.0};
+  nest.for_each([&](std::int64_t offset, std::int64_t) {
+    if (total)
+      total = whole_estimate(mode == ReduceMode::sum ? PointwiseMode::add : PointwiseMode::mul,
+                             {*total, x.at(offset)});
+  });
+  return total;
+}
+
+Estimate reduce_element(const Reduction& op, const Application& application, const Dims& index) {
+  const ReduceMode mode = op.mode;
   const Operand& x = *application.operands[0];
   Nest nest;
   nest.a_start = x.broadcast_offset(index);
@@ -16,6 +29,9 @@ Estimate reduce_element(ReduceMode mode, const Application& application, const D
     if (application.dims[axis] != 1) continue;
     nest.add({x.dims[axis], x.strides[axis], 0});
     count *= static_cast<double>(x.dims[axis]);
+  }
+  if (op.numbers() == Numbers::whole && (mode == ReduceMode::sum || mode == ReduceMode::product)) {
+    if (const std::optional<Estimate> total = whole_total(mode, x, nest)) return *total;
   }
   if (mode == ReduceMode::sum || mode == ReduceMode::mean) {
     Sum sum;
@@ -33,21 +49,18 @@ Estimate reduce_element(ReduceMode mode, const Application& application, const D
     });
     return {product.value, product.noise + std::fabs(product.value) * application.tolerance};
   }
-  const double sign = mode == ReduceMode::max ? 1 : -1;
+  const auto ordered = [&](const Estimate& each) {
+    return mode == ReduceMode::max ? each : each.negated();
+  };
   Maximum maximum;
-  nest.for_each([&](std::int64_t offset, std::int64_t) {
-    const Estimate term = x.at(offset);
-    maximum.add({sign * term.value, term.noise});
-  });
-  return {sign * maximum.result().value, maximum.result().noise};
+  nest.for_each([&](std::int64_t offset, std::int64_t) { maximum.add(ordered(x.at(offset))); });
+  return ordered(maximum.result());
 }
 
 }  // namespace
 
 Definition define(const Reduction& op, const Application& application) {
-  return {[mode = op.mode, application](const Dims& index) {
-            return reduce_element(mode, application, index);
-          },
+  return {[&op, application](const Dims& index) { return reduce_element(op, application, index); },
           per_result(application, element_count(application.operands[0]->dims))};
 }
 

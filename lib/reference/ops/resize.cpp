@@ -10,10 +10,12 @@ namespace cudnnkit::detail {
 namespace {
 
 // Each formula divides last, so a place that is a whole number or a half is exact.
-double place_in_x(Coordinates coordinates, double i, double in, double out) {
-  switch (coordinates) {
+double place_in_x(const Resizing& op, std::size_t axis, double i, double in, double out) {
+  const double above = op.numerators.empty() ? out : static_cast<double>(op.numerators[axis - 2]);
+  const double below = op.numerators.empty() ? in : static_cast<double>(op.denominators[axis - 2]);
+  switch (op.coordinates) {
     case Coordinates::asymmetric:
-      return i * in / out;
+      return i * below / above;
     case Coordinates::align_corners:
       return out > 1 ? i * (in - 1) / (out - 1) : 0;
     case Coordinates::pytorch_half_pixel:
@@ -22,7 +24,7 @@ double place_in_x(Coordinates coordinates, double i, double in, double out) {
     case Coordinates::half_pixel:
       break;
   }
-  return (i + 0.5) * in / out - 0.5;
+  return (i + 0.5) * below / above - 0.5;
 }
 
 double nearest_to(NearestMode mode, double place) {
@@ -49,7 +51,7 @@ Definition define(const Resizing& op, const Application& application) {
     std::vector<double> fractions(index.size());
     for (std::size_t axis = 2; axis < index.size(); ++axis) {
       const auto in = static_cast<double>(x.dims[axis]);
-      double place = place_in_x(op.coordinates, static_cast<double>(index[axis]), in,
+      double place = place_in_x(op, axis, static_cast<double>(index[axis]), in,
                                 static_cast<double>(application.dims[axis]));
       place = std::clamp(op.mode == ResizeMode::nearest ? nearest_to(op.nearest, place) : place,
                          0.0, in - 1);

@@ -4,6 +4,7 @@
 
 #include "core/strides.hpp"
 #include "reference/definition.hpp"
+#include "reference/indices.hpp"
 #include "reference/sum.hpp"
 
 namespace cudnnkit::detail {
@@ -15,20 +16,26 @@ Definition define(const Scatter& op, const Application& application) {
   const Operand& indices = *in.back();
 
   // For each slice of the result, the entries of `indices` that name it.
-  const auto entries = std::make_shared<std::multimap<double, std::int64_t>>();
+  const auto entries = std::make_shared<std::multimap<std::int64_t, std::int64_t>>();
+  const std::int64_t size = application.dims[op.axis];
+  const std::int64_t count = element_count(indices.dims);
+  const bool as_a_whole = op.mode == ScatterMode::replace && op.out_of_range != OutOfRange::zeros;
   bool is_certain = true;
-  for (std::int64_t entry = 0; entry < element_count(indices.dims); ++entry) {
+  for (std::int64_t entry = 0; entry < count; ++entry) {
     const Estimate index = indices.at(index_at(entry, indices.dims));
     is_certain = is_certain && index.noise < 0.5;
-    entries->emplace(index.value, entry);
+    entries->emplace(as_a_whole
+                         ? place_of(op.out_of_range, indices.at(0).value, size, count) + entry
+                         : place_of(op.out_of_range, index.value, size),
+                     entry);
   }
 
   const auto element = [=, &op, &slices, &indices,
                         tolerance = application.tolerance](const Dims& index) {
     if (!is_certain) return Estimate{0, std::numeric_limits<double>::infinity()};
     Sum sum;
-    if (base != nullptr) sum.add(base->at(index));
-    const auto [begin, end] = entries->equal_range(static_cast<double>(index[op.axis]));
+
+    const auto [begin, end] = entries->equal_range(index[op.axis]);
     if (op.mode == ScatterMode::replace && begin == end) return base->at(index);
     for (auto entry = begin; entry != end; ++entry) {
       Dims place = sublist(index, 0, op.axis);

@@ -1,3 +1,6 @@
+#include <cmath>
+#include <utility>
+
 #include "reference/definition.hpp"
 #include "reference/extreme.hpp"
 #include "reference/pointwise.hpp"
@@ -21,12 +24,15 @@ Line forward(SoftmaxMode mode, Line x, const Arithmetic& apply) {
   Maximum maximum;
   for (const Estimate& each : x) maximum.add(each);
   Sum sum;
+  double rest = 0;  // The sum less the 1 of the first maximum.
+  bool has_maximum = false;
   for (Estimate& each : x) {
     // Any shift gives the same result, so an error in the maximum does not count.
     each = apply(Mode::sub, each, {maximum.result().value});
     sum.add(apply(Mode::exp, each));
+    if (each.value != 0 || std::exchange(has_maximum, true)) rest += std::exp(each.value);
   }
-  const Estimate log_total = apply(Mode::log, sum.result(apply.tolerance));
+  const Estimate log_total{std::log1p(rest), apply(Mode::log, sum.result(apply.tolerance)).noise};
   for (Estimate& each : x) {
     each = apply(Mode::sub, each, log_total);
     if (mode == SoftmaxMode::softmax) each = apply(Mode::exp, each);

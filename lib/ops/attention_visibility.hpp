@@ -1,0 +1,54 @@
+#pragma once
+
+#include "ops/attention.hpp"
+#include "ops/attention_schedule.hpp"
+#include "ops/parts.hpp"
+
+// Which keys each query of an attention sees.
+//
+// Views here have the axes (sample, head of k, position, head of q within that, last). The heads
+// that share a key then lie side by side, and count as more rows of one matrix.
+namespace cudnnkit::detail {
+
+inline constexpr std::size_t position_axis = 2;
+inline constexpr std::size_t last_axis = 4;
+
+// From the axes (sample, head, position, last), where k has this many heads.
+TensorView by_heads(const TensorView& view, std::int64_t key_heads);
+// A span of an axis, unless the view only repeats along that.
+TensorView part(const TensorView& view, std::size_t axis, const Span& span);
+
+// Emits conditions for the attention that is being lowered.
+class Visibility {
+ public:
+  Visibility(Lowering& lowering, Parts& parts);
+
+  // For scores of these sizes, whether the lengths and the diagonal let each query see each key. A
+  // row stands for all the queries of the block if it is the only one, and is true if any of them
+  // does.
+  TensorView by_position(const AttentionBlock& block, const Dims& dims);
+  // Rounded and clamped, as int32 vectors.
+  const std::optional<TensorView>& key_lengths() const { return key_lengths_; }
+  const std::optional<TensorView>& query_lengths() const { return query_lengths_; }
+  bool has_lengths() const { return key_lengths_ || query_lengths_; }
+
+  // Each is a condition that broadcasts to `by_heads` of an operand, and is false where that is to
+  // be cleared, so that a NaN there is not multiplied by 0. It is empty if there is no need.
+  std::optional<TensorView> seen_keys();
+  std::optional<TensorView> real_queries();
+
+ private:
+  std::optional<TensorView> lengths(const std::optional<std::size_t>& operand, std::int64_t most);
+  TensorView number(std::int64_t value) const { return parts_.number(static_cast<double>(value)); }
+
+  Lowering& lowering_;
+  Parts& parts_;
+  const Node& node_;
+  const AttentionPass& op_;
+  std::int64_t queries_;
+  std::int64_t keys_;
+  std::optional<TensorView> key_lengths_;
+  std::optional<TensorView> query_lengths_;
+};
+
+}  // namespace cudnnkit::detail
