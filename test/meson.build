@@ -19,6 +19,7 @@ foreach part : [
   'runtime',
   'reference',
   'answers',
+  'routes',
   'check',
   'tool',
   'robustness',
@@ -56,6 +57,16 @@ foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests, 'slow': slow_tes
     dependencies: test_dep,
     override_options: quick_build,
   )
+  if suite == 'gpu'
+    test(
+      'answers/products_gpu_test with NVIDIA_TF32_OVERRIDE',
+      runner,
+      args: '--test-case=an exact f32 product*',
+      suite: suite,
+      env: gpu_env + {'NVIDIA_TF32_OVERRIDE': '1'},
+      timeout: 600,
+    )
+  endif
   # One test for each file, so that they run side by side and a GPU fault spoils only its own.
   foreach source : sources
     folder = fs.name(fs.parent(source))

@@ -114,7 +114,10 @@ void convolve(const at::Tensor& a, const at::Tensor& b, const at::Tensor& out,
   ck::Conv conv;
   conv.stride(stride.vec()).padding(padding.vec()).dilation(dilation.vec()).groups(groups);
   launch(a, b, out, [&](ck::Context& context, const auto&... views) {
-    function(context, views..., conv, ck::Policy{}, ck::Blend{});
+    const bool must_repeat =
+        at::globalContext().deterministicAlgorithms() || at::globalContext().deterministicCuDNN();
+    const auto determinism = must_repeat ? ck::Determinism::required : ck::Determinism::any;
+    function(context, views..., conv, ck::Policy{}.determinism(determinism), ck::Blend{});
   });
 }
 

@@ -34,6 +34,10 @@ Verdict check_on_device(const GraphData& graph, const Launch& launch,
 Verdict check_plan(Context& context, const GraphData& graph, const Plan& plan,
                    const CheckOptions& options = {});
 
+// The first failure among the kinds of values, or else the verdict on the first kind.
+Verdict check_with_each(const std::vector<Values>& kinds, CheckOptions options,
+                        const std::function<Verdict(const CheckOptions&)>& check);
+
 std::vector<Binding> bindings_for(const GraphData& graph, const std::vector<void*>& pointers,
                                   const std::vector<double>& scalars);
 

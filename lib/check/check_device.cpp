@@ -19,9 +19,9 @@ void synchronize_device(const char* doing) {
 
 bool is_constant(const GraphValue& value) { return value.view.role == Role::constant; }
 
-TestTensors device_tensors(const GraphData& graph, std::uint64_t seed, DataType values) {
+TestTensors device_tensors(const GraphData& graph, std::uint64_t seed, Filling filling) {
   require_gpu();
-  TestTensors tensors(graph, MemorySource{}, seed, values);
+  TestTensors tensors(graph, MemorySource{}, seed, filling);
   // A launch on a non-blocking stream would not wait for the fills.
   synchronize_device("filling the tensors");
   return tensors;
@@ -30,7 +30,7 @@ TestTensors device_tensors(const GraphData& graph, std::uint64_t seed, DataType 
 }  // namespace
 
 Verdict check_on_device(const GraphData& graph, const Launch& launch, const CheckOptions& options) {
-  const TestTensors tensors = device_tensors(graph, options.seed, options.input_values);
+  const TestTensors tensors = device_tensors(graph, options.seed, options.filling);
   launch(tensors.pointers(), tensors.scalars());
   synchronize_device("running the graph");
   return judge(graph, tensors, options);
@@ -92,7 +92,7 @@ struct DeviceBuffers::State {
 };
 
 DeviceBuffers::DeviceBuffers(const GraphData& graph, std::uint64_t seed)
-    : state_(std::make_unique<State>(State{device_tensors(graph, seed, f64)})) {}
+    : state_(std::make_unique<State>(State{device_tensors(graph, seed, {})})) {}
 DeviceBuffers::DeviceBuffers(DeviceBuffers&&) noexcept = default;
 DeviceBuffers& DeviceBuffers::operator=(DeviceBuffers&&) noexcept = default;
 DeviceBuffers::~DeviceBuffers() = default;

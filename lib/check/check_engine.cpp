@@ -146,7 +146,7 @@ Verdict run_and_judge(const backend::ExecutionPlan& plan, const GraphData& graph
   const DeviceScope scope(cuda_context_of(check.handle));
   const RelaxedCapture relaxed;
   const MemorySource memory{check.allocator, check.handle.stream()};
-  TestTensors tensors(graph, memory, 1, f64, short_period);
+  TestTensors tensors(graph, memory, 1, {}, short_period);
   const GuardedMemory workspace(memory, plan.workspace_size(), workspace_alignment);
   const backend::VariantPack pack = pack_for(plan, graph, tensors, check, workspace);
   // So that a fault of earlier work is not blamed on this engine.

@@ -1,6 +1,7 @@
 #include "check/check.hpp"
 #include "check/judge.hpp"
 #include "check/replay.hpp"
+#include "core/names.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "reference/evaluation.hpp"
@@ -35,15 +36,31 @@ Verdict check_on_host(const GraphData& graph, const Route& route, const CheckOpt
   if (replay_bytes(graph) > max_replay_bytes) {
     return skipped("over 2 GiB of tensors, too much to replay on the CPU");
   }
-  const TestTensors tensors(graph, on_host, options.seed, options.input_values);
+  const TestTensors tensors(graph, on_host, options.seed, options.filling);
   std::string fault = replay(route, tensors);
   return fault.empty() ? judge(graph, tensors, options) : failure(std::move(fault));
 }
 
 Verdict check_on_host(const GraphData& graph, const Launch& launch, const CheckOptions& options) {
-  const TestTensors tensors(graph, on_host, options.seed, options.input_values);
+  const TestTensors tensors(graph, on_host, options.seed, options.filling);
   launch(tensors.pointers(), tensors.scalars());
   return judge(graph, tensors, options);
+}
+
+Verdict check_with_each(const std::vector<Values>& kinds, CheckOptions options,
+                        const std::function<Verdict(const CheckOptions&)>& check) {
+  std::optional<Verdict> first;
+  for (const Values values : kinds) {
+    options.filling.values = values;
+    Verdict verdict = check(options);
+    if (verdict.outcome == Verdict::Outcome::failed) {
+      if (values != Values::usual)
+        verdict.message = cat("with ", name_of(values), " values, ", verdict.message);
+      return verdict;
+    }
+    if (!first) first = verdict;
+  }
+  return first.value();
 }
 
 }  // namespace cudnnkit::detail

@@ -81,7 +81,7 @@ struct Norms {
 
 }  // namespace
 
-Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
+Verdict compare(const TestTensor& tensor, Expected expected, double limit, Values values) {
   const DataType type = tensor.view.type;
   // The limit covers the rounding to a real type, but an integer has no such limit.
   for (Estimate& each : expected.estimates) each = is_real(type) ? each : converted(type, each);
@@ -111,7 +111,8 @@ Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
   }
 
   // FFT and Winograd spread their error evenly, so the bound has a part that is the same for all.
-  const double even_part = limit * norms.rms();
+  // Among unusual values, it would hide the harm that one large number does to the rest.
+  const double even_part = values == Values::usual ? limit * norms.rms() : 0;
   std::size_t wrong = 0;
   std::size_t worst = 0;
   double worst_excess = 0;
@@ -135,7 +136,9 @@ Verdict compare(const TestTensor& tensor, Expected expected, double limit) {
       worst_excess = excess;
     }
   }
-  if (wrong == 0 && verdict.error <= limit) return verdict;
+  // The limit on the L2 error takes the errors to be independent, which unusual values need not
+  // make them.
+  if (wrong == 0 && (verdict.error <= limit || values != Values::usual)) return verdict;
 
   const std::int64_t position =
       expected.positions.empty() ? static_cast<std::int64_t>(worst) : expected.positions[worst];

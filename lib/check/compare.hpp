@@ -15,6 +15,7 @@ struct Expected {
 };
 
 // Holds the tensor to `limit` in relative L2 error, and each element to a bound that follows.
-Verdict compare(const TestTensor& tensor, Expected expected, double limit);
+Verdict compare(const TestTensor& tensor, Expected expected, double limit,
+                Values values = Values::usual);
 
 }  // namespace cudnnkit::detail

@@ -39,8 +39,8 @@ Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOpt
       continue;
     }
     if (options.non_finite == NonFinite::ignored) ignore_non_finite(expected);
-    Verdict verdict =
-        compare(tensor, std::move(expected), options.limit_factor * limits[id].result);
+    Verdict verdict = compare(tensor, std::move(expected), options.limit_factor * limits[id].result,
+                              options.filling.values);
     if (verdict.outcome == Verdict::Outcome::failed) return verdict;
     if (verdict.outcome == Verdict::Outcome::skipped) skipped = verdict.message;
     if (verdict.error * closest.limit >= closest.error * verdict.limit) closest = verdict;

@@ -7,6 +7,7 @@ checking_sources = files(
   'inspect.cpp',
   'judge.cpp',
   'tensors.cpp',
+  'values.cpp',
 )
 # These check whole routes, for the tool and the tests.
 route_check_sources = files('check_device.cpp', 'check_host.cpp', 'replay.cpp', 'route_memory.cpp')

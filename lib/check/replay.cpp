@@ -82,14 +82,14 @@ Loaded result_of(const Node& node, std::size_t which, const std::vector<Loaded>&
     Dims index = index_at(begin, dims);
     for (std::int64_t i = begin; i < end; ++i, advance(index, dims)) {
       if (!definition.line_axis) {
-        Exact value = definition.element(index).exact();
-        if (beta != 0) value += beta * old.values.at(offset_of(index, old.strides)).value;
-        result.values.set(i, exactly(rounded_exactly(output.type, value)));
+        Estimate each = definition.element(index);
+        if (beta != 0) each.value += beta * old.values.at(offset_of(index, old.strides)).value;
+        result.values.set(i, converted(output.type, {each.value, 0, each.rest}));
       } else if (index[*definition.line_axis] == 0) {
         std::int64_t at = i;
         for (const Estimate& each : definition.line(index)) {
           result.values.set(std::exchange(at, at + result.strides[*definition.line_axis]),
-                            exactly(rounded_exactly(output.type, each.exact())));
+                            converted(output.type, {each.value, 0, each.rest}));
         }
       }
     }

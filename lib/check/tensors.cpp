@@ -38,12 +38,6 @@ std::vector<bool> used_values(const GraphData& graph) {
   return used;
 }
 
-double random_number(DataType type, Random& random) {
-  const double unit = random.unit();
-  if (type == DataType::boolean) return unit < 0.75 ? 1 : 0;
-  return (2 * unit - 1) * (is_integer(type) ? 4 : 1);
-}
-
 // Returns the numbers of the pattern.
 Elements fill(TestTensor& tensor, std::vector<unsigned char> pattern) {
   const DataType type = tensor.view.type;
@@ -77,13 +71,20 @@ double random_scalar(const GraphData& graph, BufferId id, Random random) {
 }  // namespace
 
 TestTensors::TestTensors(const GraphData& graph, const Site& site, std::uint64_t seed,
-                         DataType values, std::int64_t period)
+                         Filling filling, std::int64_t period)
     : tensors_(graph.values.size()),
       pointers_(graph.values.size()),
       scalars_(graph.values.size()),
       values_(graph.values.size()),
       operands_(graph.values.size()) {
   const std::vector<bool> used = used_values(graph);
+  // Attention multiplies a NaN by the weight 0 of each query that does not see it, and the
+  // reference does not.
+  const auto is_attention = [](const Node& node) { return node.family() == Family::attention; };
+  if (filling.values == Values::non_finite &&
+      std::any_of(graph.ir.nodes.begin(), graph.ir.nodes.end(), is_attention))
+    filling.values = Values::usual;
+  InputOrder order = InputOrder::first;
   for (BufferId id = 0; id < graph.values.size(); ++id) {
     const GraphValue& value = graph.values[id];
     if (value.kind == ValueKind::scalar) {
@@ -102,14 +103,17 @@ TestTensors::TestTensors(const GraphData& graph, const Site& site, std::uint64_t
       Random random(seed, id);
       const std::vector<double>& sample = value.sample;
       values_[id] = fill(
-          tensor, pattern_of(value.view,
-                             sample.empty() ? period_of(id, period)
-                                            : static_cast<std::int64_t>(sample.size()),
-                             [&](std::size_t i) {
-                               return sample.empty()
-                                          ? rounded(values, random_number(value.view.type, random))
-                                          : sample[i];
-                             }));
+          tensor,
+          pattern_of(
+              value.view,
+              sample.empty() ? period_of(id, period) : static_cast<std::int64_t>(sample.size()),
+              [&](std::size_t i) {
+                if (!sample.empty()) return static_cast<Exact>(sample[i]);
+                const Exact number = random_element(value.view.type, filling.values, order, random);
+                return is_integer(value.view.type) ? number
+                                                   : rounded_exactly(filling.rounded_to, number);
+              }));
+      if (is_real(value.view.type) && sample.empty()) order = InputOrder::later;
     } else {
       tensor.pattern.assign(std::min(bytes, poison_pattern_bytes), poison);
     }

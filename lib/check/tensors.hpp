@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "check/guarded_memory.hpp"
+#include "check/verdict.hpp"
 #include "graph/graph_data.hpp"
 #include "reference/operand.hpp"
 
@@ -22,11 +23,10 @@ struct TestTensor {
 // Inputs repeat after a little more than this many elements, which bounds the time to make them.
 inline constexpr std::int64_t long_period = 250'000;
 
-// Every input, scalar and output of a graph. Inputs with no sample are uniform in [-1, 1], or in
-// [-4, 4] for integers, and rounded to the type `values` as well as to their own.
+// Every input, scalar and output of a graph. Inputs with no sample get random numbers.
 class TestTensors {
  public:
-  TestTensors(const GraphData& graph, const Site& site, std::uint64_t seed, DataType values = f64,
+  TestTensors(const GraphData& graph, const Site& site, std::uint64_t seed, Filling filling = {},
               std::int64_t period = long_period);
 
   // Replace the random contents of an input, gaps and all, or the number of a scalar.

@@ -4,6 +4,7 @@
 #include <limits>
 #include <string>
 
+#include "check/values.hpp"
 #include "reference/limits.hpp"
 
 namespace cudnnkit::detail {
@@ -33,6 +34,12 @@ struct Sampling {
 // Whether a result is judged where the reference gives an infinity or NaN.
 enum class NonFinite { judged, ignored };
 
+struct Filling {
+  Values values = Values::usual;
+  // Random inputs are rounded to this type too, whatever their own.
+  DataType rounded_to = f64;
+};
+
 struct CheckOptions {
   // What the plan was allowed, which sets the limit.
   Allowance allowance{};
@@ -40,8 +47,7 @@ struct CheckOptions {
   // Outputs are sampled if the graph has more multiply-adds than this, or a larger tensor.
   double dense_multiply_adds = 2e9;
   double dense_elements = 3e7;
-  // Random inputs are rounded to this type too, whatever their own.
-  DataType input_values = f64;
+  Filling filling{};
   Sampling sampling{};
   NonFinite non_finite = NonFinite::judged;
   double limit_factor = 1;

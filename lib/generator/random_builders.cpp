@@ -34,7 +34,7 @@ class Chain {
     if (random_.chance(0.3)) policy.precision(Precision::tf32);
     if (random_.chance(0.2)) policy.determinism(Determinism::required);
     return {graph_of(OperationGraphBuilder(DeviceProfile::named("a100")).add(operations_).build()),
-            policy};
+            policy, operations_};
   }
 
  private:

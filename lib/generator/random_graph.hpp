@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cudnnkit/backend/operations.hpp>
 #include <cudnnkit/graph.hpp>
 #include <cudnnkit/policy.hpp>
 
@@ -9,6 +10,7 @@ namespace cudnnkit::detail {
 struct RandomProblem {
   Graph graph;
   Policy policy;
+  std::vector<backend::Operation> operations{};  // If the builders made it.
 };
 
 // A valid graph whose values, for inputs in [-1, 1], stay in each mode's domain and in f16's range.

@@ -130,32 +130,34 @@ INLINE void round_into(From x, fp8_e5m2& y) {
 
 // The range of an integer type. It is empty for any other.
 template <class T>
-struct Range {
+struct Limits {
   static constexpr int64 lowest = 0, highest = 0;
 };
 template <int64 low, int64 high>
-struct RangeOf {
+struct LimitsOf {
   static constexpr int64 lowest = low, highest = high;
 };
 template <>
-struct Range<int8> : RangeOf<-128, 127> {};
+struct Limits<int8> : LimitsOf<-128, 127> {};
 template <>
-struct Range<uint8> : RangeOf<0, 255> {};
+struct Limits<uint8> : LimitsOf<0, 255> {};
 template <>
-struct Range<int32> : RangeOf<-0x80000000LL, 0x7fffffff> {};
+struct Limits<int32> : LimitsOf<-0x80000000LL, 0x7fffffff> {};
 template <>
-struct Range<uint32> : RangeOf<0, 0xffffffff> {};
+struct Limits<uint32> : LimitsOf<0, 0xffffffff> {};
 template <>
-struct Range<int64> : RangeOf<-0x7fffffffffffffffLL - 1, 0x7fffffffffffffffLL> {};
+struct Limits<int64> : LimitsOf<-0x7fffffffffffffffLL - 1, 0x7fffffffffffffffLL> {};
 
 template <class T>
-constexpr bool is_integer = Range<T>::highest > 0;
+constexpr bool is_integer = Limits<T>::highest > 0;
 
 template <class To, class From>
 INLINE To convert(From x) {
   To y;
   if constexpr (is_integer<From> && is_integer<To>) {
-    y = x < Range<To>::lowest ? Range<To>::lowest : x > Range<To>::highest ? Range<To>::highest : x;
+    y = x < Limits<To>::lowest    ? Limits<To>::lowest
+        : x > Limits<To>::highest ? Limits<To>::highest
+                                  : x;
   } else if constexpr (is_integer<From> && sizeof(To) < 4) {
     // What f32 rounds here is far beyond the range or the precision of so small a type.
     round_into(static_cast<f32>(x), y);

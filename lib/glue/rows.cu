@@ -60,7 +60,7 @@ INLINE f32 higher(f32 a, f32 b) {
 template <class T>
 struct Min : Sum<T> {
   static INLINE T neutral() {
-    if constexpr (is_integer<T>) return Range<T>::highest;
+    if constexpr (is_integer<T>) return Limits<T>::highest;
     return infinity<T>();
   }
   static INLINE T combine(T a, T b) { return lower(a, b); }
@@ -69,7 +69,7 @@ struct Min : Sum<T> {
 template <class T>
 struct Max : Sum<T> {
   static INLINE T neutral() {
-    if constexpr (is_integer<T>) return Range<T>::lowest;
+    if constexpr (is_integer<T>) return Limits<T>::lowest;
     return -infinity<T>();
   }
   static INLINE T combine(T a, T b) { return higher(a, b); }

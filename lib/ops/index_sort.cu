@@ -5,7 +5,7 @@ template <Size count, Size size, Size stride, Size bits, int threads, OutOfRange
 INLINE void sort_block(const I* indices, int64* sorted, IndexReport report) {
   __shared__ int64 keys[threads];
   const Index position = thread_number();
-  int64 key = Range<int64>::highest;
+  int64 key = Limits<int64>::highest;
   if (position < value_of<count>()) {
     key = place_of<rule>(indices[position * value_of<stride>()], value_of<size>(), report)
               << value_of<bits>() |

@@ -39,7 +39,7 @@ bool is_plain(const Node& node, PointwiseMode mode);
 // Graph::pointwise, for any number of operands.
 Value add_pointwise(Graph& graph, Pointwise function, std::vector<Value> operands);
 
-// The int64 numbers first, first + step, ... as a vector. `first` is one whole number.
+// The numbers first, first + step, ... as a vector, in int64 if `first` is known to be whole.
 Value counting(Graph& graph, const Value& first, std::int64_t step, std::int64_t count);
 // The most values that it adds to the graph.
 inline constexpr std::size_t counting_values = 10;

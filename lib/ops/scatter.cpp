@@ -138,7 +138,7 @@ Value Graph::write_slice(const Value& x, const Value& slice, std::int64_t axis,
                                           {out_of_range, x.dims()[op.axis], dims[op.axis]});
   detail::check_room(given.graph(), operation, detail::counting_values + 3);
   const Value indices =
-      detail::counting(*this, detail::as_indices(*this, position, rule), 1, dims[op.axis]);
+      detail::as_indices(*this, detail::counting(*this, position, 1, dims[op.axis]), rule);
   detail::NodeDraft draft(*this, operation,
                           {x, detail::is_real(x.type()) ? slice : cast(slice, x.type()), indices},
                           detail::Takes::convertible);

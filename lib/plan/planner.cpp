@@ -84,6 +84,14 @@ class Planning {
                      " steps while the policy forbids rewriting");
       return false;
     }
+    // This saves planning all the regions before the one that cannot fit.
+    const auto highest = std::max_element(tops_.begin(), tops_.end());
+    if (highest != tops_.end() && *highest > engines_.policy().max_workspace()) {
+      failure_ = cat(subject_of(regions_[highest - tops_.begin()], buffers_),
+                     ": its intermediates alone take ", bytes_text(*highest),
+                     ", which is past the workspace cap");
+      return false;
+    }
     for (std::size_t t = 0; t < regions_.size(); ++t) {
       first_rejection_ = search_.not_taken().size();
       std::optional<Solution> solution = search_.first(regions_[t], tops_[t]);

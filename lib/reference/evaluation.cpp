@@ -14,9 +14,14 @@ constexpr std::size_t max_known = std::size_t{1} << 16;
 // The cost of reaching an element of a lazy value, in multiply-adds.
 constexpr double lazy_overhead = 100;
 
-// An intermediate may be rounded to its type before it is multiplied.
-Estimate with_underflow(const ValueLimit& limit, Estimate estimate) {
-  if (!limit.type || limit.own == 0 || estimate.noise == 0) return estimate;
+// An intermediate may be rounded to its type before it is multiplied, and so overflow or underflow.
+Estimate with_range(const ValueLimit& limit, Estimate estimate) {
+  if (!limit.type || limit.own == 0) return estimate;
+  const DataType narrowest = limit.may_overflow ? *limit.type : compute_type(*limit.type);
+  const double reach = std::fabs(estimate.value) + estimate.noise;
+  if (reach > 6e4 && std::isfinite(estimate.value) && std::isinf(rounded(narrowest, reach)))
+    return {estimate.value, HUGE_VAL};
+  if (estimate.noise == 0) return estimate;
   const TypeTraits& traits = traits_of(*limit.type);
   if (std::fabs(estimate.value) * traits.error_limit < traits.underflow_step)
     estimate.noise += 2 * traits.underflow_step;
@@ -79,7 +84,7 @@ void Evaluation::compute(BufferId id, std::int64_t begin, std::int64_t end,
   Dims index = index_at(begin, dims);
   for (std::int64_t at = begin; at < end; ++at, advance(index, dims)) {
     if (!definition.line_axis) {
-      sink(at, with_underflow(limits_[id], definition.element(index)));
+      sink(at, with_range(limits_[id], definition.element(index)));
       continue;
     }
     // In a dense evaluation, each line is left to the range that holds its first element.
@@ -88,7 +93,7 @@ void Evaluation::compute(BufferId id, std::int64_t begin, std::int64_t end,
     const std::int64_t step = tensors_[id].strides[axis];
     std::int64_t position = at - index[axis] * step;
     for (const Estimate& each : definition.line(index)) {
-      sink(position, with_underflow(limits_[id], each));
+      sink(position, with_range(limits_[id], each));
       position += step;
     }
   }

@@ -35,6 +35,7 @@ std::vector<ValueLimit> limits_of(const GraphData& graph, Allowance allowance) {
       limit.own = std::max(limit.own, error_limit(graph.type));
       // Of the two 16-bit types, f16 has the smaller range.
       limit.type = type == f16 ? f16 : graph.type;
+      limit.may_overflow = true;
     }
     // Arithmetic on whole numbers is exact.
     if (graph.values[first.buffer].whole_bound && !graph.values[first.buffer].from_numbers &&
@@ -44,6 +45,13 @@ std::vector<ValueLimit> limits_of(const GraphData& graph, Allowance allowance) {
     for (const TensorView& input : node.inputs)
       limit.result = std::max(limit.result, limits[input.buffer].result);
     for (const TensorView& output : node.outputs) limits[output.buffer] = limit;
+  }
+  for (auto node = graph.ir.nodes.rbegin(); node != graph.ir.nodes.rend(); ++node) {
+    if (!node->multiplies() && (computes(*node) || !limits[node->outputs[0].buffer].may_overflow))
+      continue;
+    for (const TensorView& input : node->data_inputs()) limits[input.buffer].may_overflow = true;
+    if (node->family() != Family::attention) continue;
+    for (const TensorView& output : node->outputs) limits[output.buffer].may_overflow = true;
   }
   return limits;
 }

@@ -19,6 +19,7 @@ struct Allowance {
 struct ValueLimit {
   // The relative error that the arithmetic behind the value may add.
   double own = 0;
+  bool may_overflow = false;  // It may be rounded to `type` on its way to a result.
   // The loosest of those on the way to the value. For an output or update, with the stored type's.
   double result = 0;
   // The narrowest type that it may be rounded to; empty if it comes from numbers alone.

@@ -4,4 +4,5 @@ library_sources += files(
   'plan_store.cpp',
   'route_codec.cpp',
   'stored_route.cpp',
+  'superseded.cpp',
 )

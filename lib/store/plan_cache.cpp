@@ -10,6 +10,7 @@
 #include "store/cache_state.hpp"
 #include "store/format_1.hpp"
 #include "store/stored_route.hpp"
+#include "store/superseded.hpp"
 
 namespace cudnnkit {
 namespace detail {
@@ -42,12 +43,15 @@ std::optional<std::string> format_1_plan_key(const GraphData& graph, const Polic
 
 std::optional<StoredRoute> find_stored(const PlanStore& store, const GraphData& graph,
                                        const Policy& policy, const Card& card, const Stack& stack) {
-  if (const auto bytes = store.read(plan_key(graph, policy, card, stack)))
-    return decode_route(*bytes);
-  const std::optional<std::string> key = format_1_plan_key(graph, policy, card, stack);
-  const std::optional<std::string> bytes =
-      key ? store.read(*key, StoreFormat::version_1) : std::nullopt;
-  return bytes ? decode_format_1(*bytes) : std::nullopt;
+  std::optional<StoredRoute> stored;
+  if (const auto bytes = store.read(plan_key(graph, policy, card, stack))) {
+    stored = decode_route(*bytes);
+  } else if (const auto key = format_1_plan_key(graph, policy, card, stack)) {
+    if (const auto older = store.read(*key, StoreFormat::version_1))
+      stored = decode_format_1(*older);
+  }
+  if (stored && is_superseded(*stored, graph, policy)) stored.reset();
+  return stored;
 }
 
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,

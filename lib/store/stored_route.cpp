@@ -11,6 +11,7 @@
 #include "plan/engine_finder.hpp"
 #include "plan/to_backend.hpp"
 #include "plan/warnings.hpp"
+#include "store/superseded.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -68,7 +69,7 @@ bool attach_subgraphs(Route& route, const GraphData& graph) {
 }
 
 StoredRoute to_stored(const Route& route, const GlueCode& glue) {
-  StoredRoute stored{route, {}, glue_identity(), glue};
+  StoredRoute stored{route, {}, glue_identity(), glue, current_revision};
   for (Step& step : stored.route.steps) {
     std::optional<StoredEngine>& engine = stored.engines.emplace_back();
     if (!step.plan) continue;

@@ -38,21 +38,24 @@ std::string compile_all_glue(const Route& route, ComputeCapability card) {
 
 void check_case(Workbench& bench, const Case& problem, Result& result) {
   const GraphData& graph = data_of(problem.graph);
-  const CheckOptions options{problem.policy};
+  const auto judge_by = [&](const std::function<Verdict(const CheckOptions&)>& check) {
+    result.take(check_with_each(bench.options().values, {problem.policy}, check));
+  };
   const Execution execution = bench.options().execution;
   if (execution == Execution::host) {
     const backend::Target& target = bench.target("v100");
     const Route route = Workbench::plan(target, problem, result);
     result.ran_on = "the CPU, as a replay of the route";
     result.glue = compile_all_glue(route, target.compute_capability());
-    result.take(check_on_host(graph, route, options));
+    judge_by([&](const CheckOptions& options) { return check_on_host(graph, route, options); });
     return;
   }
   const Plan plan = bench.compile(problem, result);
   const bool captured = execution == Execution::cuda_graph;
   result.ran_on = cat(current_card().name, captured ? ", in a CUDA graph" : "");
-  result.take(captured ? check_captured(bench.context(), graph, plan, options)
-                       : check_plan(bench.context(), graph, plan, options));
+  judge_by([&](const CheckOptions& options) {
+    return (captured ? check_captured : check_plan)(bench.context(), graph, plan, options);
+  });
 }
 
 }  // namespace cudnnkit::detail

@@ -7,6 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "check/values.hpp"
+
 // The cudnnkit command, apart from reading its arguments.
 namespace cudnnkit::detail {
 
@@ -27,6 +29,7 @@ enum class Exit {
 struct Options {
   Command command = Command::check;
   Format format = Format::text;
+  std::vector<Values> values{Values::usual};
   Execution execution = Execution::direct;
   std::string case_line;
   std::optional<std::string> cases_file;

@@ -3,8 +3,10 @@
 #include <cudnnkit/policy.hpp>
 #include <iostream>
 
+#include "core/names.hpp"
 #include "core/text.hpp"
 #include "tool/command.hpp"
+#include "tool/fields.hpp"
 #include "tool/spelling.hpp"
 
 namespace cudnnkit::detail {
@@ -123,6 +125,15 @@ void add_options(CLI::App& app, Command command, Options& options) {
     add_host_option(app, options)
         ->excludes(add_choice(app, "--cuda-graph", options.execution, Execution::cuda_graph,
                               "Capture the run in a CUDA graph, and launch that"));
+    app.add_option_function<std::string>(
+           "--values",
+           [&](const std::string& text) {
+             options.values = text == "all" ? enumerators<Values>()
+                                            : std::vector{static_cast<Values>(
+                                                  choose("--values", text, names_of(Values{})))};
+           },
+           cat("What to fill the inputs with: ", join(names_of(Values{})), ", or all in turn"))
+        ->type_name("KIND");
   } else {
     add_choice(app, "--no-check", options.checking, Checking::never,
                "Time it without checking it first");

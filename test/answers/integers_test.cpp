@@ -16,21 +16,24 @@ constexpr DataType int64 = DataType::int64;
 constexpr Exact big = 0x1p53L;
 
 TEST_CASE("int64 keeps every bit through arithmetic, choices, reductions and movement") {
-  Graph g(int64);
-  const Value a = g.input("a", {2});
-  const Value b = g.input("b", {2});
-  g.output("difference", g.sub(a, b));
-  g.output("product", g.mul(a, g.literal(3)));
-  g.output("rest", g.pointwise(Mode::mod, a, g.literal(10)));
-  g.output("shifted", g.sub(a, g.literal((std::int64_t{1} << 53) + 1)));
-  g.output("greater", g.pointwise(Mode::greater, a, b), DataType::boolean);
-  g.output("larger", g.pointwise(Mode::max, a, b));
-  g.output("sum", g.reduce(ReduceMode::sum, a));
-  g.output("least", g.reduce(ReduceMode::min, a));
+  Graph g;
+  const auto output = [&](const char* name, const Value& value) {
+    g.output(name, value, value.type());
+  };
+  const Value a = g.input("a", {2}, int64);
+  const Value b = g.input("b", {2}, int64);
+  output("difference", g.sub(a, b));
+  output("product", g.mul(a, g.literal(3)));
+  output("rest", g.pointwise(Mode::mod, a, g.literal(10)));
+  output("shifted", g.sub(a, g.literal((std::int64_t{1} << 53) + 1)));
+  output("greater", g.pointwise(Mode::greater, a, b));
+  output("larger", g.pointwise(Mode::max, a, b));
+  output("sum", g.reduce(ReduceMode::sum, a));
+  output("least", g.reduce(ReduceMode::min, a));
   const Value joined = g.concat({b, a}, 0);
-  g.output("joined", joined);
-  g.output("place", g.argmax(joined, 0));
-  g.output("padded", g.pad(g.slice(a, 0, 1, -1, -1), {1}, {0}));
+  output("joined", joined);
+  output("place", g.argmax(joined, 0));
+  output("padded", g.pad(g.slice(a, 0, 1, -1, -1), {1}, {0}));
   for (const Answer& answer : answers(g, {{"a", {big + 1, -big - 3}}, {"b", {big, -big - 2}}})) {
     answer.expect("difference", {1, -1});
     answer.expect("product", {3 * big + 3, -3 * big - 9});
@@ -96,10 +99,10 @@ TEST_CASE("a condition is true however small it is") {
 }
 
 TEST_CASE("the maximum of no booleans is false, and their minimum is true") {
-  Graph g(DataType::boolean);
-  const Value none = g.input("x", {2, 0, 4});
-  g.output("any", g.reduce(ReduceMode::max, none, {1}));
-  g.output("all", g.reduce(ReduceMode::min, none, {1}));
+  Graph g;
+  const Value none = g.input("x", {2, 0, 4}, DataType::boolean);
+  g.output("any", g.reduce(ReduceMode::max, none, {1}), DataType::boolean);
+  g.output("all", g.reduce(ReduceMode::min, none, {1}), DataType::boolean);
   for (const Answer& answer : answers(g, {})) {
     answer.expect("any", {0});
     answer.expect("all", {1});

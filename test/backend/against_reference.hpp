@@ -8,7 +8,10 @@
 #include <future>
 
 #include "check/check.hpp"
+#include "driver/device.hpp"
+#include "exec/self_check.hpp"
 #include "support/device_buffer.hpp"
+#include "support/runner.hpp"
 
 namespace cudnnkit::test {
 
@@ -42,10 +45,24 @@ inline void expect_right(const backend::ExecutionPlan& plan, const Graph& twin,
   CHECK_MESSAGE(verdict.passed(), "engine ", plan.config().engine().index(), ": ", verdict.message);
 }
 
+// Which engines a card has is up to cuDNN. Only where the tests have been run is a refusal a
+// failure.
+inline bool excuses_refusal(const Error& error, const std::string& what) {
+  if (error.kind() != ErrorKind::no_route ||
+      detail::is_tested(detail::current_card().capability, detail::cudnn_version()))
+    return false;
+  report_skipped(what + ": " + error.what());
+  return true;
+}
+
+// Checks `first_plan` under the policy, if the card has an engine.
 inline void expect_right(const backend::OperationGraph& graph, const Graph& twin,
-                         Precision precision = Precision::exact) {
-  CHECK_NOTHROW(
-      expect_right(backend::first_plan(graph, Policy{}.precision(precision)), twin, precision));
+                         const Policy& policy = {}) {
+  try {
+    expect_right(backend::first_plan(graph, policy), twin, policy.precision());
+  } catch (const Error& error) {
+    if (!excuses_refusal(error, "first_plan")) FAIL_CHECK(std::string(error.what()));
+  }
 }
 
 // Adds a tensor of the builders to the twin, as an input.
@@ -75,11 +92,6 @@ void plan_side_by_side(std::vector<Trial>& trials) {
     }));
   }
   for (std::future<void>& worker : workers) worker.get();
-}
-
-// cuDNN's engines that compile at run time start at Volta.
-inline bool has_volta(const backend::Target& target) {
-  return target.compute_capability().major >= 7;
 }
 
 inline bool has_ampere(const backend::Target& target) {

@@ -15,9 +15,10 @@
 
 namespace cudnnkit::test {
 
-// One plan for each engine that the rules allow.
+// One plan for each engine that the rules allow for finite numbers of usual sizes.
 inline std::vector<backend::ExecutionPlan> plan_of_each_engine(const backend::OperationGraph& graph,
                                                                Policy policy = {}) {
+  policy.allow(EngineNote::inexact).allow(EngineNote::hidden_keys);
   std::vector<backend::ExecutionPlan> plans;
   try {
     while (true) {

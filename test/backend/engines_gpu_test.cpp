@@ -23,9 +23,7 @@ struct LiveConv : test::SmallConv {
     std::vector<EngineConfig> configs;
     std::set<std::int64_t> seen;
     for (const EngineConfig& config : HeuristicsBuilder(graph).mode(mode).build().configs()) {
-      const detail::EngineFacts engine = detail::facts_of(config);
-      if (detail::objection(detail::facts_of(graph), engine, {})) continue;
-      if (seen.insert(engine.index).second) configs.push_back(config);
+      if (seen.insert(config.engine().index()).second) configs.push_back(config);
     }
     return configs;
   }
@@ -106,8 +104,8 @@ TEST_CASE_FIXTURE(LiveConv, "a variant pack refuses pointers that the GPU cannot
   const DeviceBuffer<> filter(element_count(w.dims()));
   const DeviceBuffer<> output(element_count(y.dims()) + 1);
   const DeviceBuffer<char> workspace(plan.workspace_size());
-  const std::vector<float> on_host(element_count(y.dims()));
-  const auto writing_to = [&](const float* pointer) {
+  std::vector<float> on_host(element_count(y.dims()));
+  const auto writing_to = [&](float* pointer) {
     return [&, pointer] {
       return VariantPackBuilder(plan)
           .bind(x, input.data())

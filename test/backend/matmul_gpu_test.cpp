@@ -42,21 +42,6 @@ struct KnownMatmul {
   DeviceBuffer<> c{std::vector<float>(32, NAN)};
 };
 
-// Only the cuBLASLt-backed engine could run these, and it is not known whether cuDNN offers it.
-bool may_lack_engine(const Handle& handle, DataType type) {
-  return type == f16 ? !test::has_volta(handle) : !test::has_ampere(handle);
-}
-
-void expect_right_if_offered(const OperationGraph& graph, const Graph& twin, DataType type,
-                             Precision precision) {
-  try {
-    test::expect_right(first_plan(graph, Policy{}.precision(precision)), twin, precision);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::no_route || !may_lack_engine(Handle(), type)) throw;
-    test::report_skipped("this card has no engine for a matmul in " + detail::name_of(type));
-  }
-}
-
 TEST_CASE("matmul in f16, bf16 and TF32, plain and transposed") {
   const Handle handle;
   for (const DataType type : {f16, bf16, f32}) {
@@ -67,8 +52,8 @@ TEST_CASE("matmul in f16, bf16 and TF32, plain and transposed") {
       const Tensor c = tensor("c", {3, 64, 128}, type);
       Graph twin(type);
       test::output_like(twin, c, twin.matmul(input_like(twin, a), input_like(twin, b)));
-      expect_right_if_offered(graph_of(handle, {MatmulBuilder(a, b, c).build()}), twin, type,
-                              type == f32 ? Precision::tf32 : Precision::exact);
+      test::expect_right(graph_of(handle, {MatmulBuilder(a, b, c).build()}), twin,
+                         Policy{}.precision(type == f32 ? Precision::tf32 : Precision::exact));
     }
   }
 }
@@ -86,7 +71,7 @@ TEST_CASE("an exact f32 matmul is true f32 or refused, and never rounded") {
   }
   Graph twin;
   test::output_like(twin, c, twin.matmul(input_like(twin, a), input_like(twin, b)));
-  expect_right_if_offered(graph, twin, f32, Precision::exact);
+  test::expect_right(graph, twin);
 }
 
 TEST_CASE_FIXTURE(KnownMatmul, "the known matmul as a grouped 1x1 convolution") {
@@ -114,8 +99,7 @@ TEST_CASE_FIXTURE(KnownMatmul, "the known matmul in one call, on this card's rou
     const Plan plan =
         matmul(context, view(a.data(), dims), view(b.data(), dims), view(c.data(), dims), policy);
     INFO(plan.report().text());
-    // A profile confirms no f32 matmul engine, so only that route is certain to be rewritten.
-    if (policy.route_for()) CHECK_FALSE(plan.report().rewrites.empty());
+
     expect_product();
   }
 }
@@ -129,10 +113,10 @@ TEST_CASE("a fusion passes virtual tensors on, and takes a number by value") {
   Graph twin(f16);
   const Value result = twin.matmul(input_like(twin, a), input_like(twin, b));
   test::output_like(twin, c, twin.mul(result, twin.scalar("factor")));
-  expect_right_if_offered(
+  test::expect_right(
       graph_of(Handle(), {MatmulBuilder(a, b, product).build(),
                           PointwiseBuilder(PointwiseMode::mul, {product, factor}, c).build()}),
-      twin, f16, Precision::exact);
+      twin);
 }
 
 }  // namespace

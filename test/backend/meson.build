@@ -18,5 +18,6 @@ gpu_tests += files(
   'rare_gpu_test.cpp',
   'reduce_pool_gpu_test.cpp',
   'samples_gpu_test.cpp',
+  'sound_gpu_test.cpp',
 )
 slow_tests += files('operand_order_gpu_test.cpp')

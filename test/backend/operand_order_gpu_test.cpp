@@ -28,7 +28,10 @@ struct Product {
 class Fusion {
  public:
   Fusion(const Product& product, PointwiseMode mode, std::size_t position)
-      : product_(product), op_(Pointwise(mode).axis(1)), position_(position), twin_(product.type) {}
+      : product_(product),
+        op_(Pointwise(mode).axis(mode == PointwiseMode::index ? 1 : 0)),
+        position_(position),
+        twin_(product.type) {}
 
   void plan(const Handle& handle) {
     const OperationGraph graph = test::graph_of(handle, operations());
@@ -60,7 +63,7 @@ class Fusion {
   // TF32 holds such inputs exactly, so its rounding cannot carry a sum across a pole of the mode.
   detail::Verdict verdict_on_f16_values(const ExecutionPlan& plan) const {
     detail::CheckOptions options{Precision::tf32};
-    options.input_values = f16;
+    options.filling.rounded_to = f16;
     return test::verdict_of(plan, twin_, options);
   }
 

@@ -12,15 +12,11 @@ Tensor tensor(const std::string& name, const Dims& dims) {
   return test::tensor(name, dims, f32, channels_last);
 }
 
-// Only a card before Volta may lack an engine.
+// cuDNN's extremes are inexact for infinities, which these inputs lack.
 void check_if_offered(const std::string& name, const Operation& operation, const Graph& twin) {
   INFO(name);
-  try {
-    test::expect_right(first_plan(test::graph_of(Handle(), {operation})), twin);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::no_route || test::has_volta(Handle())) throw;
-    test::report_skipped(name + ": " + error.what());
-  }
+  test::expect_right(test::graph_of(Handle(), {operation}), twin,
+                     Policy{}.allow(EngineNote::inexact));
 }
 
 TEST_CASE("reductions to one value for each channel") {

@@ -8,6 +8,8 @@
 #include <iostream>
 #include <optional>
 
+#include "backend/against_reference.hpp"
+#include "backend/problems.hpp"
 #include "check/check.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -34,6 +36,8 @@ struct Options {
   bool every_route = false;
   bool narrow = false;
   bool builders = false;
+  bool first_plan = false;
+  bool lean = false;
   bool self_check = false;
   bool verbose = false;
 };
@@ -60,7 +64,11 @@ class Runner {
     report_.reset();
     Verdict verdict;
     try {
-      verdict = check(problem, {problem.policy, seed});
+      // Each seed is also tried with one other kind of values.
+      kinds_ = {Values::usual, static_cast<Values>(1 + seed % (enumerators<Values>().size() - 1))};
+      if (options_.lean) cap_workspace(problem);
+      verdict = options_.first_plan ? check_first_plan(problem, {problem.policy, seed})
+                                    : check(problem, {problem.policy, seed});
     } catch (const Error& error) {
       verdict = {Outcome::failed, 0, 0, error.what()};
       if (error.kind() == ErrorKind::device_fault) {
@@ -81,6 +89,37 @@ class Runner {
   std::uint64_t self_checked() const { return self_checked_; }
 
  private:
+  // Takes the least cap in a series of halvings that still leaves a route.
+  void cap_workspace(RandomProblem& problem) const {
+    Policy leaner = problem.policy;
+    for (int round = 0; round < 4; ++round) {
+      const Report report =
+          plan_route(*target_, data_of(problem.graph), leaner, {}, {}, Remedy::unwanted).report;
+      if (report.failure) return;
+      if (report.workspace > leaner.max_workspace())
+        throw std::logic_error("the route breaks its cap");
+      problem.policy = leaner;
+      if (report.workspace == 0) return;
+      leaner.max_workspace(report.workspace / 2);
+    }
+  }
+
+  // A refusal is as good as a right result, if it points to `compile`.
+  Verdict check_first_plan(const RandomProblem& problem, const CheckOptions& options) {
+    try {
+      const backend::ExecutionPlan plan =
+          backend::first_plan(graph_of(*target_, problem.operations), problem.policy);
+      return check_with_each(kinds_, options, [&](const CheckOptions& each) {
+        return verdict_of(plan, problem.graph, each);
+      });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::no_route ||
+          std::strstr(error.what(), "cudnnkit::compile") == nullptr)
+        throw;
+      return {Outcome::skipped, 0, 0, "first_plan refuses it"};
+    }
+  }
+
   Verdict check(const RandomProblem& problem, const CheckOptions& options) {
     const GraphData& graph = data_of(problem.graph);
     if (!options_.host && !options_.every_route) {
@@ -93,8 +132,12 @@ class Runner {
     for (std::size_t i = 0; i < routes.size() && verdict.outcome != Outcome::failed; ++i) {
       report_ = routes[i].report;
       if (report_->failure) return {Outcome::failed, 0, 0, "there is no route"};
-      verdict = options_.host ? check_on_host(graph, routes[i], options)
-                              : check(graph, link_route(*context_, graph, routes[i]), options);
+      verdict =
+          options_.host
+              ? check_with_each(
+                    kinds_, options,
+                    [&](const CheckOptions& each) { return check_on_host(graph, routes[i], each); })
+              : check(graph, link_route(*context_, graph, routes[i], problem.policy), options);
       if (!verdict.passed() && routes.size() > 1) {
         verdict.message += cat(" [route ", i + 1, " of ", routes.size(), "]");
       }
@@ -108,7 +151,9 @@ class Runner {
     // It is a false alarm, or a fault that no rule knows. Either needs a look.
     if (!report_->failed_engines.empty())
       return {Outcome::failed, 0, 0, "an engine failed the self-check"};
-    return check_plan(*context_, graph, plan, options);
+    return check_with_each(kinds_, options, [&](const CheckOptions& each) {
+      return check_plan(*context_, graph, plan, each);
+    });
   }
 
   void print(std::uint64_t seed, const RandomProblem& problem, const Verdict& verdict) const {
@@ -121,6 +166,7 @@ class Runner {
                      options_.host ? " --host" : "", profile_ ? " --gpu " + options_.gpu : "",
                      options_.every_route ? " --every-route" : "",
                      options_.narrow ? " --narrow" : "", options_.builders ? " --builders" : "",
+                     options_.first_plan ? " --first-plan" : "", options_.lean ? " --lean" : "",
                      options_.self_check ? " --self-check" : "", "\nprecision ",
                      name_of(problem.policy.precision()), deterministic ? ", deterministic" : "",
                      ", ", name_of(problem.policy.sizes()), " sizes", ", ",
@@ -132,6 +178,7 @@ class Runner {
   std::optional<DeviceProfile> profile_;
   std::optional<Context> context_;
   std::optional<backend::Target> target_;
+  std::vector<Values> kinds_;
   // Of the route being checked.
   std::optional<Report> report_;
   std::uint64_t self_checked_ = 0;  // Steps, over all seeds.
@@ -193,7 +240,12 @@ int main(int argc, char** argv) {
   app.add_flag("--host", options.host, "Replay the routes on the CPU");
   app.add_flag("--every-route", options.every_route, "Check each route that tuning would weigh");
   app.add_flag("--narrow", options.narrow, "Plan with Intermediates::narrow");
-  app.add_flag("--builders", options.builders, "Make the graphs with the builders");
+  CLI::Option* const builders =
+      app.add_flag("--builders", options.builders, "Make the graphs with the builders");
+  app.add_flag("--first-plan", options.first_plan, "Run those with first_plan, which may refuse")
+      ->needs(builders)
+      ->excludes("--host", "--gpu");
+  app.add_flag("--lean", options.lean, "Cap the workspace at far less than the first route takes");
   app.add_flag("--self-check", options.self_check, "Plan with SelfCheck::always");
   app.add_flag("--verbose", options.verbose, "Print the graphs that pass too");
   try {

@@ -2,6 +2,7 @@
 
 #include <cudnnkit/plan.hpp>
 
+#include "core/access.hpp"
 #include "core/limits.hpp"
 #include "graph/graph_data.hpp"
 #include "support/errors.hpp"
@@ -102,46 +103,34 @@ TEST_CASE("the key tells apart whatever changes the plan") {
   CHECK(plain != key(f16, 2));
 }
 
-std::vector<std::string> warnings_of(Graph& graph, const Value& result) {
-  graph.output("result", result);
-  return explain(DeviceProfile::named("a100"), graph).warnings;
-}
-
-TEST_CASE("a default axis that could be either of two is a warning") {
+TEST_CASE("a default axis that could be either of two is an error") {
   Graph g;
   const Value x = g.input("x", {2, 8, 8});
   const Value vector = g.input("vector", {8});
   const Value product = g.matmul(x, x);
   const Value image = g.conv(x, g.input("w", {8, 8, 1}));
-  SUBCASE("an input") {
-    test::expect_words(warnings_of(g, g.scale(x, vector)).at(0),
-                       {"scale", "vector [8]", "along axis 1"});
-  }
-  SUBCASE("a reshaped matmul") {
-    test::expect_words(warnings_of(g, g.bias(g.reshape(product, x.dims()), vector)).at(0),
-                       {"along axis 1"});
-  }
-  SUBCASE("a matmul added to a convolution") {
-    test::expect_words(warnings_of(g, g.bias(g.add(image, product), vector)).at(0),
-                       {"along axis 2"});
-  }
-  SUBCASE("but not where the operation, the sizes or the caller decide") {
-    Value y = g.add(g.bias(g.add(x, product), vector, -1), g.bias(x, vector, 1));
-    y = g.add(y, g.bias(g.relu(g.add(x, product)), vector));
-    y = g.add(y, g.bias(g.add(image, x), vector));
-    y = g.add(y, g.bias(g.input("column", {2, 8, 1}), vector));
-    CHECK(warnings_of(g, y).empty());
-  }
+  for (const Value& unclear : {x, g.reshape(product, x.dims()), g.add(image, product)})
+    expect_error(invalid_problem, {"scale", "vector [8]", "Pass the axis"},
+                 [&] { return g.scale(unclear, vector); });
+
+  // Here the operation, the sizes or the caller decide.
+  const auto shown_as = [&](const Value& biased) {
+    return data_of(g).producer_of(Access::id(biased)).inputs[1].dims;
+  };
+  CHECK(shown_as(g.bias(x, vector, 1)) == Dims{1, 8, 1});
+  CHECK(shown_as(g.bias(g.relu(g.add(x, product)), vector)) == Dims{1, 1, 8});
+  CHECK(shown_as(g.bias(g.add(image, x), vector)) == Dims{1, 8, 1});
+  CHECK(shown_as(g.bias(g.input("column", {2, 8, 1}), vector)) == Dims{1, 8, 1});
 }
 
-TEST_CASE("a parameter that the mode ignores is a warning") {
+TEST_CASE("a parameter that the mode ignores is an error, and so is a reduction over no axes") {
   Graph g;
   const Value x = g.input("x", {4});
-  const Value leaky = g.pointwise(Pointwise(PointwiseMode::relu).slope(0.1), x);
-  const Value elu = g.pointwise(Pointwise(PointwiseMode::elu).alpha(0.1), leaky);
-  const auto warnings = warnings_of(g, g.pointwise(Pointwise(PointwiseMode::relu).alpha(0.1), elu));
-  REQUIRE(warnings.size() == 1);
-  test::expect_words(warnings[0], {"relu", "alpha", "slope"});
+  expect_error(invalid_problem, {"relu", "alpha", "slope"},
+               [&] { return g.pointwise(Pointwise(PointwiseMode::relu).alpha(0.1), x); });
+  expect_error(invalid_problem, {"reduce", "x [4]", "axes"},
+               [&] { return g.reduce(ReduceMode::sum, x, {}); });
+  CHECK(g.reduce(ReduceMode::sum, x).dims() == Dims{1});
 }
 
 TEST_CASE("a number that is no enumerator is an invalid problem") {

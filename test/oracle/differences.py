@@ -22,24 +22,10 @@ def nothing(run: Run, store: int) -> Tensor:
     return torch.zeros_like(run.results[store], dtype=torch.bool)
 
 
-def uses_transform(run: Run) -> bool:
-    return any(
-        step["engine"] == {"operation": "wgrad", "index": 17}  # It is Winograd, with no note.
-        or any("fft" in note or "winograd" in note for note in step["notes"])
-        for step in engine_steps(run)
-    )
-
-
-def transform_error(problem: Problem, run: Run, store: int) -> Tensor:
-    if not uses_transform(run):
-        return nothing(run, store)
-    return Reference(problem, transforms=True).results()[store].admits(run.results[store])
-
-
 def fast_tanh(problem: Problem, run: Run, store: int) -> Tensor:
     if not any("tanh" in step["operations"] for step in engine_steps(run)):
         return nothing(run, store)
-    reference = Reference(problem, transforms=uses_transform(run), fast_tanh=True)
+    reference = Reference(problem, fast_tanh=True)
     return reference.results()[store].admits(run.results[store])
 
 
@@ -54,7 +40,6 @@ def extremes_without_glue(problem: Problem, run: Run, store: int) -> Tensor:
 
 
 DIFFERENCES: dict[str, Difference] = {
-    "transform error": transform_error,
     "fast tanh": fast_tanh,
     "gradients at infinity": gradients_at_infinity,
     "extremes without glue": extremes_without_glue,

@@ -9,12 +9,15 @@ from typing import Any, Sequence, TypeVar
 import torch
 from modes import BINARY, UNARY, operand_count
 from problem import DTYPES, Node, Policy, Problem, channels_last, dense_strides, window_counts
+from reference import pool
 
 T = TypeVar("T")
 # The modes that cuDNN fuses, where most of its faults lie.
 FUSED = ["relu", "add", "mul", "sub", "div", "min", "max", "relu_backward", "gelu", "gelu_tanh"]
 FUSED += ["sigmoid", "tanh", "elu", "swish", "abs", "neg", "exp"]
 MOST_ELEMENTS = 60_000
+# What the data of a problem is like. Its weights stay usual, so that the odd numbers show.
+KINDS = ["usual"] * 6 + ["large", "tiny", "constant", "very negative", "one wild", "non-finite"]
 
 
 class Generator:
@@ -28,7 +31,10 @@ class Generator:
             precision=self.pick(["exact"] * 4 + ["tf32", "tf32x3"]),
             deterministic=self.chance(0.15),
             route_for="v100" if self.chance(0.1) else None,
+            workspace=self.pick([0, 4096, 1 << 16]) if self.chance(0.1) else None,
+            loads_constants=self.chance(0.5),
         )
+        self.kind = self.pick(KINDS)
         # Tidy problems have the aligned, channels-last rows that the fast and fused engines need.
         self.tidy = self.chance(0.55)
         self.values: list[Node] = []
@@ -66,6 +72,23 @@ class Generator:
             values = torch.round(4 * values) / 4  # Ties and zeros.
         op = op or self.pick(["input"] * 4 + ["constant"])
         return self.problem.input(values * scale, op=op, **self.storage(dims))
+
+    def odd_input(self, dims: Sequence[int]) -> Node:
+        """The data of the problem."""
+        if self.kind == "usual":
+            return self.input(dims)
+        values = self.uniform(dims)
+        extreme = 1e3 if self.problem.type == "f16" else 1e8
+        wild = {"one wild": [extreme], "non-finite": [math.nan, math.inf, -math.inf]}
+        for number in wild.get(self.kind, []):
+            values.view(-1)[self.between(0, values.numel() - 1)] = number
+        values = {
+            "large": values * extreme,
+            "tiny": values / extreme / 100,
+            "constant": torch.full_like(values, 1234.567),
+            "very negative": 8 * values - 100,
+        }.get(self.kind, values)
+        return self.problem.input(values, **self.storage(dims))
 
     def weights(self, dims: Sequence[int], terms: int) -> Node:
         """Scaled so that the sums stay near 1."""
@@ -170,6 +193,10 @@ class Generator:
             "post_padding": [self.between(0, size - 1) for size in window],
         }
         dims = [*x.dims[:2], *window_counts(x.dims[2:], window, settings)]
+        if self.chance(0.3):
+            padding = [self.between(0, size // 2) for size in window]
+            settings.update(rounding="ceil", padding=padding, post_padding=padding)
+            dims = [*pool(torch.zeros(x.dims), settings).shape]
         y = self.problem.add("pool", [x], dims, **settings)
         if self.chance(0.7):
             return y
@@ -213,12 +240,12 @@ class Generator:
         rank = self.pick([2, 2, 3, 3, 4, 4, 4, 4, 5])
         if rank == 2 and self.chance(0.25):
             # Thin and deep, where engines split the sum.
-            return self.input([self.between(1, 80), 256 * self.between(2, 16)])
+            return self.odd_input([self.between(1, 80), 256 * self.between(2, 16)])
         if rank < 4:
             rows = self.channels() * self.between(1, 4)
-            return self.input([self.between(1, 4), rows, self.channels()][-rank:])
+            return self.odd_input([self.between(1, 4), rows, self.channels()][-rank:])
         sizes = [self.between(1, 14 if rank == 4 else 6) for _ in range(rank - 2)]
-        return self.input([self.between(1, 4), self.channels(), *sizes])
+        return self.odd_input([self.between(1, 4), self.channels(), *sizes])
 
     def store(self, x: Node) -> None:
         if self.chance(0.8):

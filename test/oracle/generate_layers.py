@@ -7,6 +7,8 @@ from typing import Any, Sequence
 
 import torch
 from generate import Generator
+from generate_integers import WholeGenerator
+from layers import visible
 from problem import (
     Node,
     Problem,
@@ -31,9 +33,22 @@ def add_layer(
 
 
 class LayerGenerator(Generator):
+    # What the next layer of a chain takes, in place of a new input.
+    carried: Node | None = None
+
     def data(self, dims: Sequence[int]) -> Node:
-        x = self.input(dims)
+        carried, self.carried = self.carried, None
+        if carried and carried.dims == [*dims]:
+            return carried
+        x = self.odd_input(dims)
         return self.pointwise(x) if self.chance(0.25) else x
+
+    def indices(self, dims: Sequence[int], size: int) -> tuple[Node, str]:
+        rule = self.pick(["error", "zeros", "from_end"])
+        low, high = {"error": (0, size - 1), "zeros": (-1, size), "from_end": (-size, size - 1)}[
+            rule
+        ]
+        return self.whole_numbers(dims, low, high), rule
 
     def whole_numbers(self, dims: Sequence[int], low: int, high: int, dtype: str = "") -> Node:
         values = torch.randint(low, high + 1, [*dims], generator=self.numbers)
@@ -43,6 +58,8 @@ class LayerGenerator(Generator):
         return self.problem.add("scalar", [], [], number=number)
 
     def image_dims(self) -> list[int]:
+        if self.carried:
+            return [*self.carried.dims]
         rank = self.pick([1, 2, 2, 3])
         sizes = [self.between(2, 12 if rank < 3 else 5) for _ in range(rank)]
         return [self.between(1, 4), self.channels(), *sizes]
@@ -51,7 +68,7 @@ class LayerGenerator(Generator):
         mode, dims = self.pick(["layer", "rms", "batch", "instance", "group"]), self.image_dims()
         vector, groups = dims[1:2], dims[1]
         if mode in ("layer", "rms"):
-            if self.chance(0.6):
+            if self.chance(0.6) and not self.carried:
                 dims = [self.between(1, 40), self.channels() * self.between(1, 24)]
             vector = dims[-self.between(1, len(dims) - 1) :]
         elif mode == "group":
@@ -80,7 +97,7 @@ class LayerGenerator(Generator):
         batch, shared = self.between(1, 2), self.between(1, 2)
         heads = shared * self.pick([1, 1, 2, 3])
         queries = self.pick([1, 64, self.between(2, 150)])
-        keys = self.pick([queries, 128, self.between(1, 150)])
+        keys = self.pick([queries, 64, 128, 192, self.between(1, 150)])
         width = self.channels()
         value_width = width if self.chance(0.8) else self.channels()
         order = self.pick([[0, 1, 2, 3], [0, 2, 1, 3]])
@@ -111,7 +128,10 @@ class LayerGenerator(Generator):
             self.between(1, keys) if settings["causal"] and self.chance(0.3) else None
         )
         if self.chance(0.25):
-            given["bias"] = self.problem.input(self.uniform(like_scores()))
+            bias = self.uniform(like_scores())
+            if self.kind == "very negative":
+                bias[..., self.between(0, bias.shape[2] - 1), :] = -1e4
+            given["bias"] = self.problem.input(bias)
         if self.chance(0.15):
             given["mask"] = self.whole_numbers(like_scores(), 0, 1, "boolean")
         for name, most in (("key_lengths", keys), ("query_lengths", queries)):
@@ -119,6 +139,7 @@ class LayerGenerator(Generator):
                 given[name] = self.whole_numbers([batch], -1, most + 1)
         if self.chance(0.1):
             given["seed"], settings["dropout"] = self.scalar(self.between(0, 999)), 0.25
+        self.make_odd(given, settings)
         results = {"o": given["q"]}
         if self.chance(0.45):
             given["do"] = operand(batch, heads, queries, value_width)
@@ -127,6 +148,21 @@ class LayerGenerator(Generator):
             add_layer(self.problem, "attention", given, *each, **settings)
             for each in results.items()
         ]
+
+    def make_odd(self, given: dict[str, Node], settings: dict[str, Any]) -> None:
+        """Gives the operands of an attention this problem's kind of numbers."""
+        values = {name: x.view(x.memory) for name, x in given.items() if x.memory is not None}
+        q, k, v = (values[name] for name in "qkv")
+        if self.kind in ("very negative", "large"):
+            # One feature shifts every score by the same amount.
+            q[..., 0] = 8
+            k[..., 0] = (-8 if self.kind == "very negative" else 16) / settings["scale"]
+        elif self.kind == "constant":
+            v.fill_(1234.567)
+        elif self.kind != "usual":
+            seen = visible(values, settings).unflatten(1, (k.shape[1], -1))
+            unseen = ~seen.any(3).any(2)
+            k[unseen], v[unseen] = math.nan, math.inf
 
     def moved(self, op: str, operands: list[Node], dims: list[int], **settings: object) -> Node:
         node = self.problem.add(op, operands, dims, **settings)
@@ -153,16 +189,23 @@ class LayerGenerator(Generator):
                 self.moved(kind, [x], dims, before=before, after=after, value=self.pick([0, 1.5]))
             ]
         if kind == "gather":
-            indices = self.whole_numbers([self.between(1, 3), self.between(1, 4)], -1, size)
-            y = self.moved(kind, [x, indices], sized(*indices.dims), axis=axis)
+            count = self.pick(
+                [self.between(1, 4)] * 3 + [max(1, min(300, 20_000 * size // math.prod(x.dims)))]
+            )
+            indices, rule = self.indices([self.between(1, 3), count], size)
+            settings = {"axis": axis, "out_of_range": rule}
+            y = self.moved(kind, [x, indices], sized(*indices.dims), **settings)
             return [
                 y,
-                self.moved("gather_backward", [self.input(y.dims), indices], x.dims, axis=axis),
+                self.moved("gather_backward", [self.input(y.dims), indices], x.dims, **settings),
             ]
         if kind == "write_slice":
-            position = self.scalar(self.between(-2, size))
-            part = self.data(sized(self.between(1, size)))
-            return [self.moved(kind, [x, part, position], x.dims, axis=axis)]
+            length = self.between(1, size)
+            position = self.between(0, size - length)
+            rule = self.pick(["error", "zeros", "from_end"])
+            position -= {"error": 0, "zeros": self.between(-2, 2), "from_end": size}[rule]
+            operands = [x, self.data(sized(length)), self.scalar(position)]
+            return [self.moved(kind, operands, x.dims, axis=axis, out_of_range=rule)]
         if kind == "dropout":
             return [
                 self.moved(kind, [x, self.scalar(self.between(-5, 999))], x.dims, probability=0.3)
@@ -186,9 +229,12 @@ class LayerGenerator(Generator):
             self.pick([2 * n, 4 * n, n, 1]) if mode == "nearest" else self.between(1, 2 * n)
             for n in x.dims[2:]
         ]
-        return [
-            self.moved("resize", [x], [*x.dims[:2], *sizes], mode=mode, coordinates=coordinates)
-        ]
+        settings: dict[str, object] = {"mode": mode, "coordinates": coordinates}
+        if self.chance(0.3):
+            # The reciprocal of each is exact in f32.
+            settings["factors"] = factors = [self.pick([1.6, 3.2, 8 / 3]) for _ in sizes]
+            sizes = [int(n * factor) for n, factor in zip(x.dims[2:], factors)]
+        return [self.moved("resize", [x], [*x.dims[:2], *sizes], **settings)]
 
     def search(self) -> list[Node]:
         x = self.input(self.image_dims())
@@ -213,10 +259,12 @@ class LayerGenerator(Generator):
     def transposed_convolution(self) -> list[Node]:
         x = self.data(self.image_dims())
         rank, stride, others = len(x.dims) - 2, self.between(1, 2), self.channels()
-        extra = self.between(0, stride - 1)
+        dilation, padding = self.between(1, 3), self.between(0, 1)
+        extra = self.between(0, max(stride, dilation) - 1)
         w = self.weights([x.dims[1], others, *[3] * rank], x.dims[1] * 3**rank)
-        dims = [x.dims[0], others, *((n - 1) * stride + 1 + extra for n in x.dims[2:])]
-        settings = conv_settings(rank, 1, stride)
+        beyond = 2 * (dilation - padding) + 1 + extra
+        dims = [x.dims[0], others, *((n - 1) * stride + beyond for n in x.dims[2:])]
+        settings = {**conv_settings(rank, padding, stride), "dilation": [dilation] * rank}
         return [self.problem.add("dgrad", [x, w], dims, output_padding=[extra], **settings)]
 
     def product_of_bytes(self) -> list[Node]:
@@ -236,14 +284,47 @@ class LayerGenerator(Generator):
         scale = self.problem.add("scalar", [], [], number=2.0**-12)
         return [self.problem.pointwise("mul", y, scale)]
 
+    def masking(self) -> list[Node]:
+        """An integer comparison chooses elements, and must leave the network in its own type."""
+        x = self.data(self.image_dims())
+        base = self.pick([0, 2**30])
+        places = [self.whole_numbers(dims, base, base + 3, "int32") for dims in (x.dims[-1:], [])]
+        condition = self.problem.pointwise("less_equal", *places)
+        condition.type = "f64"  # Its operands are compared exactly.
+        y = self.problem.pointwise(
+            "select", x, self.problem.add("literal", [], [], number=0.5), condition
+        )
+        y.type = x.type
+        return [self.product(y)]
+
+    def chain(self) -> list[Node]:
+        """Each layer takes the result of the one before."""
+        x = self.odd_input(self.image_dims())
+        layers = [
+            self.norm,
+            self.movement,
+            self.resizing,
+            self.masking,
+            self.transposed_convolution,
+        ]
+        for _ in range(self.between(2, 4)):
+            if not 3 <= len(x.dims) <= 5 or min(x.dims[2:]) < 2 or math.prod(x.dims) > 10_000:
+                break
+            self.carried = x
+            x = self.pick(layers)()[0] if self.chance(0.7) else self.product(x)
+        self.carried = None
+        return [x]
+
     def generate(self) -> Problem:
-        stages = [self.norm, self.attention, self.movement] * 3 + [self.resizing, self.search]
-        stages += [self.norm_of_vectors, self.transposed_convolution, self.product_of_bytes]
+        stages = [self.norm, self.attention, self.movement, self.chain] * 3
+        stages += [self.resizing, self.search, self.masking, self.norm_of_vectors]
+        stages += [self.transposed_convolution, self.product_of_bytes]
         for x in self.pick(stages)():
             self.store(self.pointwise(x) if self.chance(0.25) else x)
         return self.problem
 
 
 def random_problem(seed: int) -> Problem:
-    """Every third seed is one of these, and the rest are chains of the simpler operations."""
-    return (LayerGenerator if seed % 3 == 0 else Generator)(seed).generate()
+    """Of ten seeds, four are these, one has only integers, and five have simpler operations."""
+    kind = LayerGenerator if seed % 10 < 4 else WholeGenerator if seed % 10 == 4 else Generator
+    return kind(seed).generate()

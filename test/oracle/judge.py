@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass, field
 
 from differences import DIFFERENCES
+from integers import whole_results
 from interval import Interval
 from problem import Problem
 from reference import Reference
@@ -29,12 +31,16 @@ def compare(problem: Problem, run: Run, expected: list[Interval], verdict: Verdi
     for store, (got, want) in enumerate(zip(run.results, expected)):
         wrong = ~want.admits(got)
         for name, excuses in DIFFERENCES.items():
-            if wrong.any() and (excused := wrong & excuses(problem, run, store)).any():
+            if (
+                wrong.any()
+                and not problem.is_whole
+                and (excused := wrong & excuses(problem, run, store)).any()
+            ):
                 verdict.differences.add(name)
                 wrong &= ~excused
         if wrong.any():
             examples = [
-                f"at {index} got {got[at]:.9g}, not {want.low[at]:.9g} to {want.high[at]:.9g}"
+                f"at {index} got {got[at]}, not {want.low[at]} to {want.high[at]}"
                 for index in wrong.nonzero()[:3].tolist()
                 for at in [tuple(index)]
             ]
@@ -49,13 +55,24 @@ def judge(problem: Problem, server: Server) -> Verdict:
     except ServerError as error:
         runs = []
         verdict.faults.append(str(error))
+    if runs and runs[0].report["failure"] and problem.policy.workspace is not None:
+        # A cap may leave no route, but the cap that the error names must give one.
+        enough = re.search(r"raise the workspace cap to (\d+)", runs[0].report["failure"])
+        if enough and int(enough[1]) > problem.policy.workspace:
+            problem.policy.workspace = int(enough[1])
+            return judge(problem, server)
     if runs and runs[0].report["failure"]:
         verdict.refused = problem.may_refuse
         verdict.faults += [] if problem.may_refuse else [runs[0].report["failure"]]
     elif runs:
-        expected = Reference(problem).results()
+        expected = whole_results(problem) if problem.is_whole else Reference(problem).results()
         for run in runs:
             verdict.warnings.update(run.report["warnings"])
+            if (
+                problem.policy.workspace is not None
+                and run.report["workspace"] > problem.policy.workspace
+            ):
+                verdict.faults.append(f"the route takes {run.report['workspace']} bytes")
             compare(problem, run, expected, verdict)
         for (_, place), want in zip(problem.stores(), expected):
             verdict.elements.update(all=want.low.numel(), unknown=int(want.is_unknown().sum()))

@@ -219,8 +219,12 @@ def attention(node: Node, given: Bounds, product: Product) -> Interval:
         name: x.stored_as(node.type) if name in ("q", "k", "v", "do") else x
         for name, x in given.items()
     }
+    seen = visible({name: x.middle() for name, x in given.items()}, settings)
+    # A key or a value that no query sees may hold anything.
+    unseen = ~seen.unflatten(1, (given["k"].low.shape[1], -1)).any(3).any(2)[..., None]
+    for name in "kv":
+        given[name] = given[name].map(lambda end: end.masked_fill(unseen, 0))
     values = {name: x.middle() for name, x in given.items()}
-    seen = visible(values, settings)
     kept = dropout_factors([*seen.shape], settings["dropout"], int(values.get("seed", 0)))
     bound = attention_bounds(given, seen, kept, node, product)[result]
     value = attention_values(values, seen, kept, settings["scale"])[result]

@@ -31,15 +31,19 @@ def dropout_factors(dims: list[int], probability: float, seed: int) -> Tensor:
     return survives.double().reshape(dims) / (1 - probability)
 
 
-def gather(x: Tensor, indices: Tensor, axis: int) -> Tensor:
-    size = x.shape[axis]
-    zeros = torch.zeros_like(x.narrow(axis, 0, 1))
-    places = torch.where((indices >= 0) & (indices < size), indices, size).long()
-    picked = torch.cat([x, zeros], axis).index_select(axis, places.flatten())
-    return picked.unflatten(axis, indices.shape)
+def gather(x: Tensor, indices: Tensor, settings: dict[str, Any]) -> Tensor:
+    axis = settings["axis"]
+    if settings["out_of_range"] == "zeros":
+        size = x.shape[axis]
+        x = torch.cat([x, torch.zeros_like(x.narrow(axis, 0, 1))], axis)
+        indices = torch.where((indices >= 0) & (indices < size), indices, size)
+    return x[(slice(None),) * axis + (indices.long(),)]
 
 
-def write_slice(x: Tensor, part: Tensor, axis: int, position: int) -> Tensor:
+def write_slice(x: Tensor, part: Tensor, position: int, settings: dict[str, Any]) -> Tensor:
+    axis = settings["axis"]
+    if settings["out_of_range"] == "from_end":
+        position %= x.shape[axis]
     places = position + torch.arange(part.shape[axis])
     inside = ((places >= 0) & (places < x.shape[axis])).nonzero().flatten()
     return x.index_copy(axis, places[inside], part.index_select(axis, inside))
@@ -47,12 +51,13 @@ def write_slice(x: Tensor, part: Tensor, axis: int, position: int) -> Tensor:
 
 def resize(x: Tensor, node: Node) -> Tensor:
     settings, sizes = node.settings, node.dims[2:]
+    target = {"scale_factor": settings["factors"]} if "factors" in settings else {"size": sizes}
     if settings["mode"] == "nearest":
         exact = settings["coordinates"] == "half_pixel"
-        return functional.interpolate(x, sizes, mode="nearest-exact" if exact else "nearest")
+        return functional.interpolate(x, **target, mode="nearest-exact" if exact else "nearest")
     mode = ["linear", "bilinear", "trilinear"][len(sizes) - 1]
     corners = settings["coordinates"] == "align_corners"
-    return functional.interpolate(x, sizes, mode=mode, align_corners=corners)
+    return functional.interpolate(x, **target, mode=mode, align_corners=corners)
 
 
 def max_pool_indices(x: Tensor, settings: dict[str, Any]) -> Tensor:
@@ -74,16 +79,16 @@ def move(node: Node, operands: list[Interval]) -> Interval:
         sides = [side for pair in pairs for side in pair]
         return x.map(lambda end: functional.pad(end, sides, value=settings["value"]))
     if op == "gather":
-        return x.map(lambda end: gather(end, last, axis))
+        return x.map(lambda end: gather(end, last, settings))
     if op == "gather_backward":
         zeros = torch.zeros(node.dims, dtype=torch.float64)
         return weighted_sum(
-            x, lambda dy: gradient(lambda t: gather(t, last, axis), zeros, dy), arithmetic
+            x, lambda dy: gradient(lambda t: gather(t, last, settings), zeros, dy), arithmetic
         )
     if op == "write_slice":
-        x, part = (each.stored_as(node.type) for each in operands[:2])
+        x, part = (each.held_in(arithmetic) for each in operands[:2])
         pairs = ((x.low, part.low), (x.high, part.high))
-        return Interval(*(write_slice(*pair, axis, int(last)) for pair in pairs))
+        return Interval(*(write_slice(*pair, int(last), settings) for pair in pairs))
     if op == "resize" and settings["mode"] == "nearest":
         return x.map(lambda end: resize(end, node))
     if op == "resize":

@@ -89,8 +89,13 @@ class Server {
     }
 
     if (context_) {
-      link_route(*context_, graph, route)
-          .run(*context_, bindings_for(graph, tensors.pointers(), tensors.scalars()));
+      const Plan plan = link_route(*context_, graph, route, problem.policy);
+      if (request.fields.at("policy").at("loads_constants")) {
+        const LoadedRun loaded(*context_, graph, plan, tensors.pointers(), tensors.scalars());
+        plan.run(*context_, loaded.constants, loaded.bindings);
+      } else {
+        plan.run(*context_, bindings_for(graph, tensors.pointers(), tensors.scalars()));
+      }
       context_->synchronize();
     } else if (const std::string fault = replay(route, tensors); !fault.empty()) {
       invalid(fault);

@@ -13,6 +13,7 @@ ALL_DTYPES = {
     **DTYPES,
     "boolean": torch.bool,
     "int8": torch.int8,
+    "uint8": torch.uint8,
     "int32": torch.int32,
     "int64": torch.int64,
     "fp8_e4m3": torch.float8_e4m3fn,
@@ -65,7 +66,9 @@ class Policy:
     precision: str = "exact"
     deterministic: bool = False
     forbid_glue: bool = False
-    refuse: list[str] = field(default_factory=list)
+    allow: list[str] = field(default_factory=list)
+    workspace: int | None = None
+    loads_constants: bool = False
     route_for: str | None = None
 
 
@@ -76,6 +79,7 @@ class Problem:
     policy: Policy = field(default_factory=Policy)
     every_engine: bool = False  # Run each engine that the rules allow, not only the one chosen.
     may_refuse: bool = False  # Having no route is as good as a right result.
+    is_whole: bool = False  # It has only integers and booleans, which integers.py evaluates.
     nodes: list[Node] = field(default_factory=list)
 
     def add(self, op: str, operands: list[Node], dims: Sequence[int], **settings: object) -> Node:

@@ -30,13 +30,15 @@ Pool pool_of(const json& node) {
       .padding(dims_of(node.at("padding")))
       .post_padding(dims_of(node.at("post_padding")))
       .stride(dims_of(node.at("stride")))
-      .dilation(dims_of(node.value("dilation", json::array({1}))));
+      .dilation(dims_of(node.value("dilation", json::array({1}))))
+      .rounding(named<PoolRounding>(node.value("rounding", json("floor"))));
 }
 
 Resize resize_of(const json& node) {
   const auto coordinates = named<Coordinates>(node.at("coordinates"));
   return Resize(named<ResizeMode>(node.at("mode")))
       .coordinates(coordinates)
+      .scale_factors(node.value("factors", std::vector<double>{}))
       .nearest(coordinates == Coordinates::half_pixel ? NearestMode::round_prefer_ceil
                                                       : NearestMode::floor);
 }
@@ -61,7 +63,9 @@ Value add_node(Graph& graph, const json& node, const std::vector<Value>& in,
   if (op == "input") return graph.input(name, dims, storage_of(node));
   if (op == "constant") return graph.constant(name, dims, storage_of(node));
   if (op == "scalar") return graph.scalar(name);
-  if (op == "literal") return graph.literal(node.at("number"));
+  if (op == "literal" && node.at("number").is_number_integer())
+    return graph.literal(node["number"].get<std::int64_t>());
+  if (op == "literal") return graph.literal(node.at("number").get<double>());
   if (op == "output") return graph.output(name, in.at(0), storage_of(node));
   if (op == "update") return graph.update(in.at(0), in.at(1)), in[0];
   if (op == "accumulate") {
@@ -80,6 +84,8 @@ Value add_node(Graph& graph, const json& node, const std::vector<Value>& in,
   if (op == "pool") return graph.pool(in.at(0), pool_of(node));
   if (op == "pool_backward") return graph.pool_backward(in.at(0), in.at(1), pool_of(node));
   if (op == "max_pool_indices") return graph.max_pool_indices(in.at(0), pool_of(node));
+  if (op == "cast") return graph.cast(in.at(0), named<DataType>(node.at("to")));
+  if (op == "resize" && node.contains("factors")) return graph.resize(in.at(0), resize_of(node));
   if (op == "resize")
     return graph.resize(in.at(0), detail::sublist(dims, 2, dims.size()), resize_of(node));
   if (op == "norm") return add_norm(graph, node, in);
@@ -96,9 +102,10 @@ Value add_node(Graph& graph, const json& node, const std::vector<Value>& in,
   if (op == "argmax") return graph.argmax(in.at(0), axis);
   if (op == "argmin") return graph.argmin(in.at(0), axis);
   if (op == "concat") return graph.concat(in, axis);
-  if (op == "gather") return graph.gather(in.at(0), in.at(1), axis);
-  if (op == "gather_backward") return graph.gather_backward(in.at(0), in.at(1), dims, axis);
-  if (op == "write_slice") return graph.write_slice(in.at(0), in.at(1), axis, in.at(2));
+  const auto rule = named<OutOfRange>(node.value("out_of_range", json("error")));
+  if (op == "gather") return graph.gather(in.at(0), in.at(1), axis, rule);
+  if (op == "gather_backward") return graph.gather_backward(in.at(0), in.at(1), dims, axis, rule);
+  if (op == "write_slice") return graph.write_slice(in.at(0), in.at(1), axis, in.at(2), rule);
   if (op == "bias") return graph.bias(in.at(0), in.at(1), axis);
   if (op == "scale") return graph.scale(in.at(0), in.at(1), axis);
   if (op == "softmax") return graph.softmax(in.at(0), axis);
@@ -116,7 +123,8 @@ Policy policy_of(const json& settings) {
   policy.precision(named<Precision>(settings.at("precision")));
   if (settings.at("deterministic")) policy.determinism(Determinism::required);
   if (settings.at("forbid_glue")) policy.forbid(Feature::glue);
-  for (const json& note : settings.at("refuse")) policy.refuse(named<EngineNote>(note));
+  for (const json& note : settings.at("allow")) policy.allow(named<EngineNote>(note));
+  if (const json& cap = settings.at("workspace"); !cap.is_null()) policy.max_workspace(cap);
   if (const json& card = settings.at("route_for"); !card.is_null()) {
     policy.route_for(DeviceProfile::named(card));
   }

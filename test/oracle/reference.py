@@ -24,8 +24,7 @@ from torch.nn import functional
 TERM_ERROR = {"exact": 0.0, "tf32x3": 2.0**-19, "tf32": 2.0**-9}
 # No sum of f32 terms may be further off than this, relative to its terms, however long it is.
 SUM_LIMIT = 2e-5
-# The error of FFT and Winograd engines, relative to the largest sum of the same result.
-TRANSFORM_ERROR = 2.0**-20
+
 # Tensor cores keep fewer bits of a sum of FP8 products, relative to its terms.
 FP8_SUM_ERROR = 2.0**-11
 # The relative error of the tanh instruction.
@@ -46,6 +45,11 @@ def convolve(x: Tensor, w: Tensor, settings: dict[str, Any]) -> Tensor:
 
 def multiply(node: Node, a: Tensor, b: Tensor) -> Tensor:
     zeros = torch.zeros(node.dims, dtype=torch.float64)
+    if "output_padding" in node.settings:
+        keys = ("stride", "padding", "groups", "dilation")
+        extra = node.settings["output_padding"] * (a.dim() - 2)
+        function = getattr(functional, f"conv_transpose{a.dim() - 2}d")
+        return function(a, b, output_padding=extra, **{key: node.settings[key] for key in keys})
     if node.op == "dgrad":
         return gradient(lambda x: convolve(x, b, node.settings), zeros, a)
     if node.op == "wgrad":
@@ -64,6 +68,14 @@ def terms_of(node: Node) -> int:
 
 
 def pool(x: Tensor, settings: dict[str, Any]) -> Tensor:
+    if settings.get("rounding") == "ceil":
+        kind = "max" if settings["mode"] == "max" else "avg"
+        counts = {} if kind == "max" else {"count_include_pad": settings["mode"] == "average"}
+        geometry = (settings[key] for key in ("window", "stride", "padding"))
+        return getattr(functional, f"{kind}_pool{x.dim() - 2}d")(
+            x, *geometry, ceil_mode=True, **counts
+        )
+
     def windows(kind: str, data: Tensor) -> Tensor:
         function = getattr(functional, f"{kind}_pool{x.dim() - 2}d")
         dilation = {"dilation": settings["dilation"]} if "dilation" in settings else {}
@@ -90,7 +102,7 @@ def view(x: Tensor, node: Node) -> Tensor:
 @dataclass
 class Reference:
     problem: Problem
-    transforms: bool = False  # Whether an FFT or Winograd engine runs some convolution.
+
     fast_tanh: bool = False  # Whether cuDNN computes some tanh.
     limits_at_infinity: bool = False  # Whether a gradient at an infinite x is its limit.
 
@@ -122,8 +134,6 @@ class Reference:
             error = error + TERM_ERROR[self.problem.policy.precision] * size
         if any((x.type or "").startswith("fp8") for x in node.operands):
             error = error + FP8_SUM_ERROR * size
-        if self.transforms and size.numel():
-            error = error + TRANSFORM_ERROR * size.max()
 
         unknown = torch.zeros(node.dims, dtype=torch.bool)
         if not (a.is_exact().all() and b.is_exact().all()):

@@ -68,5 +68,6 @@ class Server:
                 memory = torch.empty(place.span(), dtype=ALL_DTYPES[place.type])
                 data = process.stdout.read(memory.nbytes)
                 ctypes.memmove(memory.data_ptr(), data, len(data))
-                run.results.append(place.view(memory).double())
+                result = place.view(memory)
+                run.results.append(result.long() if problem.is_whole else result.double())
         return runs

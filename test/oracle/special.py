@@ -70,7 +70,7 @@ def lone_mode(problem: Problem, mode: str, parameters: dict[str, float]) -> None
 def fused_mode(problem: Problem, mode: str, product: str, position: int) -> None:
     """The special values come out of a product, one to a row, since a NaN fills its row."""
     problem.every_engine = True
-    problem.policy = Policy("tf32", refuse=["fft", "winograd"])
+    problem.policy = Policy("tf32")
     rows = torch.zeros(16, 16, dtype=torch.float64)
     rows[:, 0] = tensor(SPECIAL)
     ones, others = torch.ones(16, 16), special_grid(2)[1]
@@ -195,9 +195,9 @@ def mixed_accumulation(problem: Problem, old_type: str, new_type: str) -> None:
 
 
 def one_wild_input(problem: Problem, op: str, wild: float) -> None:
-    """With FFT and Winograd refused, it must reach only the results that it is a term of."""
+    """It must reach only the results that it is a term of."""
     problem.every_engine = True
-    problem.policy.refuse = ["fft", "winograd"]
+
     y = product_of(problem, op, [4, 32, 16, 16], [32, 32, 5, 5], False, padding=2)
     y.operands[0].view(y.operands[0].memory)[1, 2, 7, 8] = wild
     problem.output(y)

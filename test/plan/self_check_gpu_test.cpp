@@ -3,15 +3,19 @@
 
 #include <cudnnkit/cudnnkit.hpp>
 
+#include "backend/catalogue.hpp"
+#include "backend/problems.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/stream.hpp"
+#include "engines/engine_rules.hpp"
 #include "exec/self_check.hpp"
 #include "robustness/counting_allocator.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"
+#include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
 
 namespace cudnnkit::detail {
@@ -62,6 +66,17 @@ TEST_CASE("attention, norms and epilogues with numbers can be checked") {
     for (const Report::Step& step : plan.report().steps)
       CHECK(step.self_checked == step.engine.has_value());
   }
+}
+
+TEST_CASE("very negative scores are tried too") {
+  if (!is_tested(current_card().capability, cudnn_version()))
+    return test::report_skipped("the fault is known only on Hopper");
+  const KnownFaultsIgnored unaided;
+  const test::AttentionTensors half_a_tile({1, 1, 64, 64}, {1, 1, 64, 64});
+  const backend::OperationGraph graph =
+      test::graph_of(backend::Handle(), half_a_tile.backward().build());
+  test::expect_error(ErrorKind::no_route, {"very negative scores"},
+                     [&] { return backend::first_plan(graph, always()); });
 }
 
 TEST_CASE("an engine that will not launch is dropped and reported, and the search goes on") {
@@ -184,7 +199,7 @@ TEST_CASE("tuning starts from a route that has passed, and its winner is checked
     CHECK(step.self_checked == step.engine.has_value());
 }
 
-TEST_CASE("first_plan checks only when it is asked to") {
+TEST_CASE("first_plan checks an engine as compile does") {
   const auto tensor = [](const char* name, const Dims& dims) {
     return backend::TensorBuilder(name, f32, dims).build();
   };
@@ -196,7 +211,8 @@ TEST_CASE("first_plan checks only when it is asked to") {
                    .build())
           .build();
   const CallLog log(first_launch_fails());
-  const std::int64_t first = backend::first_plan(graph).config().engine().index();
+  const std::int64_t first =
+      backend::first_plan(graph, Policy{}.self_check(SelfCheck::never)).config().engine().index();
   CHECK(log.attempts().count(launch) == 0);
   CHECK(backend::first_plan(graph, always()).config().engine().index() != first);
   CHECK(log.count(launch) == 1);

@@ -93,8 +93,12 @@ TEST_CASE("backward activations agree with finite differences") {
                              Mode::gelu_tanh, Mode::softplus, Mode::swish}) {
     const std::string name = detail::name_of(forward);
     CAPTURE(name);
-    const auto tuned = [](Mode mode) {
-      return Pointwise(mode).lower_clip(-0.5).upper_clip(1).slope(0.1).alpha(0.7).beta(1.5);
+    const auto tuned = [&](Mode mode) {
+      Pointwise op(mode);
+      if (forward == Mode::relu) op.lower_clip(-0.5).upper_clip(1).slope(0.1);
+      if (forward == Mode::elu) op.alpha(0.7);
+      if (forward == Mode::softplus || forward == Mode::swish) op.beta(1.5);
+      return op;
     };
     const Mode backward = detail::find_named<Mode>(name + "_backward").value();
     Graph graph(f64);

@@ -11,14 +11,20 @@
 #include "support/scratch_folder.hpp"
 #include "tool/case_line.hpp"
 
-// The entries that version 0.1 stored on an H100. 0.1/README.md says how they were made.
+// The entries that each release stored on an H100. The README.md in its folder says how they were
+// made.
 namespace cudnnkit::test {
 
-inline const std::string release_folder = CUDNNKIT_TEST_DIR "/release/0.1/";
+inline const std::vector<std::string> releases{"0.1", "0.2"};
 
-inline std::vector<detail::Case> cases_in(const std::string& file, const Policy& extra = {}) {
+inline std::string folder_of(const std::string& release) {
+  return CUDNNKIT_TEST_DIR "/release/" + release + "/";
+}
+
+inline std::vector<detail::Case> cases_in(const std::string& release, const std::string& file,
+                                          const Policy& extra = {}) {
   std::vector<detail::Case> cases;
-  for (const detail::CaseLine& line : detail::read_cases(release_folder + file)) {
+  for (const detail::CaseLine& line : detail::read_cases(folder_of(release) + file)) {
     Policy& policy = cases.emplace_back(detail::parse_case(line.text)).policy;
     if (extra.tuning()) policy.tune(*extra.tuning());
     if (extra.route_for()) policy.route_for(*extra.route_for());
@@ -27,13 +33,14 @@ inline std::vector<detail::Case> cases_in(const std::string& file, const Policy&
 }
 
 // Those whose entries must open.
-inline std::vector<detail::Case> released_cases() {
-  std::vector<detail::Case> all = cases_in("untuned.txt");
-  for (detail::Case& each : cases_in("tuned.txt", Policy{}.tune({std::chrono::seconds(1), {}}))) {
+inline std::vector<detail::Case> released_cases(const std::string& release) {
+  std::vector<detail::Case> all = cases_in(release, "untuned.txt");
+  for (detail::Case& each :
+       cases_in(release, "tuned.txt", Policy{}.tune({std::chrono::seconds(1), {}}))) {
     all.push_back(std::move(each));
   }
   for (detail::Case& each :
-       cases_in("v100-routes.txt", Policy{}.route_for(DeviceProfile::named("v100")))) {
+       cases_in(release, "v100-routes.txt", Policy{}.route_for(DeviceProfile::named("v100")))) {
     all.push_back(std::move(each));
   }
   return all;
@@ -42,9 +49,10 @@ inline std::vector<detail::Case> released_cases() {
 // A private copy of the store for one version of cuDNN.
 class ReleasedStore {
  public:
-  explicit ReleasedStore(const detail::Stack& stack) : stack_(stack) {
+  ReleasedStore(const std::string& release, const detail::Stack& stack) : stack_(stack) {
     namespace fs = std::filesystem;
-    const fs::path source = release_folder + "h100-cudnn-9." + std::to_string(stack.cudnn.minor);
+    const fs::path source =
+        folder_of(release) + "h100-cudnn-9." + std::to_string(stack.cudnn.minor);
     for (const fs::directory_entry& entry : fs::directory_iterator(source)) {
       const fs::path copy = folder_.path() / entry.path().filename();
       fs::copy_file(entry, copy);
@@ -57,6 +65,13 @@ class ReleasedStore {
   std::optional<detail::StoredRoute> find(const detail::Case& problem) const {
     return detail::find_stored(detail::PlanStore(path()), detail::data_of(problem.graph),
                                problem.policy, card(), stack_);
+  }
+
+  // Whether it has an entry of format 2, right or wrong.
+  bool holds(const detail::Case& problem) const {
+    return detail::PlanStore(path())
+        .read(detail::plan_key(detail::data_of(problem.graph), problem.policy, card(), stack_))
+        .has_value();
   }
 
   static detail::Card card() { return {0, "NVIDIA H100 80GB HBM3", {9, 0}, 132}; }

@@ -21,27 +21,34 @@ std::optional<Stack> stack_of_entries() {
   return std::nullopt;
 }
 
-TEST_CASE("each entry of version 0.1 is loaded, with no search, and runs right") {
+TEST_CASE("each entry of each release is loaded, with no search, and runs right") {
   const std::optional<Stack> stack = stack_of_entries();
   if (!stack) return;
-  const test::ReleasedStore store(*stack);
-  const PlanCache cache(store.path());
-  Context context(ContextOptions{}.cache(cache));
-  for (const Case& problem : test::released_cases()) {
-    INFO(problem.text);
-    test::checked(context, problem.graph, problem.policy);
-    CHECK(cache.statistics().searched == 0);
+  for (const std::string& release : test::releases) {
+    const test::ReleasedStore store(release, *stack);
+    const PlanCache cache(store.path());
+    Context context(ContextOptions{}.cache(cache));
+    for (const Case& problem : test::released_cases(release)) {
+      INFO(release, ": ", problem.text);
+      const std::size_t loaded = cache.statistics().loaded;
+      test::checked(context, problem.graph, problem.policy);
+      CHECK(cache.statistics().loaded == loaded + 1);
+    }
   }
 }
 
-TEST_CASE("an entry of version 0.1 that gave wrong numbers is not run") {
+TEST_CASE("an entry that gave wrong numbers is planned again") {
   const std::optional<Stack> stack = stack_of_entries();
   if (!stack) return;
-  const test::ReleasedStore store(*stack);
-  Context context(ContextOptions{}.cache(PlanCache(store.path())));
-  for (const Case& problem : test::cases_in("corrected.txt")) {
-    INFO(problem.text);
-    test::checked(context, problem.graph, problem.policy);
+  for (const std::string& release : test::releases) {
+    const test::ReleasedStore store(release, *stack);
+    Context context(ContextOptions{}.cache(PlanCache(store.path())));
+    for (const Case& problem : test::cases_in(release, "corrected.txt")) {
+      INFO(release, ": ", problem.text);
+      test::checked(context, problem.graph, problem.policy);
+      // The first entry of 0.1 is wrong only with cuDNN 9.19.
+      if (release != "0.1") CHECK(context.cache().statistics().loaded == 0);
+    }
   }
 }
 

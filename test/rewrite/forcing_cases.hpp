@@ -4,10 +4,11 @@
 
 namespace cudnnkit::test {
 
-// A case line for which some route has the rewrite, on any card from Ampere on.
+// A case line for which some route has the rewrite.
 struct Forcing {
   const char* rewrite;
   const char* line;
+  int least_major = 6;  // Of the compute capability of the cards on which it does.
 };
 
 inline std::vector<Forcing> forcing_cases() {
@@ -48,11 +49,11 @@ inline std::vector<Forcing> forcing_cases() {
       {"unfold", "conv x=2x3x21x20 w=16x3x7x7 stride=2 pad=3 dtype=f16 layout=nhwc"},
       {"unfold", "wgrad x=2x3x20x20 w=16x3x5x5 stride=2 pad=2"},
       {"pad groups",
-       "conv x=2x48x9x9 w=48x24x3x3 groups=2 dtype=f16 then=bias,add,silu intermediates=narrow"},
-      {"pad groups", "dgrad x=2x18x5x6x7 w=24x6x3x3x3 groups=3 stride=2 dtype=bf16 layout=nhwc"},
-      {"pad groups", "conv x=2x96x5x5 w=96x48x3x3 groups=2 dtype=f16"},
-      {"pad groups", "wgrad x=2x32x9x9 w=24x16x3x3 groups=2 pad=1 dtype=f16"},
-      {"pad matrices", "matmul a=33x21 b=21x13 dtype=f16 then=bias intermediates=narrow"},
+       "conv x=2x48x9x9 w=48x24x3x3 groups=2 dtype=f16 then=bias,add,silu intermediates=narrow", 8},
+      {"pad groups", "dgrad x=2x18x5x6x7 w=24x6x3x3x3 groups=3 stride=2 dtype=bf16 layout=nhwc", 8},
+      {"pad groups", "conv x=2x96x5x5 w=96x48x3x3 groups=2 dtype=f16", 8},
+      {"pad groups", "wgrad x=2x32x9x9 w=24x16x3x3 groups=2 pad=1 dtype=f16", 8},
+      {"pad matrices", "matmul a=33x21 b=21x13 dtype=f16 then=bias intermediates=narrow", 8},
       {"direct convolution", "conv x=2x12x9x9 w=12x1x3x3 groups=12 pad=1 then=bias,silu"},
       {"direct convolution", "dgrad x=2x8x5x9x9 w=8x2x3x3x3 groups=4 stride=2 dtype=f16"},
       {"direct convolution", "wgrad x=2x16x9x9 w=16x1x3x3 groups=16 layout=nhwc dtype=f16"},
@@ -71,9 +72,10 @@ inline std::vector<Forcing> forcing_cases() {
       {"fold patches", "dgrad x=2x3x14x21 w=16x3x7x7 stride=7 dtype=f16 layout=nhwc"},
       {"fold patches", "dgrad x=2x3x4x6x8 w=8x3x2x3x4 stride=2x3x4 dtype=bf16 w.layout=nhwc"},
       {"fold patches", "dgrad x=3x1x40 w=8x1x5 stride=5 x.offset=1"},
+      {"repair groups", "conv x=2x32x9x9 w=32x8x3x3 groups=4 dtype=f16 layout=nhwc", 8},
       {"find maxima once", "pool_backward x=2x3x9x9 window=3 stride=2"},
       {"round result", "wgrad x=2x8x8x8 w=8x8x3x3 dtype=f16 w.dtype=f32 intermediates=narrow"},
-      {"tf32x3", "matmul a=160x192 b=192x176 precision=tf32x3"},
+      {"tf32x3", "matmul a=160x192 b=192x176 precision=tf32x3", 8},
       {"split depth", "matmul a=5x512 b=512x12"},
       {"split long sum", "conv x=1x40000x2x2 w=3x40000x2x2"},
       {"stage reduction", "reduce x=32x3x24x24 axes=0x2x3 mode=mean"},

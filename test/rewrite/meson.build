@@ -1,3 +1,8 @@
-host_tests += files('rewrites_test.cpp')
-gpu_tests += files('layouts_gpu_test.cpp', 'random_layers_gpu_test.cpp', 'rewrites_gpu_test.cpp')
+host_tests += files('forced_test.cpp', 'rewrites_test.cpp')
+gpu_tests += files(
+  'forced_test.cpp',
+  'layouts_gpu_test.cpp',
+  'random_layers_gpu_test.cpp',
+  'rewrites_gpu_test.cpp',
+)
 slow_tests += files('huge_gpu_test.cpp')

@@ -50,11 +50,11 @@ Outcome attempt(const Graph& graph, const Policy& policy, const Fault& fault) {
   return outcome;
 }
 
-std::set<std::string> sweep_graph(const Graph& graph) {
+std::set<std::string> sweep_graph(const Graph& graph, const Policy& policy = {}) {
   int trials = 0;
   const auto trial = [&](const Fault& fault) {
     ++trials;
-    return attempt(graph, {}, fault).counts;
+    return attempt(graph, policy, fault).counts;
   };
   std::set<std::string> functions = sweep(trial, 12);
   std::printf("%d trials over %s\n", trials,
@@ -71,7 +71,9 @@ TEST_CASE("each failed call gives an error or a right result: glue, workspace an
 }
 
 TEST_CASE("each failed call gives an error or a right result: a rewritten matmul") {
-  CHECK(sweep_graph(small_matmul()).count("cudnnBackendExecute") == 1);
+  CHECK(
+      sweep_graph(small_matmul(), Policy{}.forbid(Feature::cublas)).count("cudnnBackendExecute") ==
+      1);
 }
 
 void expect_device_fault(const Graph& graph, const Policy& policy, const Fault& fault) {

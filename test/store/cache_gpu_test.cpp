@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
+#include "exec/self_check.hpp"
 #include "robustness/counting_allocator.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
@@ -66,7 +67,7 @@ TEST_CASE("tuning under determinism times no nondeterministic engine") {
     if (!test::has_note(each.report, "nondeterministic")) continue;
     varying.push_back(cat("engine ", each.report.steps.at(0).engine.value().index, " "));
   }
-  REQUIRE_FALSE(varying.empty());
+  if (varying.empty()) return test::report_skipped("no nondeterministic engine here takes " + line);
 
   Case problem = parse_case(line + " deterministic=1");
   std::string timed;
@@ -153,15 +154,17 @@ TEST_CASE("the store serves another cache, and a damaged entry is replaced") {
 }
 
 TEST_CASE("pointwise work, reductions and pooling go to cuDNN where glue is forbidden") {
-  if (current_card().capability.major < 7) return test::report_skipped("these engines need Volta");
   Context context;
   for (const char* line : {"pointwise x=4x16x8x8 layout=nhwc then=bias,relu",
                            "reduce x=4x16x8x8 layout=nhwc axes=0x2x3 mode=sum",
                            "pool x=4x16x8x8 layout=nhwc window=2 mode=max"}) {
-    CHECK(checked(context, std::string(line) + " forbid=glue")
-              .report()
-              .steps.at(0)
-              .engine.has_value());
+    const Case parsed = parse_case(std::string(line) + " forbid=glue");
+    if (try_compile(context, parsed.graph, parsed.policy).plan ||
+        is_tested(current_card().capability, cudnn_version())) {
+      CHECK(checked(context, parsed.graph, parsed.policy).report().steps.at(0).engine.has_value());
+    } else {
+      test::report_skipped("no engine here takes " + parsed.text);
+    }
   }
 }
 

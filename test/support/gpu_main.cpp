@@ -1,7 +1,9 @@
 #include <cudnnkit/context.hpp>
 
 #include "check/check.hpp"
+#include "runtime/link.hpp"
 #include "support/answers.hpp"
+#include "support/cards.hpp"
 #include "support/device_buffer.hpp"
 #include "support/gpu.hpp"
 #include "support/runner.hpp"
@@ -9,8 +11,13 @@
 namespace cudnnkit::test {
 namespace {
 
-Report run_loaded(const Graph& graph, const Policy& policy, const detail::TestTensors& tensors) {
+Context& shared_context() {
   static Context context;
+  return context;
+}
+
+Report run_loaded(const Graph& graph, const Policy& policy, const detail::TestTensors& tensors) {
+  Context& context = shared_context();
   require_cuda(cudaDeviceSynchronize());
   const Plan plan = compile(context, graph, policy);
   const detail::LoadedRun run(context, detail::data_of(graph), plan, tensors.pointers(),
@@ -23,6 +30,16 @@ Report run_for_v100(const Graph& graph, const Policy& policy, const detail::Test
 }
 
 }  // namespace
+
+std::vector<TestCard> cards() {
+  const auto run = [](const detail::GraphData& graph, const detail::Route& route,
+                      const Policy& policy) {
+    Context& context = shared_context();
+    return detail::check_plan(context, graph, detail::link_route(context, graph, route, policy),
+                              {policy});
+  };
+  return {{backend::Handle::borrow(shared_context().raw()), run}};
+}
 
 std::vector<Place> places() {
   return {{"this card", detail::MemorySource{}, run_loaded},

@@ -1,11 +1,24 @@
 #include <doctest/doctest.h>
 
+#include "check/check.hpp"
 #include "check/replay.hpp"
 #include "plan/planner.hpp"
 #include "support/answers.hpp"
+#include "support/cards.hpp"
 #include "support/runner.hpp"
 
 namespace cudnnkit::test {
+
+std::vector<TestCard> cards() {
+  const auto replay = [](const detail::GraphData& graph, const detail::Route& route,
+                         const Policy& policy) {
+    return detail::check_on_host(graph, route, {policy});
+  };
+  std::vector<TestCard> all;
+  for (const char* card : {"p100", "v100", "t4", "a100"})
+    all.push_back({DeviceProfile::named(card), replay});
+  return all;
+}
 
 std::vector<Place> places() {
   std::vector<Place> all;

@@ -10,6 +10,8 @@ program_tests = {
   'qualify': ['gpu', 'qualify', []],
   'qualify by replay': ['host', 'qualify', ['--host', '--gpu', 'v100']],
   'faults': ['gpu', 'check', ['pool ', '--cases', files('../cases/faults.txt')]],
+  'large layers': ['gpu', 'check', ['', '--cases', files('../cases/large_layers.txt')]],
+  'odd values': ['gpu', 'check', ['', '--cases', files('../cases/operations.txt'), '--values', 'all']],
   'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
   'large': ['slow', 'check', ['conv x=1x32x512x512x256', '--cases', files('../cases/large.txt')]],
 }

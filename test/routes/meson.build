@@ -1,0 +1,1 @@
+host_tests += files('assumed_test.cpp')
