@@ -270,6 +270,7 @@ std::optional<backend::ExecutionPlan> EngineSearch::next() {
       // cuDNN has been seen to ask for absurd amounts.
       constexpr std::size_t absurd = std::size_t{1} << 40;
       if (plan.workspace_size() <= std::min(request_.policy.max_workspace(), absurd)) return plan;
+      was_capped_ = true;
       refuse(candidate.facts.index, "needs more workspace than the cap leaves");
     } catch (const Error& error) {
       refuse(candidate.facts.index, error);

@@ -52,6 +52,8 @@ class EngineSearch {
   std::string refusals() const;
   // Whether an engine was lost to a failure that may not happen again.
   bool had_transient_failure() const { return had_transient_failure_; }
+  // Whether an engine was lost to the workspace cap.
+  bool was_capped() const { return was_capped_; }
   bool cannot_load_kernels() const { return request_.cannot_load_kernels; }
 
  private:
@@ -97,6 +99,7 @@ class EngineSearch {
   std::set<std::string> seen_;
   std::vector<Refusal> refusals_;
   bool had_transient_failure_ = false;
+  bool was_capped_ = false;
   // The heuristic to ask, once, if the best that the first one lists is known to be slow.
   std::optional<backend::HeuristicMode> second_opinion_;
 };

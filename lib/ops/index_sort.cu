@@ -1,6 +1,8 @@
 // The passes of IndexSort. No two keys are equal, so the place of one is the number of smaller
 // ones.
 
+#include "elements.cu"
+
 template <Size count, Size size, Size stride, Size bits, int threads, OutOfRange rule, class I>
 INLINE void sort_block(const I* indices, int64* sorted, IndexReport report) {
   __shared__ int64 keys[threads];

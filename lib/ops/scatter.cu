@@ -1,5 +1,8 @@
 // Puts `count` slices into y, whose axis has `size` slices, `stride` apart. Their indices count up
 // from the first. Each thread moves `width` elements of one slice.
+
+#include "elements.cu"
+
 template <OutOfRange rule, Size count, Size size, Size stride, int width, class Order,
           class XLayout, class YLayout, class IndexLayout, class X, class I, class Y>
 INLINE void scatter(const X* x, const I* indices, Y* y, IndexReport report) {

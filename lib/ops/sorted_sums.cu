@@ -1,5 +1,7 @@
 // The kernels of SortedSums. Each thread has `width` elements of one result, and adds in f64.
 
+#include "elements.cu"
+
 template <int width, Size count, Size bits, Size chunk, Size x_stride, Size sums_stride,
           class Order, class YLayout, class XLayout, class SumsLayout, class AlongAxis>
 struct SortedSums {

@@ -86,15 +86,27 @@ EngineFinder::Answer EngineFinder::find(const Region& region, const Buffers& buf
         "the engine for an f32 weight gradient of 16-bit operands is slower than widening them"};
   }
   const EngineRequest request = request_for(region, pass, top);
+  const std::size_t cap = request.policy.max_workspace();
   Key key;
-  key.add(key_of(region), pass.engines, pass.slow_engines, pass.deviations,
-          request.policy.max_workspace());
-  if (const auto known = answers_.find(key.bytes()); known != answers_.end()) return known->second;
+  key.add(key_of(region), pass.slow_engines, pass.deviations,
+          Policy(request.policy).max_workspace(0), target_.handle().has_value(),
+          target_.device_name());
+  for (auto [each, end] = memory_->equal_range(key.bytes()); each != end; ++each) {
+    const Remembered& known = each->second;
+    const std::optional<backend::ExecutionPlan>& plan = known.answer.plan;
+    // A lower cap changes nothing unless it rules out that very plan.
+    if (cap > known.largest_cap || (plan ? plan->workspace_size() > cap : known.reasons < reasons_))
+      continue;
+    had_transient_failure_ = had_transient_failure_ || known.had_transient_failure;
+    return known.answer;
+  }
 
   Answer answer;
+  std::size_t largest_cap = Policy{}.max_workspace();
   try {
     EngineSearch search(cudnn_graph_of(target_, region, buffers), request);
     answer.plan = search.next();
+    if (search.was_capped()) largest_cap = cap;
     if (!answer.plan) answer.reason = search.refusals();
     if (answer.plan && isolation_of(region) == Isolation::repaired_later &&
         !facts_of(answer.plan->config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE))
@@ -109,7 +121,8 @@ EngineFinder::Answer EngineFinder::find(const Region& region, const Buffers& buf
         had_transient_failure_ || (!refused && !is_verdict(error.cudnn_status()));
     answer.reason = brief_reason(error);
   }
-  return answers_[key.bytes()] = answer;
+  memory_->emplace(key.bytes(), Remembered{answer, largest_cap, reasons_, had_transient_failure_});
+  return answer;
 }
 
 EngineSearch EngineFinder::rivals(const Step& step) const {

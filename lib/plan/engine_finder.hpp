@@ -37,9 +37,25 @@ class EngineFinder {
     std::string reason;  // Why there is none.
   };
 
+  // The answers for each question, each with the largest cap that it holds for. The finders of one
+  // search for a route share them, since that tries many caps and an engine may take seconds to
+  // compile.
+  struct Remembered {
+    Answer answer;
+    std::size_t largest_cap;
+    Reasons reasons;
+    bool had_transient_failure;
+  };
+  using Memory = std::shared_ptr<std::unordered_multimap<std::string, Remembered>>;
+  static Memory new_memory() { return std::make_shared<Memory::element_type>(); }
+
   EngineFinder(const backend::Target& target, const Policy& policy, Reasons reasons,
-               FailuresByRegion failures = {})
-      : target_(target), policy_(policy), reasons_(reasons), failures_(std::move(failures)) {}
+               FailuresByRegion failures = {}, Memory memory = new_memory())
+      : target_(target),
+        policy_(policy),
+        reasons_(reasons),
+        failures_(std::move(failures)),
+        memory_(std::move(memory)) {}
 
   // `top` is the workspace that intermediates already hold.
   Answer find(const Region& region, const Buffers& buffers, const SearchPass& pass,
@@ -58,7 +74,7 @@ class EngineFinder {
   const Policy& policy_;
   Reasons reasons_;
   FailuresByRegion failures_;
-  std::unordered_map<std::string, Answer> answers_;
+  Memory memory_;
   bool had_transient_failure_ = false;
   bool cannot_load_kernels_ = false;
 };

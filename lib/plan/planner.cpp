@@ -286,14 +286,15 @@ struct Job {
   const FailuresByRegion& failures;
   Reasons reasons = Reasons::brief;
   Wholeness wholeness = Wholeness::if_sound;
+  EngineFinder::Memory memory = EngineFinder::new_memory();
 };
 
 Route attempt(const Job& job, const Policy& policy, const Effort& effort) {
   const Target card = policy.route_for() ? Target(*policy.route_for()) : job.target;
-  EngineFinder other_card(job.target, policy, job.reasons, job.failures);
+  EngineFinder other_card(job.target, policy, job.reasons, job.failures, job.memory);
   const bool moves = job.target.handle() && policy.route_for();
-  Planning planning({card, policy, job.reasons, job.failures}, job.graph, effort, job.wholeness,
-                    moves ? &other_card : nullptr);
+  Planning planning({card, policy, job.reasons, job.failures, job.memory}, job.graph, effort,
+                    job.wholeness, moves ? &other_card : nullptr);
   if (planning.solve() && (!moves || planning.move_to(other_card)) && job.tune && policy.tuning()) {
     planning.improve(moves ? other_card : planning.engines(), job.tune);
   }
@@ -330,8 +331,9 @@ std::optional<Route> uncapped_if_it_fits(const Job& job, const Policy& policy) {
   const std::size_t no_cap = Policy{}.max_workspace();
   if (policy.max_workspace() == no_cap) return std::nullopt;
   const Tune untuned;
-  Route route = attempt({job.target, job.graph, untuned, job.failures, job.reasons, job.wholeness},
-                        Policy(policy).max_workspace(no_cap), Effort{});
+  Route route = attempt(
+      {job.target, job.graph, untuned, job.failures, job.reasons, job.wholeness, job.memory},
+      Policy(policy).max_workspace(no_cap), Effort{});
   if (route.report.failure || route.report.workspace > policy.max_workspace()) return std::nullopt;
   return route;
 }
@@ -344,7 +346,8 @@ Route attempt(const Job& job, const Policy& policy) {
   if (!route->report.failure || job.graph.held.empty() || job.wholeness == Wholeness::always)
     return std::move(*route);
   Route whole = attempt(
-      {job.target, job.graph, job.tune, job.failures, job.reasons, Wholeness::always}, policy);
+      {job.target, job.graph, job.tune, job.failures, job.reasons, Wholeness::always, job.memory},
+      policy);
   return std::move(whole.report.failure ? *route : whole);
 }
 

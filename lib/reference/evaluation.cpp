@@ -21,7 +21,8 @@ Estimate with_range(const ValueLimit& limit, Estimate estimate) {
   const double reach = std::fabs(estimate.value) + estimate.noise;
   if (reach > 6e4 && std::isfinite(estimate.value) && std::isinf(rounded(narrowest, reach)))
     return {estimate.value, HUGE_VAL};
-  if (estimate.noise == 0) return estimate;
+  // The noise of a very small number may itself have underflowed.
+  if (estimate.noise == 0 && (estimate.value == 0 || reach > 1e-100)) return estimate;
   const TypeTraits& traits = traits_of(*limit.type);
   if (std::fabs(estimate.value) * traits.error_limit < traits.underflow_step)
     estimate.noise += 2 * traits.underflow_step;

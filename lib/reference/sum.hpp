@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "reference/operand.hpp"
+#include "reference/tolerance.hpp"
 
 namespace cudnnkit::detail {
 
@@ -28,6 +29,9 @@ struct Sum {
   // Terms that cancel leave an error of their own size, not of the total's.
   Estimate result(double tolerance) const {
     const double size = std::max(squares, total * total);
+    // The terms or a partial sum may overflow f32.
+    if (tolerance >= error_limit(f32) && size > 1e75 && std::isfinite(size))
+      return {total, HUGE_VAL};
     return {total, std::sqrt(noise_squares + tolerance * tolerance * size)};
   }
 };

@@ -51,7 +51,7 @@ void expect_free_repeats(const Work& work) {
   counting = false;
 
   CHECK(allocations == 0);
-  CHECK(log.count("cudnnBackendExecute") >= repeats);
+  CHECK(log.count("cudnnBackendExecute") + log.count("cublasLtMatmul") >= repeats);
   for (const char* part : {"Malloc", "Free", "Synchronize", "Create", "Finalize", "nvrtc"}) {
     CHECK_MESSAGE(log.count(part) == 0, std::string(part));
   }

@@ -2,6 +2,7 @@
 
 #include "check/check.hpp"
 #include "check/replay.hpp"
+#include "glue/glue.hpp"
 #include "plan/planner.hpp"
 #include "support/answers.hpp"
 #include "support/cards.hpp"
@@ -29,6 +30,12 @@ std::vector<Place> places() {
           detail::plan_route(DeviceProfile::named(card), detail::data_of(graph), policy);
       REQUIRE_MESSAGE(!route.report.failure, route.report.text());
       REQUIRE(detail::replay(route, tensors) == "");
+      for (const detail::Step& step : route.steps) {
+        const ComputeCapability capability = DeviceProfile::named(card).compute_capability();
+        if (step.is_glue() && capability.major >= 8)
+          CHECK_NOTHROW(
+              detail::compile_glue(detail::generate_glue(step.region).source, capability));
+      }
       return route.report;
     };
     all.push_back({card, detail::on_host, replay});

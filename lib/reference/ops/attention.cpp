@@ -106,9 +106,15 @@ class Formulas {
     return sum_of_products(*in_[a], *in_[b], nest).result(tolerance_);
   }
 
-  void add_row(std::vector<Sum>& sums, const Estimate& factor, std::size_t operand,
+  // The factor is an operand of a matmul, and so is rounded to a type that may be as narrow as f16.
+  void add_row(std::vector<Sum>& sums, Estimate factor, std::size_t operand,
                const Dims& row) const {
     if (factor.value == 0 && factor.noise == 0) return;
+    const DataType type = tolerance_ >= error_limit(f16)   ? f16
+                          : tolerance_ >= error_limit(f32) ? f32
+                                                           : f64;
+    factor.noise +=
+        std::isinf(rounded(type, 2 * factor.value)) ? infinity : traits_of(type).underflow_step;
     std::int64_t offset = in_[operand]->broadcast_offset(row);
     for (Sum& sum : sums)
       sum.add_product(factor,
@@ -192,7 +198,9 @@ class Formulas {
     const Estimate statistic = in_[Pass::statistics]->at(query.at(0));
     if (std::fabs(statistic.value) >= Pass::coarse_statistic)
       return weights_of(scores_of(query))[key];
-    return weight(score(query, key), statistic);
+    // Only a statistic that is not this softmax's own gives a weight far above 1.
+    const Estimate given = weight(score(query, key), statistic);
+    return given.value > 1e30 ? Estimate{given.value, infinity} : given;
   }
 
   Estimate dropped(const Estimate& x, const Query& query, std::int64_t key) const {
