@@ -38,9 +38,11 @@ void Key::put(const Policy& policy) {
   if (policy.sizes() != Sizes::fixed) put(name_of(policy.sizes()));
   if (policy.launching() != Launching::each_step) put(name_of(policy.launching()));
   if (policy.self_check() != SelfCheck::where_untested) put(name_of(policy.self_check()));
-  for (const EngineNote note : enumerators<EngineNote>()) {
+  // A one-call function makes a key on each call, and must not allocate.
+  for (std::size_t i = 0; i < names_of(EngineNote{}).size(); ++i) {
+    const auto note = static_cast<EngineNote>(i);
     if (Access::was_refused(policy, note)) put(name_of(note));
-    if (policy.allows(note)) put("allow " + name_of(note));
+    if (policy.allows(note)) add(std::string("allow"), name_of(note));
   }
   if (policy.forbids(Feature::cublas)) put(std::string("no cuBLASLt"));
 }

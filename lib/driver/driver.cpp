@@ -65,6 +65,7 @@ CUcontext current_cuda_context() {
   if (CUcontext context = context_of_thread()) return context;
   int device = 0;
   CK_CHECK(cudaGetDevice, &device);
+  const RelaxedCapture relaxed;
   require(CK_CALL(cudaSetDevice, device), "creating a CUDA context");
   return context_of_thread();
 }

@@ -67,6 +67,7 @@ struct GraphFacts {
   Stepping stepping = Stepping::every_pixel;
   bool blends = false;              // A convolution's beta is not 0.
   bool takes_extreme = false;       // It is a max pooling, or a min or max reduction.
+  bool clips_gradient = false;      // It has the gradient of a ReLU with an upper clip.
   bool product_comes_last = false;  // As the x of a gradient, or the condition of a select.
   bool batched_addend = false;     // What is combined with a matmul's result varies over the batch.
   bool scattered_result = false;   // A matmul's stored result is neither row- nor column-major.

@@ -69,6 +69,9 @@ void add_pointwise_facts(GraphFacts& facts, const Operation& operation) {
       part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR), CUDNN_ATTR_POINTWISE_MODE);
   if (!mode) return;
   facts.modes.push_back(*mode);
+  facts.clips_gradient |= *mode == CUDNN_POINTWISE_RELU_BWD &&
+                          mode_of<double>(part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR),
+                                          CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP);
   const bool gradient = has_setting(operation, CUDNN_ATTR_OPERATION_POINTWISE_DYDESC);
   const std::vector<Tensor>& inputs = operation.inputs();
   if ((!gradient && *mode != CUDNN_POINTWISE_BINARY_SELECT) || inputs.empty()) return;

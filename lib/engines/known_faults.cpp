@@ -367,6 +367,13 @@ constexpr Deviation deviations[] = {
      [](const Suspect& s) {
        return s.graph.leader == OperationKind::attention_backward && s.graph.attention.traits.bias;
      }},
+    {"loses the accuracy of a sine, a cosine or a tangent as its argument grows",
+     [](const Suspect& s) {
+       return s.graph.has(CUDNN_POINTWISE_SIN) || s.graph.has(CUDNN_POINTWISE_COS) ||
+              s.graph.has(CUDNN_POINTWISE_TAN);
+     }},
+    {"lets a NaN gradient through a ReLU where that is clipped",
+     [](const Suspect& s) { return s.graph.clips_gradient; }},
     {"may give NaN for a whole power of a negative number",
      [](const Suspect& s) {
        return is_product(s.graph.leader) && s.graph.has(CUDNN_POINTWISE_POW);

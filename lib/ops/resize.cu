@@ -44,7 +44,8 @@ INLINE void resize(const X* x, Y* y) {
         x, XLayout::offset({{here.at[0], here.at[1], d.element(i), h.element(j), w.element(k)}}));
     const T weight = d.template weight<T>(i) * h.template weight<T>(j) * w.template weight<T>(k);
     for (int c = 0; c < width; ++c) {
-      const T term = weight * convert<T>(pack.at[c]);
+      // A NaN beside the place must not reach it.
+      const T term = weight == 0 ? 0 : weight * convert<T>(pack.at[c]);
       totals[c] = tap == 0 ? term : totals[c] + term;
     }
   }

@@ -84,15 +84,11 @@ class Planning {
                      " steps while the policy forbids rewriting");
       return false;
     }
-    // This saves planning all the regions before the one that cannot fit.
-    const auto highest = std::max_element(tops_.begin(), tops_.end());
-    if (highest != tops_.end() && *highest > engines_.policy().max_workspace()) {
-      failure_ = cat(subject_of(regions_[highest - tops_.begin()], buffers_),
-                     ": its intermediates alone take ", bytes_text(*highest),
-                     ", which is past the workspace cap");
-      return false;
-    }
-    for (std::size_t t = 0; t < regions_.size(); ++t) {
+    // The region with the least room goes first if it fails, which saves planning all the others.
+    const std::size_t tightest = std::max_element(tops_.begin(), tops_.end()) - tops_.begin();
+    const bool is_capped = engines_.policy().max_workspace() != Policy{}.max_workspace();
+    for (std::size_t t = is_capped && !has_solution(tightest) ? tightest : 0; t < regions_.size();
+         ++t) {
       first_rejection_ = search_.not_taken().size();
       std::optional<Solution> solution = search_.first(regions_[t], tops_[t]);
       if (!solution) {
@@ -159,6 +155,13 @@ class Planning {
   EngineFinder& engines() { return engines_; }
 
  private:
+  // It leaves no trace, but for the engines that it finds.
+  bool has_solution(std::size_t region) {
+    Buffers buffers = buffers_;
+    return region == regions_.size() ||
+           Search(engines_, buffers, caching_).first(regions_[region], tops_[region]);
+  }
+
   void take_regions(const GraphData& graph, const Effort& effort) {
     FusedGraph fused =
         run_passes(graph, engines_.policy(), engines_.target().compute_capability(), effort);

@@ -115,7 +115,13 @@ Estimate pointwise_estimate(const Pointwise& op, const std::array<Estimate, 3>& 
   const double own = std::isfinite(result) && !counts
                          ? share_of_tolerance * tolerance * rounding_scale(op, x, result)
                          : 0;
-  double squares = own * own;
+  // A factor that is flushed to zero takes the product with it.
+  const bool has_exponential =
+      op.mode() == Mode::swish || (op.mode() > Mode::relu_backward && op.mode() < Mode::select);
+  const double flushed = has_exponential && tolerance >= error_limit(f32) && std::isfinite(x[0])
+                             ? 0x1p-119 * std::fabs(x[0])
+                             : 0;
+  double squares = own * own + flushed * flushed;
   for (std::size_t i = 0; i < operands.size(); ++i) {
     if (operands[i].noise == 0) continue;
     const double noise = passed_noise(op, x, i, operands[i].noise, result);

@@ -11,7 +11,7 @@ namespace {
 using namespace test;
 
 // Only an engine that compiles at run time takes it.
-Operations matmul_then_sin(std::int64_t rows, std::optional<std::int64_t> next_id = {}) {
+Operations matmul_then_erf(std::int64_t rows, std::optional<std::int64_t> next_id = {}) {
   const auto numbered = [&](TensorBuilder builder) {
     if (next_id) builder.id((*next_id)++);
     return builder.build();
@@ -21,7 +21,7 @@ Operations matmul_then_sin(std::int64_t rows, std::optional<std::int64_t> next_i
   const Tensor product = numbered(TensorBuilder("product", f32, {1, rows, 64}).make_virtual());
   const Tensor y = numbered({"y", f16, product.dims()});
   return {MatmulBuilder(a, b, product).build(),
-          PointwiseBuilder(PointwiseMode::sin, {product}, y).build()};
+          PointwiseBuilder(PointwiseMode::erf, {product}, y).build()};
 }
 
 void expect_right(const ExecutionPlan& plan) {
@@ -59,7 +59,7 @@ TEST_CASE("a graph of the builders comes back from the store, for tensors with o
   for (const std::size_t loaded : {0, 2}) {
     Context context(ContextOptions{}.cache(PlanCache(folder.path())));
     const Handle handle = Handle::borrow(context.raw());
-    checked(context, detail::graph_of(graph_of(handle, matmul_then_sin(48))));
+    checked(context, detail::graph_of(graph_of(handle, matmul_then_erf(48))));
     checked(context,
             detail::graph_of(graph_of(
                 handle,
@@ -72,8 +72,8 @@ TEST_CASE("a plan comes back from its JSON, for tensors with other ids") {
   const Handle handle;
   expect_right(plan_from_json(SmallConv().on(handle), first_plan(SmallConv().on(handle)).json()));
   if (skips_before_ampere(handle)) return;
-  expect_right(plan_from_json(graph_of(handle, matmul_then_sin(48)),
-                              first_plan(graph_of(handle, matmul_then_sin(48))).json()));
+  expect_right(plan_from_json(graph_of(handle, matmul_then_erf(48)),
+                              first_plan(graph_of(handle, matmul_then_erf(48))).json()));
 }
 
 TEST_CASE("graphs of other sizes share a kernel cache, and are right") {
@@ -81,7 +81,7 @@ TEST_CASE("graphs of other sizes share a kernel cache, and are right") {
   if (skips_before_ampere(handle)) return;
   const auto plan_with = [&](const KernelCache& cache, std::int64_t rows, std::int64_t id = 1) {
     return first_plan(
-        OperationGraphBuilder(handle).add(matmul_then_sin(rows, id)).kernel_cache(cache).build());
+        OperationGraphBuilder(handle).add(matmul_then_erf(rows, id)).kernel_cache(cache).build());
   };
   const KernelCache cache;
   for (const std::int64_t rows : {256, 128, 200, 77}) {
@@ -99,7 +99,7 @@ TEST_CASE("graphs of other sizes share a kernel cache, and are right") {
 TEST_CASE("a plan populates a CUDA graph, which then takes other pointers") {
   const Handle handle;
   if (skips_before_ampere(handle)) return;
-  const OperationGraph graph = graph_of(handle, matmul_then_sin(48));
+  const OperationGraph graph = graph_of(handle, matmul_then_erf(48));
   const ExecutionPlan plan = first_plan(graph);
   const Contents inputs = completed(graph, {});
   const Launch first(plan, inputs), second(plan, inputs);

@@ -27,7 +27,7 @@ void expect_sound(const std::vector<Operation>& operations) {
             detail::check_with_each(detail::enumerators<detail::Values>(), {}, check);
         CHECK_MESSAGE(verdict.passed(), verdict.message);
       };
-  const Plan compiled = compile(context, graph);
+  const Plan compiled = compile(context, twin);
   INFO(compiled.report().text());
   expect_passes([&](const auto& options) {
     return detail::check_plan(context, detail::data_of(twin), compiled, options);

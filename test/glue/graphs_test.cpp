@@ -76,7 +76,10 @@ TEST_SUITE("glue") {
     const Value x = graph.input("x", {501});
     const Value dy = graph.input("dy", {501});
     const auto tuned = [](Mode mode) {
-      return Pointwise(mode).lower_clip(-0.25).upper_clip(0.5).slope(0.1).alpha(1.5).beta(-3);
+      if (mode == Mode::relu || mode == Mode::relu_backward)
+        return Pointwise(mode).lower_clip(-0.25).upper_clip(0.5).slope(0.1);
+      return mode == Mode::elu || mode == Mode::elu_backward ? Pointwise(mode).alpha(1.5)
+                                                             : Pointwise(mode).beta(-3);
     };
     for (const Mode mode : {Mode::relu, Mode::elu, Mode::softplus, Mode::swish}) {
       graph.output(name_of(mode), graph.pointwise(tuned(mode), x));

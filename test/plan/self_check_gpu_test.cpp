@@ -3,8 +3,11 @@
 
 #include <cudnnkit/cudnnkit.hpp>
 
+#include "backend/by_name.hpp"
 #include "backend/catalogue.hpp"
+#include "backend/each_engine.hpp"
 #include "backend/problems.hpp"
+#include "check/check_engine.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/stream.hpp"
@@ -68,15 +71,25 @@ TEST_CASE("attention, norms and epilogues with numbers can be checked") {
   }
 }
 
-TEST_CASE("very negative scores are tried too") {
-  if (!is_tested(current_card().capability, cudnn_version()))
-    return test::report_skipped("the fault is known only on Hopper");
+TEST_CASE("an engine that fails only on very negative scores is caught") {
   const KnownFaultsIgnored unaided;
+  const backend::Handle handle;
   const test::AttentionTensors half_a_tile({1, 1, 64, 64}, {1, 1, 64, 64});
   const backend::OperationGraph graph =
-      test::graph_of(backend::Handle(), half_a_tile.backward().build());
-  test::expect_error(ErrorKind::no_route, {"very negative scores"},
-                     [&] { return backend::first_plan(graph, always()); });
+      test::graph_of(handle, half_a_tile.backward().scale(0.125).build());
+  const auto all = [](double number) { return test::Numbers(64 * 64, number); };
+  const test::Contents inputs{
+      {"q", all(1)},   {"k", all(-4)},
+      {"v", all(1)},   {"o", all(1)},
+      {"d_o", all(1)}, {half_a_tile.statistics.name(), test::Numbers(64, std::log(64.0) - 32)}};
+  bool has_fault = false;
+  for (const backend::ExecutionPlan& plan :
+       test::plan_of_each_engine(graph, Policy{}.self_check(SelfCheck::never))) {
+    if (!std::isnan(test::Launch(plan, inputs).run().at("dq")[0])) continue;
+    has_fault = true;
+    expect_words(check_engine(plan, {handle}).value().message, {"very negative scores"});
+  }
+  if (!has_fault) test::report_skipped("no engine here fails on very negative scores");
 }
 
 TEST_CASE("an engine that will not launch is dropped and reported, and the search goes on") {

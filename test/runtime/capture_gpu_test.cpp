@@ -7,6 +7,7 @@
 
 #include "check/captured_run.hpp"
 #include "robustness/counting_allocator.hpp"
+#include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
 #include "support/stream.hpp"
@@ -138,6 +139,16 @@ TEST_CASE("compiling, evicting and freeing on one thread leave the capture of an
   const Softmax problem(8);
   const Plan plan = compile(context, problem.graph);
   require_cuda(cudaStreamBeginCapture(stream.raw(), cudaStreamCaptureModeGlobal));
+  std::string last_call;
+  std::string culprit;
+  const test::CallLog log([&](const std::string& function, long) {
+    cudaStreamCaptureStatus status{};
+    static_cast<void>(cudaStreamIsCapturing(stream.raw(), &status));
+    if (status != cudaStreamCaptureStatusActive && culprit.empty())
+      culprit = "after " + last_call + " and before " + function;
+    last_call = function;
+    return 0;
+  });
   std::thread([] {
     const Stream own;
     Context other(ContextOptions{}.stream(own.raw()).cache(PlanCache(2)));
@@ -148,6 +159,7 @@ TEST_CASE("compiling, evicting and freeing on one thread leave the capture of an
     }
     static_cast<void>(compile(other, convolution()).load(other, {{"w", Floats(4).data()}}));
   }).join();
+  CHECK(culprit == "");
   plan.run(context, problem.bindings());
   expect_replay(stream, problem);
 }
