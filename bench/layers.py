@@ -112,7 +112,8 @@ def attention_of(fields: Fields) -> tuple[Callable[[], Tensor], list[Tensor]]:
         "enable_gqa": q.shape[1] != k.shape[1],
     }
     fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
-    backends = SDPBackend.MATH if fields.text("pin", "") else fused
+    # A card before Ampere has only the memory-efficient back end.
+    backends = SDPBackend.EFFICIENT_ATTENTION if fields.text("pin", "") else fused
 
     def attend() -> Tensor:
         with sdpa_kernel(backends):

@@ -73,8 +73,10 @@ void call_native(const char* function, const Handle& handle, const VariantPack& 
 void execute(const Handle& handle, const VariantPack& pack) {
   check_device("execute", handle, pack);
   const detail::DeviceScope scope(detail::cuda_context_of(handle));
-  if (const std::optional<detail::Capture> capture = detail::capture_of(handle.stream()))
+  cudaStream_t stream = handle.stream();
+  if (const std::optional<detail::Capture> capture = detail::capture_of(stream))
     detail::keep_for_graph(*capture, detail::Access::state(pack.plan().descriptor()));
+  detail::launch_fence(pack.plan(), stream);
   detail::launch(handle.raw(), pack.plan(), pack.raw());
 }
 

@@ -19,6 +19,9 @@ using backend::Descriptor;
 using backend::EngineConfig;
 using backend::ExecutionPlan;
 
+constexpr const char* empty_kernel =
+    ".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry cudnnkit_fence() { ret; }";
+
 template <class Source>
 ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
                          const Source& source) {
@@ -46,9 +49,14 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
   }
   if (target.handle()) detail::watch_for_exit();
   const auto workspace = plan.get<std::int64_t>(CUDNN_ATTR_EXECUTION_PLAN_WORKSPACE_SIZE);
-  return detail::Access::make<ExecutionPlan>(
-      plan,
-      std::make_shared<detail::ExecutionPlanState>(config, static_cast<std::size_t>(workspace)));
+  const auto state =
+      std::make_shared<detail::ExecutionPlanState>(config, static_cast<std::size_t>(workspace));
+  if (target.handle() &&
+      detail::reads_too_early(detail::facts_of(config.graph()), detail::facts_of(config))) {
+    state->fence = std::make_shared<const detail::LoadedKernel>(empty_kernel, "cudnnkit_fence");
+    detail::keep_alive(plan, state->fence);
+  }
+  return detail::Access::make<ExecutionPlan>(plan, state);
 }
 
 [[noreturn]] void raise_launch_failure(cudnnStatus_t status, const EngineConfig& config) {
@@ -107,6 +115,10 @@ ExecutionPlan restore_plan(const EngineConfig& config, const std::string& json) 
 }
 
 const PackLayout& layout_of(const ExecutionPlan& plan) { return Access::state(plan)->layout; }
+
+void launch_fence(const ExecutionPlan& plan, cudaStream_t stream) {
+  if (const auto& fence = Access::state(plan)->fence) fence->launch(1, 1, nullptr, stream);
+}
 
 void launch(cudnnHandle_t handle, const ExecutionPlan& plan, cudnnBackendDescriptor_t pack) {
   ExecutionPlanState& state = *Access::state(plan);

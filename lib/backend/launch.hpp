@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "backend/pack_layout.hpp"
+#include "driver/loaded_kernel.hpp"
 
 // Launching with no checks, for callers that have made them.
 namespace cudnnkit::detail {
@@ -19,10 +20,15 @@ struct ExecutionPlanState {
   // cuDNN's plans are not safe to launch from two threads at once.
   std::mutex launching;
   bool launched = false;
+  // An empty kernel, if the plan `reads_too_early`. It starts only once all before it has ended.
+  std::shared_ptr<const LoadedKernel> fence;
 };
 
 const PackLayout& layout_of(const backend::ExecutionPlan& plan);
 
+// Must come before `launch`, unless no queued work writes what the plan's pointwise operations
+// read.
+void launch_fence(const backend::ExecutionPlan& plan, cudaStream_t stream);
 void launch(cudnnHandle_t handle, const backend::ExecutionPlan& plan,
             cudnnBackendDescriptor_t pack);
 

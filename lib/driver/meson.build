@@ -5,6 +5,7 @@ library_sources += files(
   'device_memory.cpp',
   'driver.cpp',
   'libraries.cpp',
+  'loaded_kernel.cpp',
   'seam.cpp',
   'status.cpp',
   'versions.cpp',

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/operation_state.hpp"
+#include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "driver/versions.hpp"
 #include "engines/product_time.hpp"
@@ -67,6 +68,7 @@ struct GraphFacts {
   Stepping stepping = Stepping::every_pixel;
   bool blends = false;              // A convolution's beta is not 0.
   bool takes_extreme = false;       // It is a max pooling, or a min or max reduction.
+  bool fuses_an_operand = false;    // Some pointwise operation reads a tensor in memory.
   bool clips_gradient = false;      // It has the gradient of a ReLU with an upper clip.
   bool product_comes_last = false;  // As the x of a gradient, or the condition of a select.
   bool batched_addend = false;     // What is combined with a matmul's result varies over the batch.
@@ -160,6 +162,14 @@ bool may_round_partial_sums(const MatmulExtent& matmul, ComputeCapability card);
 inline constexpr std::int64_t longest_f32_run = std::int64_t{1} << 17;
 // Unless it is given lengths, cuDNN's attention gradient then leaves the rest of the tile unmasked.
 inline bool ends_in_half_a_tile(std::int64_t keys) { return keys % 128 == 64; }
+
+// From Hopper on, a kernel that cuDNN compiles may start before the one before it has ended. It
+// waits for that before it reads a product's operands, but not before it reads those that are fused
+// with the product.
+inline bool reads_too_early(const GraphFacts& graph, const EngineFacts& engine) {
+  return graph.card.major >= 9 && is_product(graph.leader) && graph.fuses_an_operand &&
+         engine.compiles_at_run_time();
+}
 // The most images that the precompiled pooling engine is sure to launch.
 inline constexpr std::int64_t most_pooled_images = 65535;
 

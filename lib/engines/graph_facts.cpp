@@ -69,6 +69,8 @@ void add_pointwise_facts(GraphFacts& facts, const Operation& operation) {
       part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR), CUDNN_ATTR_POINTWISE_MODE);
   if (!mode) return;
   facts.modes.push_back(*mode);
+  for (const Tensor& input : operation.inputs())
+    facts.fuses_an_operand |= input.residence() == backend::Residence::device;
   facts.clips_gradient |= *mode == CUDNN_POINTWISE_RELU_BWD &&
                           mode_of<double>(part_of(operation, CUDNN_BACKEND_POINTWISE_DESCRIPTOR),
                                           CUDNN_ATTR_POINTWISE_RELU_UPPER_CLIP);

@@ -35,6 +35,13 @@ LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
   TensorViews views;
   if (plan_) {
     views = tensors_of(step.region);
+    const Nodes& nodes = step.region.nodes;
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      for (const TensorView& input : nodes[i].inputs) {
+        fuses_a_variable_ |= nodes[i].family() != Family::product && in_memory(input.role) &&
+                             input.role != Role::constant && !producer_of(step.region, i, input);
+      }
+    }
   } else if (step.cublas) {
     const CublasForm form = cublas_form(step.region).value();
     cublas_ = std::make_shared<const CublasMatmul>(form, scratch_bytes_);
@@ -88,6 +95,7 @@ void LinkedStep::launch(const Frame& frame, Arguments& arguments, cudnnHandle_t 
     store_number(operands_[i].type, frame.numbers[operands_[i].buffer], &arguments.slots_[i]);
   }
   if (plan_) {
+    if (fuses_a_variable_) launch_fence(*plan_, stream);
     detail::launch(handle, *plan_, arguments.pack_.raw());
   } else if (cublas_) {
     cublas_->launch(arguments.pointers_.data(), arguments.scratch_, stream);

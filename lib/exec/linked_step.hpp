@@ -71,6 +71,7 @@ class LinkedStep {
   };
 
   std::optional<backend::ExecutionPlan> plan_;
+  bool fuses_a_variable_ = false;  // Its pointwise operations read a tensor that is no constant.
   std::shared_ptr<const CublasMatmul> cublas_;
   std::size_t scratch_offset_;
   std::size_t scratch_bytes_;

@@ -14,6 +14,8 @@
 // The library's own kernels: all the work that is bound by memory.
 namespace cudnnkit::detail {
 
+class LoadedKernel;
+
 // One kernel, specialised for a region's types and alignments, and usually its sizes and strides.
 struct GlueKernel {
   // Includes one of the shared CUDA sources. Free of names, buffer numbers, offsets and literals'
@@ -71,8 +73,7 @@ class LoadedGlue {
   void launch(const GlueKernel& kernel, void** arguments, cudaStream_t stream) const;
 
  private:
-  struct Module;
-  std::unique_ptr<Module> module_;
+  std::unique_ptr<LoadedKernel> loaded_;
 };
 
 }  // namespace cudnnkit::detail

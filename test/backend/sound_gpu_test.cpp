@@ -123,17 +123,22 @@ TEST_CASE("deterministic plans repeat their bits while other work keeps the card
       detail::parse_case("wgrad x=16x64x28x28 w=64x64x3x3 pad=1 dtype=f16 layout=nhwc").graph;
   const Graph embedding = detail::parse_case("gather_backward x=50x64 indices=5000").graph;
   const OwnStream stream;
-  Context context(stream.raw());
+  const DeviceBuffer<char> workspace(16 << 20);
+  Context context(
+      ContextOptions{}.stream(stream.raw()).workspace(workspace.data(), workspace.bytes()));
   for (const Graph* graph : {&swiglu, &wgrad, &embedding}) {
     const Plan plan = checked(context, *graph, Policy{}.determinism(Determinism::required));
     const detail::GraphData& data = detail::data_of(*graph);
     const detail::DeviceBuffers buffers(data);
-    std::set<std::vector<char>> results;
-    for (int run = 0; run < 50; ++run) {
+    std::set<std::string> results;
+    for (int run = 0; run < 500; ++run) {
+      // Otherwise a step that reads too early would find the right numbers there, from the last
+      // run.
+      require_cuda(cudaMemsetAsync(workspace.data(), 0xff, workspace.bytes(), stream.raw()));
       plan.run(context, detail::bindings_for(data, buffers.pointers(), buffers.scalars()));
-      std::vector<char> bytes(data.ir.buffers.back().bytes);
-      CHECK(cudaMemcpyAsync(bytes.data(), buffers.pointers().back(), bytes.size(),
-                            cudaMemcpyDefault, stream.raw()) == cudaSuccess);
+      std::string bytes(data.ir.buffers.back().bytes, '\0');
+      require_cuda(cudaMemcpyAsync(bytes.data(), buffers.pointers().back(), bytes.size(),
+                                   cudaMemcpyDefault, stream.raw()));
       context.synchronize();
       results.insert(std::move(bytes));
     }
