@@ -116,7 +116,8 @@ Steps steps_for(const Options& options, example::Tensors& tensors) try {
 int run(const Options& options) {
   example::Tensors tensors = example::read_safetensors(options.weights);
   const Steps steps = steps_for(options, tensors);
-  ck::Policy policy;
+  // The cache starts as zeros, so attention need not guard against a NaN in its unused part.
+  auto policy = ck::Policy{}.allow(ck::EngineNote::hidden_keys);
   if (options.half) policy.intermediates(ck::Intermediates::narrow);
   if (!options.route.card.empty()) policy.route_for(ck::DeviceProfile::named(options.route.card));
   return example::run([&] {

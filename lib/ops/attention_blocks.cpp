@@ -38,6 +38,11 @@ TensorView scores_of(const TensorView& view, const AttentionBlock& block) {
   return part(queries_of(view, block), last_axis, block.keys);
 }
 
+Dims rows_of(Dims dims) {
+  dims[last_axis] = 1;
+  return dims;
+}
+
 // The start of a padded view, with these sizes.
 TensorView corner_of(TensorView view, const Dims& dims) {
   view.dims = dims;
@@ -270,8 +275,7 @@ class Blocks {
 
   // Returns the sizes of the rows.
   Dims start_kernel(const TensorView& elements) {
-    Dims rows = elements.dims;
-    rows[last_axis] = 1;
+    const Dims rows = rows_of(elements.dims);
     parts_.start_kernel({elements.dims, rows});
     return rows;
   }
@@ -281,7 +285,7 @@ class Blocks {
     OptionalView seen;
     if (op_.causal == Presence::given || visibility_.has_lengths() || keys_ % key_unit != 0 ||
         !takes_shortcuts())
-      seen = visibility_.by_position(block, dims);
+      seen = visibility_.by_position(block, dims, rows_of(dims));
     if (!mask_) return seen;
     const TensorView mask = broadcast(scores_of(*mask_, block), dims);
     return seen ? parts_.apply(Mode::logical_and, {*seen, mask}) : mask;

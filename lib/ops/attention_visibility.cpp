@@ -43,9 +43,8 @@ std::optional<TensorView> Visibility::lengths(const std::optional<std::size_t>& 
   return parts_.clamped_lengths(given, given.dims, most);
 }
 
-TensorView Visibility::by_position(const AttentionBlock& block, const Dims& dims) {
-  Dims rows = dims;
-  rows[last_axis] = 1;
+TensorView Visibility::by_position(const AttentionBlock& block, const Dims& dims,
+                                   const Dims& rows) {
   const auto length = [&](const std::optional<TensorView>& lengths, std::int64_t all) {
     return lengths ? parts_.apply(Mode::identity,
                                   {broadcast(part(by_sample(*lengths), 0, block.samples), rows)})
@@ -92,7 +91,7 @@ std::optional<TensorView> Visibility::seen_keys() {
   parts_.start_kernel({dims, {dims[0], dims[1], 1, 1, keys_}});
   std::optional<TensorView> seen;
   if (has_lengths() || op_.causal == Presence::given)
-    seen = by_position({{0, k[0]}, {0, k[1]}, {0, queries_}, {0, keys_}}, dims);
+    seen = by_position({{0, k[0]}, {0, k[1]}, {0, queries_}, {0, keys_}}, dims, dims);
   if (mask)
     seen = parts_.apply(Mode::logical_and, {broadcast(*mask, dims), seen.value_or(number(1))});
   const TensorView by_any =

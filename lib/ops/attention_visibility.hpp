@@ -26,7 +26,8 @@ class Visibility {
   // For scores of these sizes, whether the lengths and the diagonal let each query see each key. A
   // row stands for all the queries of the block if it is the only one, and is true if any of them
   // does.
-  TensorView by_position(const AttentionBlock& block, const Dims& dims);
+  // What does not depend on the key is computed with the sizes `rows`.
+  TensorView by_position(const AttentionBlock& block, const Dims& dims, const Dims& rows);
   // Rounded and clamped, as int32 vectors.
   const std::optional<TensorView>& key_lengths() const { return key_lengths_; }
   const std::optional<TensorView>& query_lengths() const { return query_lengths_; }

@@ -75,7 +75,7 @@ TEST_CASE("replay skips a problem of over 2e9 multiply-adds") {
 
 TEST_CASE("the TF32 parts of a number add up to it, and do not overflow") {
   const auto tf32_part = [](Tf32Half half, double x) {
-    const Elements values(std::vector{x});
+    const Elements values(std::vector<double>(1, x));
     const Operand operand = operand_over(values, {}, {});
     return define(Tf32Part(half), {{&operand}, {}}).element({}).value;
   };
