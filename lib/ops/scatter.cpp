@@ -136,12 +136,21 @@ Value Graph::write_slice(const Value& x, const Value& slice, std::int64_t axis,
   op.out_of_range = out_of_range;
   const auto rule = detail::check_indices(given, given.named(0),
                                           {out_of_range, x.dims()[op.axis], dims[op.axis]});
-  detail::check_room(given.graph(), operation, detail::counting_values + 3);
+  detail::check_room(given.graph(), operation, detail::counting_values + 4);
   const Value indices =
       detail::as_indices(*this, detail::counting(*this, position, 1, dims[op.axis]), rule);
-  detail::NodeDraft draft(*this, operation,
-                          {x, detail::is_real(x.type()) ? slice : cast(slice, x.type()), indices},
-                          detail::Takes::convertible);
+  // Whole numbers that the graph computed have no type of the user's to keep, so they take that of
+  // the slice.
+  const detail::GraphValue& whole = given.operand(0);
+  const bool is_computed = whole.kind == detail::ValueKind::result &&
+                           !given.graph().ir.buffers[whole.view.buffer].was_cast;
+  const bool gives_way = is_computed && !detail::is_real(x.type()) &&
+                         (x.type() == DataType::boolean || !given.operand(1).whole_bound);
+  const Value base = gives_way ? cast(x, slice.type()) : x;
+  detail::NodeDraft draft(
+      *this, operation,
+      {base, detail::is_real(base.type()) ? slice : cast(slice, base.type()), indices},
+      detail::Takes::convertible);
   return draft.commit(op, detail::ResultSpec{x.dims()});
 }
 

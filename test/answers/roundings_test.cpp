@@ -28,6 +28,14 @@ TEST_CASE("write_slice does not round a computed value") {
   const Value large = g.mul(g.slice(x, 0, 0, 2), g.literal(1001));
   g.output("y", g.write_slice(g.add(x, g.literal(0x1p-10)), large, 0, g.literal(1)), f32);
   expect_y(g, {{"x", {100}}}, {100 + 0x1p-10, 100100, 100100, 100 + 0x1p-10});
+
+  Graph over_booleans;
+  const Value z = over_booleans.input("x", {2});
+  const Value positive =
+      over_booleans.pointwise(PointwiseMode::greater, z, over_booleans.literal(0));
+  over_booleans.output("y", over_booleans.write_slice(positive, over_booleans.slice(z, 0, 0, 1), 0,
+                                                      over_booleans.literal(1)));
+  expect_y(over_booleans, {{"x", {2.5}}}, {1, 2.5});
 }
 
 TEST_CASE("the gradient of a gather is accurate and repeatable, however many indices are equal") {

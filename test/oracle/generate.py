@@ -179,7 +179,7 @@ class Generator:
         mode = self.pick(FUSED if self.chance(0.55) else [*UNARY, *BINARY, "select"])
         operands = [self.partner(x) for _ in range(operand_count(mode) - 1)]
         operands.insert(self.between(0, len(operands)), x)
-        if mode in ("log", "sqrt", "rsqrt", "pow") and operands[0].type:
+        if mode in ("log", "sqrt", "rsqrt", "pow") and operands[0].op not in ("scalar", "literal"):
             operands[0] = self.problem.pointwise("abs", operands[0])
         return self.problem.pointwise(mode, *operands, **self.parameters(mode))
 

@@ -27,6 +27,10 @@ def add_layer(
     node = problem.add(op, [*given.values()], like.dims, roles=[*given], result=result, **settings)
     if op == "attention":
         node.type = widest([given[name].type for name in "qkv"])
+    elif result == "y" and settings["training"]:
+        node.type = widest([given[name].type for name in ("x", "scale", "bias")])
+    elif result.startswith("d"):
+        node.type = widest([given[name].type for name in ("x", "scale", "dy")])
     if result == "o":
         node.dims = [*given["q"].dims[:3], given["v"].dims[3]]
     return node
@@ -290,11 +294,11 @@ class LayerGenerator(Generator):
         base = self.pick([0, 2**30])
         places = [self.whole_numbers(dims, base, base + 3, "int32") for dims in (x.dims[-1:], [])]
         condition = self.problem.pointwise("less_equal", *places)
-        condition.type = "f64"  # Its operands are compared exactly.
+
         y = self.problem.pointwise(
             "select", x, self.problem.add("literal", [], [], number=0.5), condition
         )
-        y.type = x.type
+
         return [self.product(y)]
 
     def chain(self) -> list[Node]:

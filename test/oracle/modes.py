@@ -152,6 +152,8 @@ def pointwise(
     choices = []
     for i, x in enumerate(operands):
         points: list[Tensor | float] = [0.0]
+        if mode == "atan2":
+            points.append(-FLUSHED["f64"])  # The other side of its cut.
         if mode in COMPARISONS:
             points = [operands[1 - i].low, operands[1 - i].high]
         if "upper_clip" in settings:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, Sequence
 
 import torch
+from modes import COMPARISONS
 
 DTYPES = {"f16": torch.float16, "bf16": torch.bfloat16, "f32": torch.float32, "f64": torch.float64}
 ALL_DTYPES = {
@@ -118,7 +119,13 @@ class Problem:
 
     def pointwise(self, mode: str, *operands: Node, **parameters: float) -> Node:
         dims = torch.broadcast_shapes(*(x.dims for x in operands))
-        return self.add("pointwise", [*operands], dims, mode=mode, **parameters)
+        node = self.add("pointwise", [*operands], dims, mode=mode, **parameters)
+        # Neither a boolean nor a condition has a say in a type.
+        if mode in COMPARISONS or mode.startswith("logical"):
+            node.type = None
+        elif mode == "select":
+            node.type = widest([x.type for x in operands[:2]])
+        return node
 
     def matmul(self, a: Node, b: Node) -> Node:
         batch = torch.broadcast_shapes(a.dims[:-2], b.dims[:-2])

@@ -115,7 +115,7 @@ class Reference:
 
     def product(self, node: Node, operands: list[Interval]) -> Interval:
         arithmetic, terms = arithmetic_of(node.type), terms_of(node)
-        a, b = (x.stored_as(node.type) for x in operands)
+        a, b = (x.stored_as(node.type or self.problem.type) for x in operands)
         value = multiply(node, a.middle(), b.middle())
         size_a, size_b = finite_part(a.size()), finite_part(b.size())
         size = multiply(node, size_a, size_b)
