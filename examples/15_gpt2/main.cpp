@@ -72,6 +72,7 @@ void generate(const Options& options, const Steps& steps, const ck::Policy& poli
   const ck::Plan make_token = ck::compile(context, steps.token, policy);
   std::cerr << make_token.report().summary();
 
+  // [load]
   // The forms of the weights that both plans read are held once.
   const auto from_file = [&](const ck::PlanTensor& tensor) {
     return tensors.at(tensor.name).bytes.data();
@@ -81,6 +82,7 @@ void generate(const Options& options, const Steps& steps, const ck::Policy& poli
 
   Memory memory(options.prompt);
   read_prompt.run(context, prompt_weights, memory.bindings_for(read_prompt));
+  // [/load]
   const std::vector<ck::Binding> bindings = memory.bindings_for(make_token);
   const example::CudaGraph step =
       example::capture(stream.get(), [&] { make_token.run(context, token_weights, bindings); });

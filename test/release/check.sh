@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: test/release/check.sh BUILD SOURCE
-# Builds the examples and the package consumer of an earlier release, unchanged, against the library
+# Builds the examples and the package consumer of an earlier release against the library
 # in the folder BUILD, and runs them. SOURCE holds that release's examples/ and test/package/.
 set -euo pipefail
 

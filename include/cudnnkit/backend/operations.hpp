@@ -113,10 +113,9 @@ class CUDNNKIT_API ConvBuilder {
 
 /// Any pointwise mode, with operands in the order that `PointwiseMode` gives. All have the rank
 /// of y. The first has its sizes too; the others may have 1 in place of any size.
-/// cuDNN rounds the condition of `select` to an integer, so give it 0 or 1. It has engines for the
-/// logical modes only on booleans, and counts `index` wrongly along axis 0, which is refused.
-/// After a matmul or convolution `index` has no sound engine outside attention, and `pow` may give
-/// NaN for any negative base. `min` and `max` pass over a NaN.
+/// `index` along axis 0 is refused. cuDNN has no sound engine for `select`, `min`, `max`, `sin`,
+/// `cos`, `tan` and the logical modes, nor for `index` or `pow` after a product:
+/// `cudnnkit::compile` runs those.
 class CUDNNKIT_API PointwiseBuilder {
  public:
   PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)
