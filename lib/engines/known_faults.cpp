@@ -437,7 +437,7 @@ std::int64_t highest_safe_value(const backend::Knob& knob) {
 
 std::optional<std::string> heuristics_fault(const GraphFacts& graph, Version cudnn) {
   if (graph.leader == OperationKind::matmul && graph.from_profile && sm_number(graph.card) >= 90 &&
-      graph.terms >= 2048 && cudnn < Version{9, 19, 0}) {
+      graph.terms >= 1024 && cudnn < Version{9, 19, 0}) {
     return "before cuDNN 9.19, the heuristics can crash on a deep matmul for a Hopper profile";
   }
   if (is_conv(graph.leader) && graph.from_profile && graph.card.major >= 10 &&

@@ -220,6 +220,21 @@ TEST_CASE("the cuBLASLt engine is kept from the epilogues that it gets wrong") {
   CHECK_FALSE(library_fuses(f16, PointwiseMode::add, f16, {3, 1, 16}));
 }
 
+TEST_CASE("the heuristics are not asked about a deep matmul for a Hopper profile before 9.19") {
+  const auto crashes = [](const char* card, std::int64_t depth, detail::Version cudnn) {
+    const Operation product = MatmulBuilder(test::tensor("a", {1, 512, depth}, f16),
+                                            test::tensor("b", {1, depth, 512}, f16),
+                                            test::tensor("c", {1, 512, 512}, f16))
+                                  .build();
+    const OperationGraph graph = test::graph_of(DeviceProfile::named(card), {product});
+    return detail::heuristics_fault(detail::facts_of(graph), cudnn).has_value();
+  };
+  CHECK(crashes("h200", 1024, {9, 10, 2}));
+  CHECK_FALSE(crashes("h200", 1016, {9, 10, 2}));
+  CHECK_FALSE(crashes("a100", 1024, {9, 10, 2}));
+  CHECK_FALSE(crashes("h200", 1024, {9, 19, 0}));
+}
+
 TEST_CASE("the cuBLASLt engine does not answer for a profile") {
   const auto matrix = [](const char* name) { return test::tensor(name, {1, 16, 16}, f16); };
   const Operation product = MatmulBuilder(matrix("a"), matrix("b"), matrix("c")).build();
