@@ -12,6 +12,9 @@ export CUDNNKIT_MESON_ARGS=-Dwerror=true
 # Lets ccache reuse objects between clones in different folders.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1
 export CCACHE_SLOPPINESS=pch_defines,time_macros # It needs these to work with precompiled headers.
+# It does not see which headers went into a precompiled one, and would reuse stale objects.
+CCACHE_EXTRAFILES=$(find "$PWD"/{include,lib/pch,test/pch} -type f | sort | paste -sd:)
+export CCACHE_EXTRAFILES
 export CCACHE_DEPEND=1 # A miss then costs no extra run of the preprocessor.
 
 # Tracked and new files that match the patterns, NUL-separated.

@@ -63,7 +63,9 @@ def choose(
         lone_cudnn = lone_cudnn or cudnn
     if lone_cudnn:
         return lone_cudnn, None
-    cudas = [cuda for cuda in usable(cuda_places, read_cuda, []) if cuda.version >= needs.oldest_cuda]
+    cudas = [
+        cuda for cuda in usable(cuda_places, read_cuda, []) if cuda.version >= needs.oldest_cuda
+    ]
     return None, next((cuda for cuda in cudas if cuda.version[0] in needs.cuda_majors), None)
 
 

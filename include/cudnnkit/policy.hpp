@@ -112,6 +112,8 @@ struct Tuning {
 /// What a plan may and may not do. Every limit holds through every fallback.
 class Policy {
  public:
+  CUDNNKIT_API Policy() noexcept;
+
   /// Default exact.
   Policy& precision(Precision value) & { return precision_ = value, *this; }
   Policy precision(Precision value) && { return std::move(precision(value)); }

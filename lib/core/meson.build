@@ -7,6 +7,7 @@ library_sources += files(
   'layout.cpp',
   'names.cpp',
   'numbers.cpp',
+  'policy.cpp',
   'rules.cpp',
   'strides.cpp',
   'text.cpp',
