@@ -43,9 +43,8 @@ std::optional<ScalarRule> check_indices(NodeDraft& draft, const Named& x, const 
   }
   const GraphData& graph = draft.graph();
   const BufferId source = source_of(graph, draft.operand(last).view.buffer);
-  const ScalarRule rule{source, static_cast<Exact>(range.lowest()),
-                        static_cast<Exact>(range.highest()),
-                        cat("is an index into ", x, " in ", draft.operation()), advice};
+  ScalarRule rule{source, static_cast<Exact>(range.lowest()), static_cast<Exact>(range.highest()),
+                  cat("is an index into ", x, " in ", draft.operation()), advice};
   if (graph.values[source].kind == ValueKind::scalar) return rule;
   if (graph.values[source].kind == ValueKind::literal &&
       !rule.admits(graph.ir.buffers[source].value)) {

@@ -35,7 +35,8 @@ struct Fraction {
 Fraction fraction_of(double number) {
   Fraction earlier{0, 1};
   Fraction best{1, 0};
-  for (long double rest = number; rest <= max_resized; rest = 1 / (rest - std::floor(rest))) {
+  long double rest = number;
+  while (rest <= max_resized) {
     const auto whole = static_cast<std::int64_t>(rest);
     const Fraction next{whole * best.numerator + earlier.numerator,
                         whole * best.denominator + earlier.denominator};
@@ -43,6 +44,7 @@ Fraction fraction_of(double number) {
     earlier = std::exchange(best, next);
     if (static_cast<double>(best.numerator) / static_cast<double>(best.denominator) == number)
       break;
+    rest = 1 / (rest - std::floor(rest));
   }
   return best;
 }

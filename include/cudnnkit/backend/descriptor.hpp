@@ -45,7 +45,7 @@ class CUDNNKIT_API Descriptor {
   template <class T,
             class = std::enable_if_t<std::is_scalar_v<T> || std::is_same_v<T, cudnnFraction_t>>>
   Descriptor set(Attribute attribute, T value) && {
-    return std::move(set(attribute, value));
+    return set(attribute, value);
   }
   template <class T>
   Descriptor& set(Attribute attribute, const std::vector<T>& values) & {
@@ -58,39 +58,33 @@ class CUDNNKIT_API Descriptor {
   }
   template <class T>
   Descriptor set(Attribute attribute, const std::vector<T>& values) && {
-    return std::move(set(attribute, values));
+    return set(attribute, values);
   }
   Descriptor& set(Attribute attribute, const Dims& values) &;
-  Descriptor set(Attribute attribute, const Dims& values) && {
-    return std::move(set(attribute, values));
-  }
+  Descriptor set(Attribute attribute, const Dims& values) && { return set(attribute, values); }
   Descriptor& set(Attribute attribute, const std::string& text) &;
-  Descriptor set(Attribute attribute, const std::string& text) && {
-    return std::move(set(attribute, text));
-  }
+  Descriptor set(Attribute attribute, const std::string& text) && { return set(attribute, text); }
   Descriptor& set(Attribute attribute, const char* text) &;
-  Descriptor set(Attribute attribute, const char* text) && {
-    return std::move(set(attribute, text));
-  }
+  Descriptor set(Attribute attribute, const char* text) && { return set(attribute, text); }
   Descriptor& set(Attribute attribute, const Descriptor& descriptor) &;
   Descriptor set(Attribute attribute, const Descriptor& descriptor) && {
-    return std::move(set(attribute, descriptor));
+    return set(attribute, descriptor);
   }
   Descriptor& set(Attribute attribute, const std::vector<Descriptor>& descriptors) &;
   Descriptor set(Attribute attribute, const std::vector<Descriptor>& descriptors) && {
-    return std::move(set(attribute, descriptors));
+    return set(attribute, descriptors);
   }
   /// cudnnBackendSetAttribute as it is. Descriptors passed this way are not kept alive.
   Descriptor& set_raw(Attribute attribute, cudnnBackendAttributeType_t type, std::size_t count,
                       const void* values) &;
   Descriptor set_raw(Attribute attribute, cudnnBackendAttributeType_t type, std::size_t count,
                      const void* values) && {
-    return std::move(set_raw(attribute, type, count, values));
+    return set_raw(attribute, type, count, values);
   }
 
   /// After this, attributes can be read and no longer set.
   Descriptor& finalize() &;
-  Descriptor finalize() && { return std::move(finalize()); }
+  Descriptor finalize() && { return finalize(); }
 
   template <class T>
   T get(Attribute attribute) const {
