@@ -7,7 +7,7 @@
 
 #include "backend/against_reference.hpp"
 #include "backend/problems.hpp"
-#include "cudnnkit/view.hpp"
+#include "cudnnkit/one_call.hpp"
 #include "ops/subgraph.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"
