@@ -7,9 +7,9 @@
 #include <nlohmann/json.hpp>
 
 #include "../examples/support/cuda.hpp"
-#include "check/check.hpp"
 #include "layer_graphs.hpp"
 #include "ops/subgraph.hpp"
+#include "route_check/check.hpp"
 #include "timing.hpp"
 #include "tool/case_line.hpp"
 

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <cudnnkit/one_call.hpp>
 
-#include "check/captured_run.hpp"
-#include "check/check.hpp"
 #include "contender.hpp"
 #include "core/text.hpp"
 #include "plan/planner.hpp"
+#include "route_check/captured_run.hpp"
+#include "route_check/check.hpp"
 #include "runtime/link.hpp"
 
 namespace cudnnkit::bench {

@@ -1,8 +1,8 @@
 #include "race.hpp"
 
-#include "check/check.hpp"
 #include "core/conv_roles.hpp"
 #include "core/strides.hpp"
+#include "route_check/check.hpp"
 #include "timing.hpp"
 
 namespace cudnnkit::bench {

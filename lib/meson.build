@@ -65,6 +65,7 @@ internals_dep = declare_dependency(
 )
 
 if build_tool
+  subdir('route_check')
   route_check_lib = static_library(
     'cudnnkit-route-check',
     route_check_sources,

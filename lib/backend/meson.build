@@ -8,10 +8,7 @@ library_sources += files(
   'data_movement.cpp',
   'descriptor.cpp',
   'descriptor_state.cpp',
-  'engine.cpp',
   'enum_names.cpp',
-  'execute.cpp',
-  'execution_plan.cpp',
   'fingerprint.cpp',
   'graph_tensors.cpp',
   'grouped_matmul.cpp',
@@ -22,9 +19,7 @@ library_sources += files(
   'operation.cpp',
   'operation_draft.cpp',
   'operation_graph.cpp',
-  'pack_layout.cpp',
   'paged_load.cpp',
-  'plan_json.cpp',
   'pointwise.cpp',
   'pool.cpp',
   'random.cpp',
@@ -34,7 +29,6 @@ library_sources += files(
   'target.cpp',
   'tensor.cpp',
   'to_cudnn.cpp',
-  'variant_pack.cpp',
 )
 
 library_sources += custom_target(

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -133,6 +134,18 @@ Exact rounded_exactly(DataType type, Exact number) {
 
 double rounded(DataType type, double number) {
   return static_cast<double>(rounded_exactly(type, number));
+}
+
+std::optional<double> bound_of(DataType type) {
+  if (type == DataType::boolean) return 1;
+  if (!is_integer(type)) return std::nullopt;
+  const int sign_bits = traits_of(type).encoding == Encoding::signed_integer ? 1 : 0;
+  return std::ldexp(1, static_cast<int>(bits_of(type)) - sign_bits) - (1 - sign_bits);
+}
+
+std::optional<double> bound_of(double number) {
+  const bool is_whole = number == std::trunc(number) && number >= -0x1p63 && number < 0x1p63;
+  return is_whole ? std::optional(std::fabs(number)) : std::nullopt;
 }
 
 }  // namespace cudnnkit::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <optional>
 
 #include "core/types.hpp"
 
@@ -17,5 +18,10 @@ double load_number(DataType type, const void* element);
 void store_number(DataType type, Exact number, void* element);
 double rounded(DataType type, double number);
 Exact rounded_exactly(DataType type, Exact number);
+
+// The largest magnitude of an integer type or a boolean; empty for any other type.
+std::optional<double> bound_of(DataType type);
+// Empty unless the number is whole and int64 holds it.
+std::optional<double> bound_of(double number);
 
 }  // namespace cudnnkit::detail

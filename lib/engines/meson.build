@@ -1,11 +1,17 @@
 library_sources += files(
   'attention_facts.cpp',
+  'engine.cpp',
   'engine_rules.cpp',
   'engine_search.cpp',
   'engine_speed.cpp',
+  'execute.cpp',
+  'execution_plan.cpp',
   'graph_facts.cpp',
   'known_faults.cpp',
+  'pack_layout.cpp',
+  'plan_json.cpp',
   'product_time.cpp',
   'requirements.cpp',
+  'variant_pack.cpp',
   'workload.cpp',
 )

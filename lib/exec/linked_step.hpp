@@ -2,9 +2,9 @@
 
 #include <map>
 
-#include "backend/launch.hpp"
 #include "core/numbers.hpp"
 #include "cublas/matmul.hpp"
+#include "engines/launch.hpp"
 #include "glue/glue.hpp"
 #include "plan/route.hpp"
 

@@ -16,23 +16,6 @@ namespace cudnnkit::detail {
 
 class LoadedKernel;
 
-// One kernel, specialised for a region's types and alignments, and usually its sizes and strides.
-struct GlueKernel {
-  // Includes one of the shared CUDA sources. Free of names, buffer numbers, offsets and literals'
-  // values, so that like regions share one compilation.
-  std::string source;
-  // One 8-byte argument each: the address of the window's first element if it is in memory, and
-  // for a scalar or a literal its number, in the type that `argument_type` gives. Positions take
-  // none.
-  std::vector<TensorView> arguments;
-  // With Sizes::changing, the sizes and strides that the source leaves open.
-  std::vector<std::int64_t> size_table;
-  // Whether it has one argument more, an IndexReport.
-  bool checks_indices = false;
-  unsigned blocks = 1;
-  unsigned threads = 1;
-};
-
 // Where a kernel reports an index out of range: it stores the tag in the high half of the word, and
 // the index in the low half. With no word it reports nothing.
 struct IndexReport {
@@ -45,9 +28,7 @@ inline DataType argument_type(const TensorView& number) {
 }
 
 // For a region whose head has glue, and whose results have at least one element. Pure.
-inline GlueKernel generate_glue(const Region& region, Sizes sizes = Sizes::fixed) {
-  return region.head().op->to_glue(region, sizes);
-}
+GlueKernel generate_glue(const Region& region, Sizes sizes = Sizes::fixed);
 
 // Changes whenever the shared CUDA source or the compiler does; part of a stored kernel's key.
 std::string glue_identity();

@@ -126,4 +126,10 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
   return kernel;
 }
 
+GlueKernel generate_glue(const Region& region, Sizes sizes) {
+  const Operator& head = *region.head().op;
+  if (!head.shares_kernels()) return head.to_glue(region, sizes);
+  return rows_of(region) ? row_kernel(region, sizes) : pointwise_kernel(region, sizes);
+}
+
 }  // namespace cudnnkit::detail

@@ -4,7 +4,6 @@
 
 #include "core/access.hpp"
 #include "core/text.hpp"
-#include "ops/subgraph.hpp"
 
 namespace cudnnkit::detail {
 
@@ -50,8 +49,7 @@ std::string key_of(const GraphData& graph) {
     }
   }
   for (const HeldGraph& held : graph.held) {
-    const SubgraphBody& body = *held.whole.get<Subgraph>().body;
-    key.add(body.fingerprint, body.raw_parts);
+    key.add(held.fingerprint, held.raw_parts);
     for (const TensorViews* views : {&held.whole.inputs, &held.whole.outputs}) {
       for (const TensorView& view : *views) key.add(view.buffer);
     }
@@ -61,9 +59,8 @@ std::string key_of(const GraphData& graph) {
 }
 
 bool is_portable(const GraphData& graph) {
-  return std::all_of(graph.held.begin(), graph.held.end(), [](const HeldGraph& held) {
-    return held.whole.get<Subgraph>().body->raw_parts.empty();
-  });
+  return std::all_of(graph.held.begin(), graph.held.end(),
+                     [](const HeldGraph& held) { return held.raw_parts.empty(); });
 }
 
 }  // namespace cudnnkit::detail

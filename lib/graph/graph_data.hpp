@@ -43,6 +43,10 @@ struct GraphValue {
 // A graph of the builders that Graph::apply was given.
 struct HeldGraph {
   Node whole;  // It as one Subgraph node.
+  // Together these are equal for equal graphs. The second covers operations that were made from raw
+  // descriptors, and holds only within this process.
+  std::string fingerprint;
+  std::string raw_parts;
   // If set, the graph's nodes hold the decomposition, which ends in one cast for each result of
   // `whole`, and not `whole` itself.
   bool has_decomposition = false;

@@ -6,7 +6,6 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
-#include "graph/whole_numbers.hpp"
 
 namespace cudnnkit {
 namespace {

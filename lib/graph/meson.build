@@ -1,8 +1,1 @@
-library_sources += files(
-  'decompose_norms.cpp',
-  'decomposition.cpp',
-  'graph_data.cpp',
-  'graph_inputs.cpp',
-  'node_draft.cpp',
-  'whole_numbers.cpp',
-)
+library_sources += files('graph_data.cpp', 'graph_inputs.cpp', 'node_draft.cpp')

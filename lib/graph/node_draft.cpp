@@ -7,7 +7,6 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
-#include "graph/whole_numbers.hpp"
 
 namespace cudnnkit::detail {
 

@@ -2,7 +2,6 @@
 
 #include "core/conv_roles.hpp"
 #include "core/text.hpp"
-#include "glue/kernel_writer.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -65,9 +64,8 @@ backend::Operation Operator::to_cudnn(const std::vector<backend::Tensor>& /*inpu
   lacks(*this, "form in cuDNN");
 }
 
-GlueKernel Operator::to_glue(const Region& region, Sizes sizes) const {
-  if (!Operator::has_glue()) lacks(*this, "glue kernel");
-  return rows_of(region) ? row_kernel(region, sizes) : pointwise_kernel(region, sizes);
+GlueKernel Operator::to_glue(const Region& /*region*/, Sizes /*sizes*/) const {
+  lacks(*this, "glue kernel of its own");
 }
 
 ElementFunction Operator::element_function() const { lacks(*this, "function in glue"); }

@@ -11,10 +11,10 @@
 
 #include "core/key.hpp"
 #include "ir/fields.hpp"
+#include "ir/glue_kernel.hpp"
 
 namespace cudnnkit::detail {
 
-struct GlueKernel;
 class Lowering;
 struct Node;
 struct Region;
@@ -114,11 +114,13 @@ class Operator {
     return {to_cudnn(inputs, outputs)};
   }
 
-  // Whether `to_glue` can write a kernel for a region that this operator leads.
-  virtual bool has_glue() const {
+  // Whether it joins the kernels that glue writes for any region, through its `element_function`.
+  bool shares_kernels() const {
     return family() == Family::elementwise || family() == Family::reduction;
   }
-  // The default serves elementwise operators and reductions, through their `element_function`.
+  // Whether glue can run a region that this operator leads.
+  virtual bool has_glue() const { return shares_kernels(); }
+  // For an operator that has a kernel of its own.
   virtual GlueKernel to_glue(const Region& region, Sizes sizes) const;
   virtual ElementFunction element_function() const;
   // For a kernel that checks indices: which they are and what they must be, as the start of an

@@ -48,11 +48,14 @@ library_sources += files(
   'attention_schedule.cpp',
   'attention_visibility.cpp',
   'conv_kernel.cpp',
+  'decompose_norms.cpp',
+  'decomposition.cpp',
   'image_kernel.cpp',
   'indices.cpp',
   'norm_rules.cpp',
   'parts.cpp',
   'registry.cpp',
+  'whole_numbers.cpp',
 )
 configure_file(
   input: 'all.hpp.in',

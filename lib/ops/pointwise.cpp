@@ -10,8 +10,8 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "graph/node_draft.hpp"
-#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
+#include "ops/whole_numbers.hpp"
 
 namespace cudnnkit {
 namespace detail {

@@ -4,9 +4,9 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
-#include "graph/whole_numbers.hpp"
 #include "ir/lowering.hpp"
 #include "ops/pointwise.hpp"
+#include "ops/whole_numbers.hpp"
 
 namespace cudnnkit {
 namespace detail {

@@ -12,9 +12,9 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "engines/engine_rules.hpp"
-#include "graph/decomposition.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/decomposition.hpp"
 #include "ops/pointwise.hpp"
 
 namespace cudnnkit {
@@ -112,23 +112,22 @@ std::vector<Value> hold(Graph& graph, const std::shared_ptr<const SubgraphBody>&
   op.number = static_cast<std::int64_t>(data.held.size());
   op.body = body;
   for (const HeldGraph& earlier : data.held) {
-    const Subgraph& other = earlier.whole.get<Subgraph>();
-    if (other.body->fingerprint == body->fingerprint && other.body->raw_parts == body->raw_parts)
-      op = other;
+    if (earlier.fingerprint == body->fingerprint && earlier.raw_parts == body->raw_parts)
+      op = earlier.whole.get<Subgraph>();
   }
   NodeDraft draft(graph, "apply", inputs, Takes::any);
   if (!body->decomposition) {
     std::vector<ResultSpec> results;
     for (const Tensor& tensor : body->outputs) results.push_back({tensor.dims(), tensor.type()});
     std::vector<Value> values = draft.commit(op, results);
-    data.held.push_back({data.ir.nodes.back()});
+    data.held.push_back({data.ir.nodes.back(), body->fingerprint, body->raw_parts});
     return values;
   }
   Node whole{op.clone(), {}, {}};
   for (std::size_t i = 0; i < inputs.size(); ++i) whole.inputs.push_back(draft.operand(i).view);
   std::vector<Value> values = Decomposition(graph).run(*body, inputs);
   for (const Value& value : values) whole.outputs.push_back(data.values[Access::id(value)].view);
-  data.held.push_back({std::move(whole), true});
+  data.held.push_back({std::move(whole), body->fingerprint, body->raw_parts, true});
   return values;
 }
 

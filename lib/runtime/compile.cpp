@@ -6,9 +6,9 @@
 #include "core/access.hpp"
 #include "ops/subgraph.hpp"
 #include "plan/planner.hpp"
+#include "runtime/cache_state.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
-#include "store/cache_state.hpp"
 
 namespace cudnnkit {
 namespace {

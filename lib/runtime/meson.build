@@ -12,6 +12,7 @@ library_sources += files(
   'installation.cpp',
   'one_call.cpp',
   'plan.cpp',
+  'plan_cache.cpp',
   'recorded_runs.cpp',
   'run_order.cpp',
   'step_timer.cpp',

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cudnnkit/error.hpp>
 
-#include "backend/launch.hpp"
 #include "cublas/matmul.hpp"
 #include "engines/engine_rules.hpp"
+#include "engines/launch.hpp"
 #include "ops/subgraph.hpp"
 #include "plan/assemble.hpp"
 #include "plan/engine_finder.hpp"

@@ -1,10 +1,10 @@
 #include <algorithm>
 
-#include "check/check.hpp"
 #include "driver/device.hpp"
 #include "driver/event.hpp"
 #include "driver/status.hpp"
 #include "reference/evaluation.hpp"
+#include "route_check/check.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {

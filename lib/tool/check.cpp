@@ -1,10 +1,10 @@
-#include "check/check.hpp"
+#include "route_check/check.hpp"
 
-#include "check/captured_run.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
 #include "glue/glue.hpp"
+#include "route_check/captured_run.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {

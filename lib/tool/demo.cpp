@@ -4,11 +4,11 @@
 #include <cudnnkit/one_call.hpp>
 
 #include "check/judge.hpp"
-#include "check/replay.hpp"
 #include "check/tensors.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "reference/tolerance.hpp"
+#include "route_check/replay.hpp"
 #include "tool/workbench.hpp"
 
 namespace cudnnkit::detail {

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "check/check.hpp"
+#include "route_check/check.hpp"
 
 namespace cudnnkit::detail {
 

@@ -7,9 +7,9 @@
 #include <cudnnkit/graph.hpp>
 #include <future>
 
-#include "check/check.hpp"
 #include "driver/device.hpp"
 #include "exec/self_check.hpp"
+#include "route_check/check.hpp"
 #include "support/device_buffer.hpp"
 #include "support/runner.hpp"
 

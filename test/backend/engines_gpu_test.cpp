@@ -1,9 +1,9 @@
 #include <set>
 
 #include "backend/against_reference.hpp"
-#include "backend/launch.hpp"
 #include "backend/problems.hpp"
 #include "engines/engine_rules.hpp"
+#include "engines/launch.hpp"
 #include "support/errors.hpp"
 
 namespace cudnnkit::backend {

@@ -2,10 +2,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "check/replay.hpp"
 #include "core/footprint.hpp"
 #include "core/numbers.hpp"
 #include "reference/tf32.hpp"
+#include "route_check/replay.hpp"
 #include "verdicts.hpp"
 
 namespace cudnnkit::test {

@@ -10,12 +10,12 @@
 
 #include "backend/against_reference.hpp"
 #include "backend/problems.hpp"
-#include "check/check.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "generator/describe.hpp"
 #include "generator/random_graph.hpp"
 #include "plan/planner.hpp"
+#include "route_check/check.hpp"
 #include "runtime/link.hpp"
 #include "support/gpu.hpp"
 

@@ -1,5 +1,5 @@
 // Replay against real routes, with one fault planted at a time.
-#include "check/replay.hpp"
+#include "route_check/replay.hpp"
 
 #include <cfloat>
 #include <cmath>

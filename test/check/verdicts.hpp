@@ -2,7 +2,7 @@
 
 #include <doctest/doctest.h>
 
-#include "check/check.hpp"
+#include "route_check/check.hpp"
 
 namespace cudnnkit::test {
 

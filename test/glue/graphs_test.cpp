@@ -2,10 +2,10 @@
 
 #include <cudnnkit/plan.hpp>
 
-#include "check/check.hpp"
 #include "core/names.hpp"
 #include "core/rules.hpp"
 #include "core/text.hpp"
+#include "route_check/check.hpp"
 
 // Graphs that run as glue alone, against the reference.
 namespace cudnnkit::detail {

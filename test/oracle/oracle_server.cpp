@@ -6,13 +6,13 @@
 #include <cudnnkit/cudnnkit.hpp>
 #include <iostream>
 
-#include "check/check.hpp"
 #include "check/inspect.hpp"
-#include "check/replay.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
 #include "oracle/read_problem.hpp"
 #include "plan/planner.hpp"
+#include "route_check/check.hpp"
+#include "route_check/replay.hpp"
 #include "runtime/link.hpp"
 #include "support/every_engine.hpp"
 #include "support/gpu.hpp"

@@ -2,9 +2,9 @@
 
 #include <cmath>
 
-#include "check/replay.hpp"
 #include "core/numbers.hpp"
 #include "passes/passes.hpp"
+#include "route_check/replay.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {

@@ -6,7 +6,7 @@
 
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
-#include "store/cache_state.hpp"
+#include "store/plan_key.hpp"
 #include "store/plan_store.hpp"
 #include "support/scratch_folder.hpp"
 #include "tool/case_line.hpp"

@@ -4,8 +4,8 @@
 #include <cudnnkit/plan.hpp>
 #include <future>
 
-#include "check/check.hpp"
 #include "robustness/workloads.hpp"
+#include "route_check/check.hpp"
 #include "support/gpu.hpp"
 
 namespace {

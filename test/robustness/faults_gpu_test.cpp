@@ -1,9 +1,9 @@
 #include <cstdio>
 
-#include "check/check.hpp"
 #include "core/text.hpp"
 #include "robustness/sweep.hpp"
 #include "robustness/workloads.hpp"
+#include "route_check/check.hpp"
 #include "support/errors.hpp"
 
 namespace cudnnkit::test {

@@ -5,8 +5,8 @@
 #include <cudnnkit/one_call.hpp>
 #include <new>
 
-#include "check/check.hpp"
 #include "robustness/workloads.hpp"
+#include "route_check/check.hpp"
 #include "support/call_log.hpp"
 
 namespace {

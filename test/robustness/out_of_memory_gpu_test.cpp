@@ -1,8 +1,8 @@
 #include <cudnnkit/one_call.hpp>
 
-#include "check/check.hpp"
 #include "robustness/counting_allocator.hpp"
 #include "robustness/workloads.hpp"
+#include "route_check/check.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"

@@ -5,8 +5,8 @@
 #include <optional>
 #include <thread>
 
-#include "check/captured_run.hpp"
 #include "robustness/counting_allocator.hpp"
+#include "route_check/captured_run.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"

@@ -4,8 +4,8 @@
 
 #include <cudnnkit/cudnnkit.hpp>
 
-#include "check/captured_run.hpp"
 #include "robustness/counting_allocator.hpp"
+#include "route_check/captured_run.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/stream.hpp"

@@ -5,8 +5,8 @@
 #include <deque>
 #include <future>
 
-#include "check/captured_run.hpp"
 #include "driver/stream.hpp"
+#include "route_check/captured_run.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"

@@ -9,7 +9,7 @@
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
 #include "ops/pointwise.hpp"
-#include "store/cache_state.hpp"
+#include "store/plan_key.hpp"
 #include "store/stored_route.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"

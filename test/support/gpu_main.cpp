@@ -1,6 +1,6 @@
 #include <cudnnkit/context.hpp>
 
-#include "check/check.hpp"
+#include "route_check/check.hpp"
 #include "runtime/link.hpp"
 #include "support/answers.hpp"
 #include "support/cards.hpp"

@@ -1,9 +1,9 @@
 #include <doctest/doctest.h>
 
-#include "check/check.hpp"
-#include "check/replay.hpp"
 #include "glue/glue.hpp"
 #include "plan/planner.hpp"
+#include "route_check/check.hpp"
+#include "route_check/replay.hpp"
 #include "support/answers.hpp"
 #include "support/cards.hpp"
 #include "support/runner.hpp"

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <string>
 
-#include "check/check.hpp"
 #include "plan/planner.hpp"
+#include "route_check/check.hpp"
 #include "tool/case_line.hpp"
 
 namespace cudnnkit::test {

@@ -1,4 +1,4 @@
-#include "check/route_memory.hpp"
+#include "route_check/route_memory.hpp"
 
 #include <algorithm>
 #include <cstring>

@@ -3,7 +3,6 @@
 
 #include "backend/descriptor_state.hpp"
 #include "backend/graph_state.hpp"
-#include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "backend/tensor_state.hpp"
 #include "backend/to_cudnn.hpp"
@@ -12,6 +11,7 @@
 #include "core/numbers.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
+#include "engines/launch.hpp"
 
 namespace cudnnkit::backend {
 namespace {

@@ -2,11 +2,11 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/graph_state.hpp"
-#include "backend/launch.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
+#include "engines/launch.hpp"
 
 namespace cudnnkit::backend {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "backend/pack_layout.hpp"
 #include "driver/loaded_kernel.hpp"
+#include "engines/pack_layout.hpp"
 
 // Launching with no checks, for callers that have made them.
 namespace cudnnkit::detail {

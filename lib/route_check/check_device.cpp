@@ -1,12 +1,12 @@
 #include <algorithm>
 
-#include "check/check.hpp"
 #include "check/judge.hpp"
 #include "core/access.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/status.hpp"
+#include "route_check/check.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
 

@@ -1,6 +1,6 @@
 #include "backend/norm_shape.hpp"
 #include "core/strides.hpp"
-#include "graph/decomposition.hpp"
+#include "ops/decomposition.hpp"
 #include "ops/norm_backward.hpp"
 #include "ops/norm_rules.hpp"
 

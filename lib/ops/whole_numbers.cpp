@@ -1,4 +1,4 @@
-#include "graph/whole_numbers.hpp"
+#include "ops/whole_numbers.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -61,18 +61,6 @@ Value leaf_without_loss(Graph& graph, BufferId id, std::optional<ScalarRule> rul
 }
 
 }  // namespace
-
-std::optional<double> bound_of(DataType type) {
-  if (type == DataType::boolean) return 1;
-  if (!is_integer(type)) return std::nullopt;
-  const int sign_bits = traits_of(type).encoding == Encoding::signed_integer ? 1 : 0;
-  return std::ldexp(1, static_cast<int>(bits_of(type)) - sign_bits) - (1 - sign_bits);
-}
-
-std::optional<double> bound_of(double number) {
-  const bool is_whole = number == std::trunc(number) && number >= -0x1p63 && number < 0x1p63;
-  return is_whole ? std::optional(std::fabs(number)) : std::nullopt;
-}
 
 std::optional<std::vector<double>> bounds_of(const NodeDraft& draft, std::size_t count) {
   std::vector<double> bounds;

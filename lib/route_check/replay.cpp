@@ -1,8 +1,7 @@
-#include "check/replay.hpp"
+#include "route_check/replay.hpp"
 
 #include <utility>
 
-#include "check/route_memory.hpp"
 #include "core/conv_roles.hpp"
 #include "core/footprint.hpp"
 #include "core/numbers.hpp"
@@ -11,6 +10,7 @@
 #include "reference/definition.hpp"
 #include "reference/parallel.hpp"
 #include "reference/tf32.hpp"
+#include "route_check/route_memory.hpp"
 
 namespace cudnnkit::detail {
 namespace {

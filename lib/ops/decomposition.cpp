@@ -1,4 +1,4 @@
-#include "graph/decomposition.hpp"
+#include "ops/decomposition.hpp"
 
 #include <algorithm>
 #include <variant>

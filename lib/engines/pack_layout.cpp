@@ -1,4 +1,4 @@
-#include "backend/pack_layout.hpp"
+#include "engines/pack_layout.hpp"
 
 #include <algorithm>
 

@@ -1,10 +1,10 @@
-#include "check/check.hpp"
 #include "check/judge.hpp"
-#include "check/replay.hpp"
 #include "core/names.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "reference/evaluation.hpp"
+#include "route_check/check.hpp"
+#include "route_check/replay.hpp"
 
 namespace cudnnkit::detail {
 namespace {

@@ -6,13 +6,13 @@
 
 #include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
-#include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
 #include "driver/capture.hpp"
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
+#include "engines/launch.hpp"
 
 namespace cudnnkit::backend {
 namespace {

@@ -3,7 +3,6 @@
 #include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/graph_state.hpp"
-#include "backend/launch.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
 #include "core/names.hpp"
@@ -11,6 +10,7 @@
 #include "driver/capture.hpp"
 #include "driver/status.hpp"
 #include "engines/engine_rules.hpp"
+#include "engines/launch.hpp"
 
 namespace cudnnkit {
 namespace {

@@ -6,11 +6,6 @@
 // f32 holds that, the value is treated as any other, and beyond it the value is an int64.
 namespace cudnnkit::detail {
 
-// The largest magnitude of an integer type or a boolean; empty for any other type.
-std::optional<double> bound_of(DataType type);
-// Empty unless the number is whole and int64 holds it.
-std::optional<double> bound_of(double number);
-
 // Of the first `count` operands of the draft; empty unless all are whole.
 std::optional<std::vector<double>> bounds_of(const NodeDraft& draft, std::size_t count);
 
