@@ -8,6 +8,7 @@ default_build=$PWD/build
 volta_build=$PWD/.stacks/volta/build
 
 unset CUDNNKIT_BUILD_DIR
+export CUDNNKIT_CACHE=off
 export CUDNNKIT_MESON_ARGS=-Dwerror=true
 # Lets ccache reuse objects between clones in different folders.
 export CCACHE_BASEDIR=$PWD CCACHE_NOHASHDIR=1

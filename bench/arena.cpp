@@ -17,7 +17,7 @@ Arena::Arena(const std::string& line)
     : given(detail::parse_case(line)),
       plain(plain_problem(graph())),
       stream(new_stream()),
-      context(stream.get()),
+      context(ContextOptions{}.stream(stream.get()).cache(PlanCache{})),
       handle(stream.get()) {}
 
 const Problem& Arena::problem() const {

@@ -153,7 +153,7 @@ class Bench {
   }
 
   example::Stream stream_ = example::make_stream();
-  Context context_{stream_.get()};
+  Context context_{ContextOptions{}.stream(stream_.get()).cache(PlanCache{})};
 };
 
 }  // namespace

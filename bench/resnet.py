@@ -107,9 +107,14 @@ def milliseconds_of(graph: torch.cuda.CUDAGraph) -> float:
 
 def measure(program: Path, folder: Path, spelling: Spelling, expected: torch.Tensor) -> Result:
     files = [str(folder / spelling.weights), str(folder / spelling.images)]
-    cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
-    output = subprocess.check_output([str(program), *files, *spelling.options], env=cold)
+    with tempfile.TemporaryDirectory() as store:
+        # Without the first variable, NVRTC would find its earlier results.
+        cold = {**os.environ, "CUDA_CACHE_DISABLE": "1", "CUDNNKIT_CACHE": store}
+        command = [str(program), *files, *spelling.options]
+        output = subprocess.check_output(command, env=cold)
+        again = json.loads(subprocess.check_output(command, env=cold))
     result: Result = json.loads(output)
+    result["next_compile_seconds"] = again["compile_seconds"]
     logits = torch.tensor([torch.nan if x is None else x for x in result.pop("logits")])
     wanted = expected.flatten()[: len(logits)]
     result["error"] = float((logits - wanted).norm() / wanted.norm())
@@ -154,6 +159,7 @@ def main(folder: Path) -> None:
             *(f"{rival} in f16 {time:.3f} ms" for rival, time in result["rivals"].items()),
             f"{report['workspace'] / 1e6:.0f} MB",
             f"compiled in {result['compile_seconds']:.2f} s by cuDNN {report['cudnn_version']}",
+            f"and in {result['next_compile_seconds']:.2f} s by the next process",
             f"host {result['host_microseconds']:.0f} us",
             f"replayed {result['replayed_host_microseconds']:.1f} us",
             f"error {result['error']:.1e}",

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import math
+import os
 import statistics
 import subprocess
 import sys
@@ -60,7 +61,8 @@ def run_tool(tool: Path, arguments: list[str], lines: list[str]) -> list[Result]
         file.write("\n".join(lines))
         file.flush()
         command = [str(tool), *arguments, "--json", "--cases", file.name]
-        done = subprocess.run(command, capture_output=True, text=True)
+        afresh = {**os.environ, "CUDNNKIT_CACHE": "off"}
+        done = subprocess.run(command, capture_output=True, text=True, env=afresh)
     # With status 1 some cases failed, and the others have their results.
     if done.returncode not in (0, 1):
         ending = done.stdout[-1000:] + done.stderr[-1000:]

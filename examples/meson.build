@@ -1,4 +1,5 @@
-example_env = get_option('require_gpu') ? {'CUDNNKIT_REQUIRE_GPU': '1'} : {}
+example_env = {'CUDNNKIT_CACHE': 'off'}
+example_env += get_option('require_gpu') ? {'CUDNNKIT_REQUIRE_GPU': '1'} : {}
 
 foreach name : [
   '00_quick_start',

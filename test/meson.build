@@ -115,5 +115,7 @@ if get_option('fuzzer')
   )
 endif
 
-add_test_setup('default', exclude_suites: ['slow', 'pytorch'], is_default: true)
-add_test_setup('everything')
+# Tests neither read nor fill the user's own store.
+no_store = {'CUDNNKIT_CACHE': 'off'}
+add_test_setup('default', exclude_suites: ['slow', 'pytorch'], env: no_store, is_default: true)
+add_test_setup('everything', env: no_store)

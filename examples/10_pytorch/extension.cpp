@@ -60,7 +60,8 @@ class Contexts {
 
   std::mutex mutex_;
   std::shared_ptr<ck::Allocator> allocator_ = std::make_shared<TorchAllocator>();
-  ck::PlanCache plans_;  // Shared, so that a new stream does not plan again.
+  // Shared, so that a new stream does not plan again.
+  ck::PlanCache plans_ = ck::PlanCache::with_default_store();
   std::map<Key, ck::Context> contexts_;
 };
 

@@ -41,7 +41,7 @@ class ContextOptions {
   ContextOptions workspace(void* pointer, std::size_t bytes) && {
     return std::move(workspace(pointer, bytes));
   }
-  /// Default: a cache of the context's own, in memory.
+  /// Default: a cache of the context's own, from PlanCache::with_default_store.
   ContextOptions& cache(const PlanCache& cache) & { return cache_ = cache, *this; }
   ContextOptions cache(const PlanCache& cache) && { return std::move(this->cache(cache)); }
 

@@ -30,6 +30,10 @@ class CUDNNKIT_API PlanCache {
   /// A leading ~ is the home folder.
   /// Creates it for the owner alone. Throws invalid_use if it cannot, or if others may write there.
   explicit PlanCache(const std::string& directory, std::size_t capacity = 256);
+  /// What a context has by default. It keeps the most recently used 256 MiB of plans in the folder
+  /// that CUDNNKIT_CACHE names, or else in `cudnnkit` in the user's cache folder. It is in memory
+  /// only if that variable is `off`, or if the folder cannot be used.
+  static PlanCache with_default_store(std::size_t capacity = 256);
   PlanCache(const PlanCache&) = default;
   PlanCache& operator=(const PlanCache&) = default;
 

@@ -40,7 +40,11 @@ class File {
 // The text for errno.
 std::string last_error();
 
+// Whether to wait until a file is on the disk, so that a power cut cannot damage it.
+enum class Flush { wait, skip };
+
 // Writes the whole file, for its owner alone, or leaves what was there and returns why.
-std::optional<std::string> replace_file(const std::string& path, const std::string& bytes);
+std::optional<std::string> replace_file(const std::string& path, const std::string& bytes,
+                                        Flush flush = Flush::wait);
 
 }  // namespace cudnnkit::detail

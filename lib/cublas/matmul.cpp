@@ -164,13 +164,17 @@ struct CublasMatmul::State {
   cublasLtMatmulHeuristicResult_t choice{};
 };
 
+std::size_t cublas_version() {
+  return library() != nullptr ? look_up<decltype(&cublasLtGetVersion)>("cublasLtGetVersion")() : 0;
+}
+
 Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card) {
   if (library() == nullptr) return "cuDNN has not loaded cuBLASLt";
   const auto is_shared = [](const CublasMatrix& matrix) {
     return matrix.view.dims[0] > 1 && matrix.view.strides[0] == 0;
   };
   if (card.major != 12 || !(is_shared(form.left) || is_shared(form.right))) return std::nullopt;
-  const std::size_t version = look_up<decltype(&cublasLtGetVersion)>("cublasLtGetVersion")();
+  const std::size_t version = cublas_version();
   if (version < 130100 || version > 130600) return std::nullopt;
   return "on this card, cuBLASLt 13.1.0 to 13.6.0 can read past a matrix that a batch shares";
 }
@@ -228,6 +232,8 @@ void CublasMatmul::launch(void* const* tensors, void* workspace, cudaStream_t st
 namespace cudnnkit::detail {
 
 struct CublasMatmul::State {};
+
+std::size_t cublas_version() { return 0; }
 
 Refusal unfit_for_cublas(const CublasForm& /*form*/, ComputeCapability /*card*/) {
   return "this build of cudnnkit found no cublasLt.h";

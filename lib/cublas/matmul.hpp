@@ -8,6 +8,9 @@
 
 namespace cudnnkit::detail {
 
+// Of the cuBLASLt that cuDNN has loaded, such as 130100; 0 if it cannot be used.
+std::size_t cublas_version();
+
 // Why cuBLASLt may not run this matmul on such a card, if it may not.
 Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card);
 

@@ -8,7 +8,7 @@
 #include "exec/program.hpp"
 #include "exec/self_check.hpp"
 #include "graph/graph_data.hpp"
-#include "store/plan_store.hpp"
+#include "store/default_store.hpp"
 #include "store/stored_route.hpp"
 
 namespace cudnnkit::detail {
@@ -19,6 +19,7 @@ class CacheState {
   explicit CacheState(std::size_t capacity) : programs_(capacity) {}
   CacheState(std::size_t capacity, PlanStore store)
       : programs_(capacity), store_(std::move(store)) {}
+  CacheState(std::size_t capacity, DefaultStore found);
 
   // From memory, else from the store, else by a search. The handle's device must be current.
   // Threads that miss on one key at once each search, and the last result stays.
@@ -29,6 +30,10 @@ class CacheState {
   PlanCache::Statistics statistics() const;
 
  private:
+  // Returns why it was not stored, where that is a fault.
+  std::optional<std::string> store(const backend::Handle& handle, const GraphData& graph,
+                                   const Policy& policy, const Route& route,
+                                   const GlueCode& glue) const;
   std::shared_ptr<const Program> load(const backend::Handle& handle, const GraphData& graph,
                                       const Policy& policy, SelfChecker& checker) const;
   std::shared_ptr<const Program> link_and_store(const backend::Handle& handle,
@@ -40,6 +45,9 @@ class CacheState {
   Verdicts verdicts_;
   PlanCache::Statistics counts_;
   std::optional<PlanStore> store_;
+  // A store that nobody asked for fails in silence.
+  bool warns_of_store_ = true;
+  std::string store_fault_;
 };
 
 }  // namespace cudnnkit::detail

@@ -24,7 +24,7 @@ ContextState::ContextState(const ContextOptions& options)
       borrowed_(options.handle_ != nullptr),
       stream_(options.stream_),
       allocator_(options.allocator_),
-      cache_(options.cache_ ? *options.cache_ : PlanCache()),
+      cache_(options.cache_ ? *options.cache_ : PlanCache::with_default_store()),
       lent_(options.workspace_) {
   if (borrowed_ || stream_ == cudaStreamPerThread || allocator_) order_.emplace();
   if (!lent_ || lent_->bytes == 0) return;

@@ -11,6 +11,7 @@
 #include "ir/tensor_view.hpp"
 #include "ops/pointwise.hpp"
 #include "runtime/installation.hpp"
+#include "store/default_store.hpp"
 
 namespace cudnnkit {
 namespace {
@@ -31,7 +32,7 @@ void run_a_problem() {
   constexpr std::size_t n = 4;
   std::array<float, n * n> a{};
   for (std::size_t i = 0; i < a.size(); ++i) a[i] = static_cast<float>(i % 5) - 2;
-  Context context;
+  Context context(ContextOptions{}.cache(PlanCache{}));  // A stored plan would test less.
   Graph graph;
   const Value input = graph.input("a", {n, n});
   const Value output = graph.output("c", graph.relu(graph.matmul(input, input)));
@@ -51,6 +52,12 @@ void run_a_problem() {
   }
 }
 
+std::string default_store_text() {
+  const detail::DefaultStore found = detail::open_default_store();
+  if (found.store) return found.store->directory();
+  return found.fault.empty() ? "off" : "none: " + found.fault;
+}
+
 std::vector<Diagnosis::Fact> facts_of(const detail::Installation& found) {
   const std::optional<detail::Card>& card = found.card;
   std::vector<Diagnosis::Fact> facts{
@@ -67,6 +74,7 @@ std::vector<Diagnosis::Fact> facts_of(const detail::Installation& found) {
   };
   for (const detail::LoadedLibrary& library : found.libraries)
     facts.push_back({library.name, library.path});
+  facts.push_back({"default store", default_store_text()});
   facts.push_back({"docs, once installed", CUDNNKIT_DOC_DIR});
   facts.push_back({"examples, once installed", CUDNNKIT_DOC_DIR "/examples"});
   return facts;

@@ -14,6 +14,26 @@
 namespace cudnnkit {
 namespace detail {
 
+CacheState::CacheState(std::size_t capacity, DefaultStore found)
+    : programs_(capacity),
+      store_(std::move(found.store)),
+      warns_of_store_(found.origin == DefaultStore::Origin::variable),
+      store_fault_(std::move(found.fault)) {}
+
+std::optional<std::string> CacheState::store(const backend::Handle& handle, const GraphData& graph,
+                                             const Policy& policy, const Route& route,
+                                             const GlueCode& glue) const {
+  if (!store_fault_.empty())
+    return cat("the plan was not stored. CUDNNKIT_CACHE names the ", store_fault_);
+  // A library that this process lacks may be there for the next.
+  const bool lasts = !route.provisional && unloadable_libraries().empty() && is_portable(graph);
+  if (!store_ || route.report.failure || !lasts) return std::nullopt;
+  // Endless new sizes would push out the plans that took long to make.
+  if (store_->is_expendable() && route.sizes == Sizes::changing) return std::nullopt;
+  return store_->write(plan_key(graph, policy, card_of(handle), loaded_stack()),
+                       encode_route(to_stored(route, glue)));
+}
+
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
                                                 const GraphData& graph, const Policy& policy,
                                                 SelfChecker& checker) const {
@@ -42,15 +62,8 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
                                                           GlueCode known) const {
   GlueLoader loader(card_of(handle).capability, route.sizes, std::move(known));
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
-  Route& linked = program->route;
-  // A library that this process lacks may be there for the next.
-  const bool lasts = !linked.provisional && unloadable_libraries().empty() && is_portable(graph);
-  if (store_ && !linked.report.failure && lasts) {
-    const std::string key = plan_key(graph, policy, card_of(handle), loaded_stack());
-    if (const auto why = store_->write(key, encode_route(to_stored(linked, loader.code())))) {
-      linked.report.warnings.push_back(*why);
-    }
-  }
+  const auto why = store(handle, graph, policy, program->route, loader.code());
+  if (why && warns_of_store_) program->route.report.warnings.push_back(*why);
   return program;
 }
 
@@ -101,6 +114,12 @@ PlanCache::PlanCache(std::size_t capacity)
 
 PlanCache::PlanCache(const std::string& directory, std::size_t capacity)
     : state_(std::make_shared<detail::CacheState>(capacity, detail::PlanStore(directory))) {}
+
+PlanCache PlanCache::with_default_store(std::size_t capacity) {
+  PlanCache cache(0);
+  cache.state_ = std::make_shared<detail::CacheState>(capacity, detail::open_default_store());
+  return cache;
+}
 
 PlanCache::Statistics PlanCache::statistics() const { return state_->statistics(); }
 

@@ -1,4 +1,6 @@
 library_sources += files(
+  'default_store.cpp',
+  'disk_quota.cpp',
   'format_1.cpp',
   'plan_key.cpp',
   'plan_store.cpp',

@@ -12,6 +12,8 @@
 #include "core/file.hpp"
 #include "core/hash.hpp"
 #include "core/text.hpp"
+#include "cublas/matmul.hpp"
+#include "store/disk_quota.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -50,6 +52,26 @@ std::string with_home_expanded(const std::string& directory) {
   return home + directory.substr(1);
 }
 
+std::optional<std::string> payload_in(const std::string& path, const std::string& key,
+                                      StoreFormat format) {
+  const File file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
+  struct stat status {};
+  if (file.descriptor() < 0 || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
+      !is_ours_alone(status) || status.st_size > largest_entry) {
+    return std::nullopt;
+  }
+  std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
+  if (bytes.size() < header_bytes || !file.transfer_all(::read, bytes.data(), bytes.size()))
+    return std::nullopt;
+  const std::string_view body = std::string_view(bytes).substr(header_bytes);
+  const std::string expected = keyed(key);
+  if (bytes.compare(0, header_bytes, header_for(body, format)) != 0 ||
+      body.substr(0, expected.size()) != expected) {
+    return std::nullopt;
+  }
+  return std::string(body.substr(expected.size()));
+}
+
 }  // namespace
 
 PlanStore::PlanStore(const std::string& directory) {
@@ -76,33 +98,41 @@ PlanStore::PlanStore(const std::string& directory) {
   }
 }
 
-std::string PlanStore::path_of(const std::string& key) const {
+PlanStore::PlanStore(const std::string& directory, std::uintmax_t quota) : PlanStore(directory) {
+  quota_ = std::make_shared<DiskQuota>(directory_, quota);
+}
+
+std::string PlanStore::lasting_path_of(const std::string& key) const {
   return cat(directory_, "/", stable_hash(key), ".plan");
 }
 
+std::string PlanStore::path_of(const std::string& key) const {
+  if (!quota_) return lasting_path_of(key);
+  // A new release may know a better route, and a self-check says nothing of another cuBLASLt.
+  static const std::uint64_t edition = stable_hash(cat(CUDNNKIT_VERSION, " ", cublas_version()));
+  return cat(directory_, "/", stable_hash(key, edition), expendable_ending);
+}
+
 std::optional<std::string> PlanStore::read(const std::string& key, StoreFormat format) const {
-  const File file(open(path_of(key).c_str(), O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK));
-  struct stat status {};
-  if (file.descriptor() < 0 || fstat(file.descriptor(), &status) != 0 || !S_ISREG(status.st_mode) ||
-      !is_ours_alone(status) || status.st_size > largest_entry) {
-    return std::nullopt;
+  if (quota_) {
+    const std::string path = path_of(key);
+    if (std::optional<std::string> payload = payload_in(path, key, format)) {
+      utimensat(AT_FDCWD, path.c_str(), nullptr, AT_SYMLINK_NOFOLLOW);  // Marks it as used.
+      return payload;
+    }
   }
-  std::string bytes(static_cast<std::size_t>(status.st_size), '\0');
-  if (bytes.size() < header_bytes || !file.transfer_all(::read, bytes.data(), bytes.size()))
-    return std::nullopt;
-  const std::string_view body = std::string_view(bytes).substr(header_bytes);
-  const std::string expected = keyed(key);
-  if (bytes.compare(0, header_bytes, header_for(body, format)) != 0 ||
-      body.substr(0, expected.size()) != expected) {
-    return std::nullopt;
-  }
-  return std::string(body.substr(expected.size()));
+  return payload_in(lasting_path_of(key), key, format);
 }
 
 std::optional<std::string> PlanStore::write(const std::string& key,
                                             const std::string& payload) const {
   const std::string body = keyed(key) + payload;
-  const auto why = replace_file(path_of(key), header_for(body, StoreFormat::version_2) + body);
+  std::optional<std::string> why = "it is too large";
+  if (!quota_ || quota_->make_room_for(header_bytes + body.size())) {
+    // The checksum tells if a power cut has damaged an entry, and an expendable one is no loss.
+    why = replace_file(path_of(key), header_for(body, StoreFormat::version_2) + body,
+                       quota_ ? Flush::skip : Flush::wait);
+  }
   if (!why) return std::nullopt;
   return cat("the plan was not stored in ", directory_, ": ", *why);
 }

@@ -43,6 +43,8 @@ Context& Workbench::context() {
   // The default stream cannot be captured.
   if (options_.execution == Execution::cuda_graph) settings.stream(stream_.emplace().raw());
   if (store_) settings.cache(*store_);
+  // A plan from an earlier run would say nothing of the card's engines today.
+  if (!store_ && options_.command == Command::qualify) settings.cache(PlanCache{});
   return context_.emplace(settings);
 }
 

@@ -4,6 +4,7 @@
 # The ways are pkg-config, cmake, dist and wrap; the last two compile the library again.
 # Needs no network and no .git. A way whose tool is missing is skipped, or with --no-skip fails.
 set -euo pipefail
+export CUDNNKIT_CACHE=off
 
 may_skip=true
 if [[ ${1:-} == --no-skip ]]; then

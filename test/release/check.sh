@@ -3,6 +3,7 @@
 # Builds the examples and the package consumer of an earlier release against the library
 # in the folder BUILD, and runs them. SOURCE holds that release's examples/ and test/package/.
 set -euo pipefail
+export CUDNNKIT_CACHE=off
 
 build=$(realpath "${1:?usage: $0 BUILD SOURCE}")
 source=$(realpath "${2:?usage: $0 BUILD SOURCE}")

@@ -15,6 +15,7 @@
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/variable.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -166,6 +167,38 @@ TEST_CASE("pointwise work, reductions and pooling go to cuDNN where glue is forb
       test::report_skipped("no engine here takes " + parsed.text);
     }
   }
+}
+
+TEST_CASE("by default the next context finds a plan, and takes the same route") {
+  const test::ScratchFolder folder;
+  const test::Variable named("CUDNNKIT_CACHE", folder.path());
+  const std::string line = "conv x=8x32x14x14 w=32x32x3x3 pad=1 dtype=f16 then=bias,gelu";
+  Context first;
+  const std::string route = checked(first, line).report().text();
+  Context second;
+  CHECK(checked(second, line).report().text() == route);
+  CHECK(second.cache().statistics().loaded == 1);
+  CHECK(second.cache().statistics().searched == 0);
+
+  Context in_memory(ContextOptions{}.cache(PlanCache{}));
+  checked(in_memory, line);
+  CHECK(in_memory.cache().statistics().searched == 1);
+
+  checked(second, "matmul a=5x8 b=8x8 sizes=changing");
+  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+}
+
+TEST_CASE("a default store that cannot be used is a warning only if the user named it") {
+  const auto mentions_store = [] {
+    Context context;
+    return checked(context, "matmul a=4x4 b=4x4").report().text().find("not stored") !=
+           std::string::npos;
+  };
+  const test::Variable named("CUDNNKIT_CACHE", std::nullopt);
+  const test::Variable cache_home("XDG_CACHE_HOME", "/proc");
+  CHECK_FALSE(mentions_store());
+  named.set("/proc/plans");
+  CHECK(mentions_store());
 }
 
 }  // namespace

@@ -1,6 +1,5 @@
 #include <doctest/doctest.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <future>
 #include <iterator>
@@ -14,6 +13,7 @@
 #include "support/errors.hpp"
 #include "support/routes.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/variable.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -112,7 +112,7 @@ TEST_CASE("a leading ~ is the home folder") {
   const test::ScratchFolder home;
   const test::ScratchFolder work;
   const fs::path earlier = fs::current_path();
-  setenv("HOME", home.path().c_str(), 1);
+  const test::Variable variable("HOME", home.path());
   fs::current_path(work.path());
   const PlanCache cache("~/plans");
   CHECK(fs::is_directory(home.path() + "/plans"));

@@ -4,6 +4,7 @@
 #include <doctest/doctest.h>
 
 #include <cstdio>
+#include <cstdlib>
 #include <vector>
 
 #include "support/gpu.hpp"
@@ -43,6 +44,7 @@ void report_skipped(const std::string& what) { skipped.push_back(what); }
 int run_tests(int argc, char** argv) {
   // So that a crash loses none of what came before it.
   static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
+  setenv("CUDNNKIT_CACHE", "off", 1);  // Tests neither read nor fill the user's own store.
   doctest::registerReporter<Totals>("totals", 0, /*isReporter=*/false);
   const int status = doctest::Context(argc, argv).run();
   for (const std::string& what : skipped) std::printf("SKIPPED: %s\n", what.c_str());
