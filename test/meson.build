@@ -119,3 +119,10 @@ endif
 no_store = {'CUDNNKIT_CACHE': 'off'}
 add_test_setup('default', exclude_suites: ['slow', 'pytorch'], env: no_store, is_default: true)
 add_test_setup('everything', env: no_store)
+foreach card : ['p100', 'v100', 't4']
+  add_test_setup(
+    card,
+    exclude_suites: ['host', 'stand-in', 'slow', 'pytorch'],
+    env: no_store + {'CUDNNKIT_ROUTE_FOR': card},
+  )
+endforeach

@@ -153,7 +153,8 @@ class Policy {
   /// were set still apply.
   Policy& pin(EngineId engine) & { return pinned_.push_back(engine), *this; }
   Policy pin(EngineId engine) && { return std::move(pin(engine)); }
-  /// Take the route that this card would get, and run it with engines of the card present.
+  /// Rehearse another card: take its route, its code path in glue, its self-check and its warnings,
+  /// with engines of the card present. Default: the profile that CUDNNKIT_ROUTE_FOR names, if any.
   Policy& route_for(DeviceProfile card) & { return route_for_ = std::move(card), *this; }
   Policy route_for(DeviceProfile card) && { return std::move(route_for(std::move(card))); }
   /// Default: no tuning. With `route_for`, only engines are tuned.

@@ -156,9 +156,12 @@ bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
          !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
 }
 
+bool tensor_cores_take(ComputeCapability card, DataType type) {
+  return is_half(type) && sm_number(card) >= traits_of(type).tensor_cores_from;
+}
+
 bool has_tensor_cores(ComputeCapability card, DataType type) {
-  return is_half(type) && sm_number(card) >= traits_of(type).tensor_cores_from &&
-         supports(loaded_stack(), card);
+  return tensor_cores_take(card, type) && supports(loaded_stack(), card);
 }
 
 std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts& engine,

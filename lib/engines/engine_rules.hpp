@@ -128,6 +128,8 @@ EngineFacts facts_of(const backend::EngineConfig& config);
 // The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
 
+// Whether the type has 16 bits, and the card's tensor cores multiply it.
+bool tensor_cores_take(ComputeCapability card, DataType type);
 // Whether the loaded cuDNN has tensor-core engines for 16-bit operands of this type on the card.
 // One that has dropped a card still plans for its profile, with other engines.
 bool has_tensor_cores(ComputeCapability card, DataType type);

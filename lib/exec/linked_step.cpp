@@ -13,7 +13,7 @@ void GlueLoader::compile_missing(const std::vector<Step>& steps) {
     std::string source = kernel_for(step).source;
     if (code_.count(source) == 0) sources.insert(std::move(source));
   }
-  code_.merge(compile_glue(sources, card_));
+  code_.merge(compile_glue(sources, target_));
 }
 
 std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
@@ -21,7 +21,7 @@ std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   std::shared_ptr<const LoadedGlue>& loaded = loaded_[{source, kernel.size_table}];
   if (loaded) return loaded;
   auto code = code_.find(source);
-  if (code == code_.end()) code = code_.emplace(source, compile_glue(source, card_)).first;
+  if (code == code_.end()) code = code_.emplace(source, compile_glue(source, target_)).first;
   return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel.size_table);
 }
 

@@ -13,8 +13,8 @@ namespace cudnnkit::detail {
 // Compiles and loads each glue kernel once.
 class GlueLoader {
  public:
-  GlueLoader(ComputeCapability card, Sizes sizes, GlueCode known = {})
-      : card_(card), sizes_(sizes), code_(std::move(known)) {}
+  GlueLoader(GlueTarget target, Sizes sizes, GlueCode known = {})
+      : target_(target), sizes_(sizes), code_(std::move(known)) {}
 
   // Compiles the kernels of these steps side by side, so that `load` finds them.
   void compile_missing(const std::vector<Step>& steps);
@@ -23,7 +23,7 @@ class GlueLoader {
   const GlueCode& code() const { return code_; }
 
  private:
-  ComputeCapability card_;
+  GlueTarget target_;
   Sizes sizes_;
   GlueCode code_;
   // By source and size table.

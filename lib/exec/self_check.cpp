@@ -37,9 +37,11 @@ bool needs_self_check(const backend::ExecutionPlan& plan, const Policy& policy) 
     return policy.self_check() == SelfCheck::always;
   const GraphFacts graph = facts_of(plan.config().graph());
   const EngineFacts engine = facts_of(plan.config().engine());
+  const ComputeCapability card =
+      policy.route_for() ? policy.route_for()->compute_capability() : graph.card;
   // The version of cuBLASLt is apart from that of cuDNN, and some have wrong kernels.
-  return !is_tested(graph.card, cudnn_version()) || engine.compiles_at_run_time() ||
-         calls_cublas(graph, engine);
+  return !is_tested(graph.card, cudnn_version()) || !is_tested(card, cudnn_version()) ||
+         engine.compiles_at_run_time() || calls_cublas(graph, engine);
 }
 
 std::optional<Verdict> Verdicts::find(const std::string& key) {

@@ -36,13 +36,13 @@ double tolerance_of(const Region& region) {
 
 }  // namespace
 
-Trials::Trials(const backend::Handle& handle, MemorySource memory, const Region& region,
-               const Buffers& buffers)
+Trials::Trials(const backend::Handle& handle, const Policy& policy, MemorySource memory,
+               const Region& region, const Buffers& buffers)
     : handle_(handle),
       memory_(std::move(memory)),
       region_(region),
       buffers_(buffers),
-      loader_(card_of(handle).capability, Sizes::fixed),
+      loader_({card_of(handle).capability, policy}, Sizes::fixed),
       frame_(buffers) {
   for (const std::vector<TensorView>& views : {reads_of(region), writes_of(region)}) {
     for (const TensorView& view : views) {

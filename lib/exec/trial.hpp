@@ -12,8 +12,8 @@ namespace cudnnkit::detail {
 // Runs solutions of one region on scratch copies of its tensors, to compare and to time them.
 class Trials {
  public:
-  Trials(const backend::Handle& handle, MemorySource memory, const Region& region,
-         const Buffers& buffers);
+  Trials(const backend::Handle& handle, const Policy& policy, MemorySource memory,
+         const Region& region, const Buffers& buffers);
 
   // Whether its results agree with those of the first solution that this was called with.
   bool agrees(const Solution& solution);

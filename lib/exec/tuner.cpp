@@ -71,7 +71,8 @@ class Race {
       : tuner_(tuner),
         deadline_(deadline),
         subject_(subject_of(region, tuner.buffers)),
-        trials_(handle(), {tuner.allocator, handle().stream()}, region, tuner.buffers) {}
+        trials_(handle(), tuner.engines.policy(), {tuner.allocator, handle().stream()}, region,
+                tuner.buffers) {}
 
   bool has_time() const { return Clock::now() < deadline_; }
 

@@ -133,7 +133,8 @@ class Program {
   nvrtcProgram program_ = nullptr;
 };
 
-std::string compile_anew(const std::string& source, ComputeCapability card) {
+std::string compile_anew(const std::string& source, GlueTarget target) {
+  const ComputeCapability card = target.card;
   const std::optional<int> architecture = architecture_for(card);
   if (!architecture) {
     fail(ErrorKind::broken_installation, "NVRTC ", nvrtc_version(), " cannot compile glue for sm_",
@@ -143,6 +144,7 @@ std::string compile_anew(const std::string& source, ComputeCapability card) {
   const bool known = *architecture == sm_number(card);
   std::vector<std::string> options = common_options();
   options.push_back(cat("--gpu-architecture=", known ? "sm_" : "compute_", *architecture));
+  options.push_back(cat("-DPLANNED_SM=", std::min(sm_number(target.planned), *architecture)));
   Program program(source);
   program.compile(options);
   watch_for_exit();
@@ -162,6 +164,11 @@ struct CodeCache {
 
 }  // namespace
 
+GlueTarget::GlueTarget(ComputeCapability live, const Policy& policy) : GlueTarget(live) {
+  if (policy.route_for() && sm_number(policy.route_for()->compute_capability()) < sm_number(live))
+    planned = policy.route_for()->compute_capability();
+}
+
 std::string glue_identity() {
   static const std::uint64_t hash = source_hash();
   return cat("glue ", hash, ", NVRTC ", nvrtc_version(), " ", join(common_options(), " "));
@@ -169,29 +176,29 @@ std::string glue_identity() {
 
 bool can_compile_glue_for(ComputeCapability card) { return architecture_for(card).has_value(); }
 
-std::shared_ptr<const std::string> compile_glue(const std::string& source, ComputeCapability card) {
+std::shared_ptr<const std::string> compile_glue(const std::string& source, GlueTarget target) {
   // Never destroyed, so that static objects of the host program may use the library as they go.
   static CodeCache& cache = *new CodeCache;
-  std::string key = cat(sm_number(card), " ", source);
+  std::string key = cat(sm_number(target.card), " ", sm_number(target.planned), " ", source);
   {
     const std::lock_guard lock(cache.mutex);
     if (const auto* code = cache.codes.find(key)) return *code;
   }
   // Unlocked, so that one thread's compilation does not hold up another's.
-  auto code = std::make_shared<const std::string>(compile_anew(source, card));
+  auto code = std::make_shared<const std::string>(compile_anew(source, target));
   const std::lock_guard lock(cache.mutex);
   cache.codes.insert(std::move(key), code);
   return code;
 }
 
-GlueCode compile_glue(const std::set<std::string>& sources, ComputeCapability card) {
+GlueCode compile_glue(const std::set<std::string>& sources, GlueTarget target) {
   GlueCode code;
   std::vector<GlueCode::value_type*> entries;
   for (const std::string& source : sources) entries.push_back(&*code.try_emplace(source).first);
   std::atomic<std::size_t> next{0};
   const auto work = [&] {
     for (std::size_t i = next++; i < entries.size(); i = next++) {
-      entries[i]->second = compile_glue(entries[i]->first, card);
+      entries[i]->second = compile_glue(entries[i]->first, target);
     }
   };
   // A helper that gets no thread is deferred, and then finds nothing left to do.

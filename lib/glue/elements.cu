@@ -1,6 +1,7 @@
 // Element types, memory accesses and index arithmetic, for every kernel. A generated source
 // defines `Index`, an unsigned type that holds all of its offsets, and `size_table`, and then
-// includes one kernel.
+// includes one kernel. Code that depends on the card tests PLANNED_SM, such as 70, and not
+// __CUDA_ARCH__, so that a newer card can rehearse it.
 //
 // Nothing is __restrict__, since an output may be the memory of an input.
 
@@ -62,7 +63,7 @@ INLINE void round_into(f32 x, f16& y) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(y.bi
 INLINE void round_into(f64 x, f16& y) { asm("cvt.rn.f16.f64 %0, %1;" : "=h"(y.bits) : "d"(x)); }
 
 INLINE void round_into(f32 x, bf16& y) {
-#if __CUDA_ARCH__ >= 800
+#if PLANNED_SM >= 80
   asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(y.bits) : "f"(x));
 #else
   const unsigned bits = __float_as_uint(x);

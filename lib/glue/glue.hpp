@@ -30,16 +30,27 @@ inline DataType argument_type(const TensorView& number) {
 // For a region whose head has glue, and whose results have at least one element. Pure.
 GlueKernel generate_glue(const Region& region, Sizes sizes = Sizes::fixed);
 
+// The card that a kernel runs on, and the one whose code path it takes. They differ when a newer
+// card rehearses an older one.
+struct GlueTarget {
+  GlueTarget(ComputeCapability live) : card(live), planned(live) {}
+  // Follows the policy's `route_for`, as far as the live card can.
+  GlueTarget(ComputeCapability live, const Policy& policy);
+
+  ComputeCapability card;
+  ComputeCapability planned;
+};
+
 // Changes whenever the shared CUDA source or the compiler does; part of a stored kernel's key.
 std::string glue_identity();
 bool can_compile_glue_for(ComputeCapability card);
 // Machine code for the card. Needs no GPU. Thread-safe, with a bounded process-wide cache.
-std::shared_ptr<const std::string> compile_glue(const std::string& source, ComputeCapability card);
+std::shared_ptr<const std::string> compile_glue(const std::string& source, GlueTarget target);
 
 // Machine code for the card, by glue source.
 using GlueCode = std::map<std::string, std::shared_ptr<const std::string>>;
 // The same for several kernels, on as many threads as there are cores.
-GlueCode compile_glue(const std::set<std::string>& sources, ComputeCapability card);
+GlueCode compile_glue(const std::set<std::string>& sources, GlueTarget target);
 
 // A kernel loaded on the device that is current at construction. Threads may share it.
 class LoadedGlue {

@@ -45,7 +45,7 @@ INLINE T higher(T a, T b) {
   return greatest(a, b);
 }
 
-#if __CUDA_ARCH__ >= 800
+#if PLANNED_SM >= 80
 INLINE f32 lower(f32 a, f32 b) {
   asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
   return a;

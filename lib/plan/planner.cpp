@@ -106,6 +106,7 @@ class Planning {
 
   // Keeps each step, with an engine of the live card in place of the profile's.
   bool move_to(EngineFinder& live) {
+    has_real_engines_ = true;
     Search search(live, buffers_, caching_);
     for (Solution& solution : solutions_) {
       Solution moved{{}, solution.rewrites};
@@ -231,7 +232,7 @@ class Planning {
     if (!failure_) whole.rewrites = taken_apart_;
     for (std::size_t t = 0; !failure_ && t < solutions_.size(); ++t) {
       const Solution& solution = t == replaced ? replacement : solutions_[t];
-      watch.look_at(regions_[t], solution.steps, buffers_);
+      if (has_real_engines_) watch.look_at(regions_[t], solution.steps, buffers_);
       if (auto missed = missed_transform(regions_[t], buffers_, engines_.policy(),
                                          target.compute_capability()))
         not_taken.push_back(std::move(*missed));
@@ -278,6 +279,8 @@ class Planning {
   std::vector<Report::Decision> taken_apart_;
   std::vector<Report::Decision> slower_candidates_;
   std::optional<std::string> last_advice_;
+  // A cuDNN that has dropped a card still plans for its profile, but with no tensor cores.
+  bool has_real_engines_ = supports(loaded_stack(), engines_.target().compute_capability());
   bool left_untuned_ = false;
   bool too_large_ = false;
 };

@@ -61,7 +61,7 @@ std::vector<std::string> route_warnings(const std::vector<Step>& steps, const Po
 void TensorCoreWatch::look_at(const Region& region, const std::vector<Step>& steps,
                               const Buffers& buffers) {
   const Node& head = region.head();
-  if (!is_large(head) || is_cached(region) || !has_tensor_cores(card_, f16)) return;
+  if (!is_large(head) || is_cached(region) || !tensor_cores_take(card_, f16)) return;
   const DataType type = head.inputs[0].type;
   if (!is_half(type) && !(is_half(graph_type_) && type == f32)) return;
   // Small groups are bound by memory, and have nothing to gain.
@@ -88,7 +88,7 @@ std::string TensorCoreWatch::remedy_for(const Region& region) const {
   const std::string narrow =
       type != graph_type_ ? cat("Make ", type, " the graph's type and set Intermediates::narrow")
                           : "Set Intermediates::narrow in the policy";
-  if (!has_tensor_cores(card_, type)) {
+  if (!tensor_cores_take(card_, type)) {
     return cat("This card's tensor cores do not take ", type, ". Use f16.");
   }
   if (type != head.inputs[0].type) {

@@ -26,7 +26,8 @@ Plan plan_of(std::shared_ptr<detail::Executable> executable, const detail::Graph
 }  // namespace
 
 std::shared_ptr<detail::Executable> detail::compile_on(ContextState& state, const GraphData& graph,
-                                                       const Policy& policy) {
+                                                       const Policy& given) {
+  const Policy policy = state.with_rehearsal(given);
   const RelaxedCapture relaxed;
   release_after_graphs();
   const auto program_within = [&](std::size_t bytes, Remedy remedy) {
@@ -96,7 +97,8 @@ Plan detail::link_route(Context& context, const GraphData& graph, Route route,
   if (route.report.failure) throw Error(ErrorKind::no_route, route.report.text());
   ContextState& state = state_of(context);
   const ContextState::Lock lock(state);
-  GlueLoader loader(card_of(state.handle()).capability, route.sizes);
+  GlueLoader loader({card_of(state.handle()).capability, state.with_rehearsal(policy)},
+                    route.sizes);
   const auto executable = std::make_shared<Executable>(
       std::make_shared<const Program>(std::move(route), state.device(), loader), graph, policy);
   state.bound_plan_for(executable);

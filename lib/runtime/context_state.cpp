@@ -6,6 +6,7 @@
 #include "core/access.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
+#include "runtime/rehearsal.hpp"
 
 namespace cudnnkit::detail {
 
@@ -25,6 +26,7 @@ ContextState::ContextState(const ContextOptions& options)
       stream_(options.stream_),
       allocator_(options.allocator_),
       cache_(options.cache_ ? *options.cache_ : PlanCache::with_default_store()),
+      rehearsed_(rehearsed_card()),
       lent_(options.workspace_) {
   if (borrowed_ || stream_ == cudaStreamPerThread || allocator_) order_.emplace();
   if (!lent_ || lent_->bytes == 0) return;
@@ -46,6 +48,11 @@ const backend::Handle& ContextState::planning_handle() {
   cudaStream_t current = stream();
   if (!planning_handle_ || planning_handle_->stream() != current) planning_handle_.emplace(current);
   return *planning_handle_;
+}
+
+Policy ContextState::with_rehearsal(Policy policy) const {
+  if (rehearsed_ && !policy.route_for()) policy.route_for(*rehearsed_);
+  return policy;
 }
 
 std::optional<std::size_t> ContextState::lent_bytes() const {

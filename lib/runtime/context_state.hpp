@@ -48,6 +48,8 @@ class ContextState {
   // Plans can outlive a borrowed handle, in a shared cache, so they are never made with one.
   const backend::Handle& planning_handle();
   const PlanCache& cache() const { return cache_; }
+  // Routes for the card that CUDNNKIT_ROUTE_FOR names, unless the policy names one itself.
+  Policy with_rehearsal(Policy policy) const;
   const std::shared_ptr<Allocator>& allocator() const { return allocator_; }
   Shortcuts& shortcuts() { return shortcuts_; }
   // The size of the workspace that was lent, if one was.
@@ -105,6 +107,7 @@ class ContextState {
   std::shared_ptr<const Recorder> recorder_;  // Made for the first plan that needs it.
   std::shared_ptr<Allocator> allocator_;
   PlanCache cache_;
+  std::optional<DeviceProfile> rehearsed_;
   std::optional<ContextOptions::Memory> lent_;
   // Only a context whose stream can change, or that uses a caller's allocator, has one.
   std::optional<RunOrder> order_;

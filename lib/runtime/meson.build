@@ -14,6 +14,7 @@ library_sources += files(
   'plan.cpp',
   'plan_cache.cpp',
   'recorded_runs.cpp',
+  'rehearsal.cpp',
   'run_order.cpp',
   'step_timer.cpp',
   'view.cpp',

@@ -52,7 +52,7 @@ std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
     if (!checker.passes(*route)) return nullptr;
     return link_and_store(handle, graph, policy, std::move(*route), std::move(glue));
   }
-  GlueLoader loader(card_of(handle).capability, route->sizes, std::move(glue));
+  GlueLoader loader({card_of(handle).capability, policy}, route->sizes, std::move(glue));
   return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
 }
 
@@ -60,7 +60,7 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
                                                           const GraphData& graph,
                                                           const Policy& policy, Route route,
                                                           GlueCode known) const {
-  GlueLoader loader(card_of(handle).capability, route.sizes, std::move(known));
+  GlueLoader loader({card_of(handle).capability, policy}, route.sizes, std::move(known));
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
   const auto why = store(handle, graph, policy, program->route, loader.code());
   if (why && warns_of_store_) program->route.report.warnings.push_back(*why);

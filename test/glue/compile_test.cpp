@@ -155,5 +155,20 @@ TEST_CASE("the identity names the compiler") {
   test::expect_words(glue_identity(), {cat("NVRTC ", major, ".", minor)});
 }
 
+TEST_CASE("a rehearsal takes the code path of the older card, and never that of a newer one") {
+  const std::string source = generate_glue(copy_region(tensor({64}), tensor({64}, bf16))).source;
+  // For a card that NVRTC does not know, the result is PTX, which can be read.
+  const auto converts_natively = [&](const char* card) {
+    const GlueTarget target({99, 0}, Policy{}.route_for(DeviceProfile::named(card)));
+    return compile_glue(source, target)->find("cvt.rn.bf16.f32") != std::string::npos;
+  };
+  CHECK(converts_natively("a100"));
+  CHECK_FALSE(converts_natively("t4"));
+  CHECK_FALSE(converts_natively("v100"));
+
+  const GlueTarget turing({7, 5}, Policy{}.route_for(DeviceProfile::named("h200")));
+  CHECK(is_elf(*compile_glue(source, turing)));
+}
+
 }  // namespace
 }  // namespace cudnnkit::detail

@@ -7,5 +7,6 @@ gpu_tests += files(
   'indices_gpu_test.cpp',
   'large_graph_gpu_test.cpp',
   'recorded_runs_gpu_test.cpp',
+  'rehearsal_gpu_test.cpp',
   'run_gpu_test.cpp',
 )
