@@ -2,6 +2,7 @@
 
 #include "core/conv_roles.hpp"
 #include "core/text.hpp"
+#include "ir/node.hpp"
 
 namespace cudnnkit::detail {
 namespace {

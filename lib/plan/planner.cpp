@@ -405,9 +405,15 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
 
 std::vector<Route> every_route(const Target& target, const GraphData& graph, const Policy& policy) {
   require_result(graph);
-  Planning planning({target, policy, Reasons::brief}, graph, Effort{});
-  std::vector<Route> routes = planning.solve() ? planning.variations() : std::vector<Route>{};
-  routes.insert(routes.begin(), planning.route());
+  const Tune untuned;
+  const FailuresByRegion none;
+  const Job job{target, graph, untuned, none};
+  std::vector<Route> routes{route_or_remedy(job, policy)};
+  Planning planning({target, policy, job.reasons, none, job.memory}, graph, Effort{});
+  if (!planning.solve()) return routes;
+  for (Route& route : planning.variations()) {
+    if (route.report.workspace <= policy.max_workspace()) routes.push_back(std::move(route));
+  }
   return routes;
 }
 

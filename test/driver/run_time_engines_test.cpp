@@ -45,11 +45,13 @@ TEST_CASE("causal attention over 16,384 tokens fits a V100's tensor cores in 256
   const Report report = explain(v100, problem.graph, Policy{}.intermediates(Intermediates::narrow));
   REQUIRE_FALSE(report.failure);
   CHECK(report.workspace <= std::size_t{256} << 20);
+  CHECK(report.warnings.empty());
   std::size_t products = 0;
   for (const Report::Step& step : report.steps) {
-    if (!step.engine) continue;
+    if (step.runner == Report::Runner::glue) continue;
     ++products;
-    CHECK(std::count(step.notes.begin(), step.notes.end(), "tensor_core") == 1);
+    const std::string operands = step.tensors.substr(0, step.tensors.find("->"));
+    CHECK(operands.find("f32") == std::string::npos);
   }
   CHECK(products >= 2);
 }
@@ -73,7 +75,7 @@ TEST_CASE("cuDNN's depthwise engine takes the weight gradients that the direct k
 }
 
 TEST_CASE("a convolution is fused as a gradient's dy, and not as its x") {
-  const std::string conv = "conv x=1x16x12x12 w=16x1x3x3 groups=16 layout=nhwc precision=tf32";
+  const std::string conv = "conv x=1x16x12x12 w=16x16x3x3 layout=nhwc precision=tf32";
   CHECK(test::replayed(conv + " then=relu_backward", "a100").steps.size() == 1);
   const Report report = test::replayed(conv + " then=relu_backward@2", "a100").report;
   CHECK(report.steps.size() == 2);

@@ -99,7 +99,7 @@ TEST_CASE("a source is compiled once for each card") {
   const auto code = compile_glue(source, ampere);
   CHECK(compile_glue(source, ampere).get() == code.get());
   CHECK(log.count("nvrtcCompileProgram") == 1);
-  CHECK(*compile_glue(source, {7, 5}) != *code);
+  CHECK(*compile_glue(source, ComputeCapability{7, 5}) != *code);
 }
 
 TEST_CASE("a card newer than NVRTC gets PTX") {
