@@ -59,8 +59,9 @@ std::uint64_t next_serial() {
 }
 
 DescriptorState::~DescriptorState() {
+  // cuDNN unloads a kernel with the last descriptor that shares it, which may be of any kind.
   std::optional<RelaxedCapture> relaxed;
-  if (has_kernels) relaxed.emplace();
+  if (has_used_driver()) relaxed.emplace();
   if (raw != nullptr && !borrowed) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <cudnnkit/backend/descriptor.hpp>
@@ -32,7 +31,6 @@ struct DescriptorState {
 
   cudnnBackendDescriptor_t raw = nullptr;
   bool borrowed = false;
-  std::atomic<bool> has_kernels{false};  // Destroying it unloads them from a device.
   // Unlike an address, it is never used again.
   std::uint64_t serial = next_serial();
   cudnnBackendDescriptorType_t type{};

@@ -5,6 +5,7 @@
 #include "core/access.hpp"
 #include "core/profile_json.hpp"
 #include "core/text.hpp"
+#include "driver/idle_handles.hpp"
 #include "driver/libraries.hpp"
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
@@ -53,9 +54,7 @@ std::shared_ptr<detail::HandleState> state_for_current_card() {
 namespace detail {
 
 HandleState::~HandleState() {
-  if (!owned) return;
-  const DeviceScope scope(cuda_context, std::nothrow);
-  CK_RELEASE(cudnnDestroy, raw);
+  if (owned_in) leave_idle_handle(*owned_in, raw);
 }
 
 const Card& card_of(const backend::Handle& handle) { return Access::state(handle)->card; }
@@ -95,9 +94,13 @@ Handle::Handle(std::shared_ptr<detail::HandleState> state) : state_(std::move(st
 
 Handle::Handle(cudaStream_t stream) : state_(state_for_current_card()) {
   const detail::RelaxedCapture relaxed;
-  const cudnnStatus_t status = CK_CALL(cudnnCreate, &state_->raw);
-  if (status != CUDNN_STATUS_SUCCESS) raise_creation_failure(status);
-  state_->owned = true;
+  const detail::CudaContextId context = detail::current_cuda_context_id();
+  state_->raw = detail::take_idle_handle(context);
+  if (state_->raw == nullptr) {
+    const cudnnStatus_t status = CK_CALL(cudnnCreate, &state_->raw);
+    if (status != CUDNN_STATUS_SUCCESS) raise_creation_failure(status);
+  }
+  state_->owned_in = context;
   detail::watch_for_exit();
   CK_CHECK(cudnnSetStream, state_->raw, stream);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cudnnkit/backend/target.hpp>
+#include <optional>
 
 #include "driver/device.hpp"
 #include "driver/driver.hpp"
@@ -14,7 +15,7 @@ struct HandleState {
   ~HandleState();
 
   cudnnHandle_t raw = nullptr;
-  bool owned = false;
+  std::optional<CudaContextId> owned_in;  // Empty for a handle that is borrowed.
   Card card;
   CUcontext cuda_context = nullptr;
 };

@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <atomic>
+
 #include "core/text.hpp"
 #include "driver/status.hpp"
 
@@ -15,6 +17,8 @@ void look_up(void* library, const char* name, Function& function) {
     fail(ErrorKind::broken_installation, "libcuda.so.1 has no ", name, ". Reinstall the driver.");
   }
 }
+
+std::atomic<bool> is_open{false};
 
 Driver open_driver() {
   // Never closed: the CUDA runtime holds it for the life of the process too.
@@ -30,9 +34,11 @@ Driver open_driver() {
   look_up(library, "cuLaunchKernel", driver.launch);
   look_up(library, "cuModuleUnload", driver.unload);
   look_up(library, "cuCtxGetCurrent", driver.get_context);
+  look_up(library, "cuCtxGetId", driver.get_context_id);
   look_up(library, "cuCtxPushCurrent_v2", driver.push_context);
   look_up(library, "cuCtxPopCurrent_v2", driver.pop_context);
   look_up(library, "cuThreadExchangeStreamCaptureMode", driver.exchange_capture_mode);
+  is_open = true;
   return driver;
 }
 
@@ -49,6 +55,8 @@ const Driver& driver() {
   static const Driver opened = open_driver();
   return opened;
 }
+
+bool has_used_driver() noexcept { return is_open; }
 
 void raise(CUresult status, const char* doing) {
   // The runtime numbers its errors as the driver does.
@@ -68,6 +76,16 @@ CUcontext current_cuda_context() {
   const RelaxedCapture relaxed;
   require(CK_CALL(cudaSetDevice, device), "creating a CUDA context");
   return context_of_thread();
+}
+
+CudaContextId current_cuda_context_id() {
+  const RelaxedCapture relaxed;
+  // After cudaDeviceReset the context is still current, but lacks an id until the runtime uses it.
+  std::size_t stack_bytes = 0;
+  CK_CHECK(cudaDeviceGetLimit, &stack_bytes, cudaLimitStackSize);
+  unsigned long long id = 0;
+  call_driver("cuCtxGetId", driver().get_context_id, context_of_thread(), &id);
+  return CudaContextId{id};
 }
 
 RelaxedCapture::RelaxedCapture() noexcept

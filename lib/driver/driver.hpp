@@ -17,11 +17,14 @@ struct Driver {
   decltype(&cuLaunchKernel) launch;
   decltype(&cuModuleUnload) unload;
   decltype(&cuCtxGetCurrent) get_context;
+  decltype(&cuCtxGetId) get_context_id;
   decltype(&cuCtxPushCurrent) push_context;
   decltype(&cuCtxPopCurrent) pop_context;
   decltype(&cuThreadExchangeStreamCaptureMode) exchange_capture_mode;
 };
 const Driver& driver();
+// True once `driver` has returned, as it has before any handle is made or borrowed.
+bool has_used_driver() noexcept;
 
 [[noreturn]] void raise(CUresult status, const char* doing);
 
@@ -33,6 +36,10 @@ void call_driver(const char* name, Function function, Arguments... arguments) {
 
 // The CUDA context of this thread. If it has none yet, that of its device is made current.
 CUcontext current_cuda_context();
+
+// Unlike a context's address, this is not used again once it is destroyed or its device is reset.
+enum class CudaContextId : unsigned long long {};
+CudaContextId current_cuda_context_id();
 
 // While it lives, this thread may allocate, free, load and unload without spoiling a capture, its
 // own or that of another thread. Use it only where there is a device.

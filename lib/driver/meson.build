@@ -4,6 +4,7 @@ library_sources += files(
   'device.cpp',
   'device_memory.cpp',
   'driver.cpp',
+  'idle_handles.cpp',
   'libraries.cpp',
   'loaded_kernel.cpp',
   'seam.cpp',

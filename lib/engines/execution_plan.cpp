@@ -34,12 +34,10 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
     detail::release_after_graphs();
   }
   Descriptor plan(CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR, "execution plan");
-  detail::Access::state(plan)->has_kernels = target.handle().has_value();
   detail::set_target(plan, target);
   plan.set(from, source);
   if (const auto& cache = detail::state_of(config.graph()).recipe.options.kernel_cache) {
     detail::with_kernel_cache(*cache, [&](const Descriptor& kernels) {
-      if (target.handle()) detail::Access::state(kernels)->has_kernels = true;
       plan.set(detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_EXECUTION_PLAN_KERNEL_CACHE"),
                kernels)
           .finalize();

@@ -93,7 +93,12 @@ def value_of(mode: str, operands: list[Tensor], settings: dict[str, Any]) -> Ten
         return PLAIN[mode](*operands).double()
     if mode in ACTIVATIONS:
         return activation(mode, operands[0], settings)
-    x = operands[1].detach().clone().requires_grad_()
+    x = operands[1].detach().clone()
+    if "upper_clip" in settings:
+        # At a NaN, hardtanh's gradient on the CPU is 0 in whole vectors and dy in the elements that
+        # are left over. This makes it 0 everywhere, as that of torch.clamp is.
+        x = x.masked_fill(x.isnan(), math.inf)
+    x.requires_grad_()
     y = activation(ACTIVATIONS[BACKWARD.index(mode)], x, settings)
     return torch.autograd.grad(y, x, operands[0])[0]
 

@@ -32,6 +32,7 @@ cudnnkit_dep = dependency('cudnnkit')
 cudnnkit_lib = cudnnkit_dep.get_variable('libdir') / 'libcudnnkit.so'
 zlib_dep = dependency('zlib', required: false)
 cli11_dep = dependency('CLI11', required: false)
+json_dep = dependency('nlohmann_json')
 subdir('examples')
 END
 meson setup by-meson examples-project >/dev/null

@@ -19,6 +19,8 @@ struct Outcome {
 // plan if there is one, must do the work. Either way the result is right and nothing leaks.
 Outcome attempt(const Graph& graph, const Policy& policy, const Fault& fault) {
   const detail::GraphData& data = detail::data_of(graph);
+  // Every attempt should get this cuDNN handle again, so one that is created shows a leak.
+  [[maybe_unused]] static const int device = backend::Handle{}.device();
   Outcome outcome;
   std::string leaks;
   const auto launch = [&](const std::vector<void*>& pointers, const std::vector<double>& scalars) {
@@ -65,7 +67,7 @@ std::set<std::string> sweep_graph(const Graph& graph, const Policy& policy = {})
 // A kernel is compiled once in a process, so the glue tests sweep NVRTC's calls.
 TEST_CASE("each failed call gives an error or a right result: glue, workspace and a constant") {
   const std::set<std::string> functions = sweep_graph(small_layer());
-  for (const char* expected : {"cudnnCreate", "cudaMalloc", "cuModuleLoadData"}) {
+  for (const char* expected : {"cudnnSetStream", "cudaMalloc", "cuModuleLoadData"}) {
     CHECK_MESSAGE(functions.count(expected) == 1, std::string(expected));
   }
 }

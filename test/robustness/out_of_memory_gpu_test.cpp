@@ -81,7 +81,9 @@ TEST_CASE("a handle that cannot be made on a full card is out of memory") {
     if (function == "cudnnCreate") return int{CUDNN_STATUS_INTERNAL_ERROR};
     return function == "cudaMemGetInfo" ? int{cudaErrorMemoryAllocation} : 0;
   });
-  expect_error(ErrorKind::out_of_memory, {"cudnnCreate", "Free some"}, [] { return Context(); });
+  // The first few get the handles that earlier contexts have left.
+  expect_error(ErrorKind::out_of_memory, {"cudnnCreate", "Free some"},
+               [] { return std::vector<Context>(100); });
 }
 
 }  // namespace

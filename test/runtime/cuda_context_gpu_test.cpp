@@ -7,6 +7,7 @@
 
 #include "driver/driver.hpp"
 #include "robustness/workloads.hpp"
+#include "support/call_log.hpp"
 #include "support/routes.hpp"
 
 namespace cudnnkit::detail {
@@ -70,6 +71,27 @@ TEST_CASE("a Context that is made in the host program's own CUDA context works t
     }
     CHECK(context_of_thread() == own.raw());
   }).join();
+}
+
+TEST_CASE("a cuDNN handle is used again, but only while its CUDA context lasts") {
+  const auto handles_created = [] {
+    const test::CallLog log;
+    Context context;
+    test::checked(context, test::small_layer());
+    return log.count("cudnnCreate");
+  };
+  handles_created();
+  CHECK(handles_created() == 0);
+  std::thread([&] {
+    for (int round = 0; round < 2; ++round) {
+      const OwnContext own;
+      CHECK(handles_created() == 1);
+      CHECK(handles_created() == 0);
+    }
+  }).join();
+  CHECK(handles_created() == 0);
+  REQUIRE(cudaDeviceReset() == cudaSuccess);
+  CHECK(handles_created() == 1);
 }
 
 }  // namespace

@@ -17,7 +17,8 @@ struct HandleState;
 namespace cudnnkit::backend {
 
 /// A cuDNN handle on the device that is current at construction. Copies share it.
-/// Use it from one thread at a time.
+/// Use it from one thread at a time. When the last copy goes, the cuDNN handle is kept for the next
+/// Handle, since destroying it may synchronise the device.
 class CUDNNKIT_API Handle {
  public:
   /// Throws no_device, or broken_installation if the libraries cannot serve the card.
