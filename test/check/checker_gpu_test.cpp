@@ -1,7 +1,8 @@
 // The checker against real plans, with one fault planted at a time.
-#include "driver/device.hpp"
+
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
+#include "support/rehearsal.hpp"
 #include "support/runner.hpp"
 #include "verdicts.hpp"
 
@@ -53,7 +54,7 @@ TEST_CASE_FIXTURE(DeviceMatmul, "a planted write fails on the GPU") {
 }
 
 TEST_CASE_FIXTURE(DeviceMatmul, "a TF32 plan passed off as f32 fails") {
-  if (before_ampere(current_card().capability)) {
+  if (before_ampere(planned_card())) {
     report_skipped("TF32 passed off as f32: this card has no TF32.");
     return;
   }

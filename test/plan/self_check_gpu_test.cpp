@@ -17,6 +17,7 @@
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
+#include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
@@ -37,7 +38,7 @@ test::Fault first_launch_fails() { return test::failing(launch, 0, CUDNN_STATUS_
 
 TEST_CASE("the policy says which steps are checked") {
   Context context;
-  const bool tested = is_tested(current_card().capability, cudnn_version());
+  const bool tested = test::plans_for_a_tested_card();
   CHECK(is_checked(compile(context, small_conv())) == !tested);
   CHECK(is_checked(compile(context, small_conv(), always())));
   const Graph fused =
@@ -107,7 +108,8 @@ TEST_CASE("an engine that will not launch is dropped and reported, and the searc
   expect_words(plan.report().summary(),
                {"failed the self-check", "would not launch", failed.case_line});
   expect_words(plan.report().json(), {"failed_engines", failed.case_line});
-  CHECK(engine_of(test::checked(context, failed.case_line)) == first);
+  Context live = test::unrehearsed_context();
+  CHECK(engine_of(test::checked(live, failed.case_line)) == first);
 }
 
 TEST_CASE("the cache and the store remember verdicts") {

@@ -9,6 +9,7 @@
 #include "engines/engine_rules.hpp"
 #include "exec/self_check.hpp"
 #include "ops/subgraph.hpp"
+#include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 
@@ -65,7 +66,7 @@ std::vector<std::string> check_each_engine(Context& context, const Case& problem
 }
 
 bool is_safe_here() {
-  if (is_tested(current_card().capability, cudnn_version())) return true;
+  if (test::plans_for_a_tested_card()) return true;
   test::report_skipped("on this card or cuDNN, these cases might fault the device");
   return false;
 }

@@ -1,6 +1,7 @@
 #include <doctest/doctest.h>
 
 #include "release/stored_plans.hpp"
+#include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 
@@ -27,7 +28,7 @@ TEST_CASE("each entry of each release is loaded, with no search, and runs right"
   for (const std::string& release : test::releases) {
     const test::ReleasedStore store(release, *stack);
     const PlanCache cache(store.path());
-    Context context(ContextOptions{}.cache(cache));
+    Context context = test::unrehearsed_context(ContextOptions{}.cache(cache));
     for (const Case& problem : test::released_cases(release)) {
       INFO(release, ": ", problem.text);
       const std::size_t loaded = cache.statistics().loaded;
@@ -42,7 +43,7 @@ TEST_CASE("an entry that gave wrong numbers is planned again") {
   if (!stack) return;
   for (const std::string& release : test::releases) {
     const test::ReleasedStore store(release, *stack);
-    Context context(ContextOptions{}.cache(PlanCache(store.path())));
+    Context context = test::unrehearsed_context(ContextOptions{}.cache(PlanCache(store.path())));
     for (const Case& problem : test::cases_in(release, "corrected.txt")) {
       INFO(release, ": ", problem.text);
       test::checked(context, problem.graph, problem.policy);

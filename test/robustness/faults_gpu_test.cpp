@@ -78,6 +78,9 @@ TEST_CASE("each failed call gives an error or a right result: a rewritten matmul
       1);
 }
 
+// The self-check asks the stream whether a fault is real, and so would see through an injected one.
+Policy unchecked() { return Policy{}.self_check(SelfCheck::never); }
+
 void expect_device_fault(const Graph& graph, const Policy& policy, const Fault& fault) {
   const Outcome outcome = attempt(graph, policy, fault);
   INFO(outcome.failed_call, ": ", std::string(outcome.error ? outcome.error->what() : "no error"));
@@ -86,9 +89,9 @@ void expect_device_fault(const Graph& graph, const Policy& policy, const Fault& 
 
 TEST_CASE("a device fault is never hidden by a fallback") {
   const Graph graph = small_layer();
-  attempt(graph, {}, {});
+  attempt(graph, unchecked(), {});
   int functions = 0;
-  for (const auto& [function, count] : attempt(graph, {}, {}).counts) {
+  for (const auto& [function, count] : attempt(graph, unchecked(), {}).counts) {
     const auto named = [name = function](const char* part) {
       return name.find(part) != std::string::npos;
     };
@@ -99,14 +102,14 @@ TEST_CASE("a device fault is never hidden by a fallback") {
     const int status =
         named("cudnn") ? int{CUDNN_STATUS_EXECUTION_FAILED} : int{cudaErrorIllegalAddress};
     for (const long occurrence : std::set<long>{0, count / 2, count - 1}) {
-      expect_device_fault(graph, {}, failing(function, occurrence, status));
+      expect_device_fault(graph, unchecked(), failing(function, occurrence, status));
     }
   }
   CHECK(functions >= 4);
 }
 
 TEST_CASE("a device fault is not taken for a slow candidate while tuning") {
-  expect_device_fault(small_conv(), Policy{}.tune({std::chrono::milliseconds(200), {}}),
+  expect_device_fault(small_conv(), unchecked().tune({std::chrono::milliseconds(200), {}}),
                       failing("cudnnBackendExecute", 0, CUDNN_STATUS_EXECUTION_FAILED));
 }
 

@@ -12,6 +12,7 @@
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
 #include "support/every_engine.hpp"
+#include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
@@ -42,7 +43,7 @@ TEST_CASE("the cache answers repeats, remembers no route, and is bounded") {
 }
 
 TEST_CASE("tuning weighs routes and engines, reports progress, and keeps the policy") {
-  Context context;
+  Context context = test::unrehearsed_context();  // A rehearsal tunes only engines.
   Case problem =
       parse_case("matmul a=16x1024 b=1024x256 then=bias,relu deterministic=1 workspace=512KiB");
   std::vector<TuningProgress> seen;
@@ -105,14 +106,16 @@ TEST_CASE("a plan that tuning had no memory for is not stored") {
   CHECK(std::filesystem::is_empty(folder.path()));
 
   allocator->largest_block = std::numeric_limits<std::size_t>::max();
-  CHECK(checked(context, problem.graph, problem.policy).report().warnings.empty());
+  CHECK(checked(context, problem.graph, problem.policy).report().warnings ==
+        test::unavoidable_warnings());
   CHECK_FALSE(std::filesystem::is_empty(folder.path()));
 }
 
 TEST_CASE("a route that a passing failure shaped is neither cached nor stored") {
   const test::ScratchFolder folder;
   const PlanCache cache(folder.path());
-  Context context(ContextOptions{}.cache(cache));
+  // In a rehearsal, the first descriptor would be the profile, which no route can do without.
+  Context context = test::unrehearsed_context(ContextOptions{}.cache(cache));
   const Case problem = parse_case("conv x=2x8x8x8 w=8x8x3x3");
   {
     const test::CallLog log(test::failing("cudnnBackendFinalize", 0, CUDNN_STATUS_INTERNAL_ERROR));
@@ -160,8 +163,7 @@ TEST_CASE("pointwise work, reductions and pooling go to cuDNN where glue is forb
                            "reduce x=4x16x8x8 layout=nhwc axes=0x2x3 mode=sum",
                            "pool x=4x16x8x8 layout=nhwc window=2 mode=max"}) {
     const Case parsed = parse_case(std::string(line) + " forbid=glue");
-    if (try_compile(context, parsed.graph, parsed.policy).plan ||
-        is_tested(current_card().capability, cudnn_version())) {
+    if (try_compile(context, parsed.graph, parsed.policy).plan || test::plans_for_a_tested_card()) {
       CHECK(checked(context, parsed.graph, parsed.policy).report().steps.at(0).engine.has_value());
     } else {
       test::report_skipped("no engine here takes " + parsed.text);
