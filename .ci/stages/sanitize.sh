@@ -3,4 +3,5 @@
 source .ci/common.sh
 
 build_sanitized
-with_fixed_addresses meson test -C "$scratch/sanitize" --suite host --print-errorlogs -t 10
+with_fixed_addresses meson test -C "$scratch/sanitize" --no-rebuild --suite host \
+  --print-errorlogs -t 10
