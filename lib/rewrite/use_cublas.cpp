@@ -1,7 +1,7 @@
 // A matmul on cuBLASLt. Before Ampere that is the usual route, since cuDNN's matmul has few engines
 // there. From Ampere on it is for where cuDNN's own engine would round: f32 operands to TF32, or
-// the partial sums of a 16-bit product whose rows are not aligned. It also runs the matmuls that
-// come from a rewrite which is meant for it alone.
+// the partial sums of a 16-bit product whose rows are not aligned. It also runs 16-bit matmuls
+// whose sizes change, and those that come from a rewrite which is meant for it alone.
 
 #include "core/limits.hpp"
 #include "core/types.hpp"
@@ -30,11 +30,13 @@ std::optional<std::string> reason_for(const Situation& situation) {
   const std::int64_t depth = head.inputs[0].dims[2];
   if (type == f32 && depth > longest_f32_run) return std::nullopt;
 
-  if (before_ampere(situation.card)) {
+  const bool is_old = before_ampere(situation.card);
+  if (is_old || (is_half(type) && situation.sizes == Sizes::changing)) {
     if (!is_real(type) || lacks_type(situation.card, head) ||
         (wants_f32_result(region) && is_half(head.result().type)))
       return std::nullopt;
-    return "before Ampere it has the fastest matmuls, and takes a batch in one launch";
+    return is_old ? "before Ampere it has the fastest matmuls, and takes a batch in one launch"
+                  : "cuDNN's engine would need a self-check for each new size";
   }
   if (type == f32 && head.precision != Precision::tf32) return "cuDNN's matmul would round to TF32";
   if (!is_half(type) || depth > deepest_unsplit) return std::nullopt;

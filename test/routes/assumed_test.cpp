@@ -69,6 +69,16 @@ TEST_CASE("faults, constants and capture: the small layers take glue, memory and
 }
 
 TEST_CASE(
+    "changing_sizes: 16-bit matmuls take no engine, which each new size would have to check") {
+  for (const char* line : {"matmul a=4x197x768 b=768x3072 dtype=f16 then=bias,gelu",
+                           "attention q=2x4x197x64 k=2x4x197x64 dtype=bf16 causal=top_left"}) {
+    on_each_card(std::string(line) + " sizes=changing", [](const Report& report) {
+      return has_runner(report, Runner::cublas) && !has_runner(report, Runner::cudnn);
+    });
+  }
+}
+
+TEST_CASE(
     "changing_sizes and products: a policy keeps out engines that compile, FFTs and Winograd") {
   on_each_card("matmul a=512x64 b=64x64 dtype=f16 then=bias,gelu sizes=changing",
                [](const Report& report) { return !test::has_note(report, "runtime_compilation"); });
