@@ -26,13 +26,13 @@ Plan plan_of(std::shared_ptr<detail::Executable> executable, const detail::Graph
 }  // namespace
 
 std::shared_ptr<detail::Executable> detail::compile_on(ContextState& state, const GraphData& graph,
-                                                       const Policy& given) {
-  const Policy policy = state.with_rehearsal(given);
+                                                       const Policy& policy) {
+  const Policy effective = state.with_rehearsal(policy);
   const RelaxedCapture relaxed;
   release_after_graphs();
   const auto program_within = [&](std::size_t bytes, Remedy remedy) {
     return Access::state(state.cache())
-        ->program_for(state.planning_handle(), graph, Policy(policy).max_workspace(bytes),
+        ->program_for(state.planning_handle(), graph, Policy(effective).max_workspace(bytes),
                       state.allocator(), remedy);
   };
 
@@ -41,7 +41,7 @@ std::shared_ptr<detail::Executable> detail::compile_on(ContextState& state, cons
       Remedy::wanted);
   std::optional<std::size_t> first_refused;
   while (true) {
-    auto executable = std::make_shared<Executable>(program, graph, policy, first_refused);
+    auto executable = std::make_shared<Executable>(program, graph, effective, first_refused);
     try {
       if (!program->route.report.failure) state.bound_plan_for(executable);
       return executable;
