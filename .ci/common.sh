@@ -83,7 +83,7 @@ cudnn_functions() {
 
 # usage: compile_against WHEEL_FOLDER OPTION...
 # Compiles the files that name something of cuDNN's against the cuDNN in a wheel, and checks that it
-# has the functions that they call. 
+# has the functions that they call.
 compile_against() {
   local name objects called defined missing
   name=$(basename "$1")
@@ -129,11 +129,11 @@ with_fixed_addresses() {
   if setarch -R true 2>/dev/null; then setarch -R "$@"; else "$@"; fi
 }
 
-# One Clang build serves ASan, UBSan and the fuzzer. Optimising it would take longer than it saves.
+# One Clang build serves ASan, UBSan and the fuzzer.
 build_sanitized() {
   TARGET='test/fuzz_case_line test/host_tests test/check/random_graphs lib/cudnnkit' \
     build_variant sanitize -Db_sanitize=address,undefined -Db_lundef=false -Dfuzzer=true \
-    -Dexamples=disabled -Doptimization=0 \
+    -Dexamples=disabled -Doptimization=1 \
     '-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all'
   export ASAN_OPTIONS=protect_shadow_gap=0 # The CUDA driver maps memory there.
   export LSAN_OPTIONS=suppressions=$PWD/.ci/leaks.supp:print_suppressions=0
