@@ -3,6 +3,7 @@
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "driver/versions.hpp"
+#include "engines/engine_rules.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 #include "ops/conv_kernel.hpp"
@@ -33,10 +34,7 @@ std::optional<Layout> Convolution::preferred_layout(const Node& node,
                                                     ComputeCapability card) const {
   if (!is_large(node)) return std::nullopt;
   const DataType type = node.inputs[0].type;
-  if (is_half(type)) {
-    const bool tensor_cores = sm_number(card) >= traits_of(type).tensor_cores_from;
-    return tensor_cores ? std::optional(channels_last) : std::nullopt;
-  }
+  if (tensor_cores_take(card, type)) return channels_last;
   if (type != f32) return std::nullopt;
   return suits_tensor_cores(node) && !before_ampere(card) ? channels_last : packed;
 }

@@ -9,12 +9,14 @@
 #include <tuple>
 #include <vector>
 
+#include "core/limits.hpp"
+
 namespace cudnnkit::detail {
 namespace {
 
 std::uintmax_t on_disk(std::uintmax_t bytes) {
   constexpr std::uintmax_t block = 4096;
-  return (bytes + block - 1) / block * block;
+  return round_up(bytes, block);
 }
 
 // A number and the ending, or a draft of such a file, which a process that was killed may leave.

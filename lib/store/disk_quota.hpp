@@ -10,7 +10,8 @@ namespace cudnnkit::detail {
 inline constexpr const char* expendable_ending = ".auto";
 
 // Keeps the expendable files of a folder within a size, by removing the least recently modified.
-// Threads may share it. Each other process can add a sixteenth of the size before it looks again.
+// Threads may share it. Each other quota on the folder, in any process, can add a sixteenth of the
+// size before it looks again.
 class DiskQuota {
  public:
   DiskQuota(std::string directory, std::uintmax_t bytes)

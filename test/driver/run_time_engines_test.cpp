@@ -1,13 +1,12 @@
 // With the stand-in driver, cuDNN compiles and finalizes its run-time engines for a profile.
 #include <doctest/doctest.h>
 
-#include <cstdlib>
-
 #include "driver/versions.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
+#include "support/variable.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -94,12 +93,11 @@ TEST_CASE("an engine that loses NaNs or infinities runs only where glue may not,
 }
 
 TEST_CASE("once a kernel for a profile cannot be loaded, no other is compiled") {
-  setenv("STAND_IN_DRIVER_LOADS_NOTHING", "1", 1);
+  const test::Variable refusal("STAND_IN_DRIVER_LOADS_NOTHING", "1");
   const Case problem = parse_case("matmul a=64x32 b=32x4096 dtype=f16 then=softplus");
   const backend::Target card = DeviceProfile::named("a100");
   const test::CallLog log;
   const Route route = plan_route(card, data_of(problem.graph), {});
-  unsetenv("STAND_IN_DRIVER_LOADS_NOTHING");
 
   test::expect_words(route.report.text(), {"loaded only on the card itself"});
   CHECK_FALSE(route.report.failure);
