@@ -52,32 +52,64 @@ class Layer {
   Norm::Result normalized_;
 };
 
-}  // namespace
+constexpr std::int64_t width = 768;
+constexpr std::int64_t heads = 12;
 
-Graph gpt2_block(std::int64_t batch, std::int64_t length) {
-  constexpr std::int64_t width = 768;
-  constexpr std::int64_t heads = 12;
-  Graph graph(f16);
-  const auto norm = [&](const std::string& name, const Value& x) {
-    const Value scale = graph.constant(name + " scale", {width});
-    return graph.layer_norm(x, scale, graph.constant(name + " bias", {width}));
-  };
-  const auto linear = [&](const std::string& name, const Value& x, std::int64_t columns) {
-    const Value product =
-        graph.matmul(x, small(graph, graph.constant(name, {x.dims()[1], columns})));
-    return graph.bias(product, small(graph, graph.constant(name + " bias", {columns})));
-  };
-  Value x = graph.input("x", {batch * length, width});
-  const Value qkv = graph.reshape(linear("qkv", norm("first", x), 3 * width),
-                                  {batch, length, 3 * heads, width / heads});
+Value norm(Graph& graph, const std::string& name, const Value& x) {
+  const Value scale = graph.constant(name + " scale", {width});
+  return graph.layer_norm(x, scale, graph.constant(name + " bias", {width}));
+}
+
+Value linear(Graph& graph, const std::string& name, const Value& x, std::int64_t columns) {
+  const Value product = graph.matmul(x, small(graph, graph.constant(name, {x.dims()[1], columns})));
+  return graph.bias(product, small(graph, graph.constant(name + " bias", {columns})));
+}
+
+// x has a row for each token of each sample.
+Value transformer_block(Graph& graph, const std::string& name, Value x, std::int64_t batch,
+                        const Attention& attention) {
+  const Value qkv =
+      graph.reshape(linear(graph, name + "qkv", norm(graph, name + "first", x), 3 * width),
+                    {batch, x.dims()[0] / batch, 3 * heads, width / heads});
   const auto part = [&](std::int64_t i) {
     return graph.transpose(graph.slice(qkv, 2, i * heads, (i + 1) * heads), {0, 2, 1, 3});
   };
-  const Value o = graph.attention(part(0), part(1), part(2), Attention{}.causal()).o;
-  x = graph.add(x, linear("out", graph.reshape(graph.transpose(o, {0, 2, 1, 3}), x.dims()), width));
+  const Value o = graph.attention(part(0), part(1), part(2), attention).o;
+  x = graph.add(x, linear(graph, name + "out",
+                          graph.reshape(graph.transpose(o, {0, 2, 1, 3}), x.dims()), width));
   const Value hidden =
-      graph.pointwise(PointwiseMode::gelu_tanh, linear("up", norm("second", x), 4 * width));
-  graph.output("y", graph.add(x, linear("down", hidden, width)));
+      graph.pointwise(PointwiseMode::gelu_tanh,
+                      linear(graph, name + "up", norm(graph, name + "second", x), 4 * width));
+  return graph.add(x, linear(graph, name + "down", hidden, width));
+}
+
+}  // namespace
+
+Graph gpt2_block(std::int64_t batch, std::int64_t length) {
+  Graph graph(f16);
+  const Value x = graph.input("x", {batch * length, width});
+  graph.output("y", transformer_block(graph, "", x, batch, Attention{}.causal()));
+  return graph;
+}
+
+Graph vision_transformer() {
+  constexpr std::int64_t batch = 32;
+  constexpr std::int64_t tokens = 197;
+  Graph graph(f16);
+  const auto parameter = [&](const char* name, const Dims& dims) {
+    return small(graph, graph.constant(name, dims));
+  };
+  const Value images = graph.input("images", {batch, 3, 224, 224});
+  const Value patches =
+      graph.bias(graph.conv(images, parameter("patches", {width, 3, 16, 16}), Conv{}.stride(16)),
+                 parameter("patches bias", {width}));
+  const Value rows = graph.transpose(graph.reshape(patches, {batch, width, tokens - 1}), {0, 2, 1});
+  Value x = graph.add(graph.concat({parameter("class token", {batch, 1, width}), rows}, 1),
+                      parameter("positions", {tokens, width}));
+  x = graph.reshape(x, {batch * tokens, width});
+  for (const char* name : {"1 ", "2 ", "3 ", "4 "})
+    x = transformer_block(graph, name, x, batch, {});
+  graph.output("y", norm(graph, "last", x));
   return graph;
 }
 

@@ -22,10 +22,11 @@ class Bench {
  public:
   json measure(const std::string& name) {
     const Policy narrow = Policy{}.intermediates(Intermediates::narrow);
+    const Policy as_v100 = Policy(narrow).route_for(DeviceProfile::named("v100"));
     if (name == "gpt2 block") return in_cuda_graph(gpt2_block(8, 1024), narrow);
-    if (name == "gpt2 block on v100 routes")
-      return in_cuda_graph(gpt2_block(8, 1024),
-                           Policy(narrow).route_for(DeviceProfile::named("v100")));
+    if (name == "gpt2 block on v100 routes") return in_cuda_graph(gpt2_block(8, 1024), as_v100);
+    if (name == "vit") return in_cuda_graph(vision_transformer(), narrow);
+    if (name == "vit on v100 routes") return in_cuda_graph(vision_transformer(), as_v100);
     if (name == "training step") return in_cuda_graph(basic_block_step(), narrow);
     if (name == "new sizes") return new_sizes(Policy(narrow).sizes(Sizes::changing));
     if (name == "builders") return builders();

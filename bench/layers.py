@@ -8,7 +8,7 @@ import os
 import statistics
 import subprocess
 from pathlib import Path
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, Literal
 
 import torch
 import torchvision
@@ -37,6 +37,8 @@ NORMS = [
 LAYERS = [
     "gpt2 block",
     "gpt2 block on v100 routes",
+    "vit",
+    "vit on v100 routes",
     "new sizes",
     "training step",
     f"attention {ATTENTION}",
@@ -67,21 +69,40 @@ def random(*dims: int) -> Tensor:
     return 2 * torch.rand(dims, device="cuda", dtype=torch.half) - 1
 
 
-def gpt2_block() -> Run:
+def transformer_block(mask: Literal["causal", "none"]) -> Callable[[Tensor], Tensor]:
     layers = [(768, 2304), (768, 768), (768, 3072), (3072, 768)]
     qkv, out, up, down = (torch.nn.Linear(*sizes).cuda().half() for sizes in layers)
     first, second = (torch.nn.LayerNorm(768).cuda().half() for _ in range(2))
-    given = random(8, 1024, 768)
 
     def attend(x: Tensor) -> Tensor:
-        q, k, v = qkv(first(x)).view(8, 1024, 3, 12, 64).permute(2, 0, 3, 1, 4)
-        o = functional.scaled_dot_product_attention(q, k, v, is_causal=True)
+        q, k, v = qkv(first(x)).view(*x.shape[:2], 3, 12, 64).permute(2, 0, 3, 1, 4)
+        o = functional.scaled_dot_product_attention(q, k, v, is_causal=mask == "causal")
         return o.transpose(1, 2).reshape(x.shape)
+
+    def block(given: Tensor) -> Tensor:
+        x = given + out(attend(given))
+        return x + down(functional.gelu(up(second(x)), approximate="tanh"))
+
+    return block
+
+
+def gpt2_block() -> Run:
+    block, given = transformer_block("causal"), random(8, 1024, 768)
+    return torch.no_grad()(lambda: block(given))
+
+
+def vision_transformer() -> Run:
+    patches = torch.nn.Conv2d(3, 768, 16, 16).cuda().half()
+    blocks = [transformer_block("none") for _ in range(4)]
+    last = torch.nn.LayerNorm(768).cuda().half()
+    images, token, positions = random(32, 3, 224, 224), random(32, 1, 768), random(197, 768)
 
     @torch.no_grad()
     def run() -> Tensor:
-        x = given + out(attend(given))
-        return x + down(functional.gelu(up(second(x)), approximate="tanh"))
+        x = torch.cat([token, patches(images).flatten(2).transpose(1, 2)], 1) + positions
+        for block in blocks:
+            x = block(x)
+        return last(x)
 
     return run
 
@@ -143,6 +164,8 @@ def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tens
 
 
 def rival_of(name: str) -> Run:
+    if name.startswith("vit"):
+        return vision_transformer()
     if "=" not in name:
         return training_step() if name == "training step" else gpt2_block()
     op, *rest = name.split()
@@ -196,6 +219,8 @@ def report(name: str, ours: Result) -> None:
     if name.startswith(("layer_norm ", "rms_norm ")):
         parts.append(f"{measure(lambda: copy_of(name), sets)[0] / time:.0%} of a copy")
     parts.append(f"{ours['report']['workspace'] / 1e6:.0f} MB against {peak / 1e6:.0f}")
+    steps = [step for step in ours["report"]["steps"] if "(once)" not in step["operations"]]
+    parts.append(f"{len(steps)} steps")
     parts.append(f"compiled in {ours['compile_milliseconds']:.0f} ms")
     parts += [f"{batch}x{length} in {ms:.1f}" for batch, length, ms in ours.get("new_sizes", [])]
     print(f"{name}:", ", ".join(parts), flush=True)

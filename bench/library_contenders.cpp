@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cudnnkit/one_call.hpp>
 
+#include "choose/planner.hpp"
 #include "contender.hpp"
 #include "core/text.hpp"
-#include "plan/planner.hpp"
 #include "route_check/captured_run.hpp"
 #include "route_check/check.hpp"
 #include "runtime/link.hpp"

@@ -68,14 +68,14 @@ def main() -> None:
     rows = [
         row
         for row in json.loads(parser.parse_args().json.read_text())
-        if "timing" in row["untuned"]
+        if "timing" in row["results"]["raced"]
     ]
     kinds = defaultdict(list)
     for row in rows:
-        speed = row["torch_microseconds"] / row["untuned"]["timing"]["median_us"]
+        speed = row["torch_microseconds"] / row["results"]["raced"]["timing"]["median_us"]
         kinds[kind_of(row["line"])].append((speed, "16-bit" if "f16" in row["line"] else "f32"))
-    report = rows[0]["untuned"]["report"]
-    title = f"{len(rows)} layers, untuned: {report['device']}, cuDNN {report['cudnn_version']}"
+    report = rows[0]["results"]["raced"]["report"]
+    title = f"{len(rows)} layers: {report['device']}, cuDNN {report['cudnn_version']}"
     print(plot(title, kinds), end="")
 
 

@@ -30,22 +30,24 @@ MOST_AUTOTUNED_MULTIPLY_ADDS = 6e11
 
 class Row(NamedTuple):
     line: str
-    untuned: Result
-    tuned: Result | None
+    results: dict[str, Result]  # By the name of the variant.
     torch_microseconds: float
 
-    @property
-    def speed(self) -> float:
-        """The untuned plan's speed over that of PyTorch."""
-        return self.torch_microseconds / microseconds(self.untuned)
-
-    @property
-    def gain_from_tuning(self) -> float:
-        return microseconds(self.untuned) / microseconds(self.tuned or self.untuned)
+    def speed(self, variant: str) -> float:
+        """Over that of PyTorch."""
+        return self.torch_microseconds / microseconds(self.results[variant])
 
     @property
     def failures(self) -> list[Result]:
-        return [each for each in (self.untuned, self.tuned) if each and "timing" not in each]
+        return [each for each in self.results.values() if "timing" not in each]
+
+
+class Variant(NamedTuple):
+    """One way to plan every case."""
+
+    lines: list[str]
+    options: list[str]
+    jobs: int
 
 
 def microseconds(result: Result) -> float:
@@ -70,16 +72,47 @@ def run_tool(tool: Path, arguments: list[str], lines: list[str]) -> list[Result]
     return list(json.loads(done.stdout)["cases"])
 
 
-def bench(tool: Path, lines: list[str], jobs: int) -> list[Result]:
-    """Plans and checks the cases side by side, then times the same plans one at a time."""
+def side_by_side(tool: Path, command: list[str], variant: Variant) -> list[Result]:
+    lines, options, jobs = variant
     shares = [lines[job::jobs] for job in range(min(jobs, len(lines)))]
-    with tempfile.TemporaryDirectory() as store, ThreadPoolExecutor(jobs) as pool:
-        show_progress(f"Checking {len(lines)} cases against the CPU.")
-        checked = list(pool.map(partial(run_tool, tool, ["check", "--store", store]), shares))
-        show_progress("Timing the untuned plans.")
-        timed = run_tool(tool, ["bench", "--no-check", "--store", store], lines)
-    checks = (checked[index % jobs][index // jobs] for index in range(len(lines)))
-    return [check if check["outcome"] == "failed" else time for check, time in zip(checks, timed)]
+    with ThreadPoolExecutor(jobs) as pool:
+        results = list(pool.map(partial(run_tool, tool, [*command, *options]), shares))
+    return [results[index % jobs][index // jobs] for index in range(len(lines))]
+
+
+def bench(tool: Path, variants: dict[str, Variant], checking_jobs: int) -> dict[str, list[Result]]:
+    """Plans every variant, checks the first against the CPU, and times each distinct route once."""
+    results: dict[str, list[Result]] = {}
+    timed: dict[tuple[int, str], Result] = {}
+    with tempfile.TemporaryDirectory() as store:
+        for name, variant in variants.items():
+            show_progress(f"Planning {len(variant.lines)} cases: {name}.")
+            planned = side_by_side(tool, ["explain", "--store", store], variant)
+            if not results:
+                show_progress("Checking them against the CPU.")
+                checking = variant._replace(jobs=checking_jobs)
+                planned = side_by_side(tool, ["check", "--store", store], checking)
+            routes = {
+                index: (index, route_of(result))
+                for index, result in enumerate(planned)
+                if result["outcome"] != "failed"
+            }
+            new = [index for index, route in routes.items() if route not in timed]
+            show_progress(f"Timing {len(new)} routes.")
+            if new:
+                command = ["bench", "--no-check", "--store", store, *variant.options]
+                times = run_tool(tool, command, [variant.lines[index] for index in new])
+                timed.update(zip((routes[index] for index in new), times))
+            results[name] = [
+                timed[routes[index]] if index in routes else result
+                for index, result in enumerate(planned)
+            ]
+    return results
+
+
+def route_of(result: Result) -> str:
+    parts = ("operations", "tensors", "runner", "engine", "knobs")
+    return str([[step.get(part) for part in parts] for step in result["report"]["steps"]])
 
 
 def may_autotune(line: str) -> bool:
@@ -110,19 +143,33 @@ def time_torch(call: Call) -> float:
 
 
 def print_rows(rows: list[Row]) -> None:
-    print("  speed  cudnnkit, us  PyTorch, us  untuned/tuned")
-    for row in sorted(rows, key=lambda row: -row.speed):
-        times = f"{microseconds(row.untuned):13.1f} {row.torch_microseconds:12.1f}"
-        gain = f"{row.gain_from_tuning:.2f}" if row.tuned else "-"
-        print(f"{row.speed:6.2f}x {times} {gain:>14}  {row.line}")
-    speeds = [row.speed for row in rows]
-    print(
-        f"Of {len(rows)} cases, {sum(speed < 0.8 for speed in speeds)} are under 0.8x.",
-        f"The geometric mean is {statistics.geometric_mean(speeds):.2f}x,",
-        f"and the worst {min(speeds):.2f}x.",
-    )
-    if rows[0].tuned:
-        print(f"Tuning gains at most {max(row.gain_from_tuning for row in rows):.2f}x.")
+    main, *others = rows[0].results
+    print("  speed  cudnnkit, us  PyTorch, us", *(f"{name:>10}" for name in others))
+    for row in sorted(rows, key=lambda row: -row.speed(main)):
+        times = f"{microseconds(row.results[main]):13.1f} {row.torch_microseconds:12.1f}"
+        speeds = (f"{row.speed(name):9.2f}x" for name in others)
+        print(f"{row.speed(main):6.2f}x {times}", *speeds, f" {row.line}")
+    for name in (main, *others):
+        found = [row.speed(name) for row in rows]
+        print(
+            f"{name}: a geometric mean of {statistics.geometric_mean(found):.2f}x.",
+            f"Of {len(rows)}, {sum(speed >= 0.9 for speed in found)} are at 0.9x or more,",
+            f"and the worst is at {min(found):.2f}x.",
+        )
+    for slower, faster in (("first row", main), (main, "tuned")):
+        if slower in rows[0].results and faster in rows[0].results:
+            gains = [row.speed(faster) / row.speed(slower) for row in rows]
+            print(
+                f"{slower} over {faster}: {statistics.geometric_mean(gains):.2f}x the time.",
+                f"{sum(gain > 1.25 for gain in gains)} are over 1.25x, and the worst is",
+                f"{max(gains):.2f}x.",
+            )
+
+
+def with_transforms(line: str) -> str:
+    """PyTorch may use FFT and Winograd engines. They serve only f32 convolutions."""
+    is_f32_conv = line.startswith(("conv", "dgrad", "wgrad")) and "f16" not in line
+    return line + " allow=fft,winograd" * (is_f32_conv and "allow=" not in line)
 
 
 def read_cases(path: Path) -> list[str]:
@@ -141,7 +188,10 @@ def main() -> None:
     parser.add_argument("tool", type=Path, help="the built cudnnkit command")
     parser.add_argument("cases", type=Path, help="such as cliffs.txt, or what sweep.py prints")
     parser.add_argument("--tune", type=int, metavar="MS", help="also time plans tuned this long")
-    parser.add_argument("--jobs", type=int, default=2, help="how many cases to check at once")
+    parser.add_argument("--first-row", action="store_true", help="also time plans with no race")
+    parser.add_argument(
+        "--jobs", type=int, default=1, help="how many cases race at once, and so share the card"
+    )
     parser.add_argument("--json", type=Path, help="write the times and routes here")
     arguments = parser.parse_args()
     try:
@@ -151,13 +201,15 @@ def main() -> None:
 
     # PyTorch rounds a 16-bit product before its activation, so cudnnkit may too.
     narrow = [line + " intermediates=narrow" * ("intermediates=" not in line) for line in lines]
-    untuned = bench(arguments.tool, narrow, max(arguments.jobs, 1))
-    # Tuning itself compares each candidate's results with those of the untuned plan.
-    tuning = ["bench", "--no-check", f"--tune={arguments.tune}"]
-    tuned = None
+    allowed = [with_transforms(line) for line in narrow]
+    jobs, cores = max(arguments.jobs, 1), os.cpu_count() or 1
+    variants = {"raced": Variant(allowed, [], jobs), "default": Variant(narrow, [], jobs)}
+    if arguments.first_row:
+        variants["first row"] = Variant(allowed, ["--tune=0"], cores)
     if arguments.tune:
-        show_progress("Tuning the plans, and timing them.")
-        tuned = run_tool(arguments.tool, tuning, narrow)
+        # Tuning mostly waits for cuDNN to build its plans.
+        variants["tuned"] = Variant(allowed, [f"--tune={arguments.tune}"], min(4 * jobs, cores))
+    results = bench(arguments.tool, variants, cores)
 
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False
@@ -166,7 +218,7 @@ def main() -> None:
         show_progress(f"Timing PyTorch, {index + 1} of {len(lines)}: {line}")
         torch.backends.cudnn.benchmark = may_autotune(line)
         theirs = time_torch(torch_call(line, torch.device("cuda")))
-        rows.append(Row(line, untuned[index], tuned[index] if tuned else None, theirs))
+        rows.append(Row(line, {name: found[index] for name, found in results.items()}, theirs))
     if arguments.json:
         arguments.json.write_text(json.dumps([row._asdict() for row in rows]))
 

@@ -2,9 +2,9 @@
 //
 // The matmul engines that cuDNN compiles at run time round f32 to TF32, which needs Ampere. cuDNN 9
 // has another, backed by cuBLASLt. A real V100 probably gets that one, but a description of the
-// card never does. The convolution engines compute true f32 on any card, and a matmul is a 1x1
-// convolution in disguise: b is an image with K channels and N pixels, and a is M filters. Where no
-// matmul engine is offered, cudnnkit makes that rewrite for you.
+// card never does. So cudnnkit calls cuBLASLt itself. If you allow only cuDNN's kernels, it uses a
+// convolution engine instead. Those compute true f32 on any card, and a matmul is a 1x1 convolution
+// in disguise: b is an image with K channels and N pixels, and a is M filters.
 //
 // The first two parts plan from a description of the card, so they need no GPU at all.
 #include <cstdint>

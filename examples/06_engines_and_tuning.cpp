@@ -1,7 +1,8 @@
 // How a kernel is chosen: heuristics, engines, knobs, workspace, tuning and the plan store.
 //
 // An engine is a family of kernels, and its knobs pick one of them. Heuristics guess a good choice
-// without running anything. Tuning measures instead, and the store saves measuring twice.
+// without running anything. `compile` measures instead, for longer if it is asked to tune, and
+// the store saves measuring twice.
 #include <cuda_fp16.h>
 
 #include <chrono>

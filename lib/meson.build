@@ -20,6 +20,7 @@ foreach part : [
   'passes',
   'rewrite',
   'plan',
+  'choose',
   'store',
   'reference',
   'check',

@@ -15,6 +15,7 @@ foreach part : [
   'rewrite',
   'glue',
   'plan',
+  'choose',
   'store',
   'runtime',
   'reference',
@@ -47,6 +48,15 @@ test_support = static_library(
   override_options: quick_build,
 )
 
+# These start first, so that a run does not end by waiting for them.
+long_tests = [
+  'attention_test',
+  'operators_test',
+  'random_layers_gpu_test',
+  'samples_gpu_test',
+  'tensor_cores_test',
+  'unaided_self_check_gpu_test',
+]
 foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests, 'slow': slow_tests}
   runner = executable(
     suite + '_tests',
@@ -77,6 +87,7 @@ foreach suite, sources : {'host': host_tests, 'gpu': gpu_tests, 'slow': slow_tes
       suite: suite,
       env: gpu_env,
       is_parallel: suite != 'slow',
+      priority: fs.stem(source) in long_tests ? 2 : 0,
       timeout: suite == 'slow' ? 3600 : 600,
     )
   endforeach

@@ -152,7 +152,8 @@ class CUDNNKIT_API Plan {
 };
 
 /// Finds a route, builds its steps and reserves their workspace; a repeat comes from the context's
-/// cache. Throws no_route, with the routes tried and the change that would help, or out_of_memory.
+/// cache. Large products are timed on scratch data, which waits for the context's stream.
+/// Throws no_route, with the routes tried and the change that would help, or out_of_memory.
 CUDNNKIT_API Plan compile(Context& context, const Graph& graph, const Policy& policy = {});
 
 struct CompileResult {

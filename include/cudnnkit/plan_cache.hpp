@@ -26,7 +26,7 @@ class CUDNNKIT_API PlanCache {
 
   /// In memory only. A capacity of 0 keeps nothing.
   explicit PlanCache(std::size_t capacity = 256);
-  /// Also keeps tuned choices, compiled plans and glue in `directory`, for later processes.
+  /// Also keeps the winners of races, compiled plans and glue in `directory`, for later processes.
   /// A leading ~ is the home folder.
   /// Creates it for the owner alone. Throws invalid_use if it cannot, or if others may write there.
   explicit PlanCache(const std::string& directory, std::size_t capacity = 256);

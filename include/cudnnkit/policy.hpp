@@ -35,7 +35,8 @@ enum class Intermediates {
 
 enum class Determinism {
   any,
-  required,  ///< One plan gives the same bits for the same inputs on every run.
+  required,  ///< The same bits for the same inputs on every run. Nothing is raced unless it is
+             ///< tuned.
 };
 
 /// Whether graphs like this one will be compiled for other sizes.
@@ -55,11 +56,11 @@ enum class Launching {
   cuda_graph,
 };
 
-/// Which cuDNN steps are run once on scratch data while compiling, and compared with the CPU. An
-/// engine that fails is dropped for that step, and the report says what was seen.
+/// Which steps are run once on scratch data while compiling, and compared with the CPU. A runner
+/// that fails is dropped for that step, and the report says what was seen.
 enum class SelfCheck {
-  /// Engines that compile at run time or call cuBLASLt, and all engines on an architecture or a
-  /// cuDNN version that this library's GPU tests have not run on.
+  /// Engines that compile at run time, call cuBLASLt or have won a race, and all steps on an
+  /// architecture or a cuDNN version that this library's GPU tests have not run on.
   where_untested,
   always,
   never,
@@ -101,9 +102,10 @@ struct TuningProgress {
   double best_microseconds = 0;  ///< The best so far for this part of the graph.
 };
 
-/// Asks that routes and engines be timed on scratch buffers, and the fastest kept.
+/// Has `compile` race routes and engines for longer than it does by default, and small products
+/// too.
 struct Tuning {
-  /// No candidate starts after this much time. One in flight is finished.
+  /// For the whole graph. A candidate in flight is finished. With 0, nothing is raced at all.
   std::chrono::milliseconds budget{2000};
   /// Optional. Called on the compiling thread after each candidate.
   std::function<void(const TuningProgress&)> progress;
@@ -157,7 +159,7 @@ class Policy {
   /// with engines of the card present. Default: the profile that CUDNNKIT_ROUTE_FOR names, if any.
   Policy& route_for(DeviceProfile card) & { return route_for_ = std::move(card), *this; }
   Policy route_for(DeviceProfile card) && { return std::move(route_for(std::move(card))); }
-  /// Default: no tuning. With `route_for`, only engines are tuned.
+  /// Default: a short race of the large products. With `route_for`, only engines are raced.
   Policy& tune(Tuning tuning) & { return tuning_ = std::move(tuning), *this; }
   Policy tune(Tuning tuning) && { return std::move(tune(std::move(tuning))); }
 

@@ -21,20 +21,6 @@
 namespace cudnnkit::detail {
 namespace {
 
-constexpr std::int64_t short_period = 8191;
-
-// Every byte is still inspected, but only some hundred results are worked out on the CPU.
-CheckOptions quick_options(Precision precision) {
-  CheckOptions options{precision};
-  options.dense_multiply_adds = 1e6;
-  options.dense_elements = 16384;
-  options.sampling = {4e5, 24, 128, 3e8};
-  // Random operands may lie outside a mode's domain, and a small sample's error scatters.
-  options.non_finite = NonFinite::ignored;
-  options.limit_factor = 3;
-  return options;
-}
-
 // The input that a view or a cast was made from.
 GraphValue& source_of(GraphData& graph, const TensorView& view) {
   BufferId id = view.buffer;
@@ -132,12 +118,8 @@ Refusal run_once(const backend::Handle& handle, const backend::VariantPack& pack
       if (error.kind() == ErrorKind::out_of_memory) throw;  // That says nothing of the engine.
       return cat("it would not launch: ", brief_reason(error));
     }
-    const std::int64_t index = pack.plan().config().engine().index();
-    fail(ErrorKind::device_fault, name_of(kind), " engine ", index,
-         " made the device fault in its self-check, and the process must be started again. Avoid "
-         "the engine with Policy::ban({OperationKind::",
-         name_of(kind), ", ", index, "}), or with ban=", name_of(kind), ":", index,
-         " in a case line. ", error.what());
+    fail_on_faulting_engine({kind, pack.plan().config().engine().index()}, "in its self-check",
+                            error);
   }
 }
 

@@ -47,10 +47,13 @@ void GuardedMemory::fetch(void* destination, const void* source, std::size_t byt
   if (site_) CK_CHECK(cudaStreamSynchronize, site_->stream);
 }
 
-void GuardedMemory::repeat(const void* pattern, std::size_t bytes) {
-  copy(data(), pattern, bytes);
+void GuardedMemory::repeat(const void* pattern, std::size_t bytes, std::size_t begin,
+                           std::size_t end) {
+  unsigned char* const part = data() + begin;
+  const std::size_t size = end - begin;
+  copy(part, pattern, std::min(bytes, size));
   // Doubling what is there keeps the traffic on the device.
-  for (; bytes < size_; bytes *= 2) copy(data() + bytes, data(), std::min(bytes, size_ - bytes));
+  for (; bytes < size; bytes *= 2) copy(part + bytes, part, std::min(bytes, size - bytes));
 }
 
 void GuardedMemory::read(std::size_t offset, void* destination, std::size_t bytes) const {

@@ -24,8 +24,9 @@ class GuardedMemory {
 
   unsigned char* data() const { return data_; }
   std::size_t size() const { return size_; }
-  // Fills the block with copies of a pattern in host memory, which is no longer than the block.
-  void repeat(const void* pattern, std::size_t bytes);
+  // Fills the block, or its bytes from `begin` to `end`, with copies of a pattern in host memory.
+  void repeat(const void* pattern, std::size_t bytes) { repeat(pattern, bytes, 0, size_); }
+  void repeat(const void* pattern, std::size_t bytes, std::size_t begin, std::size_t end);
   void read(std::size_t offset, void* destination, std::size_t bytes) const;
   // Where a guard was written, as the rest of a sentence about the block; empty if nowhere.
   std::string overrun() const;

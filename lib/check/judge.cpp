@@ -49,4 +49,15 @@ Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOpt
   return closest;
 }
 
+CheckOptions quick_options(Allowance allowance) {
+  CheckOptions options{allowance};
+  options.dense_multiply_adds = 1e6;
+  options.dense_elements = 16384;
+  options.sampling = {4e5, 24, 128, 3e8};
+  // Random operands may lie outside a mode's domain, and a small sample's error scatters.
+  options.non_finite = NonFinite::ignored;
+  options.limit_factor = 3;
+  return options;
+}
+
 }  // namespace cudnnkit::detail

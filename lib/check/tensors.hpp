@@ -22,6 +22,8 @@ struct TestTensor {
 
 // Inputs repeat after a little more than this many elements, which bounds the time to make them.
 inline constexpr std::int64_t long_period = 250'000;
+// The same while compiling. It is prime, so that no row or plane of a tensor repeats another.
+inline constexpr std::int64_t short_period = 8191;
 
 // Every input, scalar and output of a graph. Inputs with no sample get random numbers.
 class TestTensors {

@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <list>
+#include <mutex>
+#include <optional>
 #include <random>
 #include <string>
 #include <string_view>
@@ -57,6 +59,28 @@ class Lru {
   std::minstd_rand random_;
   Entries entries_;
   std::unordered_map<std::string_view, typename Entries::iterator> index_;
+};
+
+// An Lru that threads may share.
+template <class Value>
+class SharedLru {
+ public:
+  explicit SharedLru(std::size_t capacity) : entries_(capacity) {}
+
+  std::optional<Value> find(const std::string& key) {
+    const std::lock_guard lock(mutex_);
+    const Value* const known = entries_.find(key);
+    return known != nullptr ? std::optional(*known) : std::nullopt;
+  }
+
+  void insert(std::string key, Value value) {
+    const std::lock_guard lock(mutex_);
+    entries_.insert(std::move(key), std::move(value));
+  }
+
+ private:
+  std::mutex mutex_;
+  Lru<Value> entries_;
 };
 
 }  // namespace cudnnkit::detail

@@ -2,6 +2,8 @@
 
 #include <cudnn.h>
 
+#include <algorithm>
+
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
@@ -17,8 +19,10 @@ Version cudnn_version() {
 
 Version cudnn_header_version() { return {CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}; }
 
+Version usable_cudnn() { return std::min(cudnn_version(), cudnn_header_version()); }
+
 void require_cudnn(const std::string& feature, Version needed) {
-  if (!(cudnn_version() < needed) && !(cudnn_header_version() < needed)) return;
+  if (!(usable_cudnn() < needed)) return;
   fail(ErrorKind::broken_installation, feature, " needs cuDNN ", needed,
        " or later, but this was built with ", cudnn_header_version(), " and runs with ",
        cudnn_version(), ". Install a newer cuDNN and build again",

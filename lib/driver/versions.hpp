@@ -21,6 +21,8 @@ void append(std::string& out, const Version& version);
 // Of the library that is loaded, which may differ from the headers.
 Version cudnn_version();
 Version cudnn_header_version();
+// The older of the two. It decides which descriptors can be built.
+Version usable_cudnn();
 // Throws broken_installation, naming `feature`, if the headers or the library are older than that.
 void require_cudnn(const std::string& feature, Version needed);
 // From CUDA's own encoding, such as 12090.

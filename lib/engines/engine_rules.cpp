@@ -156,6 +156,14 @@ bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine) {
          !engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE) && !engine.compiles_at_run_time();
 }
 
+Kernel kernel_of(const GraphFacts& graph, const EngineFacts& engine) {
+  if (has_note(graph, engine, EngineNote::tensor_core)) return Kernel::tensor_cores;
+  if (is_depthwise_engine(graph, engine)) return Kernel::direct;
+  // The others that compile at run time also have a thread for each result.
+  return is_catch_all(graph, engine) || engine.compiles_at_run_time() ? Kernel::catch_all
+                                                                      : Kernel::tiles;
+}
+
 bool tensor_cores_take(ComputeCapability card, DataType type) {
   return is_half(type) && sm_number(card) >= traits_of(type).tensor_cores_from;
 }

@@ -11,7 +11,7 @@
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "driver/versions.hpp"
-#include "engines/product_time.hpp"
+#include "engines/roofline.hpp"
 
 // Which engines a graph may use.
 namespace cudnnkit::detail {
@@ -47,15 +47,15 @@ struct GraphFacts {
   DataType result_type = f32;  // Of what a product stores, after any operations fused with it.
   std::vector<cudnnPointwiseMode_t> modes;
   std::size_t spatial_rank = 0;
-  Workload work;  // Of a product.
+  Work work;  // Of a product.
   ComputeCapability card;
   bool from_profile = false;
   bool allows_tf32 = false;  // The graph does not say, so a search sets it from its policy.
   std::int64_t groups = 1;
   std::int64_t widest_filter = 0;  // Along any spatial axis.
-  bool is_one_row = false;         // The images of a convolution have a height of 1.
-  std::int64_t filter_terms = 0;   // The elements of one filter: its channels times its taps.
-  std::int64_t terms = 0;          // Of the sum behind one result of a product or a pooling.
+
+  std::int64_t filter_terms = 0;  // The elements of one filter: its channels times its taps.
+  std::int64_t terms = 0;         // Of the sum behind one result of a product or a pooling.
   MatmulExtent matmul;  // For a convolution, that of the matmul which it is if its filter is 1x1.
   std::int64_t images = 0;  // Of a pooling.
   std::int64_t plane = 0;   // A pooling's results in one channel of one image.
@@ -65,12 +65,12 @@ struct GraphFacts {
   bool flipped = false;                // A true convolution.
   bool stride_outruns_filter = false;  // Along some axis.
   bool stride_shares_factor = false;   // With the dilation, along some axis.
-  Stepping stepping = Stepping::every_pixel;
-  bool blends = false;              // A convolution's beta is not 0.
-  bool takes_extreme = false;       // It is a max pooling, or a min or max reduction.
-  bool fuses_an_operand = false;    // Some pointwise operation reads a tensor in memory.
-  bool clips_gradient = false;      // It has the gradient of a ReLU with an upper clip.
-  bool product_comes_last = false;  // As the x of a gradient, or the condition of a select.
+  bool strided = false;                // A convolution steps over pixels along some axis.
+  bool blends = false;                 // A convolution's beta is not 0.
+  bool takes_extreme = false;          // It is a max pooling, or a min or max reduction.
+  bool fuses_an_operand = false;       // Some pointwise operation reads a tensor in memory.
+  bool clips_gradient = false;         // It has the gradient of a ReLU with an upper clip.
+  bool product_comes_last = false;     // As the x of a gradient, or the condition of a select.
   bool batched_addend = false;     // What is combined with a matmul's result varies over the batch.
   bool scattered_result = false;   // A matmul's stored result is neither row- nor column-major.
   bool odd_result_type = false;    // Neither that of the operands, nor f32 for 16-bit ones.
@@ -127,6 +127,9 @@ EngineFacts facts_of(const backend::EngineConfig& config);
 
 // The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);
+
+// What kind of kernel the engine is, if the graph is a product.
+Kernel kernel_of(const GraphFacts& graph, const EngineFacts& engine);
 
 // Whether the type has 16 bits, and the card's tensor cores multiply it.
 bool tensor_cores_take(ComputeCapability card, DataType type);

@@ -5,11 +5,11 @@
 
 #include "backend/enum_names.hpp"
 #include "core/conv_roles.hpp"
+#include "core/names.hpp"
 #include "core/text.hpp"
 #include "driver/cudnn_log.hpp"
 #include "driver/status.hpp"
 #include "driver/stream.hpp"
-#include "engines/engine_speed.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -19,7 +19,6 @@ using backend::HeuristicMode;
 
 constexpr std::size_t longest_reason = 140;
 constexpr std::size_t most_reasons = 6;
-constexpr std::size_t most_preferred_workspace = std::size_t{1} << 30;
 
 std::string clipped(const std::string& text) {
   return text.size() > longest_reason ? text.substr(0, longest_reason) + "..." : text;
@@ -67,6 +66,15 @@ std::string brief_reason(const Error& error) {
   return clipped(message.substr(status == std::string::npos ? 0 : status));
 }
 
+void fail_on_faulting_engine(EngineId engine, const char* when, const Error& error) {
+  const std::string& kind = name_of(engine.operation);
+  fail(
+      ErrorKind::device_fault, kind, " engine ", engine.index, " made the device fault ", when,
+      ", and the process must be started again. Avoid the engine with Policy::ban({OperationKind::",
+      kind, ", ", engine.index, "}), or with ban=", kind, ":", engine.index, " in a case line. ",
+      error.what());
+}
+
 std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
   std::vector<std::string> parts;
   for (const backend::KnobChoice& knob : knobs) {
@@ -76,28 +84,39 @@ std::string knobs_text(const std::vector<backend::KnobChoice>& knobs) {
   return join(parts, " ");
 }
 
+bool is_slow(const GraphFacts& graph, const EngineFacts& engine) {
+  if (!is_conv(graph.leader) || graph.work.multiply_adds() <= large_multiply_adds) return false;
+  const auto time = [&](Kernel kernel) { return likely_time(graph.work, kernel, graph.card); };
+  const bool may_use_tensor_cores = graph.operand_type == f32
+                                        ? graph.allows_tf32
+                                        : has_tensor_cores(graph.card, graph.operand_type);
+  const double least = std::min({time(may_use_tensor_cores ? Kernel::tensor_cores : Kernel::tiles),
+                                 time(Kernel::tiles), time(Kernel::catch_all)});
+  return time(kernel_of(graph, engine)) > far_slower * least;
+}
+
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
-  facts_.allows_tf32 = request_.policy.precision() == Precision::tf32;
-  for (std::int64_t index = 0; request_.preferred_note && index < graph_.engine_count(); ++index)
-    add_engine(index, request_.preferred_note);
-  for (Candidate& candidate : waiting_) {
-    if (candidate.rank == Rank::usual) candidate.rank = Rank::preferred;
+  const Policy& policy = request_.policy;
+  facts_.allows_tf32 = policy.precision() == Precision::tf32;
+  if (request_.only) {
+    request_.breadth = Breadth::listed;
+    add_setting(*request_.only);
+    return;
   }
   if (request_.breadth == Breadth::by_number) return;
   if (heuristics_fault(facts_, cudnn_version())) {
     request_.breadth = Breadth::tuning;  // Goes through the engines by number.
     return;
   }
+  // Heuristic B only reorders the list of A, and leaks a little memory each time.
   modes_ = {HeuristicMode::fallback, HeuristicMode::a};
-  second_opinion_ = HeuristicMode::b;
-  if (request_.first_heuristic == HeuristicMode::b) {
-    second_opinion_ = HeuristicMode::a;
-    modes_.push_back(HeuristicMode::b);
-  } else if (request_.breadth == Breadth::tuning) {
-    modes_.insert(modes_.begin() + 1, HeuristicMode::b);
+  if (request_.breadth == Breadth::listed) return;
+  if (is_conv(facts_.leader) && facts_.operand_type == f32 &&
+      (policy.allows(EngineNote::fft) || policy.allows(EngineNote::winograd))) {
+    for (std::int64_t index = 0; index < graph_.engine_count(); ++index)
+      add_engine(index, Kinds::transforms);
   }
-  if (wants_compiled_groups(facts_)) second_opinion_ = HeuristicMode::fallback;
 }
 
 void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string& reason) {
@@ -148,22 +167,21 @@ std::vector<EngineConfig> EngineSearch::ask_heuristics(HeuristicMode mode) {
   return configs;
 }
 
-EngineSearch::Rank EngineSearch::rank(const EngineFacts& engine) const {
-  if (slowness(facts_, engine)) return Rank::slow;
-  if (known_deviation(facts_, engine)) return Rank::deviating;
-  if (prefers_precompiled(facts_) && engine.compiles_at_run_time()) return Rank::slow_to_compile;
-  if (wastes_tensor_cores(facts_, engine)) return Rank::off_tensor_cores;
-  return is_poor_fit(facts_, engine) ? Rank::poor_fit : Rank::usual;
-}
-
-bool EngineSearch::is_doubtful(const Candidate& candidate) const {
-  if (candidate.rank == Rank::poor_fit || candidate.rank == Rank::off_tensor_cores) return true;
-  // A better tile is not worth what heuristic B would leak over endless new sizes.
-  return request_.policy.sizes() == Sizes::fixed && has_unfit_tile(facts_, candidate.facts);
+std::pair<EngineSearch::Rank, double> EngineSearch::place_of(const EngineFacts& engine) const {
+  if (is_slow(facts_, engine))
+    return {Rank::slow, likely_time(facts_.work, kernel_of(facts_, engine), facts_.card)};
+  if (known_deviation(facts_, engine)) return {Rank::deviating, 0};
+  // Run-time compilation is slow before Ampere, and needless for a fusion that comes precompiled.
+  const bool prefers_precompiled =
+      before_ampere(facts_.card) || (is_conv(facts_.leader) && facts_.operations > 1);
+  return {
+      prefers_precompiled && engine.compiles_at_run_time() ? Rank::slow_to_compile : Rank::usual,
+      0};
 }
 
 void EngineSearch::consider(const EngineConfig& config) {
   EngineFacts engine = facts_of(config);
+
   if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
   std::optional<std::string> reason = objection(facts_, engine, request_.policy);
   if (const auto failure = request_.failures.find(engine.index); failure != request_.failures.end())
@@ -171,42 +189,41 @@ void EngineSearch::consider(const EngineConfig& config) {
   if (!reason && request_.deviations == Deviations::refused) {
     reason = known_deviation(facts_, engine);
   }
-  const Rank own = rank(engine);
-  if (reason) {
-    refuse(engine.index, *reason);
-  } else if (own == Rank::slow && request_.slow_engines == SlowEngines::refused) {
-    refuse(engine.index, slowness(facts_, engine).value());
-  } else {
-    // An unfit tile gives way only to the same engine, since the next one is often far slower.
-    const auto place = std::find_if(waiting_.begin(), waiting_.end(), [&](const Candidate& other) {
-      return other.rank > own ||
-             (other.facts.index == engine.index && has_unfit_tile(facts_, other.facts) &&
-              !has_unfit_tile(facts_, engine));
-    });
-    waiting_.insert(place, {config, std::move(engine), own});
+  if (reason) return refuse(engine.index, *reason);
+  const auto place = place_of(engine);
+  const auto goes_later = [&](const Candidate& other) { return other.place > place; };
+  waiting_.insert(std::find_if(waiting_.begin(), waiting_.end(), goes_later),
+                  {config, std::move(engine), place});
+}
+
+void EngineSearch::add_setting(const EngineSetting& setting) {
+  try {
+    backend::EngineConfigBuilder builder(backend::EngineBuilder(graph_, setting.index).build());
+    for (const backend::KnobChoice& knob : setting.knobs) builder.knob(knob.type, knob.value);
+    consider(builder.build());
+  } catch (const Error& error) {
+    refuse(setting.index, error);
   }
 }
 
 // A pinned engine may fit the graph although no heuristic lists it.
 void EngineSearch::add_pinned() {
   for (const EngineId& pin : request_.policy.pinned()) {
-    if (pin.operation != facts_.leader || pin.index < 0 || pin.index >= graph_.engine_count())
-      continue;
-    try {
-      consider(
-          backend::EngineConfigBuilder(backend::EngineBuilder(graph_, pin.index).build()).build());
-    } catch (const Error& error) {
-      refuse(pin.index, error);
-    }
+    if (pin.operation == facts_.leader && pin.index >= 0 && pin.index < graph_.engine_count())
+      add_setting({pin.index, {}});
   }
 }
 
-void EngineSearch::add_engine(std::int64_t index,
-                              std::optional<cudnnBackendNumericalNote_t> needed) {
+// The heuristics leave out configs that are several times faster on unusual shapes. Those of
+// precompiled engines cost little to build. The others can take ten seconds to compile, and then
+// run tens of times slower.
+void EngineSearch::add_engine(std::int64_t index, Kinds kinds) {
   try {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
     const EngineFacts notes = facts_of(engine);
-    if (needed && !notes.has(*needed)) return;
+    if (kinds == Kinds::transforms && !notes.has(CUDNN_NUMERICAL_NOTE_FFT) &&
+        !notes.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && !is_unnoted_winograd(facts_, notes))
+      return;
     if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return;
     const auto builders = request_.breadth == Breadth::by_number || !knob_ranges_hold(facts_)
                               ? std::vector{backend::EngineConfigBuilder(engine)}
@@ -223,15 +240,6 @@ void EngineSearch::add_engine(std::int64_t index,
   }
 }
 
-// The heuristics leave out configs that are several times faster on unusual shapes. Those of
-// precompiled engines cost little to build, so tuning gets them too, one engine at a time. The
-// others can take ten seconds to compile, and then run tens of times slower.
-bool EngineSearch::add_unlisted() {
-  if (next_unlisted_ >= graph_.engine_count()) return false;
-  add_engine(next_unlisted_++);
-  return true;
-}
-
 void EngineSearch::list(HeuristicMode mode) {
   try {
     for (const EngineConfig& config : ask_heuristics(mode)) consider(config);
@@ -241,32 +249,35 @@ void EngineSearch::list(HeuristicMode mode) {
 }
 
 bool EngineSearch::list_more() {
-  if (modes_.empty()) return request_.breadth != Breadth::quick && add_unlisted();
+  if (modes_.empty()) {
+    // Tuning first runs through what the heuristics have listed.
+    const bool goes_by_number = request_.breadth == Breadth::by_number ||
+                                (request_.breadth == Breadth::tuning && waiting_.empty());
+    if (!goes_by_number || next_unlisted_ >= graph_.engine_count()) return false;
+    add_engine(next_unlisted_++, Kinds::all);
+    return true;
+  }
   list(modes_.back());
   modes_.pop_back();
   if (modes_.empty()) add_pinned();
   return true;
 }
 
-std::optional<backend::ExecutionPlan> EngineSearch::next() {
+std::optional<backend::ExecutionPlan> EngineSearch::next(const Wanted& wanted) {
   while (true) {
-    const bool only_last_resorts = waiting_.empty() || waiting_.front().rank >= Rank::deviating;
+    const bool only_last_resorts =
+        waiting_.empty() || waiting_.front().place.first >= Rank::deviating;
     if (only_last_resorts && list_more()) continue;
-    // One heuristic often lists a fitting engine where the other lists none.
-    if (!only_last_resorts && second_opinion_ && is_doubtful(waiting_.front())) {
-      list(std::exchange(second_opinion_, std::nullopt).value());
-    }
+
     if (waiting_.empty()) return std::nullopt;
     const Candidate candidate = waiting_.front();
     waiting_.erase(waiting_.begin());
     if (request_.cannot_load_kernels && candidate.facts.compiles_at_run_time()) continue;
+    if (wanted && !wanted(facts_, candidate.facts)) continue;
     try {
       backend::ExecutionPlan plan =
           backend::ExecutionPlanBuilder(candidate.config).unchecked().build();
-      if (candidate.rank == Rank::preferred && plan.workspace_size() > most_preferred_workspace) {
-        waiting_.push_back({candidate.config, candidate.facts, Rank::slow});
-        continue;
-      }
+
       // cuDNN has been seen to ask for absurd amounts.
       constexpr std::size_t absurd = std::size_t{1} << 40;
       if (plan.workspace_size() <= std::min(request_.policy.max_workspace(), absurd)) return plan;

@@ -2,6 +2,7 @@
 
 #include <cudnnkit/backend/execution_plan.hpp>
 #include <cudnnkit/error.hpp>
+#include <functional>
 #include <map>
 #include <optional>
 #include <set>
@@ -12,32 +13,34 @@
 
 namespace cudnnkit::detail {
 
-enum class SlowEngines { last_resort, refused };
 enum class Deviations { last_resort, refused };
 enum class Breadth {
   // The precompiled engines, with their default knobs. That saves the time of the heuristics.
   by_number,
-  quick,
-  tuning
+  listed,  // Those of heuristic A, and then those of the fallback list.
+  race,    // First the FFT and Winograd engines, which those lists seldom have.
+  tuning,  // At the end also the settings that no heuristic lists.
 };
 enum class Reasons { brief, from_cudnn_log };
 
 // The engines that failed the self-check on one problem, each with what was seen.
 using Failures = std::map<std::int64_t, std::string>;
 
+// An engine with its knobs, which is enough to build its plan again.
+struct EngineSetting {
+  std::int64_t index = 0;
+  std::vector<backend::KnobChoice> knobs;
+};
+
 struct EngineRequest {
   Policy policy;
-  SlowEngines slow_engines = SlowEngines::last_resort;
-  Breadth breadth = Breadth::quick;
+  Breadth breadth = Breadth::listed;
   Reasons reasons = Reasons::brief;
-  backend::HeuristicMode first_heuristic = backend::HeuristicMode::a;
   Deviations deviations = Deviations::last_resort;
   // A kernel that was compiled for this profile could not be loaded, so no other is compiled.
   bool cannot_load_kernels = false;
   Failures failures{};
-  // Precompiled engines with this note go before those of the heuristics, unless they want over
-  // 1 GiB of workspace.
-  std::optional<cudnnBackendNumericalNote_t> preferred_note{};
+  std::optional<EngineSetting> only{};  // If set, nothing else is considered.
 };
 
 // Hands out the plans of a graph that meet a request, best first, and keeps why the rest lost.
@@ -45,8 +48,10 @@ class EngineSearch {
  public:
   EngineSearch(const backend::OperationGraph& graph, EngineRequest request);
 
-  // Throws only for a failure that another engine cannot mend, such as a device fault.
-  std::optional<backend::ExecutionPlan> next();
+  // Engines that are not `wanted` are dropped before their plans are built. Throws only for a
+  // failure that another engine cannot mend, such as a device fault.
+  using Wanted = std::function<bool(const GraphFacts&, const EngineFacts&)>;
+  std::optional<backend::ExecutionPlan> next(const Wanted& wanted = {});
 
   // One line, with the engines that share a reason grouped.
   std::string refusals() const;
@@ -57,20 +62,12 @@ class EngineSearch {
   bool cannot_load_kernels() const { return request_.cannot_load_kernels; }
 
  private:
-  // Earlier goes first; cuDNN's order holds within a rank.
-  enum class Rank {
-    preferred,
-    usual,
-    poor_fit,
-    off_tensor_cores,
-    slow_to_compile,
-    deviating,
-    slow
-  };
+  // Earlier goes first. cuDNN's order holds within a rank, but slow engines go by the roofline.
+  enum class Rank { usual, slow_to_compile, deviating, slow };
   struct Candidate {
     backend::EngineConfig config;
     EngineFacts facts;
-    Rank rank;
+    std::pair<Rank, double> place;
   };
   struct Refusal {
     std::string reason;
@@ -81,12 +78,12 @@ class EngineSearch {
   void list(backend::HeuristicMode mode);
   std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
   void add_pinned();
-  void add_engine(std::int64_t index, std::optional<cudnnBackendNumericalNote_t> needed = {});
-  bool add_unlisted();
+  void add_setting(const EngineSetting& setting);
+  enum class Kinds { all, transforms };
+  void add_engine(std::int64_t index, Kinds kinds);
+
   void consider(const backend::EngineConfig& config);
-  Rank rank(const EngineFacts& engine) const;
-  // Whether it is slow enough to be worth a second opinion.
-  bool is_doubtful(const Candidate& candidate) const;
+  std::pair<Rank, double> place_of(const EngineFacts& engine) const;
   void refuse(std::optional<std::int64_t> engine, const std::string& reason);
   void refuse(std::optional<std::int64_t> engine, const Error& error);
 
@@ -100,9 +97,13 @@ class EngineSearch {
   std::vector<Refusal> refusals_;
   bool had_transient_failure_ = false;
   bool was_capped_ = false;
-  // The heuristic to ask, once, if the best that the first one lists is known to be slow.
-  std::optional<backend::HeuristicMode> second_opinion_;
 };
+
+// Whether the roofline expects another kind of engine to be far faster on a large convolution.
+bool is_slow(const GraphFacts& graph, const EngineFacts& engine);
+
+// Throws device_fault, with the way to avoid the engine. `when` is such as "in its self-check".
+[[noreturn]] void fail_on_faulting_engine(EngineId engine, const char* when, const Error& error);
 
 // cuDNN's status and text from an error, without the list of attributes before them.
 std::string brief_reason(const Error& error);

@@ -185,7 +185,7 @@ void add_conv_facts(GraphFacts& facts, const std::vector<Tensor>& tensors) {
   for (std::size_t axis = 2; axis < w.size(); ++axis)
     facts.widest_filter = std::max(facts.widest_filter, w[axis]);
   const Dims& x = tensors[roles.x].dims();
-  facts.is_one_row = element_count(sublist(x, 2, x.size() - 1)) == 1;
+
   facts.filter_terms = element_count(sublist(w, 1, w.size()));
   facts.groups = std::max<std::int64_t>(x[1] / w[1], 1);
   const std::int64_t row = aligned_length(facts.operand_type);
@@ -210,7 +210,7 @@ void add_geometry_facts(GraphFacts& facts, const backend::Descriptor& conv, cons
   const auto stride = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_FILTER_STRIDES);
   const auto dilation = conv.get_all<std::int64_t>(CUDNN_ATTR_CONVOLUTION_DILATIONS);
   for (std::size_t i = 0; i < std::min({stride.size(), dilation.size(), w.size() - 2}); ++i) {
-    if (stride[i] > 1) facts.stepping = Stepping::strided;
+    facts.strided |= stride[i] > 1;
     facts.stride_outruns_filter |= stride[i] > w[2 + i];
     facts.stride_shares_factor |= std::gcd(stride[i], dilation[i]) > 1;
   }
@@ -241,8 +241,7 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   const auto shape = [&](std::size_t i) {
     return StridedDims{tensors[i].dims(), tensors[i].strides()};
   };
-  facts.work =
-      workload_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)}, facts.stepping);
+  facts.work = work_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)});
 }
 
 // For the pointwise operations that are fused with a matmul.

@@ -309,8 +309,8 @@ constexpr Deviation deviations[] = {
     {"may round the product to 16 bits before it adds the old output",
      [](const Suspect& s) {
        // Others blend in a second kernel, which also changes the layout or adds up partial sums.
-       const bool direct = s.graph.leader == wgrad ? s.is(wgrad, 33) || s.is(wgrad, 49)
-                                                   : s.graph.stepping == Stepping::every_pixel;
+       const bool direct =
+           s.graph.leader == wgrad ? s.is(wgrad, 33) || s.is(wgrad, 49) : !s.graph.strided;
        const bool one_kernel = direct && s.graph.groups == 1 && !s.graph.needs_rearranging &&
                                !s.graph.low_alignment &&
                                s.engine.has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE);

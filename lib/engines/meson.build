@@ -3,15 +3,16 @@ library_sources += files(
   'engine.cpp',
   'engine_rules.cpp',
   'engine_search.cpp',
-  'engine_speed.cpp',
+  
   'execute.cpp',
   'execution_plan.cpp',
   'graph_facts.cpp',
   'known_faults.cpp',
   'pack_layout.cpp',
   'plan_json.cpp',
-  'product_time.cpp',
+  
   'requirements.cpp',
+  'roofline.cpp',
   'variant_pack.cpp',
-  'workload.cpp',
+  
 )

@@ -25,6 +25,14 @@ std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel.size_table);
 }
 
+GlueCode GlueLoader::code_for(const std::vector<Step>& steps) const {
+  GlueCode used;
+  for (const Step& step : steps) {
+    if (step.is_glue()) used.insert(*code_.find(kernel_for(step).source));
+  }
+  return used;
+}
+
 Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
   numbers.reserve(buffers.size());
   for (const Buffer& buffer : buffers) numbers.push_back(buffer.value);

@@ -13,14 +13,17 @@ namespace cudnnkit::detail {
 // Compiles and loads each glue kernel once.
 class GlueLoader {
  public:
-  GlueLoader(GlueTarget target, Sizes sizes, GlueCode known = {})
-      : target_(target), sizes_(sizes), code_(std::move(known)) {}
+  GlueLoader(GlueTarget target, Sizes sizes) : target_(target), sizes_(sizes) {}
+
+  // Takes kernels that were compiled earlier.
+  void adopt(GlueCode known) { code_.merge(known); }
 
   // Compiles the kernels of these steps side by side, so that `load` finds them.
   void compile_missing(const std::vector<Step>& steps);
   GlueKernel kernel_for(const Step& step) const { return generate_glue(step.region, sizes_); }
   std::shared_ptr<const LoadedGlue> load(const GlueKernel& kernel);
-  const GlueCode& code() const { return code_; }
+  // The code of these steps' kernels, which have been loaded.
+  GlueCode code_for(const std::vector<Step>& steps) const;
 
  private:
   GlueTarget target_;

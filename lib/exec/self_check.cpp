@@ -9,6 +9,7 @@
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
+#include "exec/check_step.hpp"
 #include "plan/case_of_region.hpp"
 
 namespace cudnnkit::detail {
@@ -32,34 +33,58 @@ bool is_tested(ComputeCapability card, Version cudnn) {
   return sm_number(card) == 90 && cudnn.major == 9 && (cudnn.minor == 14 || cudnn.minor == 19);
 }
 
+namespace {
+
+// In a rehearsal, both cards must have been tested.
+bool is_tested(ComputeCapability live, const Policy& policy) {
+  const std::optional<DeviceProfile>& other = policy.route_for();
+  return detail::is_tested(live, cudnn_version()) &&
+         (!other || detail::is_tested(other->compute_capability(), cudnn_version()));
+}
+
+}  // namespace
+
 bool needs_self_check(const backend::ExecutionPlan& plan, const Policy& policy) {
   if (policy.self_check() != SelfCheck::where_untested)
     return policy.self_check() == SelfCheck::always;
   const GraphFacts graph = facts_of(plan.config().graph());
   const EngineFacts engine = facts_of(plan.config().engine());
-  const ComputeCapability card =
-      policy.route_for() ? policy.route_for()->compute_capability() : graph.card;
+
   // The version of cuBLASLt is apart from that of cuDNN, and some have wrong kernels.
-  return !is_tested(graph.card, cudnn_version()) || !is_tested(card, cudnn_version()) ||
-         engine.compiles_at_run_time() || calls_cublas(graph, engine);
-}
-
-std::optional<Verdict> Verdicts::find(const std::string& key) {
-  const std::lock_guard lock(mutex_);
-  const Verdict* const known = verdicts_.find(key);
-  return known != nullptr ? std::optional(*known) : std::nullopt;
-}
-
-void Verdicts::remember(std::string key, const Verdict& verdict) {
-  const std::lock_guard lock(mutex_);
-  verdicts_.insert(std::move(key), verdict);
+  return !is_tested(graph.card, policy) || engine.compiles_at_run_time() ||
+         calls_cublas(graph, engine);
 }
 
 bool SelfChecker::is_due(const Step& step) const {
-  return step.plan && step.checked == Checked::not_yet && needs_self_check(*step.plan, policy_);
+  if (step.checked == Checked::wanted) return policy_.self_check() != SelfCheck::never;
+  if (step.checked != Checked::not_yet) return false;
+  if (step.plan) return needs_self_check(*step.plan, policy_);
+  if (policy_.self_check() != SelfCheck::where_untested)
+    return policy_.self_check() == SelfCheck::always;
+  return !is_tested(card_of(handle_).capability, policy_);
 }
 
 std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& buffers) {
+  if (step.plan) return verdict_on_engine(step, buffers);
+  const Node& head = step.region.head();
+  Key key;
+  key.add(card_of(handle_).name, step.runner(),
+          policy_.route_for() ? policy_.route_for()->json() : "");
+  // Where sizes change, a check for each would take far longer than planning does.
+  if (policy_.sizes() == Sizes::fixed) {
+    key.add(key_of(step.region));
+  } else if (step.cublas) {
+    key.add(head.inputs[0].type, step.region.result().type, step.region.nodes.size());
+  } else {
+    key.add(loader_.kernel_for(step).source);
+  }
+  if (std::optional<Verdict> known = verdicts_.find(key.bytes())) return known;
+  std::optional<Verdict> verdict = check_step(step, buffers, handle_, allocator_, loader_);
+  if (verdict) verdicts_.insert(key.bytes(), *verdict);
+  return verdict;
+}
+
+std::optional<Verdict> SelfChecker::verdict_on_engine(const Step& step, const Buffers& buffers) {
   const backend::ExecutionPlan& plan = step.plan.value();
   const EngineFacts engine = facts_of(plan.config());
   EngineCheck check{handle_, step.region.head().precision, allocator_};
@@ -72,22 +97,32 @@ std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& 
   }
   if (std::optional<Verdict> known = verdicts_.find(key.bytes())) return known;
   std::optional<Verdict> verdict = check_engine(plan, check);
-  if (verdict) verdicts_.remember(key.bytes(), *verdict);
+  if (verdict) verdicts_.insert(key.bytes(), *verdict);
   return verdict;
 }
 
 void SelfChecker::note_failure(const Step& step, const Report::Step& described,
                                const std::string& symptom) {
+  FailedRunners& failed = failures_[key_of(step.region)];
+  if (!step.plan) {
+    if (std::exchange(step.cublas ? failed.cublas : failed.glue, symptom)) return;
+    warnings_.push_back(cat(step.cublas ? "cuBLASLt" : "glue",
+                            " failed the self-check and was dropped for ", step_text(described),
+                            ". What was seen: ", symptom, "."));
+    return;
+  }
   const EngineId engine = described.engine.value();
-  if (!failures_[key_of(step.region)].emplace(engine.index, symptom).second) return;
+  if (!failed.engines.emplace(engine.index, symptom).second) return;
   std::string line = case_line_of(step.region);
   if (!line.empty())
     line += cat(" pin=", name_of(engine.operation), ":", engine.index,
                 " forbid=rewriting,glue self_check=never");
   failed_engines_.push_back({engine, step_text(described), symptom, std::move(line)});
+  warnings_.push_back(warning_for(failed_engines_.back()));
 }
 
 bool SelfChecker::passes(Route& route) {
+  loader_.compile_missing(route.steps);
   bool all_pass = true;
   for (std::size_t i = 0; i < route.steps.size(); ++i) {
     Step& step = route.steps[i];
@@ -115,22 +150,14 @@ bool SelfChecker::passes(Route& route) {
   return all_pass;
 }
 
-Route SelfChecker::first_that_passes(const GraphData& graph, const Tune& tune, Remedy remedy) {
+Route SelfChecker::plan(const GraphData& graph, Race* race, Remedy remedy) {
   while (true) {
-    Route route = plan_route(handle_, graph, policy_, tune, failures_, remedy);
-    if (passes(route)) return route;
+    Route route = plan_route(handle_, graph, policy_, race, failures_, remedy);
+    if (!passes(route)) continue;
+    route.report.failed_engines = failed_engines_;
+    route.report.warnings.insert(route.report.warnings.end(), warnings_.begin(), warnings_.end());
+    return route;
   }
-}
-
-Route SelfChecker::plan(const GraphData& graph, const Tune& tune, Remedy remedy) {
-  // Tuning holds each candidate to the results of the untuned route, so that must be right first.
-  if (policy_.tuning() && policy_.self_check() != SelfCheck::never)
-    first_that_passes(graph, {}, remedy);
-  Route route = first_that_passes(graph, tune, remedy);
-  route.report.failed_engines = failed_engines_;
-  for (const Report::FailedEngine& failed : failed_engines_)
-    route.report.warnings.push_back(warning_for(failed));
-  return route;
 }
 
 }  // namespace cudnnkit::detail

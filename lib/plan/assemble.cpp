@@ -5,6 +5,7 @@
 
 #include "backend/enum_names.hpp"
 #include "core/text.hpp"
+#include "engines/engine_search.hpp"
 #include "plan/memory.hpp"
 
 namespace cudnnkit::detail {
@@ -45,7 +46,7 @@ const std::vector<std::string>& names_of(Frequency) {
 }
 
 const std::vector<std::string>& names_of(Checked) {
-  static const auto& names = list_names("not_yet passed impossible");
+  static const auto& names = list_names("not_yet passed impossible wanted");
   return names;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/search.hpp"
+#include "plan/route.hpp"
 
 namespace cudnnkit::detail {
 

@@ -13,8 +13,13 @@ namespace cudnnkit::detail {
 enum class Frequency { every_run, once };
 const std::vector<std::string>& names_of(Frequency);
 
-// What the self-check has made of a step's engine. One that fails is in no route.
-enum class Checked { not_yet, passed, impossible };
+// What the self-check has made of a step's runner. One that fails is in no route.
+enum class Checked {
+  not_yet,
+  passed,
+  impossible,
+  wanted,  // Even on a tested card, since the race chose it or could not launch it.
+};
 const std::vector<std::string>& names_of(Checked);
 
 // A matmul that cuBLASLt runs. Its kernel is chosen when the step is loaded.
@@ -45,6 +50,18 @@ struct Step {
   std::optional<OperationKind> kind() const;
 };
 
+// The steps that compute one region.
+struct Solution {
+  std::vector<Step> steps;
+  std::vector<Report::Decision> rewrites;
+  std::string name{};  // Its fallbacks, such as "split fusion > cuBLASLt".
+
+  void append(const Solution& part) {
+    steps.insert(steps.end(), part.steps.begin(), part.steps.end());
+    rewrites.insert(rewrites.end(), part.rewrites.begin(), part.rewrites.end());
+  }
+};
+
 // The steps that compute a graph.
 struct Route {
   Buffers buffers;
@@ -59,6 +76,8 @@ struct Route {
   // the problem, or too little memory to tune. Such a route, or the lack of one, is neither cached
   // nor stored.
   bool provisional = false;
+  // Some region could not be raced, so the next process should not inherit this route.
+  bool missed_race = false;
   // There is no route because no card could hold the problem, so no policy would help.
   bool too_large = false;
   // What to say if there is no route under any policy, where the cause is known.

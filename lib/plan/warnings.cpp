@@ -7,7 +7,7 @@
 #include "core/types.hpp"
 #include "engines/engine_rules.hpp"
 #include "ops/conv.hpp"
-#include "plan/estimate.hpp"
+#include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -69,7 +69,9 @@ void TensorCoreWatch::look_at(const Region& region, const std::vector<Step>& ste
     return;
   const auto is_slow = [](const Step& step) {
     if (step.cublas) return !suits_tensor_cores(step.region.head());
-    return step.plan && step.region.is_product() && !uses_tensor_cores(step);
+    if (!step.region.is_product()) return false;
+    // The direct kernel takes 16-bit operands only where tensor cores would be mostly idle.
+    return step.plan ? !uses_tensor_cores(step) : !is_half(step.region.head().inputs[0].type);
   };
   if (std::none_of(steps.begin(), steps.end(), is_slow)) return;
 
@@ -121,17 +123,22 @@ std::vector<std::string> TensorCoreWatch::warnings() const {
 }
 
 std::optional<Report::Decision> missed_transform(const Region& region, const Buffers& buffers,
-                                                 const Policy& policy, ComputeCapability card) {
-  if (!is_conv(region.kind()) || is_cached(region) || has_empty_tensor(region.head()))
+                                                 const Policy& policy) {
+  const Node& head = region.head();
+  const auto* const conv = head.as<Convolution>();
+  if (conv == nullptr || is_cached(region) || !is_large(head) || head.inputs[0].type != f32 ||
+      suits_tensor_cores(head) || conv->geometry.groups() > 1 ||
+      element_count(conv->geometry.stride()) * element_count(conv->geometry.dilation()) > 1)
     return std::nullopt;
-  const std::optional<Method> transform = preferred_transform({{region.head()}}, card);
-  if (!transform || policy.allows(note_of(*transform))) return std::nullopt;
-  const std::string& note = name_of(note_of(*transform));
+  const Dims& w = conv_tensors(head).w.dims;
+  if (w.size() != 4 || std::min(w[2], w[3]) < 3) return std::nullopt;
+  const EngineNote note = std::max(w[2], w[3]) == 3 ? EngineNote::winograd : EngineNote::fft;
+  if (policy.allows(note)) return std::nullopt;
   return Report::Decision{
-      cat(subject_of(region, buffers), ": ", note),
-      cat("likely faster, but it spreads a NaN or a large input to other results. If the inputs "
+      cat(subject_of(region, buffers), ": ", name_of(note)),
+      cat("often faster, but it spreads a NaN or a large input to other results. If the inputs "
           "are finite and of like sizes, set Policy::allow(EngineNote::",
-          note, ")")};
+          name_of(note), ")")};
 }
 
 }  // namespace cudnnkit::detail

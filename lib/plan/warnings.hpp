@@ -38,9 +38,9 @@ class TensorCoreWatch {
   std::vector<Group> groups_;
 };
 
-// Says so if the region would be much faster on an FFT or Winograd engine, which the policy
+// Says so if the region may be much faster on an FFT or Winograd engine, which the policy
 // refuses.
 std::optional<Report::Decision> missed_transform(const Region& region, const Buffers& buffers,
-                                                 const Policy& policy, ComputeCapability card);
+                                                 const Policy& policy);
 
 }  // namespace cudnnkit::detail

@@ -55,7 +55,9 @@ Dims strides_for(const TensorView& view, const Layout& layout, Rows rows) {
   return layout.strides(dims);
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::change_layout(const Situation& situation) {
   const Region& region = situation.region;
   if (!region.is_product() || writes_of(region).size() != 1) return {};
   // Only tensor-core engines fuse in one layout and not in another. Before Ampere, those for a
@@ -86,12 +88,5 @@ Rewrites propose(const Situation& situation) {
   }
   return rewrites;
 }
-
-}  // namespace
-
-constexpr Strategy strategy::change_layout{When::always,
-                                           propose,
-                                           {StrategyId::use_cublas, StrategyId::order_epilogue,
-                                            StrategyId::engine, StrategyId::matmul_as_conv}};
 
 }  // namespace cudnnkit::detail

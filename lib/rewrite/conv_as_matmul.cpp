@@ -61,22 +61,9 @@ std::optional<Region> as_matmul(Region region, std::int64_t batches) {
   return region;
 }
 
-// An engine would copy 16-bit tensors whose channels do not fill 16 bytes. cuBLASLt reads them as
-// they lie, and is fast enough if each row of a matrix has an even length.
-bool suits_cublas_unaligned(const Node& head) {
-  const ConvTensors tensors = conv_tensors(head);
-  const Dims& w = tensors.w.dims;
-  const auto has_even_rows = [](const TensorView& image) {
-    const Dims& dims = image.dims;
-    return (image.strides[1] == 1 ? dims[1] : element_count(sublist(dims, 2, dims.size()))) % 2 ==
-           0;
-  };
-  const std::int64_t aligned = aligned_length(tensors.w.type);
-  return is_half(tensors.w.type) && (w[0] % aligned != 0 || w[1] % aligned != 0) && w[1] % 2 == 0 &&
-         has_even_rows(tensors.x) && has_even_rows(tensors.y);
-}
+}  // namespace
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::conv_as_matmul(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   const auto* const op = head.as<Convolution>();
@@ -84,16 +71,11 @@ Rewrites propose(const Situation& situation) {
   if (op == nullptr || !is_pointwise(*op, conv_tensors(head).w.dims) ||
       (is_wgrad && !is_unfused(region)))
     return {};
-  const bool is_true_f32 = head.inputs[0].type == f32 && !suits_tensor_cores(head);
-  if (!is_true_f32 && !suits_cublas_unaligned(head)) return {};
+
   std::optional<Region> matmul = as_matmul(region, 1);
   if (!matmul && !is_wgrad) matmul = as_matmul(region, head.inputs[0].dims[0]);
   if (!matmul) return {};
   return {{"convolution as matmul", "its filter has one tap", {*matmul}}};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::conv_as_matmul{When::if_large, propose, {StrategyId::use_cublas}};
 
 }  // namespace cudnnkit::detail

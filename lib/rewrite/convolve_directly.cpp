@@ -7,7 +7,6 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
-#include "engines/workload.hpp"
 #include "ops/conv.hpp"
 #include "ops/conv_kernel.hpp"
 #include "ops/reduce.hpp"
@@ -20,42 +19,13 @@ namespace {
 
 constexpr std::int64_t few_channels = 4;
 
-// The most pairs of an input and an output channel in a group. Where sizes change, routes are not
-// compared, so it is kept to what is always faster.
-std::int64_t most_channel_pairs(std::int64_t groups, Sizes sizes) {
-  if (sizes == Sizes::changing) return groups > 1 ? 4 : 0;
-  return groups > 1 ? small_group_pairs : 64;
-}
-
-// Whether it makes a large image of few channels, as the last layer of a decoder does. cuDNN's
-// tiles would be nearly empty, however many channels are summed.
-bool makes_thin_image(const DirectConv& conv) {
-  constexpr std::int64_t many_results = 1 << 17;
-  return conv.direction != OperationKind::wgrad && conv.made() <= few_channels &&
-         !conv.runs_along_channels() && element_count(conv.result.dims) >= many_results;
-}
-
-// Whether its groups fill the kernel's largest tile, and are still too narrow to fill cuDNN's well.
-bool has_fitting_groups(const DirectConv& conv) {
-  constexpr std::int64_t widest = 128;
-  return conv.geometry.groups() > 1 && conv.made() % 8 == 0 &&
-         std::max(conv.summed(), conv.made()) <= widest;
-}
-
-// Without tensor cores, cuDNN's arithmetic is no faster than the kernel's, so more layers may gain.
-bool may_gain_in_true_f32(const Situation& situation, const DirectConv& conv) {
-  return situation.sizes == Sizes::fixed && conv.source.type == f32 &&
-         !suits_tensor_cores(situation.region.head()) &&
-         (makes_thin_image(conv) || has_fitting_groups(conv));
-}
-
 // The same region, with the weight gradient at its head made in parts and then summed.
 std::vector<Region> in_parts(const Region& region, const Situation& situation) {
   std::vector<Region> regions{region};
   if (!is_unfused(region))
     regions = cut_fusion(region, 1, AtCut::keep_type, situation.buffers).regions;
   const Node wgrad = regions.front().head();
-  const Node parts = wgrad_parts_node(wgrad, situation.sizes, situation.buffers);
+  const Node parts = wgrad_parts_node(wgrad, situation.policy.sizes(), situation.buffers);
   const TensorView total = reshaped(wgrad.result(), inserted(wgrad.result().dims, 0, 1)).value();
   regions.front() = {{reduce_node(ReduceMode::sum, parts.result(), total)}};
   regions.insert(regions.begin(), {{parts}});
@@ -82,7 +52,9 @@ std::vector<Region> with_operands_in_order(const Situation& situation, const Dir
   return staging.finish({}, {}).regions;
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::convolve_directly(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   const auto* const op = head.as<Convolution>();
@@ -90,24 +62,16 @@ Rewrites propose(const Situation& situation) {
   const bool is_wgrad = op->direction == OperationKind::wgrad;
   const DirectConv conv{op->direction, op->geometry, head.inputs[0],
                         is_wgrad ? head.inputs[1] : region.result(), conv_tensors(head).w.dims};
-  const bool has_small_groups =
-      conv.summed() * conv.made() <= most_channel_pairs(op->geometry.groups(), situation.sizes);
-  if (!(has_small_groups || may_gain_in_true_f32(situation, conv)) || !fits_direct_kernel(conv))
-    return {};
+  if (op->isolation != Isolation::own || !fits_direct_kernel(conv)) return {};
   std::vector<Region> regions = with_operands_in_order(situation, conv);
   if (is_wgrad) {
     const std::vector<Region> steps = in_parts(regions.back(), situation);
     regions.pop_back();
     regions.insert(regions.end(), steps.begin(), steps.end());
   }
-  return {
-      {"direct convolution",
-       cat("a group has only ", conv.summed(), " x ", conv.made(), " channels, so glue runs it"),
-       std::move(regions), RewriteKind::fallback, Multiplier::glue}};
+  return {{"direct convolution",
+           cat("glue runs it, with ", conv.summed(), " x ", conv.made(), " channels in a group"),
+           std::move(regions)}};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::convolve_directly{When::if_large, propose};
 
 }  // namespace cudnnkit::detail

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
 

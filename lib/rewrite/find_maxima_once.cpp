@@ -4,12 +4,11 @@
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "ops/pool.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::find_maxima_once(const Situation& situation) {
   // Searching so few again costs less than a second kernel.
   constexpr std::int64_t small_window = 4;
   const Node& head = situation.region.head();
@@ -33,9 +32,5 @@ Rewrites propose(const Situation& situation) {
            "each window is searched in a step of its own",
            {{{search}}, {{gather}}}}};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::find_maxima_once{When::always, propose};
 
 }  // namespace cudnnkit::detail

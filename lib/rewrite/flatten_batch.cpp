@@ -3,9 +3,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::flatten_batch(const Situation& situation) {
   const Region& region = situation.region;
   if (!is_unfused(region) || region.kind() != OperationKind::matmul ||
       region.result().dims.size() <= 3)
@@ -21,9 +20,5 @@ Rewrites propose(const Situation& situation) {
   if (!staging.changed()) return {};
   return {staging.finish("flatten batch", "no one stride steps through the batch axes")};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::flatten_batch{When::required, propose};
 
 }  // namespace cudnnkit::detail

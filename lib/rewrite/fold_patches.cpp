@@ -36,7 +36,9 @@ TensorView by_window(const TensorView& image, const Dims& filter, const Dims& fi
   return permuted(reshaped(image, split).value(), order);
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::fold_patches(const Situation& situation) {
   const Region& region = situation.region;
   if (region.kind() != OperationKind::dgrad || !is_unfused(region)) return {};
   const auto& op = region.head().get<Convolution>();
@@ -64,10 +66,5 @@ Rewrites propose(const Situation& situation) {
   staging.head().edit<Convolution>().geometry.stride(filled(rank - 2, 1)).post_padding(zeros);
   return {staging.finish("fold patches", cat("each window is made as ", window, " channels"))};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::fold_patches{
-    When::if_large, propose, {StrategyId::conv_as_matmul, StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

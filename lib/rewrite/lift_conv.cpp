@@ -6,9 +6,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::lift_conv(const Situation& situation) {
   const Region& region = situation.region;
   if (!is_conv(region.kind()) || region.head().result().dims.size() != 3) return {};
   // Adding an axis of size 1 is always possible.
@@ -24,9 +23,5 @@ Rewrites propose(const Situation& situation) {
   return {Rewrite{
       "lift to 2-D", "most engines take no 1-D convolution", {lifted}, RewriteKind::relabelling}};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::lift_conv{When::required, propose};
 
 }  // namespace cudnnkit::detail

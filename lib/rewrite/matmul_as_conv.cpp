@@ -73,7 +73,9 @@ std::optional<Form> form_of(const Region& region, OperationKind kind, const Tens
                   groups > 1 ? cat(" in ", groups, " groups") : "", ", with no copy")};
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::matmul_as_conv(const Situation& situation) {
   const Region& given = situation.region;
   if (given.kind() != OperationKind::matmul) return {};
   // An f32 matmul has strategies of its own, which need it alone.
@@ -100,10 +102,5 @@ Rewrites propose(const Situation& situation) {
     rewrites.push_back({"matmul as convolution", form.text, {form.region}});
   return rewrites;
 }
-
-}  // namespace
-
-constexpr Strategy strategy::matmul_as_conv{
-    When::always, propose, {StrategyId::order_epilogue, StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

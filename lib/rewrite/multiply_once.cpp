@@ -3,9 +3,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::multiply_once(const Situation& situation) {
   const Region& region = situation.region;
   if (!is_unfused(region) || !repeats_product(region.head())) return {};
   Staging staging(region, situation.buffers);
@@ -16,9 +15,5 @@ Rewrites propose(const Situation& situation) {
   staging.replace(2, product, product, output);
   return {staging.finish("multiply once", "every batch has the same two operands")};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::multiply_once{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -5,7 +5,7 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "ops/pointwise.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -64,7 +64,9 @@ Region in_order(const Node& conv, const Epilogue& epilogue, const TensorView& ou
   return region;
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::order_epilogue(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   if (region.kind() != OperationKind::conv || is_unfused(region) || !suits_tensor_cores(head))
@@ -80,7 +82,8 @@ Rewrites propose(const Situation& situation) {
   Rewrite rewrite{"order epilogue", {}, {}};
   Buffers& buffers = situation.buffers;
   if (!epilogue->bias || epilogue->bias->type != type) {
-    const bool narrow = situation.intermediates == Intermediates::narrow && head.may_round_to;
+    const bool narrow =
+        situation.policy.intermediates() == Intermediates::narrow && head.may_round_to;
     if (epilogue->bias && !(narrow && epilogue->bias->type == compute_type(type))) return {};
     const TensorView given =
         epilogue->bias ? without_repeats(*epilogue->bias) : new_literal(buffers, 0);
@@ -101,10 +104,5 @@ Rewrites propose(const Situation& situation) {
       cat("cuDNN has ", title_of(rewrite.regions.back()), " precompiled", rewrite.reason);
   return {rewrite};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::order_epilogue{
-    When::always, propose, {StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

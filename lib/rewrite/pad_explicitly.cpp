@@ -8,9 +8,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::pad_explicitly(const Situation& situation) {
   const Region& region = situation.region;
   if (!is_unfused(region) || !is_conv(region.kind())) return {};
   const Conv old = region.head().get<Convolution>().geometry;
@@ -44,10 +43,5 @@ Rewrites propose(const Situation& situation) {
   staging.replace(roles.x, padded, inside, x);
   return {staging.finish("pad explicitly", "a padded copy makes the padding equal on both sides")};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::pad_explicitly{
-    When::always, propose, {StrategyId::engine, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

@@ -5,8 +5,7 @@
 #include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
-#include "driver/versions.hpp"
-#include "engines/workload.hpp"
+#include "engines/roofline.hpp"
 #include "ops/conv.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/unfold.hpp"
@@ -99,28 +98,21 @@ class Padder {
   std::int64_t width_;
 };
 
-// Empty if the groups need no padding, or if other routes are far faster, as they are on the
-// narrowest groups and on those that would be mostly zeros.
-std::optional<std::int64_t> width_for(std::int64_t inputs, std::int64_t outputs) {
-  const std::int64_t width = native_group_width(inputs, outputs).value_or(0);
-  if (is_native_group(inputs, outputs) || width < 8 || width * width > 4 * inputs * outputs)
-    return std::nullopt;
-  return width;
-}
+}  // namespace
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::pad_groups(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   const auto* const op = head.as<Convolution>();
   const bool is_wgrad = region.kind() == OperationKind::wgrad;
   if (op == nullptr || op->geometry.groups() == 1 || op->beta != 0 ||
-      before_ampere(situation.card) || !is_real(head.inputs[0].type) || !suits_tensor_cores(head) ||
+      !is_real(head.inputs[0].type) || !suits_tensor_cores(head) ||
       (is_wgrad && !is_unfused(region)))
     return {};
   const std::int64_t groups = op->geometry.groups();
   const Dims& w = conv_tensors(head).w.dims;
-  const std::optional<std::int64_t> width = width_for(w[1], w[0] / groups);
-  if (!width) return {};
+  const std::optional<std::int64_t> width = native_group_width(w[1], w[0] / groups);
+  if (!width || is_native_group(w[1], w[0] / groups)) return {};
 
   Padder padder(situation, groups, *width);
   if (!padder.pad_operand(0, of_image) || !padder.pad_operand(1, is_wgrad ? of_image : of_filter) ||
@@ -128,9 +120,5 @@ Rewrites propose(const Situation& situation) {
     return {};
   return {padder.finish()};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::pad_groups{When::if_large, propose, {StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

@@ -38,7 +38,9 @@ void pad_operand(Staging& staging, std::size_t i, std::int64_t rows, std::int64_
   staging.tensor(i) = broadcast(copy, {staging.tensor(i).dims[0], rows, columns});
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::pad_matmul(const Situation& situation) {
   const Region& region = situation.region;
   if (region.kind() != OperationKind::matmul) return {};
   const TensorView& a = region.head().inputs[0];
@@ -60,13 +62,5 @@ Rewrites propose(const Situation& situation) {
   if (product != c.dims) staging.cut_after_head(product, strides_along(fastest_axis(c), product));
   return {staging.finish("pad matrices", cat("zeros make M, K and N ", sizes))};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::pad_matmul{
-    When::if_large,
-    propose,
-    {StrategyId::use_cublas, StrategyId::sum_in_f32, StrategyId::engine, StrategyId::matmul_as_conv,
-     StrategyId::split_after_head}};
 
 }  // namespace cudnnkit::detail

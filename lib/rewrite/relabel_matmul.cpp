@@ -23,7 +23,9 @@ std::optional<Region> reshape_matmul(const Region& region, const TensorView& b,
   return out;
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::relabel_matmul(const Situation& situation) {
   const Region& region = situation.region;
   if (region.kind() != OperationKind::matmul) return {};
   const TensorView& a = region.head().inputs[0];
@@ -47,9 +49,5 @@ Rewrites propose(const Situation& situation) {
            {*merged},
            RewriteKind::relabelling}};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::relabel_matmul{When::required, propose};
 
 }  // namespace cudnnkit::detail

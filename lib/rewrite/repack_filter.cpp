@@ -5,9 +5,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::repack_filter(const Situation& situation) {
   const Region& region = situation.region;
   if (!is_conv(region.kind())) return {};
   const std::size_t filter = conv_roles(region.kind().value()).w;
@@ -19,9 +18,5 @@ Rewrites propose(const Situation& situation) {
   return {staging.finish("repack filter", cat("cuDNN would misread the strides ", w.strides, " of ",
                                               situation.buffers[w.buffer].name))};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::repack_filter{When::required, propose};
 
 }  // namespace cudnnkit::detail

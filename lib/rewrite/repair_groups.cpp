@@ -7,7 +7,7 @@
 #include "engines/engine_rules.hpp"
 #include "ops/conv.hpp"
 #include "ops/conv_kernel.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -21,12 +21,17 @@ bool keeps_its_inputs(const Region& region) {
          });
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::repair_groups(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   const auto* const op = head.as<Convolution>();
   if (op == nullptr || op->geometry.groups() == 1 || op->direction == OperationKind::wgrad ||
       op->isolation != Isolation::own || op->alpha != 1 || op->beta != 0)
+    return {};
+  if (situation.policy.allows(EngineNote::tensor_core) ||
+      situation.policy.refuses(EngineNote::tensor_core))
     return {};
   const DataType type = head.inputs[0].type;
   const bool in_tf32 = type == f32 && suits_tensor_cores(head) && !before_ampere(situation.card);
@@ -44,13 +49,5 @@ Rewrites propose(const Situation& situation) {
   rewrite.regions[1].nodes[0].edit<Convolution>().isolation = Isolation::repair;
   return {rewrite};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::repair_groups{
-    When::if_large,
-    propose,
-    {StrategyId::pad_groups, StrategyId::order_epilogue, StrategyId::engine,
-     StrategyId::pad_explicitly, StrategyId::change_layout, StrategyId::round_result}};
 
 }  // namespace cudnnkit::detail

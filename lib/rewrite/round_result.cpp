@@ -6,9 +6,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::round_result(const Situation& situation) {
   const Region& region = situation.region;
   const std::optional<DataType> type = region.head().may_round_to;
   if (!is_unfused(region) || !type || type == region.result().type) return {};
@@ -17,13 +16,5 @@ Rewrites propose(const Situation& situation) {
   return {staging.finish("round result", cat("the product is rounded to ", *type,
                                              ", then stored as ", region.result().type))};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::round_result{
-    When::always,
-    propose,
-    {StrategyId::sum_in_f32, StrategyId::engine, StrategyId::matmul_as_conv,
-     StrategyId::pad_explicitly, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

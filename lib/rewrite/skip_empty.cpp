@@ -5,12 +5,11 @@
 #include "core/text.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/reduce.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::skip_empty(const Situation& situation) {
   const Node& head = situation.region.head();
   if (!has_empty_tensor(head)) return {};
   if (element_count(head.result().dims) == 0) {
@@ -30,9 +29,5 @@ Rewrites propose(const Situation& situation) {
            {filled},
            RewriteKind::relabelling}};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::skip_empty{When::required, propose};
 
 }  // namespace cudnnkit::detail

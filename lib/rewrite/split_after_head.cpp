@@ -3,15 +3,10 @@
 #include "rewrite/cuts.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::split_after_head(const Situation& situation) {
   if (!situation.region.is_product() || is_unfused(situation.region)) return {};
   return {cut_fusion(situation.region, 1, AtCut::round_if_allowed, situation.buffers)};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_after_head{When::always, propose, StrategySet::all()};
 
 }  // namespace cudnnkit::detail

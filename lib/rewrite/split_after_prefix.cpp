@@ -5,9 +5,8 @@
 #include "rewrite/cuts.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::split_after_prefix(const Situation& situation) {
   constexpr std::size_t longest = 4;  // A convolution, a tensor added, a bias and an activation.
   const Region& region = situation.region;
   if (region.kind() != OperationKind::conv) return {};
@@ -17,10 +16,5 @@ Rewrites propose(const Situation& situation) {
   }
   return rewrites;
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_after_prefix{
-    When::always, propose, {StrategyId::order_epilogue, StrategyId::precompiled_engine}};
 
 }  // namespace cudnnkit::detail

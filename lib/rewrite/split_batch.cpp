@@ -30,7 +30,9 @@ bool helps(const Cut& cut, Node node) {
   return false;
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::split_batch(const Situation& situation) {
   const Region& region = situation.region;
   if (!is_unfused(region)) return {};
   for (const Cut& cut : cuts_of(region.kind().value())) {
@@ -62,9 +64,5 @@ Rewrites propose(const Situation& situation) {
   }
   return {};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_batch{When::required, propose};
 
 }  // namespace cudnnkit::detail

@@ -3,12 +3,11 @@
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "ops/reduce.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::split_depth(const Situation& situation) {
   const Region& region = situation.region;
   Buffers& buffers = situation.buffers;
   // Below this many outputs, tiles of the result alone leave most of a card idle.
@@ -40,12 +39,5 @@ Rewrites propose(const Situation& situation) {
   }
   return rewrites;
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_depth{
-    When::tuning,
-    propose,
-    {StrategyId::engine, StrategyId::matmul_as_conv, StrategyId::change_layout}};
 
 }  // namespace cudnnkit::detail

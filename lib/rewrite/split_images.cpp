@@ -1,12 +1,11 @@
 // A pooling of more images than cuDNN launches, as several.
 
 #include "engines/engine_rules.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::split_images(const Situation& situation) {
   const Region& region = situation.region;
   // A multiple of 8 keeps each piece as well aligned as the first.
   constexpr std::int64_t step = most_pooled_images / 8 * 8;
@@ -24,9 +23,5 @@ Rewrites propose(const Situation& situation) {
   }
   return {rewrite};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_images{When::always, propose, {StrategyId::engine}};
 
 }  // namespace cudnnkit::detail

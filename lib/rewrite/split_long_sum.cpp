@@ -8,7 +8,7 @@
 #include "engines/engine_rules.hpp"
 #include "ops/conv.hpp"
 #include "ops/reduce.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -19,7 +19,9 @@ std::array<std::size_t, 2> summed_axes(OperationKind kind) {
   return {1, kind == OperationKind::conv ? 1U : 0U};
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::split_long_sum(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   const auto* const conv = head.as<Convolution>();
@@ -63,9 +65,5 @@ Rewrites propose(const Situation& situation) {
   rewrite.regions.push_back({{reduce_node(ReduceMode::sum, parts, total)}});
   return {rewrite};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_long_sum{When::always, propose, StrategySet::all()};
 
 }  // namespace cudnnkit::detail

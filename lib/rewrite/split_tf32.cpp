@@ -7,9 +7,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::split_tf32(const Situation& situation) {
   const Region& region = situation.region;
   // Tensor cores truncate as they accumulate, so the error grows with the depth.
   constexpr std::int64_t deepest = 4096;
@@ -18,8 +17,7 @@ Rewrites propose(const Situation& situation) {
       head.precision != Precision::tf32x3 || head.inputs[0].dims[2] > deepest) {
     return {};
   }
-  // On a small problem the split would cost more than tensor cores save.
-  if (before_ampere(situation.card) || !is_large(head)) return {};
+  if (before_ampere(situation.card)) return {};
   // a b = low(a) high(b) + high(a) low(b) + high(a) high(b), less a term below f32's rounding.
   // The small terms go first, while the sum is still small enough to keep their bits. Infinities
   // enter only the last term: times a low part of 0 they would make NaN.
@@ -49,10 +47,5 @@ Rewrites propose(const Situation& situation) {
   staging.head().precision = Precision::tf32;
   return {staging.finish("tf32x3", "three TF32 products of high and low parts")};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_tf32{
-    When::always, propose, {StrategyId::engine, StrategyId::matmul_as_conv}};
 
 }  // namespace cudnnkit::detail

@@ -4,9 +4,8 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::split_unfusable(const Situation& situation) {
   const Region& region = situation.region;
   if (!region.is_product() || is_unfused(region)) return {};
   const Node& head = region.head();
@@ -15,9 +14,5 @@ Rewrites propose(const Situation& situation) {
     return {};
   return {cut_fusion(region, 1, AtCut::round_if_allowed, situation.buffers)};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::split_unfusable{When::required, propose};
 
 }  // namespace cudnnkit::detail

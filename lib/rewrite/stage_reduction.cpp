@@ -6,7 +6,7 @@
 #include "core/types.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/reduce.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -81,7 +81,9 @@ Rewrite staged(const Node& head, const Cut& cut, Buffers& buffers) {
   return rewrite;
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::stage_reduction(const Situation& situation) {
   const Region& region = situation.region;
   constexpr std::int64_t enough_results = 1024;
   constexpr std::int64_t long_run = 16384;
@@ -105,9 +107,5 @@ Rewrites propose(const Situation& situation) {
   }
   return uneven ? Rewrites{staged(head, *uneven, situation.buffers)} : Rewrites{};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::stage_reduction{When::always, propose, {StrategyId::glue}};
 
 }  // namespace cudnnkit::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/strides.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 
 // What the rewrites share.
 namespace cudnnkit::detail {

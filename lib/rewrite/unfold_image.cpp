@@ -117,7 +117,9 @@ bool rows_may_overlap(const Convolution& op, const Dims& w) {
          (w[i + 2] - 1) % stride == 0 && w[1] * w[i + 3] * (stride + 1) <= 64;
 }
 
-Rewrites propose(const Situation& situation) {
+}  // namespace
+
+Rewrites rewrite::unfold_image(const Situation& situation) {
   const Region& region = situation.region;
   const Node& head = region.head();
   const auto* const op = head.as<Convolution>();
@@ -151,13 +153,5 @@ Rewrites propose(const Situation& situation) {
   }
   return rewrites;
 }
-
-}  // namespace
-
-constexpr Strategy strategy::unfold_image{
-    When::if_large,
-    propose,
-    {StrategyId::conv_as_matmul, StrategyId::order_epilogue, StrategyId::engine,
-     StrategyId::split_after_prefix, StrategyId::round_result, StrategyId::split_after_head}};
 
 }  // namespace cudnnkit::detail

@@ -7,7 +7,10 @@ namespace cudnnkit::detail {
 namespace {
 
 // An int8 or FP8 product on f16 copies of its operands, which are exact.
-Rewrites propose(const Situation& situation) {
+
+}  // namespace
+
+Rewrites rewrite::widen_bytes(const Situation& situation) {
   const Node& head = situation.region.head();
   if (!is_unfused(situation.region) || !is_byte(head.inputs[0].type)) return {};
   Staging staging(situation.region, situation.buffers);
@@ -16,9 +19,5 @@ Rewrites propose(const Situation& situation) {
   return {
       staging.finish("widen bytes", cat("f16 copies of the ", head.inputs[0].type, " operands"))};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::widen_bytes{When::if_nothing_else, propose, StrategySet::all()};
 
 }  // namespace cudnnkit::detail

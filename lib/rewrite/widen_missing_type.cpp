@@ -3,18 +3,13 @@
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
-namespace {
 
-Rewrites propose(const Situation& situation) {
+Rewrites rewrite::widen_missing_type(const Situation& situation) {
   if (!is_unfused(situation.region) || !lacks_type(situation.card, situation.region.head()))
     return {};
   Rewrite rewrite = in_f32(situation);
   rewrite.reason += ", since bf16 needs Ampere";
   return {rewrite};
 }
-
-}  // namespace
-
-constexpr Strategy strategy::widen_missing_type{When::required, propose};
 
 }  // namespace cudnnkit::detail

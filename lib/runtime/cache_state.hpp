@@ -8,6 +8,7 @@
 #include "exec/program.hpp"
 #include "exec/self_check.hpp"
 #include "graph/graph_data.hpp"
+#include "store/choice_store.hpp"
 #include "store/default_store.hpp"
 #include "store/stored_route.hpp"
 
@@ -33,16 +34,19 @@ class CacheState {
   // Returns why it was not stored, where that is a fault.
   std::optional<std::string> store(const backend::Handle& handle, const GraphData& graph,
                                    const Policy& policy, const Route& route,
-                                   const GlueCode& glue) const;
+                                   const GlueLoader& loader) const;
   std::shared_ptr<const Program> load(const backend::Handle& handle, const GraphData& graph,
-                                      const Policy& policy, SelfChecker& checker) const;
+                                      const Policy& policy, SelfChecker& checker,
+                                      GlueLoader& loader) const;
   std::shared_ptr<const Program> link_and_store(const backend::Handle& handle,
                                                 const GraphData& graph, const Policy& policy,
-                                                Route route, GlueCode known = {}) const;
+                                                Route route, GlueLoader& loader) const;
 
   mutable std::mutex mutex_;
   Lru<std::shared_ptr<const Program>> programs_;
-  Verdicts verdicts_;
+  static constexpr std::size_t most_steps = 4096;
+  Verdicts verdicts_{most_steps};
+  ChoiceMemory choices_{most_steps};
   PlanCache::Statistics counts_;
   std::optional<PlanStore> store_;
   // A store that nobody asked for fails in silence.

@@ -3,9 +3,9 @@
 #include <cudnnkit/plan.hpp>
 
 #include "backend/target_state.hpp"
+#include "choose/planner.hpp"
 #include "core/access.hpp"
 #include "ops/subgraph.hpp"
-#include "plan/planner.hpp"
 #include "runtime/cache_state.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"

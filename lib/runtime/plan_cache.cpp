@@ -1,12 +1,13 @@
 #include <algorithm>
 
 #include "backend/target_state.hpp"
+#include "choose/planner.hpp"
+#include "choose/race.hpp"
 #include "core/footprint.hpp"
 #include "core/text.hpp"
 #include "driver/libraries.hpp"
 #include "driver/versions.hpp"
-#include "exec/tuner.hpp"
-#include "plan/planner.hpp"
+#include "exec/device_stopwatch.hpp"
 #include "runtime/cache_state.hpp"
 #include "store/plan_key.hpp"
 #include "store/stored_route.hpp"
@@ -22,21 +23,22 @@ CacheState::CacheState(std::size_t capacity, DefaultStore found)
 
 std::optional<std::string> CacheState::store(const backend::Handle& handle, const GraphData& graph,
                                              const Policy& policy, const Route& route,
-                                             const GlueCode& glue) const {
+                                             const GlueLoader& loader) const {
   if (!store_fault_.empty())
     return cat("the plan was not stored. CUDNNKIT_CACHE names the ", store_fault_);
   // A library that this process lacks may be there for the next.
-  const bool lasts = !route.provisional && unloadable_libraries().empty() && is_portable(graph);
+  const bool lasts = !route.provisional && !route.missed_race && unloadable_libraries().empty() &&
+                     is_portable(graph);
   if (!store_ || route.report.failure || !lasts) return std::nullopt;
   // Endless new sizes would push out the plans that took long to make.
   if (store_->is_expendable() && route.sizes == Sizes::changing) return std::nullopt;
   return store_->write(plan_key(graph, policy, card_of(handle), loaded_stack()),
-                       encode_route(to_stored(route, glue)));
+                       encode_route(to_stored(route, loader.code_for(route.steps))));
 }
 
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
                                                 const GraphData& graph, const Policy& policy,
-                                                SelfChecker& checker) const {
+                                                SelfChecker& checker, GlueLoader& loader) const {
   if (!store_ || !is_portable(graph)) return nullptr;
   std::optional<StoredRoute> stored =
       find_stored(*store_, graph, policy, card_of(handle), loaded_stack());
@@ -45,24 +47,22 @@ std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
                                    : std::nullopt;
   if (!route) return nullptr;
   // Kernels of another release or compiler are compiled again; the choices still hold.
-  const bool current = !stored->glue.empty() && stored->glue_identity == glue_identity();
-  GlueCode glue = current ? stored->glue : GlueCode{};
+  if (!stored->glue.empty() && stored->glue_identity == glue_identity()) loader.adopt(stored->glue);
   const auto is_due = [&](const Step& step) { return checker.is_due(step); };
   if (std::any_of(route->steps.begin(), route->steps.end(), is_due)) {
     if (!checker.passes(*route)) return nullptr;
-    return link_and_store(handle, graph, policy, std::move(*route), std::move(glue));
+    return link_and_store(handle, graph, policy, std::move(*route), loader);
   }
-  GlueLoader loader({card_of(handle).capability, policy}, route->sizes, std::move(glue));
+
   return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
 }
 
 std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle& handle,
                                                           const GraphData& graph,
                                                           const Policy& policy, Route route,
-                                                          GlueCode known) const {
-  GlueLoader loader({card_of(handle).capability, policy}, route.sizes, std::move(known));
+                                                          GlueLoader& loader) const {
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
-  const auto why = store(handle, graph, policy, program->route, loader.code());
+  const auto why = store(handle, graph, policy, program->route, loader);
   if (why && warns_of_store_) program->route.report.warnings.push_back(*why);
   return program;
 }
@@ -81,18 +81,18 @@ std::shared_ptr<const Program> CacheState::program_for(const backend::Handle& ha
       return *known;
     }
   }
-  SelfChecker checker(handle, policy, allocator, verdicts_);
-  std::shared_ptr<const Program> program = load(handle, graph, policy, checker);
+  GlueLoader loader({card_of(handle).capability, policy}, policy.sizes());
+  SelfChecker checker(handle, policy, allocator, verdicts_, loader);
+  std::shared_ptr<const Program> program = load(handle, graph, policy, checker, loader);
   std::size_t& count = program ? counts_.loaded : counts_.searched;
-  const auto tune_here = [&](const TuningJob& job) {
-    if (!is_capturing(handle.stream())) return tune(job, allocator);
-    return TuningOutcome{
-        {"nothing was tuned, because the stream is being captured. Compile again later."},
-        {},
-        true};
-  };
-  if (!program)
-    program = link_and_store(handle, graph, policy, checker.plan(graph, tune_here, remedy));
+  if (!program) {
+    DeviceStopwatch stopwatch(handle, allocator, loader);
+    ChoiceStore choices(setting_key(policy, card_of(handle), loaded_stack()), choices_,
+                        store_ && is_portable(graph) ? &*store_ : nullptr);
+    Race race(policy, stopwatch, choices);
+    program = link_and_store(handle, graph, policy,
+                             checker.plan(graph, races(policy) ? &race : nullptr, remedy), loader);
+  }
 
   const std::lock_guard lock(mutex_);
   ++count;

@@ -1,4 +1,5 @@
 library_sources += files(
+  'choice_store.cpp',
   'default_store.cpp',
   'disk_quota.cpp',
   'format_1.cpp',

@@ -20,6 +20,10 @@ std::string whole_key(const std::string& graph_key, Policy policy, const Card& c
 
 }  // namespace
 
+std::string setting_key(const Policy& policy, const Card& card, const Stack& stack) {
+  return whole_key({}, policy, card, stack);
+}
+
 std::string plan_key(const GraphData& graph, const Policy& policy, const Card& card,
                      const Stack& stack) {
   return whole_key(key_of(graph), policy, card, stack);

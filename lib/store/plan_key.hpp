@@ -19,4 +19,7 @@ std::optional<std::string> format_1_plan_key(const GraphData& graph, const Polic
 std::optional<StoredRoute> find_stored(const PlanStore& store, const GraphData& graph,
                                        const Policy& policy, const Card& card, const Stack& stack);
 
+// The part of that key which is not the graph.
+std::string setting_key(const Policy& policy, const Card& card, const Stack& stack);
+
 }  // namespace cudnnkit::detail

@@ -59,6 +59,16 @@ void fields(StoredEngine& v, Visit& f) {
 }
 
 template <class Visit>
+void fields(EngineSetting& v, Visit& f) {
+  f("index", v.index)("knobs", v.knobs);
+}
+
+template <class Visit>
+void fields(Choice& v, Visit& f) {
+  f("path", v.path)("engine", v.engine);
+}
+
+template <class Visit>
 void fields(Report::Decision& v, Visit& f) {
   f("name", v.name)("reason", v.reason);
 }
@@ -69,19 +79,19 @@ void fields(Report::FailedEngine& v, Visit& f) {
   f("symptom", v.symptom)("case_line", v.case_line);
 }
 
-struct Kernel {
+struct StoredKernel {
   std::string source;
   std::string code;
 };
 
 template <class Visit>
-void fields(Kernel& v, Visit& f) {
+void fields(StoredKernel& v, Visit& f) {
   f("source", v.source)("code", v.code);
 }
 
 struct Payload {
   StoredRoute stored;
-  std::vector<Kernel> kernels;
+  std::vector<StoredKernel> kernels;
 };
 
 template <class Visit>
@@ -236,31 +246,46 @@ struct Reader {
   }
 };
 
-}  // namespace
-
-std::string encode_route(const StoredRoute& stored) {
-  Payload payload{stored, {}};
-  for (const auto& [source, code] : stored.glue) payload.kernels.push_back({source, *code});
+template <class T>
+std::string encoded(T& value) {
   std::string bytes;
-  json::to_cbor(Writer::write(payload), bytes);
+  json::to_cbor(Writer::write(value), bytes);
   return bytes;
 }
 
-std::optional<StoredRoute> decode_route(const std::string& bytes) {
-  Payload payload;
+template <class T>
+std::optional<T> decoded(const std::string& bytes) {
   try {
-    Reader::read(json::from_cbor(bytes), payload);
+    T value;
+    Reader::read(json::from_cbor(bytes), value);
+    return value;
   } catch (const json::exception&) {
     return std::nullopt;
   } catch (const Error&) {
     return std::nullopt;
   }
-  if (!holds_together(payload.stored)) return std::nullopt;
-  for (Kernel& kernel : payload.kernels) {
-    payload.stored.glue[kernel.source] =
+}
+
+}  // namespace
+
+std::string encode_route(const StoredRoute& stored) {
+  Payload payload{stored, {}};
+  for (const auto& [source, code] : stored.glue) payload.kernels.push_back({source, *code});
+  return encoded(payload);
+}
+
+std::optional<StoredRoute> decode_route(const std::string& bytes) {
+  std::optional<Payload> payload = decoded<Payload>(bytes);
+  if (!payload || !holds_together(payload->stored)) return std::nullopt;
+  for (StoredKernel& kernel : payload->kernels) {
+    payload->stored.glue[kernel.source] =
         std::make_shared<const std::string>(std::move(kernel.code));
   }
-  return std::move(payload.stored);
+  return std::move(payload->stored);
 }
+
+std::string encode_choice(Choice choice) { return encoded(choice); }
+
+std::optional<Choice> decode_choice(const std::string& bytes) { return decoded<Choice>(bytes); }
 
 }  // namespace cudnnkit::detail

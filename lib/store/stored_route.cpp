@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cudnnkit/error.hpp>
 
+#include "choose/engine_finder.hpp"
 #include "cublas/matmul.hpp"
 #include "engines/engine_rules.hpp"
 #include "engines/launch.hpp"
 #include "ops/subgraph.hpp"
 #include "plan/assemble.hpp"
-#include "plan/engine_finder.hpp"
 #include "plan/to_backend.hpp"
 #include "plan/warnings.hpp"
 #include "store/superseded.hpp"

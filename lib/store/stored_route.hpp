@@ -3,6 +3,7 @@
 #include <cudnnkit/backend/target.hpp>
 #include <string>
 
+#include "choose/choices.hpp"
 #include "glue/glue.hpp"
 #include "graph/graph_data.hpp"
 #include "plan/route.hpp"
@@ -38,6 +39,9 @@ std::optional<Route> from_stored(const backend::Target& target, const StoredRout
 std::string encode_route(const StoredRoute& stored);
 // Nothing if the bytes are not such a payload.
 std::optional<StoredRoute> decode_route(const std::string& bytes);
+
+std::string encode_choice(Choice choice);
+std::optional<Choice> decode_choice(const std::string& bytes);
 
 // Whether a decoded route can be looked at without reading outside it.
 bool holds_together(const StoredRoute& stored);

@@ -3,10 +3,10 @@
 #include <new>
 #include <ostream>
 
+#include "choose/planner.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/status.hpp"
-#include "plan/planner.hpp"
 #include "tool/spelling.hpp"
 
 namespace cudnnkit::detail {

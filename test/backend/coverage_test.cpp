@@ -88,7 +88,7 @@ TEST_CASE(
     "each operation that only cuDNN computes is finalized, or names the version that it needs") {
   const DeviceProfile v100 = DeviceProfile::named("v100");
   for (const auto& [needs, build] : engine_only_operations()) {
-    if (detail::cudnn_version() < needs) {
+    if (detail::usable_cudnn() < needs) {
       test::expect_error(ErrorKind::broken_installation, {detail::cat("9.", needs.minor)}, build);
       continue;
     }
@@ -117,15 +117,15 @@ TEST_CASE("every kind of operation has a builder that cuDNN accepts") {
   for (const auto& samples :
        {test::norm_samples(), test::attention_samples(), test::other_samples()}) {
     for (const test::Sample& sample : samples) {
-      if (detail::cudnn_version() < sample.needs) continue;
+      if (detail::usable_cudnn() < sample.needs) continue;
       for (const Operation& operation : sample.build()) kinds.insert(operation.kind().value());
     }
   }
   for (const auto& [needs, build] : engine_only_operations()) {
-    if (!(detail::cudnn_version() < needs)) kinds.insert(build().kind().value());
+    if (!(detail::usable_cudnn() < needs)) kinds.insert(build().kind().value());
   }
   // SDPA and the grouped matmul are the newest.
-  const bool lacks_newest = detail::cudnn_version() < detail::Version{9, 17, 0};
+  const bool lacks_newest = detail::usable_cudnn() < detail::Version{9, 17, 0};
   CHECK(kinds.size() + (lacks_newest ? 3 : 0) >= detail::names_of(OperationKind{}).size());
 }
 
@@ -138,7 +138,7 @@ TEST_CASE(
     known.insert(traits.cudnn_name);
     const auto build = [&] { return tensor("x", {1, 32, 4, 4}, type, channels_last); };
     INFO(detail::name_of(type));
-    if (detail::cudnn_version() < detail::Version{9, traits.since_cudnn_9, 0}) {
+    if (detail::usable_cudnn() < detail::Version{9, traits.since_cudnn_9, 0}) {
       test::expect_error(ErrorKind::broken_installation, {detail::name_of(type), "9."}, build);
     } else if (type == DataType::fast_f32_for_fp8 ||
                (type >= DataType::int8x4 && type <= DataType::int8x32)) {

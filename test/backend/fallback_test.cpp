@@ -30,7 +30,7 @@ TEST_CASE("every sample of the builders has a right route on cards that lack its
   for (const auto& samples :
        {test::norm_samples(), test::attention_samples(), test::other_samples()}) {
     for (const test::Sample& sample : samples) {
-      if (detail::cudnn_version() < sample.needs) continue;
+      if (detail::usable_cudnn() < sample.needs) continue;
       const Graph graph = detail::graph_of(graph_of(v100(), sample.build()));
       for (const char* card : {"p100", "v100", "t4"}) {
         INFO(sample.name, " on ", std::string(card));

@@ -10,11 +10,11 @@
 
 #include "backend/against_reference.hpp"
 #include "backend/problems.hpp"
+#include "choose/planner.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "generator/describe.hpp"
 #include "generator/random_graph.hpp"
-#include "plan/planner.hpp"
 #include "route_check/check.hpp"
 #include "runtime/link.hpp"
 #include "support/gpu.hpp"
@@ -238,7 +238,7 @@ int main(int argc, char** argv) {
   app.add_option("--count", options.count, "How many seeds")->check(CLI::PositiveNumber);
   app.add_option("--gpu", options.gpu, "Take this card's routes (with --host: v100 by default)");
   app.add_flag("--host", options.host, "Replay the routes on the CPU");
-  app.add_flag("--every-route", options.every_route, "Check each route that tuning would weigh");
+  app.add_flag("--every-route", options.every_route, "Check each route that a race could choose");
   app.add_flag("--narrow", options.narrow, "Plan with Intermediates::narrow");
   CLI::Option* const builders =
       app.add_flag("--builders", options.builders, "Make the graphs with the builders");

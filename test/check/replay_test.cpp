@@ -4,7 +4,7 @@
 #include <cfloat>
 #include <cmath>
 
-#include "plan/planner.hpp"
+#include "choose/planner.hpp"
 #include "reference/definition.hpp"
 #include "verdicts.hpp"
 

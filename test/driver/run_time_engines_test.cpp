@@ -1,6 +1,7 @@
 // With the stand-in driver, cuDNN compiles and finalizes its run-time engines for a profile.
 #include <doctest/doctest.h>
 
+#include "choose/scripted_race.hpp"
 #include "driver/versions.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
@@ -61,16 +62,21 @@ TEST_CASE("convolutions are compiled for Pascal") {
                   "p100");
 }
 
-TEST_CASE("cuDNN's depthwise engine takes the weight gradients that the direct kernel is slow at") {
-  const auto is_direct = [](const std::string& filter) {
-    const Case layer = parse_case("wgrad x=32x240x28x28 groups=240 dtype=f16 " + filter);
-    const Report report = explain(DeviceProfile::named("a100"), layer.graph);
-    REQUIRE_FALSE(report.failure);
-    return test::applied(report, "direct convolution");
-  };
-  CHECK_FALSE(is_direct("w=240x1x5x5 layout=nhwc"));
-  CHECK(is_direct("w=240x1x5x5"));
-  CHECK(is_direct("w=240x1x3x3 layout=nhwc"));
+TEST_CASE("an attention runs whole in cuDNN or in parts, whichever is timed faster") {
+  const std::string line = "attention q=2x8x128x64 k=2x8x128x64 dtype=f16";
+  for (const double fused_time : {50.0, 5000.0}) {
+    test::ScriptedStopwatch stopwatch(
+        [&](const Step& step) { return step.region.head().composite ? fused_time : 100; });
+    test::Racer racer;
+    const Route route = racer.route(line, stopwatch);
+    CHECK((route.steps.size() == 1) == (fused_time < 100));
+    test::expect_words(route.report.text(),
+                       {fused_time < 100 ? "decompose" : "as one cuDNN graph", "timed at"});
+
+    stopwatch.timed.clear();
+    CHECK(racer.route(line, stopwatch).steps.size() == route.steps.size());
+    CHECK(stopwatch.timed.empty());
+  }
 }
 
 TEST_CASE("a convolution is fused as a gradient's dy, and not as its x") {
@@ -94,7 +100,7 @@ TEST_CASE("an engine that loses NaNs or infinities runs only where glue may not,
 
 TEST_CASE("once a kernel for a profile cannot be loaded, no other is compiled") {
   const test::Variable refusal("STAND_IN_DRIVER_LOADS_NOTHING", "1");
-  const Case problem = parse_case("matmul a=64x32 b=32x4096 dtype=f16 then=softplus");
+  const Case problem = parse_case("matmul a=64x32 b=32x4096 dtype=f16 then=tanh");
   const backend::Target card = DeviceProfile::named("a100");
   const test::CallLog log;
   const Route route = plan_route(card, data_of(problem.graph), {});

@@ -1,8 +1,6 @@
 host_tests += files(
   'engine_rules_test.cpp',
   'engine_search_test.cpp',
-  'engine_speed_test.cpp',
   'first_plan_test.cpp',
   'graph_facts_test.cpp',
-  'product_time_test.cpp',
 )

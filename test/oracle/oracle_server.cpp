@@ -7,10 +7,10 @@
 #include <iostream>
 
 #include "check/inspect.hpp"
+#include "choose/planner.hpp"
 #include "core/access.hpp"
 #include "core/text.hpp"
 #include "oracle/read_problem.hpp"
-#include "plan/planner.hpp"
 #include "route_check/check.hpp"
 #include "route_check/replay.hpp"
 #include "runtime/link.hpp"

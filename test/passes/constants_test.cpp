@@ -106,7 +106,7 @@ TEST_CASE("repeated work and repeated casts are shared") {
   g.output("second", g.tanh(layer()));
   g.output("third", g.matmul(w, x));
   const Titles titles = every_run(replayed(g));
-  CHECK(std::count(titles.begin(), titles.end(), "conv") == 2);
+  CHECK(std::count(titles.begin(), titles.end(), "matmul") == 2);
   CHECK(std::count(titles.begin(), titles.end(), "cast") == 1);
 }
 

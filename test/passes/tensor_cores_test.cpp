@@ -155,7 +155,7 @@ TEST_CASE("a large 16-bit product that leaves the tensor cores gets a warning wi
   const Route biased =
       route_for(DeviceProfile::named("h200"), test::resnet50(Norms::folded, f16, f32), {});
   CHECK(warns(biased, "Intermediates::narrow"));
-  CHECK(warns(biased, "and 52 more"));
+  CHECK_MESSAGE(warns(biased, "and 52 more"), biased.report.summary());
 }
 
 }  // namespace

@@ -86,7 +86,7 @@ TEST_CASE("a policy refuses engines by their notes") {
     const Report by_default = explained("conv x=32x256x28x28 w=256x256x3x3 pad=1", card);
     CHECK_FALSE(has_note(by_default, "winograd"));
     CHECK_FALSE(has_note(by_default, "fft"));
-    expect_words(by_default.text(), {"likely faster", "allow(EngineNote::winograd)"});
+    expect_words(by_default.text(), {"often faster", "allow(EngineNote::winograd)"});
   }
 
   const std::string f16_conv = "conv x=8x64x28x28 w=64x64x3x3 dtype=f16 layout=nhwc";
@@ -206,7 +206,7 @@ TEST_CASE("a summary counts the steps by kind, and stays short") {
   for (int i = 0; i < 200; ++i) y = g.matmul(y, y);
   g.output("y", y);
   const Report report = explain(DeviceProfile::named("t4"), g);
-  CHECK(report.summary().find("200 x conv, cuDNN") != std::string::npos);
+  CHECK(report.summary().find("200 x matmul, cuBLASLt") != std::string::npos);
   CHECK(report.summary().size() < 400);
 }
 

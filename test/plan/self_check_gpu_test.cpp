@@ -47,7 +47,7 @@ TEST_CASE("the policy says which steps are checked") {
   for (const Report::Step& step : plan.report().steps) {
     const bool compiles =
         std::count(step.notes.begin(), step.notes.end(), "runtime_compilation") > 0;
-    CHECK(step.self_checked == (step.engine && (compiles || !tested)));
+    CHECK(step.self_checked == (compiles || !tested));
   }
   Context fresh;
   const CallLog log;
@@ -66,9 +66,9 @@ TEST_CASE("attention, norms and epilogues with numbers can be checked") {
        }) {
     const Plan plan = test::checked(context, cat(line, " self_check=always"));
     INFO(plan.report().text());
-    CHECK(plan.report().failed_engines.empty());
+    CHECK(plan.report().text().find("failed the self-check") == std::string::npos);
     for (const Report::Step& step : plan.report().steps)
-      CHECK(step.self_checked == step.engine.has_value());
+      CHECK((step.self_checked || step.runner == Report::Runner::glue));
   }
 }
 
@@ -204,14 +204,18 @@ TEST_CASE("a device fault is not hidden, and names the engine and its ban") {
                      [&] { return compile(context, small_conv(), always()); });
 }
 
-TEST_CASE("tuning starts from a route that has passed, and its winner is checked") {
+TEST_CASE("the winner of a race is checked, and a first row that will not launch is dropped") {
   Context context;
-  const CallLog log(first_launch_fails());
+  const CallLog log([](const std::string& function, long occurrence) {
+    return function == launch && occurrence < 2 ? CUDNN_STATUS_NOT_SUPPORTED : CUDNN_STATUS_SUCCESS;
+  });
   const Plan plan =
-      test::checked(context, small_conv(), always().tune({std::chrono::milliseconds(200), {}}));
+      test::checked(context, small_conv(), Policy{}.tune({std::chrono::milliseconds(200), {}}));
   CHECK(plan.report().failed_engines.size() == 1);
-  for (const Report::Step& step : plan.report().steps)
-    CHECK(step.self_checked == step.engine.has_value());
+  CHECK(test::checked(context, small_conv(), always().tune({std::chrono::milliseconds(200), {}}))
+            .report()
+            .steps.at(0)
+            .self_checked);
 }
 
 TEST_CASE("first_plan checks an engine as compile does") {

@@ -2,8 +2,8 @@
 
 #include <doctest/doctest.h>
 
+#include "choose/planner.hpp"
 #include "core/text.hpp"
-#include "plan/planner.hpp"
 #include "rewrite/forcing_cases.hpp"
 #include "support/cards.hpp"
 #include "support/routes.hpp"

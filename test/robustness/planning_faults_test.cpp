@@ -3,7 +3,7 @@
 #include <cudnnkit/error.hpp>
 #include <cudnnkit/plan.hpp>
 
-#include "plan/planner.hpp"
+#include "choose/planner.hpp"
 #include "robustness/sweep.hpp"
 #include "robustness/workloads.hpp"
 #include "support/errors.hpp"

@@ -3,7 +3,7 @@
 
 #include <doctest/doctest.h>
 
-#include "plan/planner.hpp"
+#include "choose/planner.hpp"
 #include "robustness/workloads.hpp"
 #include "support/cards.hpp"
 #include "support/routes.hpp"

@@ -115,11 +115,12 @@ TEST_CASE("memory goes back to the allocator on the stream that last used it") {
   const auto allocator = std::make_shared<test::CountingAllocator>();
   Context context(ContextOptions{}.handle(handle.raw()).allocator(allocator));
   const Softmax small(8);
-  const Plan plan = compile(context, small.graph);
+  const Policy unchecked = Policy{}.self_check(SelfCheck::never);  // A check frees memory too.
+  const Plan plan = compile(context, small.graph, unchecked);
 
   REQUIRE(cudnnSetStream(handle.raw(), running.raw()) == CUDNN_STATUS_SUCCESS);
   plan.run(context, small.bindings());
-  compile(context, Softmax(800).graph);
+  compile(context, Softmax(800).graph, unchecked);
   CHECK(allocator->freed_on == std::vector{running.raw()});
 }
 

@@ -15,7 +15,7 @@ TEST_CASE("CUDNNKIT_ROUTE_FOR is the default for route_for") {
   const Report report = test::checked(context, problem.graph).report();
   CHECK(report.device == DeviceProfile::named("p100").device_name());
   CHECK(test::applied(report, "widen"));
-  for (const Report::Step& step : report.steps) CHECK(step.self_checked == step.engine.has_value());
+  for (const Report::Step& step : report.steps) CHECK(step.self_checked);
 
   const DeviceProfile t4 = DeviceProfile::named("t4");
   CHECK(test::checked(context, problem.graph, Policy{}.route_for(t4)).report().device ==

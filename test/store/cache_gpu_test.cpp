@@ -74,7 +74,7 @@ TEST_CASE("tuning under determinism times no nondeterministic engine") {
   Case problem = parse_case(line + " deterministic=1");
   std::string timed;
   problem.policy.tune({std::chrono::seconds(5),
-                       [&](const TuningProgress& step) { timed += step.candidate + "\n"; }});
+                       [&](const TuningProgress& step) { timed += step.candidate + " \n"; }});
   CHECK_FALSE(
       test::has_note(checked(context, problem.graph, problem.policy).report(), "nondeterministic"));
   REQUIRE_FALSE(timed.empty());
@@ -102,7 +102,7 @@ TEST_CASE("a plan that tuning had no memory for is not stored") {
   Case problem = parse_case("conv x=2x4x8x8 w=4x4x3x3 workspace=0");
   problem.policy.tune({std::chrono::seconds(1), {}});
   test::expect_words(checked(context, problem.graph, problem.policy).report().text(),
-                     {"was not tuned"});
+                     {"is not tuned"});
   CHECK(std::filesystem::is_empty(folder.path()));
 
   allocator->largest_block = std::numeric_limits<std::size_t>::max();
@@ -186,8 +186,12 @@ TEST_CASE("by default the next context finds a plan, and takes the same route") 
   checked(in_memory, line);
   CHECK(in_memory.cache().statistics().searched == 1);
 
+  const auto entries = [&] {
+    return std::distance(std::filesystem::directory_iterator(folder.path()), {});
+  };
+  const auto before = entries();
   checked(second, "matmul a=5x8 b=8x8 sizes=changing");
-  CHECK(std::distance(std::filesystem::directory_iterator(folder.path()), {}) == 1);
+  CHECK(entries() == before);
 }
 
 TEST_CASE("a default store that cannot be used is a warning only if the user named it") {

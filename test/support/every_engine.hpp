@@ -2,20 +2,19 @@
 
 #include <vector>
 
+#include "choose/engine_finder.hpp"
 #include "plan/assemble.hpp"
-#include "plan/engine_finder.hpp"
 #include "plan/memory.hpp"
 #include "plan/route.hpp"
 
 namespace cudnnkit::test {
 
 // The route as it is, then once for each other engine that the rules allow for one of its cuDNN
-// steps. Tuning may pick any of these, and so may another card's heuristics.
+// steps. The race may pick any of these, and so may another card's heuristics.
 inline std::vector<detail::Route> with_every_engine(
     const detail::Route& route, const Policy& policy,
     detail::Deviations deviations = detail::Deviations::refused) {
-  detail::SearchPass pass;
-  pass.deviations = deviations;
+  const detail::Latitude latitude{detail::Latitude::Engines::any, deviations};
   std::vector<detail::Route> routes{route};
   for (std::size_t i = 0; i < route.steps.size(); ++i) {
     const detail::Step& step = route.steps[i];
@@ -25,7 +24,7 @@ inline std::vector<detail::Route> with_every_engine(
     for (auto plan = step.plan; plan;) {
       unseen.ban({step.kind().value(), plan->config().engine().index()});
       plan = detail::EngineFinder(graph.target(), unseen, detail::Reasons::brief)
-                 .find(step.region, route.buffers, pass, step.scratch_offset)
+                 .find(step.region, route.buffers, latitude, step.scratch_offset)
                  .plan;
       if (!plan) break;
       detail::Route& other = routes.emplace_back(route);

@@ -1,7 +1,7 @@
 #include <doctest/doctest.h>
 
+#include "choose/planner.hpp"
 #include "glue/glue.hpp"
-#include "plan/planner.hpp"
 #include "route_check/check.hpp"
 #include "route_check/replay.hpp"
 #include "support/answers.hpp"

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include "plan/planner.hpp"
+#include "choose/planner.hpp"
 #include "route_check/check.hpp"
 #include "tool/case_line.hpp"
 

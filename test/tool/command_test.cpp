@@ -87,7 +87,7 @@ TEST_CASE("a case that is too large to replay is skipped") {
 
 TEST_CASE("a device fault stops a file") {
   const CallLog log(failing("cudnnBackendFinalize", 2, CUDNN_STATUS_EXECUTION_FAILED));
-  const Printed printed = check_file(std::string(small) + "\n" + small + "\n");
+  const Printed printed = check_file(std::string(small) + " forbid=glue\n" + small + "\n");
   CHECK(printed.status == Exit::broken);
   expect_words(printed.out, {"0 passed, 1 failed, 1 skipped"});
 }

@@ -1,7 +1,7 @@
 // The C and DOT that the tool prints. test_program.py compiles and runs the C.
 #include <doctest/doctest.h>
 
-#include "plan/planner.hpp"
+#include "choose/planner.hpp"
 #include "support/errors.hpp"
 #include "tool/dot.hpp"
 #include "tool/emit/c_program.hpp"

@@ -58,8 +58,9 @@ class CUDNNKIT_API ExecutionPlanBuilder {
 /// library_call if its engine has a known fault.
 CUDNNKIT_API ExecutionPlan plan_from_json(const OperationGraph& graph, const std::string& json);
 
-/// The likely fastest config of cuDNN's heuristics that is sound for this graph, meets the policy,
-/// becomes a plan and passes the self-check. Throws no_route with each engine's reason.
+/// The first config of cuDNN's heuristics that is sound for this graph, meets the policy, becomes a
+/// plan and passes the self-check. Kinds of engine that are far slower on the problem go last, and
+/// nothing is timed. Throws no_route with each engine's reason.
 /// The check is left out if the stream is capturing or its scratch data does not fit.
 /// It never rewrites, and throws invalid_use for a policy that sets `route_for`, `tune` or
 /// `launching`: for those, use `cudnnkit::compile`.

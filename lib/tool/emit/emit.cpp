@@ -1,13 +1,13 @@
 #include <algorithm>
 #include <sstream>
 
+#include "choose/planner.hpp"
 #include "core/limits.hpp"
 #include "core/text.hpp"
 #include "engines/engine_rules.hpp"
 #include "passes/passes.hpp"
-#include "plan/planner.hpp"
 #include "plan/to_backend.hpp"
-#include "rewrite/strategy.hpp"
+#include "rewrite/rewrite.hpp"
 #include "tool/emit/c_loops.hpp"
 #include "tool/emit/c_program.hpp"
 #include "tool/workbench.hpp"
@@ -105,8 +105,8 @@ std::optional<RawRoute> unplanned_matmul(const backend::Target& target, const Ca
                                 {Optimization::off});
   std::vector<Region>& regions = fused.regions;
   if (regions.size() != 1 || regions[0].kind() != OperationKind::matmul) return std::nullopt;
-  for (const Rewrite& relabelled :
-       strategy::relabel_matmul.propose({regions[0], fused.buffers, target.compute_capability()})) {
+  for (const Rewrite& relabelled : rewrite::relabel_matmul(
+           {regions[0], fused.buffers, target.compute_capability(), problem.policy})) {
     regions = relabelled.regions;
   }
   const Region& region = regions[0];

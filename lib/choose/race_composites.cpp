@@ -1,0 +1,117 @@
+// A norm or an attention runs whole in cuDNN, or in parts. Its parts fuse with their neighbours, so
+// the race is between the regions that differ when the graph is lowered each way.
+
+#include <limits>
+#include <map>
+
+#include "choose/race.hpp"
+#include "choose/step_time.hpp"
+#include "core/text.hpp"
+#include "core/types.hpp"
+
+namespace cudnnkit::detail {
+namespace {
+
+constexpr double never = std::numeric_limits<double>::infinity();
+constexpr const char* in_parts = "parts";
+
+struct Repeated {
+  const Region* region;
+  int count = 0;
+};
+
+// The regions that one graph has more of than the other.
+std::vector<Repeated> surplus_of(const FusedGraph& graph, const FusedGraph& other) {
+  std::map<std::string, Repeated> by_key;
+  for (const Region& region : graph.regions)
+    ++by_key.try_emplace(key_of(region), Repeated{&region}).first->second.count;
+  for (const Region& region : other.regions) {
+    if (const auto same = by_key.find(key_of(region)); same != by_key.end()) --same->second.count;
+  }
+  std::vector<Repeated> surplus;
+  for (const auto& [key, repeated] : by_key) {
+    if (repeated.count > 0 && !is_cached(*repeated.region)) surplus.push_back(repeated);
+  }
+  return surplus;
+}
+
+// Of their first rows. It is infinite if one has none, or cannot be run on random numbers.
+double total_time(const std::vector<Repeated>& regions, Chooser chooser, Stopwatch& stopwatch) {
+  std::vector<Step> steps;
+  std::vector<int> counts;
+  for (const auto& [region, count] : regions) {
+    const TensorViews reads = reads_of(*region);
+    const auto may_count = [](const TensorView& read) {
+      return is_wide_integer(read.type) && read.role != Role::position &&
+             read.role != Role::literal;
+    };
+    if (std::any_of(reads.begin(), reads.end(), may_count)) return never;
+    const std::optional<Solution> solution = chooser.first(*region, 0);
+    if (!solution) return never;
+    for (const Step& step : solution->steps) {
+      if (step.frequency == Frequency::once) continue;
+      steps.push_back(step);
+      counts.push_back(count);
+    }
+  }
+  stopwatch.prepare(steps);
+  double total = 0;
+  for (std::size_t i = 0; i < steps.size(); ++i)
+    total += counts[i] * time_of(steps[i], chooser.buffers(), stopwatch, never);
+  return total;
+}
+
+}  // namespace
+
+std::set<BufferId> Race::faster_in_parts(EngineFinder& engines, const GraphData& graph,
+                                         const Effort& effort, RaceOutcome& outcome) {
+  const ComputeCapability card = engines.target().compute_capability();
+  FusedGraph whole = run_passes(graph, policy_, card, effort);
+  std::map<std::string, std::vector<const Region*>> equals;
+  for (const Region& region : whole.regions) {
+    if (region.head().composite && takes(region))
+      equals[cat(in_parts, key_of(region))].push_back(&region);
+  }
+  std::set<BufferId> faster;
+  for (const auto& [key, equal] : equals) {
+    const Region& first = *equal[0];
+    std::set<BufferId> results;
+    for (const Region* region : equal) results.insert(region->head().composite.value());
+    const std::string subject = subject_of(first, whole.buffers);
+    const auto race = [&]() -> Choice {
+      // The parts of a long attention are many thousands, and never faster.
+      if (ideal_time(first, card) > long_run) return {};
+      Effort apart = effort;
+      apart.expanded.insert(results.begin(), results.end());
+      FusedGraph parts = run_passes(graph, policy_, card, apart);
+      const double holder = total_time(surplus_of(whole, parts),
+                                       {engines, whole.buffers, effort.caching}, stopwatch_);
+      const std::vector<Repeated> rivals = surplus_of(parts, whole);
+      double ideal = 0;
+      for (const auto& [region, count] : rivals) ideal += count * ideal_time(*region, card);
+      if (holder == never || ideal >= most_luck * holder) return {};
+      const double challenger =
+          total_time(rivals, {engines, parts.buffers, effort.caching}, stopwatch_);
+      if (challenger == never) return {};
+      const bool wins = winning_margin * challenger < holder;
+      outcome.not_taken.push_back({cat(subject, wins ? ": as one cuDNN graph" : ": decompose"),
+                                   cat("timed at ", wins ? holder : challenger, " us, against ",
+                                       wins ? challenger : holder)});
+      return {wins ? in_parts : ""};
+    };
+    if ((outcome.obstacle = stopwatch_.obstacle())) break;
+    std::optional<Choice> choice = choices_.find(key);
+    try {
+      if (!choice) choices_.remember(key, choice.emplace(race()));
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::out_of_memory && error.kind() != ErrorKind::library_call)
+        throw;
+      outcome.obstacle = cat(subject, " could not be timed: ", error.what());
+    }
+    if (choice && choice->path == in_parts) faster.insert(results.begin(), results.end());
+  }
+  stopwatch_.release();
+  return faster;
+}
+
+}  // namespace cudnnkit::detail

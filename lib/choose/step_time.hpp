@@ -1,0 +1,18 @@
+#pragma once
+
+#include "choose/candidates.hpp"
+
+// The roofline, applied to regions and steps. Times are in microseconds, and what runs once is
+// free.
+namespace cudnnkit::detail {
+
+// Of one launch that wastes nothing.
+double ideal_time(const Region& region, ComputeCapability card);
+
+double likely_time(const Step& step, ComputeCapability card);
+double likely_time(const Solution& solution, ComputeCapability card);
+
+// With the best kind of engine that each step could get.
+double likely_time(const Candidate& candidate, ComputeCapability card);
+
+}  // namespace cudnnkit::detail
