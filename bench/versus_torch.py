@@ -81,14 +81,15 @@ def side_by_side(tool: Path, command: list[str], variant: Variant) -> list[Resul
 
 
 def bench(tool: Path, variants: dict[str, Variant], checking_jobs: int) -> dict[str, list[Result]]:
-    """Plans every variant, checks the first against the CPU, and times each distinct route once."""
+    """Plans every variant, and times each distinct route once. With any checking jobs, the first
+    variant is checked against the CPU."""
     results: dict[str, list[Result]] = {}
     timed: dict[tuple[int, str], Result] = {}
     with tempfile.TemporaryDirectory() as store:
         for name, variant in variants.items():
             show_progress(f"Planning {len(variant.lines)} cases: {name}.")
             planned = side_by_side(tool, ["explain", "--store", store], variant)
-            if not results:
+            if checking_jobs and not results:
                 show_progress("Checking them against the CPU.")
                 checking = variant._replace(jobs=checking_jobs)
                 planned = side_by_side(tool, ["check", "--store", store], checking)
@@ -192,6 +193,7 @@ def main() -> None:
     parser.add_argument(
         "--jobs", type=int, default=1, help="how many cases race at once, and so share the card"
     )
+    parser.add_argument("--no-check", action="store_true", help="skip the slow check on the CPU")
     parser.add_argument("--json", type=Path, help="write the times and routes here")
     arguments = parser.parse_args()
     try:
@@ -209,7 +211,7 @@ def main() -> None:
     if arguments.tune:
         # Tuning mostly waits for cuDNN to build its plans.
         variants["tuned"] = Variant(allowed, [f"--tune={arguments.tune}"], min(4 * jobs, cores))
-    results = bench(arguments.tool, variants, cores)
+    results = bench(arguments.tool, variants, 0 if arguments.no_check else cores)
 
     torch.backends.cudnn.allow_tf32 = False
     torch.backends.cuda.matmul.allow_tf32 = False

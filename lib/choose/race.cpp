@@ -50,6 +50,12 @@ bool Race::takes(const Region& region) const {
          std::none_of(head.inputs.begin(), head.inputs.end(), may_count);
 }
 
+bool Race::can_time(RaceOutcome& outcome) const {
+  const Refusal obstacle = stopwatch_.obstacle();
+  if (obstacle) outcome.obstacle = obstacle;
+  return !obstacle;
+}
+
 std::optional<Solution> Race::follow(const Choice& choice, const Field& field, std::size_t region) {
   Chooser& chooser = field.chooser;
   std::vector<Candidate> found = choice.path.empty()
@@ -110,7 +116,7 @@ void Race::improve(const Field& field, RaceOutcome& outcome) {
     if (!choices_.find(key) && undecided.insert(key).second)
       first_steps.insert(first_steps.end(), steps.begin(), steps.end());
   }
-  if (entrants.empty() || (outcome.obstacle = stopwatch_.obstacle())) return;
+  if (entrants.empty() || !can_time(outcome)) return;
   stopwatch_.prepare(first_steps);
 
   const auto began = std::chrono::steady_clock::now();

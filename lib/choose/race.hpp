@@ -43,6 +43,8 @@ class Race {
                                      const Effort& effort, RaceOutcome& outcome);
 
  private:
+  // If not, the outcome says why.
+  bool can_time(RaceOutcome& outcome) const;
   std::optional<Solution> follow(const Choice& choice, const Field& field, std::size_t region);
   std::optional<HeatResult> heat(const Field& field, std::size_t region, HeatRules rules,
                                  RaceOutcome& outcome);

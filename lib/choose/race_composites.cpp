@@ -99,7 +99,7 @@ std::set<BufferId> Race::faster_in_parts(EngineFinder& engines, const GraphData&
                                        wins ? challenger : holder)});
       return {wins ? in_parts : ""};
     };
-    if ((outcome.obstacle = stopwatch_.obstacle())) break;
+    if (!can_time(outcome)) break;
     std::optional<Choice> choice = choices_.find(key);
     try {
       if (!choice) choices_.remember(key, choice.emplace(race()));
