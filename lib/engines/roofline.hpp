@@ -4,6 +4,7 @@
 #include <cudnnkit/device_profile.hpp>
 #include <optional>
 
+#include "core/conv_roles.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 

@@ -62,7 +62,7 @@ Verdict run_and_judge(const IsolatedStep& isolated, const backend::Handle& handl
     linked.launch(frame, arguments, handle.raw(), memory.stream);
   } catch (const Error& error) {
     // Glue launches anywhere, so a failure says nothing of the kernel.
- if (error.kind() != ErrorKind::library_call || !isolated.step.cublas) throw;
+    if (error.kind() != ErrorKind::library_call || !isolated.step.cublas) throw;
     return failure(cat("it would not launch: ", brief_reason(error)));
   }
   if (const std::string overrun = workspace.overrun(); !overrun.empty())

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cudnnkit/backend/target.hpp>
+#include <cudnnkit/context.hpp>
 
 #include "check/verdict.hpp"
 #include "exec/linked_step.hpp"

@@ -37,8 +37,7 @@ int expect_no_false_alarm(const Graph& graph, const Policy& policy) {
 
 TEST_CASE("a right step passes, on the very kernel that its plan runs") {
   int passed = 0;
-  for (std::uint64_t seed = 1; seed <= 150;
-       ++seed) {
+  for (std::uint64_t seed = 1; seed <= 150; ++seed) {
     INFO("seed ", seed);
     const RandomProblem problem = random_problem(seed);
     passed += expect_no_false_alarm(problem.graph, problem.policy);
