@@ -16,6 +16,14 @@ namespace cudnnkit::detail {
 namespace {
 
 using test::applied;
+using Bits = std::vector<std::uint16_t>;
+
+Bits halves(const Dims& dims, double number) {
+  std::uint16_t bits = 0;
+  store_number(f16, number, &bits);
+  Bits filled(element_count(dims), bits);
+  return filled;
+}
 
 bool has_tf32(const char* what) {
   if (!before_ampere(current_card().capability)) return true;
@@ -24,13 +32,7 @@ bool has_tf32(const char* what) {
 }
 
 TEST_CASE("a reordered epilogue rounds once, passes a NaN on, and may overwrite its addend") {
-  using Bits = std::vector<std::uint16_t>;
   const Dims images{8, 64, 28, 28};
-  const auto halves = [](const Dims& dims, double number) {
-    std::uint16_t bits = 0;
-    store_number(f16, number, &bits);
-    return Bits(element_count(dims), bits);
-  };
   Context context;
   for (const std::int64_t taps : {1, 3}) {
     const Dims filters{64, 64, taps, taps};
@@ -57,7 +59,6 @@ TEST_CASE("a reordered epilogue rounds once, passes a NaN on, and may overwrite 
 }
 
 TEST_CASE("a stem whose windows share rows keeps an infinite pixel and the smallest weight") {
-  using Bits = std::vector<std::uint16_t>;
   constexpr std::uint16_t infinity = 0x7c00;
   constexpr std::uint16_t large = 0x6400;  // 1024
   constexpr std::uint16_t tiny = 3;        // 3 * 2^-24, which has no exact half.
@@ -83,22 +84,27 @@ TEST_CASE("a stem whose windows share rows keeps an infinite pixel and the small
   if (unfolded == 0) test::report_skipped("no route on this card unfolds the stem");
 }
 
-TEST_CASE("a thin 16-bit matmul with odd rows is summed in f32, if cuDNN's own matmul runs it") {
+TEST_CASE("a thin 16-bit matmul with odd rows is summed in f32, whichever route wins") {
+  constexpr std::int64_t rows = 71;
+  constexpr std::int64_t depth = 4096;
+  constexpr std::int64_t columns = 82;
+  // Each column sums to 1, but 64 terms from one half of it overflow f16.
+  Bits terms = halves({depth / 2, columns}, 1024);
+  for (const Bits& part : {halves({depth / 2 - 1, columns}, -1024), halves({columns}, -1023)})
+    terms.insert(terms.end(), part.begin(), part.end());
+  const test::DeviceBuffer<std::uint16_t> a(halves({rows, depth}, 1));
+  const test::DeviceBuffer<std::uint16_t> b(terms);
   Context context;
-  for (const char* epilogue : {"", " then=bias,relu"}) {
-    const Report report =
-        test::checked(context, std::string("matmul a=71x4096 b=4096x82 dtype=f16") + epilogue)
-            .report();
-    for (const Report::Step& step : report.steps) {
-      const bool library_matmul =
-          step.engine && step.engine->operation == OperationKind::matmul &&
-          std::count(step.notes.begin(), step.notes.end(), "runtime_compilation") == 0;
-      const auto has = [&](const char* tensor) {
-        return step.tensors.find(tensor) != std::string::npos;
-      };
-      const bool in_f32 = has("f32[1,71,82]") || has("f32[1,71,88]");  // The rows may be padded.
-      if (library_matmul) CHECK_MESSAGE(in_f32, report.text());
-    }
+  for (const bool has_epilogue : {false, true}) {
+    Graph g(f16);
+    const Value left = g.input("a", {rows, depth});
+    const Value product = g.matmul(left, g.input("b", {depth, columns}));
+    g.output("c", has_epilogue ? g.relu(product) : product);
+    const Plan plan = test::checked(context, g);
+    INFO(plan.report().text());
+    const test::DeviceBuffer<std::uint16_t> c(halves({rows, columns}, 0));
+    plan.run(context, {{"a", a.data()}, {"b", b.data()}, {"c", c.data()}});
+    CHECK(c.read() == halves({rows, columns}, 1));
   }
 }
 
