@@ -13,6 +13,7 @@
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/stream.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -82,12 +83,7 @@ TEST_CASE("in a capture the first row is taken, nothing is recorded, and nothing
   test::require_cuda(cudaStreamBeginCapture(stream.raw(), cudaStreamCaptureModeRelaxed));
   const Plan plan = compile(context, parse_case(layer).graph,
                             Policy{}.max_workspace(0).self_check(SelfCheck::never));
-  cudaGraph_t graph = nullptr;
-  test::require_cuda(cudaStreamEndCapture(stream.raw(), &graph));
-  std::size_t nodes = 1;
-  test::require_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
-  test::require_cuda(cudaGraphDestroy(graph));
-  CHECK(nodes == 0);
+  CHECK(test::end_capture(stream.raw()) == 0);
   test::expect_words(plan.report().text(), {"the race", "captured"});
   CHECK(std::filesystem::is_empty(folder.path()));
 }

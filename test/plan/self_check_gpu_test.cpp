@@ -21,6 +21,7 @@
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 #include "support/scratch_folder.hpp"
+#include "support/stream.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -183,12 +184,7 @@ TEST_CASE("inside a capture it is skipped, said so, and records nothing") {
   Context context(stream.raw());
   test::require_cuda(cudaStreamBeginCapture(stream.raw(), cudaStreamCaptureModeRelaxed));
   const Plan plan = compile(context, small_conv(), always().max_workspace(0));
-  cudaGraph_t graph = nullptr;
-  test::require_cuda(cudaStreamEndCapture(stream.raw(), &graph));
-  std::size_t nodes = 1;
-  test::require_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
-  test::require_cuda(cudaGraphDestroy(graph));
-  CHECK(nodes == 0);
+  CHECK(test::end_capture(stream.raw()) == 0);
   CHECK_FALSE(is_checked(plan));
   expect_words(plan.report().text(), {"self-check", "skipped", "captured"});
 }

@@ -17,4 +17,14 @@ class OwnStream {
   cudaStream_t raw_ = nullptr;
 };
 
+// Ends the stream's capture, and returns the number of nodes that it recorded.
+inline std::size_t end_capture(cudaStream_t stream) {
+  cudaGraph_t graph = nullptr;
+  require_cuda(cudaStreamEndCapture(stream, &graph));
+  std::size_t nodes = 1;
+  require_cuda(cudaGraphGetNodes(graph, nullptr, &nodes));
+  require_cuda(cudaGraphDestroy(graph));
+  return nodes;
+}
+
 }  // namespace cudnnkit::test
