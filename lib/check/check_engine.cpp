@@ -1,12 +1,11 @@
 #include "check/check_engine.hpp"
 
 #include <algorithm>
-#include <cmath>
 #include <cudnnkit/backend/variant_pack.hpp>
 
 #include "backend/target_state.hpp"
+#include "check/hard_inputs.hpp"
 #include "check/judge.hpp"
-#include "check/random.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/numbers.hpp"
@@ -20,54 +19,6 @@
 
 namespace cudnnkit::detail {
 namespace {
-
-// The input that a view or a cast was made from.
-GraphValue& source_of(GraphData& graph, const TensorView& view) {
-  BufferId id = view.buffer;
-  while (graph.values[id].producer) id = graph.producer_of(id).inputs[0].buffer;
-  return graph.values[id];
-}
-
-// Random lengths would take an engine outside its tensors, and random statistics would overflow.
-void give_attention_samples(GraphData& graph, const Node& node) {
-  const auto& op = node.get<AttentionPass>();
-  const Dims& q = node.inputs[AttentionPass::q].dims;
-  const auto keys = static_cast<double>(node.inputs[AttentionPass::k].dims[2]);
-  const auto set = [&](std::optional<std::size_t> operand, double value) {
-    if (operand) source_of(graph, node.inputs[*operand]).sample = {value};
-  };
-  set(op.extras().key_lengths, keys);
-  set(op.extras().query_lengths, static_cast<double>(q[2]));
-  if (op.is_forward()) return;
-  set(AttentionPass::statistics, std::log(keys + 1));
-  const double size = 1 / std::max(1.0, std::fabs(op.scale) * std::sqrt(static_cast<double>(q[3])));
-  std::vector<double>& queries = source_of(graph, node.inputs[AttentionPass::q]).sample;
-  queries.resize(short_period);
-  Random random(1);
-  for (double& each : queries) each = size * (2 * random.unit() - 1);
-}
-
-// Gives every score about -40, where an engine that lets a padded key count as 0 overflows. Returns
-// false if q and k cannot be set so.
-bool give_negative_scores(GraphData& graph, const Node& node) {
-  constexpr double score = -40;
-  const auto& op = node.get<AttentionPass>();
-  const Dims& k = node.inputs[AttentionPass::k].dims;
-  GraphValue& queries = source_of(graph, node.inputs[AttentionPass::q]);
-  GraphValue& keys = source_of(graph, node.inputs[AttentionPass::k]);
-  const double size = std::sqrt(-score / std::fabs(op.scale) / static_cast<double>(k[3]));
-  if (&queries == &keys || !is_real(keys.view.type) || !(size > 0.01 && size < 100)) return false;
-  Random random(1);
-  for (GraphValue* const operand : {&queries, &keys}) {
-    const double middle = operand == &keys ? std::copysign(size, -op.scale) : size;
-    operand->sample.resize(short_period);
-    for (double& each : operand->sample) each = middle * (0.95 + 0.1 * random.unit());
-  }
-  if (!op.is_forward())
-    source_of(graph, node.inputs[AttentionPass::statistics]).sample = {
-        score + std::log(static_cast<double>(k[2]) + 1)};
-  return true;
-}
 
 // Why random inputs cannot show whether an engine is right; empty if they can.
 Refusal obstacle_to_checking(const GraphData& graph, const GraphFacts& facts) {
@@ -124,7 +75,7 @@ Refusal run_once(const backend::Handle& handle, const backend::VariantPack& pack
 }
 
 Verdict run_and_judge(const backend::ExecutionPlan& plan, const GraphData& graph,
-                      OperationKind kind, const EngineCheck& check) {
+                      OperationKind kind, const EngineCheck& check, const CheckOptions& options) {
   const DeviceScope scope(cuda_context_of(check.handle));
   const RelaxedCapture relaxed;
   const MemorySource memory{check.allocator, check.handle.stream()};
@@ -136,7 +87,37 @@ Verdict run_and_judge(const backend::ExecutionPlan& plan, const GraphData& graph
   if (Refusal refusal = run_once(check.handle, pack, kind)) return failure(std::move(*refusal));
   if (const std::string overrun = workspace.overrun(); !overrun.empty())
     return failure(cat("its workspace ", overrun));
-  return judge(graph, tensors, quick_options(check.precision));
+  return judge(graph, tensors, options);
+}
+
+// The first trial of a product on NaNs, infinities and large sums that fails.
+std::optional<Verdict> failure_on_extremes(const backend::ExecutionPlan& plan, GraphData& graph,
+                                           const GraphFacts& facts, const EngineCheck& check) {
+  const auto product =
+      std::find_if(graph.ir.nodes.begin(), graph.ir.nodes.end(),
+                   [](const Node& node) { return node.family() == Family::product; });
+  if (product == graph.ir.nodes.end() || !is_real(facts.operand_type) ||
+      check.extremes == Extremes::untried)
+    return std::nullopt;
+  CheckOptions options = quick_options(check.precision);
+  options.scope = Scope::results;
+  options.sampling.fewest = 64;
+
+  give_non_finite_data(graph, *product, facts.terms);
+  options.filling.values = Values::non_finite;
+  options.non_finite = NonFinite::judged;
+  Verdict verdict = run_and_judge(plan, graph, facts.leader, check, options);
+  if (verdict.outcome == Verdict::Outcome::failed)
+    return failure("with NaNs and infinities in its data, " + verdict.message);
+  if (facts.result_type != f16) return std::nullopt;
+
+  give_sums_near_overflow(graph, *product, facts.terms);
+  options.filling.values = Values::large;
+  options.non_finite = NonFinite::ignored;
+  verdict = run_and_judge(plan, graph, facts.leader, check, options);
+  if (verdict.outcome == Verdict::Outcome::failed)
+    return failure("with sums near the largest f16, " + verdict.message);
+  return std::nullopt;
 }
 
 Verdict verdict_on(const backend::ExecutionPlan& plan, const EngineCheck& check) {
@@ -150,10 +131,13 @@ Verdict verdict_on(const backend::ExecutionPlan& plan, const EngineCheck& check)
   if (attention != nodes.end()) give_attention_samples(graph, *attention);
   if (Refusal obstacle = obstacle_to_checking(graph, facts))
     return {Verdict::Outcome::skipped, 0, 0, std::move(*obstacle)};
-  Verdict usual = run_and_judge(plan, graph, facts.leader, check);
-  if (!usual.passed() || attention == nodes.end() || !give_negative_scores(graph, *attention))
-    return usual;
-  const Verdict negative = run_and_judge(plan, graph, facts.leader, check);
+  const CheckOptions options = quick_options(check.precision);
+  Verdict usual = run_and_judge(plan, graph, facts.leader, check, options);
+  if (!usual.passed()) return usual;
+  if (attention == nodes.end())
+    return failure_on_extremes(plan, graph, facts, check).value_or(usual);
+  if (!give_negative_scores(graph, *attention)) return usual;
+  const Verdict negative = run_and_judge(plan, graph, facts.leader, check, options);
   return negative.outcome == Verdict::Outcome::failed
              ? failure("with very negative scores, " + negative.message)
              : usual;

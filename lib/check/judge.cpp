@@ -18,7 +18,8 @@ void ignore_non_finite(Expected& expected) {
 }  // namespace
 
 Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOptions& options) {
-  for (BufferId id = 0; id < graph.values.size(); ++id) {
+  const bool inspects = options.scope == Scope::results_and_memory;
+  for (BufferId id = 0; inspects && id < graph.values.size(); ++id) {
     if (graph.values[id].kind != ValueKind::input) continue;
     if (graph.updated.count(id) != 0) continue;
     std::string fault = inspect_input(*tensors.tensors()[id]);
@@ -31,7 +32,7 @@ Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOpt
   for (BufferId id = 0; id < graph.values.size(); ++id) {
     if (!graph.values[id].is_stored()) continue;
     const TestTensor& tensor = *tensors.tensors()[graph.holder_of(id)];
-    const Inspection inspection = inspect_output(tensor);
+    const Inspection inspection = inspects ? inspect_output(tensor) : Inspection{};
     if (!inspection.fault.empty()) return failure(inspection.fault);
     Expected expected = expectations.of(id, inspection.suspects);
     if (expected.estimates.empty() && tensor.memory.size() > 0) {

@@ -3,6 +3,7 @@ checking_sources = files(
   'compare.cpp',
   'expect.cpp',
   'guarded_memory.cpp',
+    'hard_inputs.cpp',
   'inspect.cpp',
   'judge.cpp',
   'tensors.cpp',

@@ -34,6 +34,9 @@ struct Sampling {
 // Whether a result is judged where the reference gives an infinity or NaN.
 enum class NonFinite { judged, ignored };
 
+// Whether all memory is also searched for stray writes and for results that were never written.
+enum class Scope { results_and_memory, results };
+
 struct Filling {
   Values values = Values::usual;
   // Random inputs are rounded to this type too, whatever their own.
@@ -51,6 +54,7 @@ struct CheckOptions {
   Sampling sampling{};
   NonFinite non_finite = NonFinite::judged;
   double limit_factor = 1;
+  Scope scope = Scope::results_and_memory;
 };
 
 }  // namespace cudnnkit::detail

@@ -215,7 +215,7 @@ class Heat {
       lane.candidate.solution = std::move(*solution);
     }
     lane.is_over = step == nullptr;
-    if (lane.price == new_route_time) lane.price = next_engine_time;
+    if (lane.engines == Latitude::Engines::precompiled) lane.price = next_engine_time;
     return true;
   }
 

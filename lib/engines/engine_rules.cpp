@@ -192,6 +192,13 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
   return choice_objection(graph, engine, policy);
 }
 
+bool has_known_risk(const GraphFacts& graph, const EngineFacts& engine) {
+  const auto notes = enumerators<EngineNote>();
+  return std::any_of(notes.begin(), notes.end(), [&](EngineNote note) {
+    return has_note(graph, engine, note) && (note == EngineNote::inexact || risk_of(graph, note));
+  });
+}
+
 bool asks_for_inexact(const Policy& policy, OperationKind operation) {
   return policy.allows(EngineNote::inexact) || pins(policy, operation);
 }

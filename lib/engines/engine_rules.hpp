@@ -143,6 +143,9 @@ std::optional<std::string> objection(const GraphFacts& graph, const EngineFacts&
 // The same, with the less exact engines refused too unless the policy asks for them.
 std::optional<std::string> strict_objection(const GraphFacts& graph, const EngineFacts& engine,
                                             const Policy& policy);
+// Whether the engine is known to be less exact or to spread a NaN, so that it was chosen knowingly.
+bool has_known_risk(const GraphFacts& graph, const EngineFacts& engine);
+
 // Whether the policy allows the less exact engines, or pins an engine for this operation.
 bool asks_for_inexact(const Policy& policy, OperationKind operation);
 // The part of `objection` which comes from the list of engines known to fail.

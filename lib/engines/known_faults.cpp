@@ -1,5 +1,6 @@
 // Engines known to fail. The only place that may key on an engine's number; doc/engines.md gives
 // the source of each rule.
+#include <algorithm>
 #include <atomic>
 
 #include "core/conv_roles.hpp"
@@ -350,6 +351,13 @@ constexpr Deviation deviations[] = {
      [](const Suspect& s) {
        return is_half(s.graph.operand_type) && !s.graph.has(CUDNN_POINTWISE_RELU_FWD) &&
               (s.is(conv, 47) || s.is_fused_conv(32));
+     }},
+    {"spreads a NaN to neighbouring pixels that do not depend on it",
+     [](const Suspect& s) {
+       // These fill out the filter with zeros, so that every phase of the stride has the same taps.
+       constexpr std::int64_t engines[] = {40, 43, 56, 57, 58};
+       const auto is_it = [&](std::int64_t index) { return s.is(OperationKind::dgrad, index); };
+       return s.graph.strided && std::any_of(std::begin(engines), std::end(engines), is_it);
      }},
     {"gives the largest finite number in place of an infinity, and may pass over a NaN",
      [](const Suspect& s) { return s.graph.takes_extreme && !is_attention(s.graph.leader); }},

@@ -50,7 +50,8 @@ void refuse_what_needs_compile(const Policy& policy) {
 std::optional<std::string> symptom_of(const ExecutionPlan& plan, const Policy& policy) {
   const std::optional<Handle>& handle = plan.config().graph().target().handle();
   if (!handle || !detail::needs_self_check(plan, policy)) return std::nullopt;
-  const auto verdict = detail::check_engine(plan, {*handle, policy.precision()});
+  const auto verdict =
+      detail::check_engine(plan, {*handle, policy.precision(), detail::extremes_for(plan, policy)});
   if (!verdict || verdict->outcome != detail::Verdict::Outcome::failed) return std::nullopt;
   return verdict->message;
 }

@@ -55,6 +55,13 @@ bool needs_self_check(const backend::ExecutionPlan& plan, const Policy& policy) 
          calls_cublas(graph, engine);
 }
 
+Extremes extremes_for(const backend::ExecutionPlan& plan, const Policy& policy) {
+  const GraphFacts graph = facts_of(plan.config().graph());
+  return asks_for_inexact(policy, graph.leader) || has_known_risk(graph, facts_of(plan.config()))
+             ? Extremes::untried
+             : Extremes::tried;
+}
+
 bool SelfChecker::is_due(const Step& step) const {
   if (step.checked == Checked::wanted) return policy_.self_check() != SelfCheck::never;
   if (step.checked != Checked::not_yet) return false;
@@ -87,10 +94,10 @@ std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& 
 std::optional<Verdict> SelfChecker::verdict_on_engine(const Step& step, const Buffers& buffers) {
   const backend::ExecutionPlan& plan = step.plan.value();
   const EngineFacts engine = facts_of(plan.config());
-  EngineCheck check{handle_, step.region.head().precision, allocator_};
+  EngineCheck check{handle_, step.region.head().precision, extremes_for(plan, policy_), allocator_};
   Key key;
   key.add(card_of(handle_).name, fingerprint_of(state_of(plan.config().graph()).recipe),
-          engine.index, knobs_text(engine.knobs), check.precision);
+          engine.index, knobs_text(engine.knobs), check.precision, check.extremes);
   for (const TensorView& view : tensors_of(step.region)) {
     std::optional<double>& number = check.numbers.emplace_back();
     if (view.role == Role::literal) key.add(number.emplace(buffers[view.buffer].value));

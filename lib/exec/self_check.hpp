@@ -3,6 +3,7 @@
 #include <cudnnkit/allocator.hpp>
 #include <mutex>
 
+#include "check/check_engine.hpp"
 #include "check/verdict.hpp"
 #include "choose/planner.hpp"
 #include "core/lru.hpp"
@@ -16,6 +17,9 @@ bool is_tested(ComputeCapability card, Version cudnn);
 
 // Whether the policy asks for this plan of a live card to be checked.
 bool needs_self_check(const backend::ExecutionPlan& plan, const Policy& policy);
+
+// An engine is spared the values that the user has accepted it to get wrong.
+Extremes extremes_for(const backend::ExecutionPlan& plan, const Policy& policy);
 
 // What the self-check has found of each runner on each problem. Threads may share it.
 using Verdicts = SharedLru<Verdict>;
