@@ -66,21 +66,28 @@ Value linear(Graph& graph, const std::string& name, const Value& x, std::int64_t
 }
 
 // x has a row for each token of each sample.
-Value transformer_block(Graph& graph, const std::string& name, Value x, std::int64_t batch,
-                        const Attention& attention) {
-  const Value qkv =
-      graph.reshape(linear(graph, name + "qkv", norm(graph, name + "first", x), 3 * width),
-                    {batch, x.dims()[0] / batch, 3 * heads, width / heads});
+Value self_attention(Graph& graph, const std::string& name, const Value& x, std::int64_t batch,
+                     const Attention& attention) {
+  const Value qkv = graph.reshape(linear(graph, name + "qkv", x, 3 * width),
+                                  {batch, x.dims()[0] / batch, 3 * heads, width / heads});
   const auto part = [&](std::int64_t i) {
     return graph.transpose(graph.slice(qkv, 2, i * heads, (i + 1) * heads), {0, 2, 1, 3});
   };
   const Value o = graph.attention(part(0), part(1), part(2), attention).o;
-  x = graph.add(x, linear(graph, name + "out",
-                          graph.reshape(graph.transpose(o, {0, 2, 1, 3}), x.dims()), width));
+  return linear(graph, name + "out", graph.reshape(graph.transpose(o, {0, 2, 1, 3}), x.dims()),
+                width);
+}
+
+Value feed_forward(Graph& graph, const std::string& name, const Value& x) {
   const Value hidden =
-      graph.pointwise(PointwiseMode::gelu_tanh,
-                      linear(graph, name + "up", norm(graph, name + "second", x), 4 * width));
-  return graph.add(x, linear(graph, name + "down", hidden, width));
+      graph.pointwise(PointwiseMode::gelu_tanh, linear(graph, name + "up", x, 4 * width));
+  return linear(graph, name + "down", hidden, width);
+}
+
+Value transformer_block(Graph& graph, const std::string& name, Value x, std::int64_t batch,
+                        const Attention& attention) {
+  x = graph.add(x, self_attention(graph, name, norm(graph, name + "first", x), batch, attention));
+  return graph.add(x, feed_forward(graph, name, norm(graph, name + "second", x)));
 }
 
 }  // namespace
@@ -110,6 +117,18 @@ Graph vision_transformer() {
   for (const char* name : {"1 ", "2 ", "3 ", "4 "})
     x = transformer_block(graph, name, x, batch, {});
   graph.output("y", norm(graph, "last", x));
+  return graph;
+}
+
+Graph bert_layers() {
+  constexpr std::int64_t batch = 32;
+  Graph graph(f16);
+  Value x = graph.input("x", {batch * 128, width});
+  for (const std::string name : {"1 ", "2 ", "3 ", "4 "}) {
+    x = norm(graph, name + "first", graph.add(x, self_attention(graph, name, x, batch, {})));
+    x = norm(graph, name + "second", graph.add(x, feed_forward(graph, name, x)));
+  }
+  graph.output("y", x);
   return graph;
 }
 

@@ -5,6 +5,7 @@
 #include <cudnnkit/cudnnkit.hpp>
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <regex>
 
 #include "../examples/support/cuda.hpp"
 #include "layer_graphs.hpp"
@@ -20,18 +21,23 @@ using nlohmann::json;
 
 class Bench {
  public:
-  json measure(const std::string& name) {
-    const Policy narrow = Policy{}.intermediates(Intermediates::narrow);
-    const Policy as_v100 = Policy(narrow).route_for(DeviceProfile::named("v100"));
+  // A name may end as "on t4 routes" does.
+  json measure(std::string name) {
+    std::optional<DeviceProfile> card;
+    if (std::smatch parts; std::regex_match(name, parts, std::regex("(.*) on (.*) routes"))) {
+      card = DeviceProfile::named(parts[2]);
+      name = parts[1];
+    }
+    const auto routed = [&](Policy policy) { return card ? policy.route_for(*card) : policy; };
+    const Policy narrow = routed(Policy{}.intermediates(Intermediates::narrow));
     if (name == "gpt2 block") return in_cuda_graph(gpt2_block(8, 1024), narrow);
-    if (name == "gpt2 block on v100 routes") return in_cuda_graph(gpt2_block(8, 1024), as_v100);
     if (name == "vit") return in_cuda_graph(vision_transformer(), narrow);
-    if (name == "vit on v100 routes") return in_cuda_graph(vision_transformer(), as_v100);
+    if (name == "bert") return in_cuda_graph(bert_layers(), narrow);
     if (name == "training step") return in_cuda_graph(basic_block_step(), narrow);
     if (name == "new sizes") return new_sizes(Policy(narrow).sizes(Sizes::changing));
     if (name == "builders") return builders();
-    detail::Case problem = detail::parse_case(name);
-    return in_cuda_graph(problem.graph, problem.policy, enough_sets(problem.graph));
+    const detail::Case problem = detail::parse_case(name);
+    return in_cuda_graph(problem.graph, routed(problem.policy), enough_sets(problem.graph));
   }
 
  private:

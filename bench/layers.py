@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import json
 import os
+import re
 import statistics
 import subprocess
 from pathlib import Path
@@ -15,14 +17,13 @@ import torchvision
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
-from torch_case import Fields
+from torch_case import Fields, matmul
 
 Run = Callable[[], object]
 Result = Dict[str, Any]
 
 ATTENTION = "q=8x12x1024x64 k=8x12x1024x64 dtype=f16 causal=top_left"
-# No engine has this number, so attention runs in blocks.
-IN_BLOCKS = "pin=attention:999,attention_backward:999"
+# No engine has this number, so the library's own kernel runs.
 OWN_KERNEL = "pin=norm:999,norm_backward:999"
 NORMS = [
     "layer_norm x=8192x768",
@@ -36,15 +37,12 @@ NORMS = [
 ]
 LAYERS = [
     "gpt2 block",
-    "gpt2 block on v100 routes",
     "vit",
-    "vit on v100 routes",
+    "bert",
     "new sizes",
     "training step",
     f"attention {ATTENTION}",
     f"attention_backward {ATTENTION}",
-    f"attention {ATTENTION} {IN_BLOCKS}",
-    f"attention_backward {ATTENTION} {IN_BLOCKS}",
     *(
         f"{line.replace('_norm', '_norm' + suffix)} dtype=f16 {own}".strip()
         for line in NORMS
@@ -65,35 +63,47 @@ LAYERS = [
 ]
 
 
+def on_t4_routes() -> list[str]:
+    lines = Path(__file__).with_name("old_cards.txt").read_text().splitlines()
+    names = ["gpt2 block", "vit", "bert", *(line for line in lines if line and line[0] != "#")]
+    return names[:3] + [f"{name} on t4 routes" for name in names]
+
+
 def random(*dims: int) -> Tensor:
     return 2 * torch.rand(dims, device="cuda", dtype=torch.half) - 1
 
 
-def transformer_block(mask: Literal["causal", "none"]) -> Callable[[Tensor], Tensor]:
+def transformer_block(model: Literal["gpt2", "vit", "bert"]) -> Callable[[Tensor], Tensor]:
     layers = [(768, 2304), (768, 768), (768, 3072), (3072, 768)]
     qkv, out, up, down = (torch.nn.Linear(*sizes).cuda().half() for sizes in layers)
     first, second = (torch.nn.LayerNorm(768).cuda().half() for _ in range(2))
 
     def attend(x: Tensor) -> Tensor:
-        q, k, v = qkv(first(x)).view(*x.shape[:2], 3, 12, 64).permute(2, 0, 3, 1, 4)
-        o = functional.scaled_dot_product_attention(q, k, v, is_causal=mask == "causal")
+        q, k, v = qkv(x).view(*x.shape[:2], 3, 12, 64).permute(2, 0, 3, 1, 4)
+        o = functional.scaled_dot_product_attention(q, k, v, is_causal=model == "gpt2")
         return o.transpose(1, 2).reshape(x.shape)
 
-    def block(given: Tensor) -> Tensor:
-        x = given + out(attend(given))
-        return x + down(functional.gelu(up(second(x)), approximate="tanh"))
+    def feed_forward(x: Tensor) -> Tensor:
+        return down(functional.gelu(up(x), approximate="tanh"))
+
+    def block(x: Tensor) -> Tensor:
+        if model == "bert":
+            x = first(x + out(attend(x)))
+            return second(x + feed_forward(x))
+        x = x + out(attend(first(x)))
+        return x + feed_forward(second(x))
 
     return block
 
 
 def gpt2_block() -> Run:
-    block, given = transformer_block("causal"), random(8, 1024, 768)
+    block, given = transformer_block("gpt2"), random(8, 1024, 768)
     return torch.no_grad()(lambda: block(given))
 
 
 def vision_transformer() -> Run:
     patches = torch.nn.Conv2d(3, 768, 16, 16).cuda().half()
-    blocks = [transformer_block("none") for _ in range(4)]
+    blocks = [transformer_block("vit") for _ in range(4)]
     last = torch.nn.LayerNorm(768).cuda().half()
     images, token, positions = random(32, 3, 224, 224), random(32, 1, 768), random(197, 768)
 
@@ -105,6 +115,11 @@ def vision_transformer() -> Run:
         return last(x)
 
     return run
+
+
+def bert_layers() -> Run:
+    blocks, given = [transformer_block("bert") for _ in range(4)], random(32, 128, 768)
+    return torch.no_grad()(lambda: functools.reduce(lambda x, block: block(x), blocks, given))
 
 
 def training_step() -> Run:
@@ -127,26 +142,30 @@ def training_step() -> Run:
 
 def attention_of(fields: Fields) -> tuple[Callable[[], Tensor], list[Tensor]]:
     q, k = fields.tensor("q"), fields.tensor("k")
+    k = k[:, :, : int(fields.text("lengths", str(k.shape[2])))]
+    is_causal = {"": False, "top_left": True}[fields.text("causal", "")]
+    group, mask = q.shape[1] // k.shape[1], None
+    if window := int(fields.text("window", "0")):
+        hidden = torch.full([q.shape[2], k.shape[2]], -torch.inf, dtype=q.dtype, device="cuda")
+        mask, is_causal = hidden.triu(1) + hidden.tril(-window), False
+    # The memory-efficient back end has no grouped heads. It gets its best stand-in for free.
+    if not torch.backends.cuda.flash_sdp_enabled() and q.shape[2] == 1:
+        q = q.view(q.shape[0], -1, group, q.shape[3])
+    elif not torch.backends.cuda.flash_sdp_enabled():
+        k = k.repeat_interleave(group, 1)
     inputs = [q, k, fields.random(*k.shape)]
-    options = {
-        "is_causal": {"": False, "top_left": True}[fields.text("causal", "")],
-        "enable_gqa": q.shape[1] != k.shape[1],
-    }
-    fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
-    # A card before Ampere has only the memory-efficient back end.
-    backends = SDPBackend.EFFICIENT_ATTENTION if fields.text("pin", "") else fused
-
-    def attend() -> Tensor:
-        with sdpa_kernel(backends):
-            return functional.scaled_dot_product_attention(*inputs, **options)
-
-    return attend, inputs
+    options = {"is_causal": is_causal, "enable_gqa": q.shape[1] != k.shape[1]}
+    return lambda: functional.scaled_dot_product_attention(*inputs, mask, **options), inputs
 
 
 def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tensor]]:
     """A case line's forward pass, and the tensors that have gradients."""
     if op == "attention":
         return attention_of(fields)
+    if op == "matmul":
+        fields.text("precision", "")  # Before Ampere, PyTorch has only true f32.
+        fields.text("b.constant", "")
+        return matmul(op, fields), []
     x = fields.tensor("x")
     fields.text("pin", "")  # It only chooses among our own routes.
     if op == "softmax":
@@ -164,10 +183,9 @@ def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tens
 
 
 def rival_of(name: str) -> Run:
-    if name.startswith("vit"):
-        return vision_transformer()
+    models = {"vit": vision_transformer, "bert": bert_layers, "training step": training_step}
     if "=" not in name:
-        return training_step() if name == "training step" else gpt2_block()
+        return models.get(name, gpt2_block)()
     op, *rest = name.split()
     fields = Fields(rest, torch.device("cuda"))
     forward, inputs = forward_of(op.replace("_backward", ""), fields)
@@ -181,8 +199,8 @@ def rival_of(name: str) -> Run:
     return lambda: torch.autograd.grad(y, inputs, dy, retain_graph=True)
 
 
-def copy_of(name: str) -> Run:
-    x = Fields(name.split()[1:], torch.device("cuda")).tensor("x")
+def copy_of(name: str, tensor: str) -> Run:
+    x = Fields(name.split()[1:], torch.device("cuda")).tensor(tensor)
     y = torch.empty_like(x)
     return lambda: y.copy_(x)
 
@@ -214,10 +232,17 @@ def measure(make: Callable[[], Run], sets: int) -> tuple[float, int]:
 
 def report(name: str, ours: Result) -> None:
     time, sets = ours["microseconds"], ours["sets"]
-    theirs, peak = measure(lambda: rival_of(name), sets)
+    problem, _, old_card = name.partition(" on ")
+    # A card before Ampere has only the memory-efficient back end.
+    fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
+    with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION if old_card else fused):
+        theirs, peak = measure(lambda: rival_of(problem), sets)
     parts = [f"{time:.1f} us", f"PyTorch {theirs:.1f} us", f"{theirs / time:.2f}x"]
-    if name.startswith(("layer_norm ", "rms_norm ")):
-        parts.append(f"{measure(lambda: copy_of(name), sets)[0] / time:.0%} of a copy")
+    # One query reads k and v, which is as much traffic as a copy of k has.
+    has_one_query = re.match(r"attention q=\d+x\d+x1x", name) and "lengths" not in name
+    if has_one_query or name.startswith(("layer_norm ", "rms_norm ")):
+        copy = measure(lambda: copy_of(problem, "k" if has_one_query else "x"), sets)[0]
+        parts.append(f"{copy / time:.0%} of a copy")
     parts.append(f"{ours['report']['workspace'] / 1e6:.0f} MB against {peak / 1e6:.0f}")
     steps = [step for step in ours["report"]["steps"] if "(once)" not in step["operations"]]
     parts.append(f"{len(steps)} steps")
@@ -231,7 +256,10 @@ def main() -> None:
     parser.add_argument("program", type=Path, help="the built cudnnkit-layers-bench")
     parser.add_argument("layers", nargs="*", default=LAYERS, help="case lines, or names of blocks")
     parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
+    parser.add_argument("--old-cards", action="store_true", help="time old_cards.txt on T4 routes")
     arguments = parser.parse_args()
+    if arguments.old_cards:
+        arguments.layers = on_t4_routes()
 
     cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
     output = subprocess.check_output([arguments.program, "builders", *arguments.layers], env=cold)

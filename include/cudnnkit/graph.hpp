@@ -194,6 +194,8 @@ class CUDNNKIT_API Graph {
   Attention::Gradients attention_backward(const Value& d_o, const Value& q, const Value& k,
                                           const Value& v, const Attention::Result& forward,
                                           const Attention& options = {});
+  /// The gradient of the scores that were given to `Attention::sinks`.
+  Value sinks_backward(const Value& d_o, const Attention::Result& forward, const Value& sinks);
 
   /// Zeroes each element with this probability, and divides the rest by 1 - probability. The seed
   /// is one whole number, such as a scalar. The mask depends only on it and on the sizes, so

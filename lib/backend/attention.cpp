@@ -83,8 +83,17 @@ Tensor AttentionGraph::scores(const Tensor& transposed_keys) {
   const DataType type = compute_type(given_.q_.type());
   const Tensor raw = product(given_.q_, transposed_keys, passing("scores", type, score_dims()),
                              {given_.query_lengths_, given_.key_lengths_, {}});
-  const Tensor scaled = step(Mode::mul, {raw, number("scale", scale(), type)});
-  return given_.bias_ ? step(Mode::add, {scaled, *given_.bias_}) : scaled;
+  Tensor scores = step(Mode::mul, {raw, number("scale", scale(), type)});
+  if (given_.soft_cap_) {
+    const Tensor limit = number("soft cap", *given_.soft_cap_, type);
+    over_cap_ = step(Mode::div, {scores, limit});
+    scores = step(Mode::mul, {step(Mode::tanh, {*over_cap_}), limit});
+  }
+  if (given_.bias_) scores = step(Mode::add, {scores, *given_.bias_});
+  if (!given_.slopes_) return scores;
+  const Tensor diagonal = along_diagonal(index(scores, 2), Mode::add, Mode::sub);
+  const Tensor past = step(Mode::sub, {index(scores, 3), diagonal}, DataType::int32);
+  return step(Mode::add, {scores, step(Mode::mul, {past, *given_.slopes_})});
 }
 
 // Moves an index by the difference of the lengths, if the diagonal ends at the bottom right.
@@ -112,7 +121,12 @@ Tensor AttentionGraph::masked(Tensor scores) {
     keep_where(test(Mode::logical_and, is_query, is_key));
   }
   if (given_.causal_) {
-    const Tensor last_key = along_diagonal(index(scores, 2), Mode::add, Mode::sub);
+    Tensor last_key = along_diagonal(index(scores, 2), Mode::add, Mode::sub);
+    if (given_.lookahead_ > 0) {
+      const Tensor ahead =
+          number("lookahead", static_cast<double>(given_.lookahead_), DataType::int32);
+      last_key = step(Mode::add, {last_key, ahead}, DataType::int32);
+    }
     keep_where(test(Mode::greater_equal, last_key, index(scores, 3)));
   }
   if (given_.window_) {
@@ -202,6 +216,7 @@ void AttentionGraph::backward() {
   ds = step(Mode::mul, {step(Mode::sub, {ds, row_sums}), weights});
   if (mask) ds = step(Mode::mul, {ds, dropout_scale});
   if (given_.bias_gradient_) reduced(ReduceMode::sum, ds, *given_.bias_gradient_);
+  if (over_cap_) ds = step(Mode::tanh_backward, {ds, *over_cap_});
   ds = step(Mode::mul, {ds, number("scale", scale(), wide)}, data);
   key_gradient(ds, given_.q_, dk);
 
@@ -221,9 +236,10 @@ void AttentionGraph::describe(backend::Operation& operation,
   traits.is_causal = given_.causal_.has_value();
   if (given_.inputs_ == backend::AttentionBuilder::Inputs::as_given) {
     const std::int64_t spare_keys = score_dims()[3] - score_dims()[2];
-    traits.may_read_hidden_keys = given_.key_lengths_ ||
-                                  (given_.causal_ == Corner::top_left && spare_keys > 0) ||
-                                  (given_.window_ && spare_keys >= *given_.window_);
+    traits.may_read_hidden_keys =
+        given_.key_lengths_ ||
+        (given_.causal_ == Corner::top_left && spare_keys > given_.lookahead_) ||
+        (given_.window_ && spare_keys >= *given_.window_);
     if (given_.bias_) traits.bias = given_.bias_->type();
   }
   Access::state(operation) = std::make_shared<const OperationState>(std::move(state));

@@ -77,6 +77,19 @@ void AttentionGraph::check_options() const {
     check_.refuse("a window ends on the diagonal. Call causal too, to say where that is.");
   if (given_.window_ && (*given_.window_ < 1 || *given_.window_ > max_int32 / 2))
     check_.refuse("a window holds from 1 to 2^30 - 1 keys, not ", *given_.window_, ".");
+  if (given_.lookahead_ != 0 && !given_.causal_)
+    check_.refuse("a lookahead starts on the diagonal. Call causal too, to say where that is.");
+  if (given_.lookahead_ < 0 || given_.lookahead_ > max_int32 / 2)
+    check_.refuse("a lookahead is from 0 to 2^30 - 1 keys, not ", given_.lookahead_, ".");
+  if (given_.soft_cap_ &&
+      !(*given_.soft_cap_ > 0 && std::isnormal(static_cast<float>(*given_.soft_cap_))))
+    check_.refuse("the soft cap must be a positive number that f32 can hold, not ",
+                  *given_.soft_cap_, ".");
+  if (given_.slopes_ && (!given_.causal_ || given_.lookahead_ > 0))
+    check_.refuse(
+        "cuDNN takes ALiBi only with causal and no lookahead. Graph::attention takes any.");
+  check_.sizes(given_.slopes_, {1, scores[1], 1, 1}, "one slope for each head");
+  check_.type(given_.slopes_, {f32});
   const bool top_left = given_.causal_ == Corner::top_left;
   if (given_.causal_ && scores[2] > scores[3] &&
       (!top_left || (given_.window_ && scores[2] >= scores[3] + *given_.window_))) {

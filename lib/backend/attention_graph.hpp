@@ -61,6 +61,7 @@ class AttentionGraph {
   const backend::AttentionBuilder& given_;
   Checks check_;
   std::vector<backend::Operation> operations_;
+  OptionalTensor over_cap_;  // The scaled scores over the soft cap.
 };
 
 }  // namespace cudnnkit::detail

@@ -36,6 +36,7 @@ void give_attention_samples(GraphData& graph, const Node& attention) {
   };
   set(op.extras().key_lengths, keys);
   set(op.extras().query_lengths, static_cast<double>(q[2]));
+  set(op.extras().slopes, 0.0625);
   if (op.is_forward()) return;
   set(AttentionPass::statistics, std::log(keys + 1));
   const double size = 1 / std::max(1.0, std::fabs(op.scale) * std::sqrt(static_cast<double>(q[3])));

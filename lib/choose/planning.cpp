@@ -163,7 +163,8 @@ void Planning::take_regions(const GraphData& graph) {
 
 // Adds to the effort each composite that no engine takes, and returns whether there was one.
 bool Planning::take_apart(Wholeness wholeness) {
-  const std::size_t before = effort_.decomposed.size() + effort_.expanded.size();
+  const std::size_t before = effort_.decomposed.size();
+  std::set<BufferId> expanded;
   for (std::size_t t = 0; t < regions_.size(); ++t) {
     const Node& head = regions_[t].head();
     const auto* const subgraph = head.as<Subgraph>();
@@ -171,6 +172,10 @@ bool Planning::take_apart(Wholeness wholeness) {
                                wholeness == Wholeness::if_sound &&
                                effort_.decomposed.count(subgraph->number) == 0;
     if (!may_decompose && !head.composite) continue;
+    if (head.op->has_glue()) {
+      if (engines_.failures_on(regions_[t]).glue) expanded.insert(head.composite.value());
+      continue;
+    }
     Refusal reason = why_not_as_given(regions_[t], buffers_, tops_[t], engines_);
     if (!reason && live_ != nullptr)
       reason = why_not_as_given(regions_[t], buffers_, tops_[t], *live_);
@@ -178,7 +183,7 @@ bool Planning::take_apart(Wholeness wholeness) {
     if (may_decompose) {
       effort_.decomposed.insert(subgraph->number);
     } else {
-      effort_.expanded.insert(*head.composite);
+      expanded.insert(*head.composite);
     }
     decompositions_.push_back(
         {cat(subject_of(regions_[t], buffers_),
@@ -187,12 +192,13 @@ bool Planning::take_apart(Wholeness wholeness) {
     const std::string how = may_decompose ? "a graph of the builders has no engine as it is, so "
                                             "its operations are planned as a Graph's are"
                                           : cat("cuDNN has no fast engine for a whole ",
-                                                head.op->title(head), ", so it runs in parts");
+                                                head.op->title(head), ", so glue runs it");
     const auto is_same = [&](const Report::Decision& known) { return known.reason == how; };
     if (std::none_of(taken_apart_.begin(), taken_apart_.end(), is_same))
       taken_apart_.push_back({"decompose", how});
   }
-  return effort_.decomposed.size() + effort_.expanded.size() > before;
+  effort_.expanded.insert(expanded.begin(), expanded.end());
+  return effort_.decomposed.size() > before || !expanded.empty();
 }
 
 std::optional<Solution> Planning::same_step_on_live_card(Step step) const {

@@ -68,8 +68,9 @@ std::set<BufferId> Race::faster_in_parts(EngineFinder& engines, const GraphData&
   const ComputeCapability card = engines.target().compute_capability();
   FusedGraph whole = run_passes(graph, policy_, card, effort);
   std::map<std::string, std::vector<const Region*>> equals;
+  std::set<BufferId> entered;  // An operation may have several such regions.
   for (const Region& region : whole.regions) {
-    if (region.head().composite && takes(region))
+    if (region.head().composite && takes(region) && entered.insert(*region.head().composite).second)
       equals[cat(in_parts, key_of(region))].push_back(&region);
   }
   std::set<BufferId> faster;
@@ -94,9 +95,12 @@ std::set<BufferId> Race::faster_in_parts(EngineFinder& engines, const GraphData&
           total_time(rivals, {engines, parts.buffers, effort.caching}, stopwatch_);
       if (challenger == never) return {};
       const bool wins = winning_margin * challenger < holder;
-      outcome.not_taken.push_back({cat(subject, wins ? ": as one cuDNN graph" : ": decompose"),
-                                   cat("timed at ", wins ? holder : challenger, " us, against ",
-                                       wins ? challenger : holder)});
+      outcome.not_taken.push_back(
+          {cat(subject, !wins                         ? ": decompose"
+                        : first.head().op->has_glue() ? ": in glue"
+                                                      : ": as one cuDNN graph"),
+           cat("timed at ", wins ? holder : challenger, " us, against ",
+               wins ? challenger : holder)});
       return {wins ? in_parts : ""};
     };
     if (!can_time(outcome)) break;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engines/engine_rules.hpp"
+#include "ops/attention_kernel.hpp"
 #include "ops/conv.hpp"
 #include "ops/wgrad_parts.hpp"
 
@@ -31,9 +32,10 @@ Work work_in(const Region& region) {
                      {head.inputs[1].dims, head.inputs[1].strides},
                      {result.dims, result.strides}}});
   }
-  if (head.family() == Family::attention) {
+  if (const auto* const kernel = head.as<AttentionKernel>();
+      kernel != nullptr || head.family() == Family::attention) {
     work.type = head.inputs[0].type;
-    work.rows = multiply_adds(head);
+    work.rows = kernel != nullptr ? kernel->multiply_adds(head) : multiply_adds(head);
     work.inputs = work.outputs = 1;
   }
   work.bytes = bytes_of(reads_of(region)) + bytes_of(writes_of(region));
@@ -41,8 +43,9 @@ Work work_in(const Region& region) {
 }
 
 Kernel best_kernel(const Region& region) {
-  return region.head().multiplies() && suits_tensor_cores(region.head()) ? Kernel::tensor_cores
-                                                                         : Kernel::tiles;
+  const bool multiplies =
+      region.head().multiplies() || region.head().as<AttentionKernel>() != nullptr;
+  return multiplies && suits_tensor_cores(region.head()) ? Kernel::tensor_cores : Kernel::tiles;
 }
 
 Kernel kernel_of(const Region& region, Runner runner) {

@@ -104,9 +104,12 @@ const Table& unfolded_conv() {
   return table;
 }
 
+const Table& matmul();
+
 const Table& convolution() {
   static const Table& table = kept({
       {{split_long_sum}, convolution},
+      {{conv_as_matmul, scale_to_f16}, matmul},
       {{conv_as_matmul}, on_cublas, may_be_big_in_true_f32},
       {{convolve_directly}, Runner::direct, is_big_or_depthwise},
       {{repair_groups}, conv_on_cudnn, may_be_big},
@@ -153,6 +156,8 @@ const Table& matmul() {
   static const Table& table = kept({
       {{split_long_sum}, matmul},
       {{maybe(split_after_head), split_tf32}, matmul_in_tf32, may_be_big},
+      {{scale_to_f16}, matmul},
+      {{maybe(split_after_head), split_deep_tf32x3, scale_to_f16}, matmul},
       {{}, matmul_as_it_lies},
       {{split_after_head}, matmul},
       {{pad_matmul}, matmul_as_it_lies, is_big},

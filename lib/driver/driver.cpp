@@ -31,6 +31,7 @@ Driver open_driver() {
   look_up(library, "cuModuleLoadData", driver.load);
   look_up(library, "cuModuleGetFunction", driver.get_function);
   look_up(library, "cuModuleGetGlobal_v2", driver.get_global);
+  look_up(library, "cuFuncSetAttribute", driver.set_attribute);
   look_up(library, "cuLaunchKernel", driver.launch);
   look_up(library, "cuModuleUnload", driver.unload);
   look_up(library, "cuCtxGetCurrent", driver.get_context);

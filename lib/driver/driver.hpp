@@ -14,6 +14,7 @@ struct Driver {
   decltype(&cuModuleLoadData) load;
   decltype(&cuModuleGetFunction) get_function;
   decltype(&cuModuleGetGlobal) get_global;
+  decltype(&cuFuncSetAttribute) set_attribute;
   decltype(&cuLaunchKernel) launch;
   decltype(&cuModuleUnload) unload;
   decltype(&cuCtxGetCurrent) get_context;

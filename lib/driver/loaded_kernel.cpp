@@ -30,10 +30,16 @@ void* LoadedKernel::global(const char* name) const {
   return reinterpret_cast<void*>(address);
 }
 
+void LoadedKernel::share(unsigned bytes) {
+  call_driver("cuFuncSetAttribute", driver().set_attribute, function_,
+              CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, static_cast<int>(bytes));
+  shared_bytes_ = bytes;
+}
+
 void LoadedKernel::launch(unsigned blocks, unsigned threads, void** arguments,
                           cudaStream_t stream) const {
-  call_driver("cuLaunchKernel", driver().launch, function_, blocks, 1U, 1U, threads, 1U, 1U, 0U,
-              stream, arguments, nullptr);
+  call_driver("cuLaunchKernel", driver().launch, function_, blocks, 1U, 1U, threads, 1U, 1U,
+              shared_bytes_, stream, arguments, nullptr);
 }
 
 }  // namespace cudnnkit::detail

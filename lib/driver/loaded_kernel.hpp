@@ -18,6 +18,8 @@ class LoadedKernel {
   ~LoadedKernel();
 
   void* global(const char* name) const;
+  // Each launch then has this much `extern __shared__` memory.
+  void share(unsigned bytes);
   void launch(unsigned blocks, unsigned threads, void** arguments, cudaStream_t stream) const;
 
  private:
@@ -26,6 +28,7 @@ class LoadedKernel {
   CUcontext context_ = nullptr;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
+  unsigned shared_bytes_ = 0;
 };
 
 }  // namespace cudnnkit::detail

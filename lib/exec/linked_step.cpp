@@ -22,7 +22,7 @@ std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   if (loaded) return loaded;
   auto code = code_.find(source);
   if (code == code_.end()) code = code_.emplace(source, compile_glue(source, target_)).first;
-  return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel.size_table);
+  return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel);
 }
 
 GlueCode GlueLoader::code_for(const std::vector<Step>& steps) const {

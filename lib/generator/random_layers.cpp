@@ -93,13 +93,21 @@ Term add_attention(Draft& draft, const Term& term) {
   if (draft.chance(0.2)) options.key_lengths(draft.whole_numbers({q[0]}, -1, k[2] + 1));
   if (draft.chance(0.1)) options.query_lengths(draft.whole_numbers({q[0]}, 0, q[2] + 1));
   if (draft.chance(0.1)) options.dropout(0.25, draft.whole_numbers({}, -9, 9));
+  if (!options.window() && draft.chance(0.15))
+    options.band(draft.between(0, 9), draft.between(0, 9),
+                 draft.pick({Corner::top_left, Corner::bottom_right}));
+  if (draft.chance(0.15)) options.soft_cap(draft.pick({0.5, 30.0}));
+  if (draft.chance(0.15)) options.sinks(draft.input({q[1]}).value);
+  if (draft.chance(0.15)) options.alibi(draft.input({q[1]}).value);
   const std::vector<Value> in{
       draft.tamed(term).value, draft.operand(k).value,
       draft.operand({k[0], k[1], k[2], draft.chance(0.8) ? q[3] : draft.between(1, 16)}).value};
   const Attention::Result result = graph.attention(in[0], in[1], in[2], options);
   if (draft.chance(0.6)) return {result.o, 3};
-  const Attention::Gradients gradients = graph.attention_backward(
-      draft.input(result.o.dims()).value, in[0], in[1], in[2], result, options);
+  const Value d_o = draft.input(result.o.dims()).value;
+  const Attention::Gradients gradients =
+      graph.attention_backward(d_o, in[0], in[1], in[2], result, options);
+  if (options.sinks()) draft.store({graph.sinks_backward(d_o, result, *options.sinks()), 10});
   for (const std::optional<Value>& other :
        {std::optional(gradients.dk), std::optional(gradients.dv), gradients.dbias}) {
     if (other && draft.chance(0.7)) draft.store({*other, 10});

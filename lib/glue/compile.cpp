@@ -68,7 +68,9 @@ std::optional<int> architecture_for(ComputeCapability card) {
 
 std::vector<std::string> common_options() {
   // Without contraction, a result is the same whether or not its operations share a kernel.
-  std::vector<std::string> options{"--std=c++17", "--fmad=false"};
+  // Without the last, NVRTC takes a generic lambda for host code.
+  std::vector<std::string> options{"--std=c++17", "--fmad=false",
+                                   "--device-as-default-execution-space"};
   // Leaves out the declarations of textures and the device runtime, which take time to parse.
   if (!(nvrtc_version() < Version{12, 4, 0})) options.emplace_back("--minimal");
   return options;

@@ -55,8 +55,7 @@ GlueCode compile_glue(const std::set<std::string>& sources, GlueTarget target);
 // A kernel loaded on the device that is current at construction. Threads may share it.
 class LoadedGlue {
  public:
-  explicit LoadedGlue(const std::string& machine_code,
-                      const std::vector<std::int64_t>& size_table = {});
+  explicit LoadedGlue(const std::string& machine_code, const GlueKernel& kernel = {});
   LoadedGlue(const LoadedGlue&) = delete;
   LoadedGlue& operator=(const LoadedGlue&) = delete;
   ~LoadedGlue();

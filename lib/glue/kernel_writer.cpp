@@ -123,6 +123,7 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
   kernel.checks_indices = checks_indices_;
   kernel.blocks = static_cast<unsigned>(blocks);
   kernel.threads = static_cast<unsigned>(threads);
+  kernel.shared_bytes = static_cast<unsigned>(shared_bytes_);
   return kernel;
 }
 

@@ -25,6 +25,10 @@ std::int64_t walk_length(const WalkDigits& digits);
 
 inline constexpr const char* glue_entry_name = "cudnnkit_glue";
 
+// What a block may have on every card from the V100 on. A P100 has only the 48 KiB that need no
+// asking.
+inline constexpr std::int64_t most_shared_bytes = 64 << 10;
+
 // Left to itself, the compiler saves registers by putting off each load until its value is needed.
 // With `freely`, it starts a loop's loads together, though fewer blocks then fit on the card.
 enum class RegisterUse { sparingly, freely };
@@ -44,6 +48,9 @@ class KernelWriter {
   std::string target(const TensorView& view);
   // Adds the IndexReport, which must be the last argument.
   std::string index_report();
+
+  // Gives the kernel this much `extern __shared__` memory.
+  void share(std::int64_t bytes) { shared_bytes_ = bytes; }
 
   // Declares that an index may get this large. The windows' own offsets are already counted.
   void reach(std::int64_t index);
@@ -71,6 +78,7 @@ class KernelWriter {
   std::vector<std::string> parameters_;
   std::vector<TensorView> arguments_;
   std::int64_t largest_index_ = 0;
+  std::int64_t shared_bytes_ = 0;
   bool checks_indices_ = false;
 };
 

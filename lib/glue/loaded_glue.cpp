@@ -6,8 +6,10 @@
 
 namespace cudnnkit::detail {
 
-LoadedGlue::LoadedGlue(const std::string& machine_code, const std::vector<std::int64_t>& size_table)
+LoadedGlue::LoadedGlue(const std::string& machine_code, const GlueKernel& kernel)
     : loaded_(std::make_unique<LoadedKernel>(machine_code, glue_entry_name)) {
+  if (kernel.shared_bytes > 0) loaded_->share(kernel.shared_bytes);
+  const std::vector<std::int64_t>& size_table = kernel.size_table;
   if (size_table.empty()) return;
   const Stream stream;  // Any other may be capturing.
   CK_CHECK(cudaMemcpyAsync, loaded_->global("size_table"), size_table.data(),

@@ -9,5 +9,5 @@ library_sources += files(
   'tiling.cpp',
 )
 
-kernels = files('elements.cu', 'modes.cu', 'pointwise.cu', 'rows.cu') + operator_kernels
+kernels = files('elements.cu', 'modes.cu', 'pointwise.cu', 'rows.cu', 'tensor_cores.cu') + operator_kernels
 library_sources += custom_target(input: kernels, output: 'kernels.inc', command: embed)

@@ -200,4 +200,25 @@ INLINE f32 tf32_low(f32 x) {
   return __uint_as_float((__float_as_uint(x - tf32_high(x)) + below_tf32 / 2 + 1) & ~below_tf32);
 }
 
+// The parts of F16Scaling.
+INLINE f32 f16_exponent(f32 x) {
+  const int biased = __float_as_uint(x) >> 23 & 0xff;
+  return biased == 0xff ? -126 : ::max(biased - 127 - 14, -126);
+}
+// In two steps, since f32 may not hold the whole power.
+INLINE f32 f16_restored(f32 x, f32 exponent) {
+  const int whole = static_cast<int>(fminf(fmaxf(exponent, -252), 254));
+  const auto power = [](int n) { return __uint_as_float(n + 127 << 23); };
+  return x * power(whole / 2) * power(whole - whole / 2);
+}
+INLINE f32 f16_high(f32 x, f32 exponent) {
+  const f32 scaled = f16_restored(x, -exponent);
+  return x != 0 && ::fabs(scaled) < 0x1p-24f ? copysignf(0x1p-24f, x) : scaled;
+}
+INLINE f32 f16_finite_high(f32 x, f32 exponent) { return is_finite(x) ? f16_high(x, exponent) : 0; }
+INLINE f32 f16_low(f32 x, f32 exponent) {
+  if (!is_finite(x)) return 0;
+  return f16_restored(x, -exponent) - widened(convert<f16>(f16_high(x, exponent)));
+}
+
 }  // namespace mode

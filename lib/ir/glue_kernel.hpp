@@ -22,6 +22,7 @@ struct GlueKernel {
   bool checks_indices = false;
   unsigned blocks = 1;
   unsigned threads = 1;
+  unsigned shared_bytes = 0;  // Besides what it declares with a size.
 };
 
 }  // namespace cudnnkit::detail

@@ -37,10 +37,10 @@ class Lowering {
                                const Dims& strides) = 0;
 
   virtual void emit(Node node) = 0;
-  // For an operator that cuDNN may have an engine for. If none takes the node, the graph is lowered
-  // again, and `may_stay_whole` is then false.
+  // For a node of one of several ways to lower the operator. If nothing runs the node, or the race
+  // prefers the next way, the graph is lowered again with one more way passed over.
   virtual void emit_whole(Node node) = 0;
-  virtual bool may_stay_whole() const = 0;
+  virtual std::size_t routes_passed_over() const = 0;
   // A number for `Node::kernel_group`, or 0 if the policy allows no glue.
   virtual std::size_t new_kernel_group() = 0;
   // For a node that overwrites an input, and so must follow every other.

@@ -27,7 +27,7 @@ struct Node {
   std::optional<DataType> may_round_to{};
   // Nodes with the same number but 0 are meant for one kernel. Only `fuse` reads it.
   std::size_t kernel_group = 0;
-  // Set if the node is to be lowered to simpler ones unless an engine takes it: its first result in
+  // Set if the operation has another lowering to fall back on: its first result in
   // the user's graph.
   std::optional<BufferId> composite{};
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cudnnkit/graph.hpp>
+#include <functional>
 
+#include "ir/node.hpp"
 #include "ir/region.hpp"
 
 namespace cudnnkit::detail {
@@ -27,23 +29,43 @@ struct AttentionPass final : OperatorOf<AttentionPass, Family::attention> {
     std::optional<std::size_t> key_lengths;
     std::optional<std::size_t> query_lengths;
     std::optional<std::size_t> seed;
+    std::optional<std::size_t> sinks;
+    std::optional<std::size_t> slopes;
+    std::optional<std::size_t> page_table;
+    std::optional<std::size_t> query_offsets;
+    std::optional<std::size_t> key_offsets;
   };
 
   OperationKind direction = OperationKind::attention;  // Or attention_backward.
   double scale = 1;
   Presence causal = Presence::absent;
   Corner corner = Corner::top_left;
-  std::int64_t window = 0;  // 0 for none.
+  std::int64_t window = 0;     // 0 for none.
+  std::int64_t lookahead = 0;  // How many keys past the diagonal a causal query sees.
+  double soft_cap = 0;         // 0 for none.
   Presence bias = Presence::absent;
   Presence mask = Presence::absent;
   Presence key_lengths = Presence::absent;
   Presence query_lengths = Presence::absent;
   double dropout = 0;  // There is a seed unless it is 0.
+  Presence sinks = Presence::absent;
+  Presence slopes = Presence::absent;
+  Presence page_table = Presence::absent;
+  Presence query_offsets = Presence::absent;
+  Presence key_offsets = Presence::absent;
   Determinism determinism = Determinism::any;
   Operands operands = Operands::as_given;
 
   bool is_forward() const { return direction == OperationKind::attention; }
   Extras extras() const;
+  // Whether it has an option that is not offered to cuDNN. Its engines for pages and ragged batches
+  // may read the keys past a length, which only a copy of them all could prevent.
+  bool is_beyond_cudnn() const;
+  // The samples and the keys of the scores, given the sizes of each operand. A page table or
+  // offsets make them differ from those of k.
+  using DimsOf = std::function<Dims(std::size_t operand)>;
+  std::int64_t samples(const DimsOf& dims) const;
+  std::int64_t keys(const DimsOf& dims) const;
   // Whether there may be a key that no query sees.
   bool may_hide_keys(std::int64_t queries, std::int64_t keys) const;
 
@@ -65,9 +87,14 @@ struct AttentionPass final : OperatorOf<AttentionPass, Family::attention> {
 
 const std::vector<std::string>& names_of(AttentionPass::Operands);
 
-// The two ways to lower it, for q and k that are not empty: as one node for cuDNN, and as matmuls
-// and glue on blocks of queries.
+inline AttentionPass::DimsOf dims_of(const Node& node) {
+  return [&node](std::size_t operand) { return node.inputs[operand].dims; };
+}
+
+// The ways to lower it, for q and k that are not empty: as one node for cuDNN, as kernels of our
+// own, and as matmuls and glue on blocks of queries.
 void lower_fused_attention(Lowering& lowering);
+void lower_attention_in_kernels(Lowering& lowering);
 void lower_attention_in_blocks(Lowering& lowering);
 
 }  // namespace cudnnkit::detail

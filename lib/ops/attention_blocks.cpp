@@ -53,7 +53,8 @@ class Blocks {
  public:
   explicit Blocks(Lowering& lowering)
       : lowering_(lowering),
-        node_(lowering.node()),
+        parts_(lowering, compute_type(lowering.node().inputs[Pass::q].type)),
+        node_(without_pages(lowering, parts_)),
         op_(node_.get<Pass>()),
         extras_(op_.extras()),
         data_(node_.inputs[Pass::q].type),
@@ -62,8 +63,7 @@ class Blocks {
         heads_(node_.inputs[Pass::k].dims[1]),
         queries_(node_.inputs[Pass::q].dims[2]),
         keys_(node_.inputs[Pass::k].dims[2]),
-        parts_(lowering, wide_),
-        visibility_(lowering, parts_),
+        visibility_(lowering, node_, parts_),
         real_queries_(visibility_.real_queries()) {
     // Scores are masked by choosing, so only what is multiplied by the weights or their gradients
     // is cleared.
@@ -85,12 +85,12 @@ class Blocks {
     for (const AttentionBlock& block :
          attention_blocks(node_, size_of(wide_) + size_of(data_), lowering_.policy())) {
       const TensorView raw = product_with_keys(q_, k_, block);
-      const Dims rows = start_kernel(raw);
-      const TensorView scores = scores_from(raw, visible(block, raw.dims), block);
-      const TensorView largest = finite(parts_.reduce(ReduceMode::max, scores, rows));
+      start_kernel(raw);
+      const TensorView scores = scores_from(capped(raw), visible(block, raw.dims), block);
+      const TensorView largest = largest_of(scores, block);
       const TensorView raised =
           parts_.apply(Mode::exp, {parts_.apply(Mode::sub, {scores, largest})});
-      const TensorView total = parts_.reduce(ReduceMode::sum, raised, rows);
+      const TensorView total = total_of(raised, largest, block);
       if (statistics)
         parts_.apply_into(Mode::add, {largest, parts_.apply(Mode::log, {total})},
                           queries_of(*statistics, block));
@@ -128,8 +128,9 @@ class Blocks {
       start_kernel(raw);
       const OptionalView seen = visible(block, raw.dims);
       // The statistics of a query that sees no key may be anything.
-      const TensorView weights =
-          where(seen, weights_from(scores_from(raw, seen, block), queries_of(statistics, block)));
+      const TensorView products = capped(raw);
+      const TensorView weights = where(seen, weights_from(scores_from(products, seen, block),
+                                                          queries_of(statistics, block), block));
       const OptionalView survives = dropout_mask(block, raw.dims);
       const auto dropped = [&](const TensorView& x) {
         return survives ? where(survives,
@@ -141,8 +142,7 @@ class Blocks {
           seen, parts_.apply(Mode::mul,
                              {weights, parts_.apply(Mode::sub, {dropped(of_weights),
                                                                 queries_of(row_sums, block)})}));
-      const TensorView scaled =
-          rounded(parts_.apply(Mode::mul, {of_scores, parts_.number(op_.scale)}));
+      const TensorView scaled = rounded(product_gradient(of_scores, products, seen));
       parts_.end_kernel();
 
       if (dbias) {
@@ -295,23 +295,70 @@ class Blocks {
     return condition ? parts_.apply(Mode::select, {x, parts_.number(otherwise), *condition}) : x;
   }
 
-  TensorView scores_from(const TensorView& raw, const OptionalView& seen,
-                         const AttentionBlock& block) {
-    TensorView scores = parts_.apply(Mode::mul, {raw, parts_.number(op_.scale)});
+  // The scaled products, under the soft cap.
+  TensorView capped(const TensorView& raw) {
+    if (op_.soft_cap == 0) return parts_.apply(Mode::mul, {raw, parts_.number(op_.scale)});
+    const TensorView squashed = parts_.apply(
+        Mode::tanh, {parts_.apply(Mode::mul, {raw, parts_.number(op_.scale / op_.soft_cap)})});
+    return parts_.apply(Mode::mul, {squashed, parts_.number(op_.soft_cap)});
+  }
+
+  TensorView product_gradient(const TensorView& of_scores, const TensorView& capped,
+                              const OptionalView& seen) {
+    const TensorView scaled = parts_.apply(Mode::mul, {of_scores, parts_.number(op_.scale)});
+    if (op_.soft_cap == 0) return scaled;
+    const TensorView squashed = parts_.apply(Mode::mul, {capped, parts_.number(1 / op_.soft_cap)});
+    const TensorView slope =
+        parts_.apply(Mode::sub, {parts_.number(1), parts_.apply(Mode::mul, {squashed, squashed})});
+    return where(seen, parts_.apply(Mode::mul, {scaled, slope}));
+  }
+
+  // An operand with one number for each head of q.
+  TensorView for_each_head(std::size_t operand, const AttentionBlock& block) const {
+    const TensorView& vector = node_.inputs[operand];
+    return heads_of(by_heads(reshaped(vector, {1, vector.dims[0], 1, 1}).value()), block);
+  }
+
+  TensorView largest_of(const TensorView& scores, const AttentionBlock& block) {
+    const TensorView largest = finite(parts_.reduce(ReduceMode::max, scores, rows_of(scores.dims)));
+    return extras_.sinks ? parts_.apply(Mode::max, {largest, for_each_head(*extras_.sinks, block)})
+                         : largest;
+  }
+
+  // The denominator, from the exponentials of the scores less `shift`.
+  TensorView total_of(const TensorView& raised, const TensorView& shift,
+                      const AttentionBlock& block) {
+    const TensorView total = parts_.reduce(ReduceMode::sum, raised, rows_of(raised.dims));
+    if (!extras_.sinks) return total;
+    const TensorView sink = parts_.apply(Mode::sub, {for_each_head(*extras_.sinks, block), shift});
+    return parts_.apply(Mode::add, {total, parts_.apply(Mode::exp, {sink})});
+  }
+
+  TensorView scores_from(TensorView scores, const OptionalView& seen, const AttentionBlock& block) {
+    if (extras_.slopes) {
+      const TensorView distance = parts_.apply(
+          Mode::abs,
+          {parts_.apply(Mode::sub, {parts_.position(scores.dims, last_axis),
+                                    visibility_.diagonal(block, rows_of(scores.dims))})});
+      scores = parts_.apply(
+          Mode::sub,
+          {scores, parts_.apply(Mode::mul, {distance, for_each_head(*extras_.slopes, block)})});
+    }
     if (bias_) scores = parts_.apply(Mode::add, {scores, scores_of(*bias_, block)});
     return where(seen, scores, -std::numeric_limits<double>::infinity());
   }
 
   // The softmax again, from its statistics where those are fine enough.
-  TensorView weights_from(const TensorView& scores, const TensorView& statistics) {
+  TensorView weights_from(const TensorView& scores, const TensorView& statistics,
+                          const AttentionBlock& block) {
     const TensorView is_coarse = parts_.apply(
         Mode::greater_equal,
         {parts_.apply(Mode::abs, {statistics}), parts_.number(Pass::coarse_statistic)});
-    const TensorView largest = finite(parts_.reduce(ReduceMode::max, scores, statistics.dims));
+    const TensorView largest = largest_of(scores, block);
     const TensorView shift = parts_.apply(Mode::select, {largest, statistics, is_coarse});
     const TensorView raised = parts_.apply(Mode::exp, {parts_.apply(Mode::sub, {scores, shift})});
-    const TensorView total = parts_.apply(
-        Mode::max, {parts_.reduce(ReduceMode::sum, raised, statistics.dims), parts_.number(1)});
+    const TensorView total =
+        parts_.apply(Mode::max, {total_of(raised, shift, block), parts_.number(1)});
     return parts_.apply(Mode::mul,
                         {raised, where(is_coarse, parts_.apply(Mode::reciprocal, {total}), 1)});
   }
@@ -345,7 +392,8 @@ class Blocks {
   }
 
   Lowering& lowering_;
-  const Node& node_;
+  Parts parts_;
+  Node node_;
   const Pass& op_;
   Pass::Extras extras_;
   DataType data_;
@@ -354,7 +402,6 @@ class Blocks {
   std::int64_t heads_;
   std::int64_t queries_;
   std::int64_t keys_;
-  Parts parts_;
   Visibility visibility_;
   OptionalView real_queries_;
   TensorView q_;

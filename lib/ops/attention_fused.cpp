@@ -41,7 +41,7 @@ class Fused {
         op_(given_.get<Pass>()),
         extras_(op_.extras()),
         parts_(lowering, f32),
-        visibility_(lowering, parts_) {}
+        visibility_(lowering, given_, parts_) {}
 
   void emit() {
     Node node{nullptr, data_operands(), {}};
@@ -58,9 +58,17 @@ class Fused {
     }
     if (extras_.seed) node.inputs.push_back(given_.inputs[*extras_.seed]);
 
+    if (extras_.slopes) {
+      const TensorView& slopes = given_.inputs[*extras_.slopes];
+      node.inputs.push_back(plain(reshaped(slopes, {1, slopes.dims[0], 1, 1}).value(), f32));
+    }
+    // The gradient needs nothing of a sink but its share of the statistics.
+    const bool adds_sinks = extras_.sinks && op_.is_forward();
     for (std::size_t i = 0; i < given_.outputs.size(); ++i) {
-      if (op_.is_statistic(i) && !lowering_.is_read(i)) continue;
-      node.outputs.push_back(result(i));
+      if (op_.is_statistic(i) && !lowering_.is_read(i) && !adds_sinks) continue;
+      const TensorView& wanted = given_.outputs[i];
+      node.outputs.push_back(
+          adds_sinks ? parts_.temporary("without sinks", wanted.type, wanted.dims) : result(i));
       // The engine leaves what is past a length unwritten.
       const double unseen =
           op_.is_forward() && op_.is_statistic(i) ? -std::numeric_limits<double>::infinity() : 0;
@@ -68,21 +76,38 @@ class Fused {
     }
 
     op_.bias = extras_.bias || extras_.mask ? Presence::given : Presence::absent;
-    op_.mask = Presence::absent;
+    op_.mask = op_.sinks = Presence::absent;
     op_.key_lengths = op_.query_lengths = has_lengths ? Presence::given : Presence::absent;
     op_.determinism = lowering_.policy().determinism();
     if (given_.inputs[Pass::q].dims[2] == 1 && op_.corner == Corner::bottom_right &&
-        op_.window == 0) {
+        op_.window == 0 && !extras_.slopes) {
+      op_.lookahead = 0;
       op_.causal = Presence::absent;  // The last query sees every key.
       op_.corner = Corner::top_left;
     }
-    if (!bias_may_be_huge() || (op_.is_forward() && !lowering_.is_read(1)))
+    if (!bias_may_be_huge() || (op_.is_forward() && node.outputs.size() == 1))
       op_.operands = Pass::Operands::prepared;
     node.op = op_.clone();
+    const TensorViews results = node.outputs;
     lowering_.emit_whole(std::move(node));
+    if (adds_sinks) add_sinks(results[0], results[1]);
   }
 
  private:
+  // A sink takes its share of the weights from the keys.
+  void add_sinks(const TensorView& o, const TensorView& statistics) {
+    const TensorView& given = given_.inputs[extras_.sinks.value()];
+    const TensorView sinks = reshaped(given, {1, given.dims[0], 1, 1}).value();
+    const TensorView finite =
+        parts_.apply(Mode::max, {sinks, parts_.number(std::numeric_limits<float>::lowest())});
+    const TensorView lead = parts_.apply(Mode::sub, {statistics, finite});
+    parts_.apply_into(Mode::mul, {o, parts_.apply(Mode::sigmoid, {lead})}, result(0));
+    if (!lowering_.is_read(1)) return;
+    const TensorView rest =
+        parts_.apply(Mode::softplus, {parts_.apply(Mode::neg, {parts_.apply(Mode::abs, {lead})})});
+    parts_.apply_into(Mode::add, {parts_.apply(Mode::max, {statistics, sinks}), rest}, result(1));
+  }
+
   TensorView packed_copy(const TensorView& view, DataType type, const Dims& dims) {
     const TensorView copy = parts_.temporary("packed", type, dims);
     parts_.copy(view, copy);
@@ -228,6 +253,9 @@ std::vector<backend::Operation> AttentionPass::to_cudnn_pattern(
   if (outputs.size() > dbias) builder.bias_gradient(outputs[dbias]);
   if (causal == Presence::given) builder.causal(corner);
   if (window > 0) builder.window(window);
+  builder.lookahead(lookahead);
+  if (soft_cap > 0) builder.soft_cap(soft_cap);
+  if (at.slopes) builder.alibi(inputs[*at.slopes]);
   if (at.bias) builder.bias(inputs[*at.bias]);
   if (at.key_lengths) builder.lengths(inputs[at.query_lengths.value()], inputs[*at.key_lengths]);
   if (determinism == Determinism::required) builder.deterministic();

@@ -36,13 +36,16 @@ class KeyRanges {
       most_shift_ = keys - (op.query_lengths == Presence::given ? 0 : queries);
       least_shift_ = (op.key_lengths == Presence::given ? 0 : keys) - queries;
     }
-    unit_ = round_up(
-        divide_up(op.window > 0 && least_shift_ == most_shift_ ? op.window : keys, most_key_counts),
-        key_unit);
+    most_shift_ += op.lookahead;
+    unit_ = round_up(divide_up(op.window > 0 && least_shift_ + op.lookahead == most_shift_
+                                   ? op.window + op.lookahead
+                                   : keys,
+                               most_key_counts),
+                     key_unit);
   }
 
   Span seen_by(const Span& queries) const {
-    if (op_.causal == Presence::absent) return {0, keys_};
+    if (op_.causal == Presence::absent || op_.query_offsets == Presence::given) return {0, keys_};
     const std::int64_t end = std::min(
         round_up(std::max<std::int64_t>(queries.begin + queries.size + most_shift_, 1), unit_),
         keys_);

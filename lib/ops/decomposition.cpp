@@ -6,6 +6,7 @@
 #include "backend/descriptor_state.hpp"
 #include "backend/tensor_state.hpp"
 #include "backend/to_cudnn.hpp"
+#include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
@@ -228,7 +229,14 @@ void Decomposition::add(const backend::AttentionBuilder& attention) {
   Attention options;
   if (attention.scale_) options.scale(*attention.scale_);
   if (attention.causal_) options.causal(*attention.causal_);
-  if (attention.window_) options.window(*attention.window_);
+  if (attention.lookahead_ > 0) {
+    options.band(attention.window_.value_or(max_int32) - 1, attention.lookahead_,
+                 attention.causal_.value());
+  } else if (attention.window_) {
+    options.window(*attention.window_);
+  }
+  if (attention.soft_cap_) options.soft_cap(*attention.soft_cap_);
+  if (attention.slopes_) options.alibi(value(*attention.slopes_));
   if (attention.bias_) options.bias(value(*attention.bias_));
   if (attention.key_lengths_)
     options.key_lengths(stored(*attention.key_lengths_))

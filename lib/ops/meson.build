@@ -3,10 +3,12 @@
 operators = {
   'arg_extreme': 'ArgExtreme',
   'attention': 'AttentionPass',
+  'attention_kernel': 'AttentionKernel',
   'cast': 'Cast',
   'concat': 'Concat',
   'conv': 'Convolution',
   'dropout': 'DropoutMask',
+    'f16_scaling': 'F16Scaling',
   'gather': 'Gather',
   'index_sort': 'IndexSort',
   'matmul': 'Matmul',
@@ -30,7 +32,7 @@ operators = {
   'wgrad_parts': 'WgradParts',
 }
 
-operator_kernels = []
+operator_kernels = files('attention_decode.cu', 'attention_scores.cu', 'attention_tiles.cu')
 operator_includes = []
 operator_entries = []
 foreach name, class : operators
@@ -45,6 +47,9 @@ endforeach
 library_sources += files(
   'attention_blocks.cpp',
   'attention_fused.cpp',
+  'attention_in_kernels.cpp',
+  'attention_pages.cpp',
+    'attention_scaling.cpp',
   'attention_schedule.cpp',
   'attention_visibility.cpp',
   'conv_kernel.cpp',

@@ -92,7 +92,7 @@ std::optional<Dims> matrix_for_cudnn(const Lowering& lowering, const TensorViews
   const Dims& dims = data[0].dims;
   const std::int64_t elements = element_count(dims);
   const bool is_fast = !before_ampere(lowering.card()) && elements >= least_elements;
-  if (!lowering.may_stay_whole() || policy.sizes() == Sizes::changing || elements == 0 ||
+  if (lowering.routes_passed_over() > 0 || policy.sizes() == Sizes::changing || elements == 0 ||
       parameters.empty() || (!is_fast && !policy.forbids(Feature::glue)))
     return std::nullopt;
 

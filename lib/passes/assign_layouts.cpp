@@ -24,7 +24,7 @@ struct Readers {
 
 class GraphLowering final : public Lowering {
  public:
-  GraphLowering(Ir& ir, const PassContext& context, const std::set<BufferId>& expanded)
+  GraphLowering(Ir& ir, const PassContext& context, const std::multiset<BufferId>& expanded)
       : ir_(ir),
         given_(ir.nodes),
         context_(context),
@@ -135,7 +135,9 @@ class GraphLowering final : public Lowering {
     emit(std::move(node));
   }
 
-  bool may_stay_whole() const override { return expanded_.count(node_.outputs[0].buffer) == 0; }
+  std::size_t routes_passed_over() const override {
+    return expanded_.count(node_.outputs[0].buffer);
+  }
 
   std::size_t new_kernel_group() override { return allows_glue() ? ++kernel_groups_ : 0; }
 
@@ -228,7 +230,7 @@ class GraphLowering final : public Lowering {
   Ir& ir_;
   const Nodes given_;
   const PassContext& context_;
-  const std::set<BufferId>& expanded_;
+  const std::multiset<BufferId>& expanded_;
   // These three are by the buffer of a value, as it was before this pass.
   std::vector<Readers> readers_;
   std::vector<std::optional<TensorView>> places_;
@@ -244,7 +246,7 @@ class GraphLowering final : public Lowering {
 
 }  // namespace
 
-void assign_layouts(Ir& ir, const PassContext& context, const std::set<BufferId>& expanded) {
+void assign_layouts(Ir& ir, const PassContext& context, const std::multiset<BufferId>& expanded) {
   GraphLowering(ir, context, expanded).run();
 }
 

@@ -16,8 +16,8 @@ struct Effort {
   Caching caching = Caching::allowed;
   // The numbers of the subgraphs that are to run as their decompositions.
   std::set<std::int64_t> decomposed{};
-  // The values of `Node::composite` that no engine took.
-  std::set<BufferId> expanded{};
+  // Each value of `Node::composite`, once for each of its lowerings that is passed over.
+  std::multiset<BufferId> expanded{};
 };
 
 // What the passes know besides the graph.
@@ -60,7 +60,7 @@ void fold_scales(Ir& ir, const PassContext& context, const std::set<BufferId>& u
 void assign_types(Ir& ir, const PassContext& context);
 
 // Gives each result its strides and its buffer, and lowers each node to ones on strided memory.
-void assign_layouts(Ir& ir, const PassContext& context, const std::set<BufferId>& expanded);
+void assign_layouts(Ir& ir, const PassContext& context, const std::multiset<BufferId>& expanded);
 
 // Gives the results that depend on constants alone the role `cached`, and moves their nodes first.
 void fold_constants(Ir& ir);

@@ -18,6 +18,7 @@ library_sources += files(
   'repack_filter.cpp',
   'repair_groups.cpp',
   'round_result.cpp',
+    'scale_to_f16.cpp',
   'skip_empty.cpp',
   'split_after_head.cpp',
   'split_after_prefix.cpp',

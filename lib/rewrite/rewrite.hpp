@@ -33,6 +33,10 @@ struct Situation {
 // form is fast: the tables in choose/tables.cpp order them, and the race times them.
 using Rewriter = Rewrites(const Situation&);
 
+// Whether a product is large enough for `scale_to_f16`, is allowed it, and is a matmul or can
+// become one.
+bool suits_f16_scaling(const Situation& situation);
+
 // Each is defined and described in the file of its name.
 namespace rewrite {
 Rewriter change_layout;
@@ -53,10 +57,12 @@ Rewriter relabel_matmul;
 Rewriter repack_filter;
 Rewriter repair_groups;
 Rewriter round_result;
+Rewriter scale_to_f16;
 Rewriter skip_empty;
 Rewriter split_after_head;
 Rewriter split_after_prefix;
 Rewriter split_batch;
+Rewriter split_deep_tf32x3;  // In split_long_sum.cpp.
 Rewriter split_depth;
 Rewriter split_images;
 Rewriter split_long_sum;

@@ -9,6 +9,7 @@
 #include "ops/conv.hpp"
 #include "ops/reduce.hpp"
 #include "rewrite/rewrite.hpp"
+#include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -19,21 +20,12 @@ std::array<std::size_t, 2> summed_axes(OperationKind kind) {
   return {1, kind == OperationKind::conv ? 1U : 0U};
 }
 
-}  // namespace
-
-Rewrites rewrite::split_long_sum(const Situation& situation) {
+// Into sums of at most `longest` terms. `fault` is what a longer one does.
+Rewrites in_pieces(const Situation& situation, std::int64_t longest, const char* fault) {
   const Region& region = situation.region;
   const Node& head = region.head();
-  const auto* const conv = head.as<Convolution>();
-  // The engines for a weight gradient split their sums by themselves.
-  if (!is_unfused(region) || region.kind() == OperationKind::wgrad ||
-      (conv != nullptr && conv->geometry.groups() > 1))
-    return {};
-  const bool is_int8 = head.inputs[0].type == DataType::int8;
-  if (!is_int8 && (head.inputs[0].type != f32 || head.precision == Precision::tf32)) return {};
   // For int8, whole 16-byte rows keep each piece aligned.
-  const std::int64_t longest = is_int8 ? longest_int8_run : longest_f32_run;
-  const std::int64_t unit = is_int8 ? aligned_length(DataType::int8) : 1;
+  const std::int64_t unit = head.inputs[0].type == DataType::int8 ? aligned_length(DataType::int8) : 1;
   const TensorView& result = head.result();
   const std::int64_t terms =
       product_terms(region.kind().value(), {head.inputs[0].dims, head.inputs[1].dims, result.dims});
@@ -49,8 +41,7 @@ Rewrites rewrite::split_long_sum(const Situation& situation) {
       situation.buffers, situation.buffers[result.buffer].name + " parts", f32,
       inserted(result.dims, 0, pieces), inserted(layout.strides(result.dims), 0, room));
   Rewrite rewrite{"split long sum",
-                  cat(is_int8 ? "an int32 sum could overflow over " : "f32 loses accuracy over ",
-                      terms, " terms, so ", pieces, " sums are added"),
+                  cat(fault, " over ", terms, " terms, so ", pieces, " sums are added"),
                   {}};
   for (std::int64_t i = 0; i < pieces; ++i) {
     Node piece = head;
@@ -64,6 +55,30 @@ Rewrites rewrite::split_long_sum(const Situation& situation) {
   const TensorView total = reshaped(result, inserted(result.dims, 0, 1)).value();
   rewrite.regions.push_back({{reduce_node(ReduceMode::sum, parts, total)}});
   return {rewrite};
+}
+
+}  // namespace
+
+Rewrites rewrite::split_long_sum(const Situation& situation) {
+  const Region& region = situation.region;
+  const Node& head = region.head();
+  const auto* const conv = head.as<Convolution>();
+  // The engines for a weight gradient split their sums by themselves.
+  if (!is_unfused(region) || region.kind() == OperationKind::wgrad ||
+      (conv != nullptr && conv->geometry.groups() > 1))
+    return {};
+  if (head.inputs[0].type == DataType::int8)
+    return in_pieces(situation, longest_int8_run, "an int32 sum could overflow");
+  if (head.inputs[0].type != f32 || head.precision == Precision::tf32) return {};
+  return in_pieces(situation, longest_f32_run, "f32 loses accuracy");
+}
+
+Rewrites rewrite::split_deep_tf32x3(const Situation& situation) {
+  const Node& head = situation.region.head();
+  if (!is_unfused(situation.region) || head.inputs[0].type != f32 ||
+      head.precision != Precision::tf32x3 || !suits_f16_scaling(situation))
+    return {};
+  return in_pieces(situation, deepest_tf32x3(situation.card), "tensor cores lose accuracy");
 }
 
 }  // namespace cudnnkit::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/strides.hpp"
+#include "driver/versions.hpp"
 #include "rewrite/rewrite.hpp"
 
 // What the rewrites share.
@@ -66,6 +67,12 @@ bool is_huge(const Node& product);
 bool repeats_product(const Node& product);
 // Whether the card has no engine at all for the type of a product's operands.
 bool lacks_type(ComputeCapability card, const Node& product);
+
+// Tensor cores truncate as they accumulate, so the error of Precision::tf32x3 grows with the depth.
+// Those of a V100 keep one bit less than those of a T4.
+inline std::int64_t deepest_tf32x3(ComputeCapability card) {
+  return sm_number(card) < 75 ? 2048 : 4096;
+}
 
 // A 16-bit product on f32 copies. TF32 holds such values exactly, so it is allowed where there is
 // any.

@@ -29,7 +29,8 @@ constexpr const char* common_keys =
     "dtype,layout,then,alpha,beta,precision,intermediates,sizes,workspace,deterministic,forbid,"
     "refuse,allow,ban,pin,launching,self_check";
 
-constexpr const char* attention_keys = "v,causal,window,bias,mask,lengths,dropout";
+constexpr const char* attention_keys =
+    "v,causal,window,band,soft_cap,alibi,sinks,bias,mask,lengths,pages,offsets,key_offsets,dropout";
 constexpr const char* attention_example = "q=1x2x16x8 k=1x2x16x8";
 constexpr const char* norm_tensors = "x,scale,bias";
 constexpr const char* norm_backward_tensors = "dy,x,scale,mean,inverse_variance,dscale,dbias";
@@ -66,8 +67,10 @@ constexpr Grammar grammars[] = {
     {"write_slice", "x,slice,position", "y", "x,slice", "y,axis,position,out_of_range",
      "x=2x8 slice=2x3 position=4"},
     {"resize", "x", "y", "x", "y,size,factors,mode,coordinates,nearest", "x=1x3x8x8 size=16x16"},
-    {"attention", "q,k,v,bias,mask,lengths,seed", "o", "q,k", attention_keys, attention_example},
-    {"attention_backward", "q,k,v,o,d_o,statistics,bias,mask,lengths,seed,dk,dv,dbias", "dq", "q,k",
+    {"attention", "q,k,v,bias,mask,lengths,seed,slopes,table", "o", "q,k", attention_keys,
+     attention_example},
+    {"attention_backward",
+     "q,k,v,o,d_o,statistics,bias,mask,lengths,seed,slopes,dk,dv,dbias,dsinks", "dq", "q,k",
      attention_keys, attention_example},
     {"layer_norm", norm_tensors, "y", "x", "y,axes,epsilon", "x=8x64"},
     {"rms_norm", "x,scale", "y", "x", "y,axes,epsilon", "x=8x64"},

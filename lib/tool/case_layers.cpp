@@ -1,5 +1,6 @@
 // The case lines of norms and attention.
 #include <cmath>
+#include <numeric>
 
 #include "core/strides.hpp"
 #include "core/types.hpp"
@@ -37,11 +38,40 @@ Attention options_of(CaseTensors& tensors, const Named& q) {
   if (const auto window = fields.integer("window")) options.window(*window);
   if (fields.has("bias")) options.bias(tensors.input(tensors.given("bias"), packed));
   if (fields.has("mask")) options.mask(tensors.input(tensors.given("mask"), DataType::boolean));
+  if (const auto band = fields.dims("band")) {
+    if (band->size() != 2)
+      invalid("band: ", *band, " must be the keys before the diagonal and after it, such as 8x8.");
+    options.band((*band)[0], (*band)[1], options.corner().value_or(Corner::top_left));
+  }
+  if (const auto limit = fields.number("soft_cap")) options.soft_cap(*limit);
+  const Dims heads{q.dims.size() > 1 ? q.dims[1] : 1};
+  if (fields.flag("alibi"))
+    options.alibi(tensors.input({"slopes", heads}, f32, {0.5, 0.25, 0.0625}));
+  if (fields.flag("sinks")) options.sinks(tensors.input({"sinks", heads}, packed));
+  const auto list = [&](const char* name, const Dims& numbers) {
+    return tensors.input({name, {static_cast<std::int64_t>(numbers.size())}}, DataType::int32,
+                         {numbers.begin(), numbers.end()});
+  };
+  std::int64_t samples = q.dims.empty() ? 0 : q.dims[0];
+  if (const auto offsets = fields.dims("offsets")) {
+    samples = static_cast<std::int64_t>(offsets->size()) - 1;
+    const Value queries = list("offsets", *offsets);
+    fields.has("pages")
+        ? options.ragged(queries)
+        : options.ragged(queries,
+                         list("key_offsets", fields.dims("key_offsets").value_or(*offsets)));
+  }
+  if (const auto pages = fields.integer("pages")) {
+    // The pages are dealt out from the last to the first, over and over.
+    const Dims k = tensors.given("k").dims;
+    std::vector<double> numbers(k.empty() ? 0 : std::min<std::int64_t>(k[0], 1 << 16));
+    std::iota(numbers.rbegin(), numbers.rend(), 0);
+    options.paged(tensors.input({"table", {samples, *pages}}, DataType::int32, numbers));
+  }
   if (const auto lengths = fields.dims("lengths")) {
-    if (q.dims.empty() || static_cast<std::int64_t>(lengths->size()) != q.dims[0])
+    if (static_cast<std::int64_t>(lengths->size()) != samples)
       invalid("lengths: ", *lengths, " must have one length for each sample of ", q, ".");
-    options.key_lengths(tensors.input({"lengths", {q.dims[0]}}, DataType::int32,
-                                      {lengths->begin(), lengths->end()}));
+    options.key_lengths(list("lengths", *lengths));
   }
   if (const auto probability = fields.number("dropout"))
     options.dropout(*probability, tensors.input({"seed", {}}, DataType::int64));
@@ -101,11 +131,13 @@ Value attention_case(CaseTensors& tensors, OperationKind direction) {
       tensors.input({"o", forward.o.dims()}),
       tensors.input({"statistics", forward.statistics.dims()}, compute_type(tensors.type()),
                     numbers_from(usual - 0.5))};
-  const Attention::Gradients gradients =
-      graph.attention_backward(tensors.input({"d_o", forward.o.dims()}), q, k, v, given, options);
+  const Value d_o = tensors.input({"d_o", forward.o.dims()});
+  const Attention::Gradients gradients = graph.attention_backward(d_o, q, k, v, given, options);
   tensors.output("dk", gradients.dk, tensors.layout());
   tensors.output("dv", gradients.dv, tensors.layout());
   if (gradients.dbias) tensors.output("dbias", *gradients.dbias, packed);
+  if (options.sinks())
+    tensors.output("dsinks", graph.sinks_backward(d_o, given, *options.sinks()), packed);
   return gradients.dq;
 }
 

@@ -1,5 +1,7 @@
 qualifying_cases = files(
   '../../bench/cliffs.txt',
+  '../../bench/old_cards.txt',
+  '../../test/cases/attention.txt',
   '../../test/cases/faults.txt',
   '../../test/cases/operations.txt',
   '../../test/cases/transformer.txt',

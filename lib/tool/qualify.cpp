@@ -149,13 +149,15 @@ class Qualifier {
 
 Exit run_qualify(const Options& options, const Console& console) {
   const std::vector<CaseLine> cases =
-      options.cases_file ? read_cases(*options.cases_file)
-                         : built_in_cases({"valid", "operations", "transformer", "faults"});
+      options.cases_file
+          ? read_cases(*options.cases_file)
+          : built_in_cases({"valid", "operations", "transformer", "attention", "faults"});
   Qualifier qualifier(options, console);
   qualifier.run_lines("cases", cases, check_case);
   qualifier.run_random_graphs();
   if (options.execution != Execution::host)
-    qualifier.run_lines("benchmark", options.cases_file ? cases : built_in_cases({"cliffs"}),
+    qualifier.run_lines("benchmark",
+                        options.cases_file ? cases : built_in_cases({"cliffs", "old_cards"}),
                         bench_case);
   return qualifier.finish();
 }

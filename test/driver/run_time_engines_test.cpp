@@ -62,19 +62,20 @@ TEST_CASE("convolutions are compiled for Pascal") {
                   "p100");
 }
 
-TEST_CASE("an attention runs whole in cuDNN or in parts, whichever is timed faster") {
+TEST_CASE("an attention runs in cuDNN or in glue, whichever is timed faster") {
   const std::string line = "attention q=2x8x128x64 k=2x8x128x64 dtype=f16";
   for (const double fused_time : {50.0, 5000.0}) {
     test::ScriptedStopwatch stopwatch(
-        [&](const Step& step) { return step.region.head().composite ? fused_time : 100; });
+        [&](const Step& step) { return step.plan ? fused_time : 100; });
     test::Racer racer;
     const Route route = racer.route(line, stopwatch);
-    CHECK((route.steps.size() == 1) == (fused_time < 100));
+    REQUIRE(route.steps.size() == 1);
+    CHECK(route.steps[0].plan.has_value() == (fused_time < 100));
     test::expect_words(route.report.text(),
                        {fused_time < 100 ? "decompose" : "as one cuDNN graph", "timed at"});
 
     stopwatch.timed.clear();
-    CHECK(racer.route(line, stopwatch).steps.size() == route.steps.size());
+    CHECK(racer.route(line, stopwatch).steps.at(0).runner() == route.steps[0].runner());
     CHECK(stopwatch.timed.empty());
   }
 }

@@ -4,6 +4,7 @@
 #include "driver/versions.hpp"
 #include "glue/glue.hpp"
 #include "glue/regions.hpp"
+#include "ops/f16_scaling.hpp"
 #include "support/call_log.hpp"
 #include "support/errors.hpp"
 #include "support/runner.hpp"
@@ -54,6 +55,11 @@ Region every_conversion() {
   }
   for (const Tf32Half half : enumerators<Tf32Half>()) {
     region.nodes.push_back({std::make_shared<Tf32Part>(half), {tensor(dims)}, {tensor(dims)}});
+  }
+  for (const Scaling scaling : enumerators<Scaling>()) {
+    TensorViews inputs{tensor(dims)};
+    if (scaling != Scaling::exponent) inputs.push_back(tensor(dims));
+    region.nodes.push_back(scaling_node(scaling, inputs, tensor(dims)));
   }
   return region;
 }

@@ -6,9 +6,10 @@ import math
 from typing import Any, Sequence
 
 import torch
+from attention import sight_of
 from generate import Generator
 from generate_integers import WholeGenerator
-from layers import visible
+
 from problem import (
     Node,
     Problem,
@@ -97,11 +98,22 @@ class LayerGenerator(Generator):
                 self.problem.add("updated", [given[name], moved], vector)
         return nodes
 
+    def offsets(self, samples: int, size: int) -> Node:
+        ends = sorted(self.between(0, size) for _ in range(samples + 1))
+        return self.problem.input(torch.tensor(ends), "int32")
+
     def attention(self) -> list[Node]:
-        batch, shared = self.between(1, 2), self.between(1, 2)
+        # The library's own kernels have one instruction path for each of these cards.
+        self.problem.policy.route_for = self.pick([None, "v100", "t4"])
+        is_ragged, is_paged = self.chance(0.2), self.chance(0.2)
+        samples, shared = self.between(1, 4 if is_ragged else 2), self.between(1, 2)
+        batch = 1 if is_ragged else samples
         heads = shared * self.pick([1, 1, 2, 3])
         queries = self.pick([1, 64, self.between(2, 150)])
         keys = self.pick([queries, 64, 128, 192, self.between(1, 150)])
+        page_size, pages = self.pick([1, 16, 24]), self.between(1, 5)
+        keys = page_size * pages if is_paged else keys
+        key_dims = [samples * pages + 1, shared, page_size] if is_paged else [batch, shared, keys]
         width = self.channels()
         value_width = width if self.chance(0.8) else self.channels()
         order = self.pick([[0, 1, 2, 3], [0, 2, 1, 3]])
@@ -123,31 +135,46 @@ class LayerGenerator(Generator):
 
         given = {
             "q": operand(batch, heads, queries, width),
-            "k": operand(batch, shared, keys, width),
-            "v": operand(batch, shared, keys, value_width),
+            "k": operand(*key_dims, width),
+            "v": operand(*key_dims, value_width),
         }
         settings: dict[str, Any] = {"scale": self.pick([1 / math.sqrt(width), 0.75]), "dropout": 0}
         settings["causal"] = self.pick([None, "top_left", "bottom_right"])
         settings["window"] = (
             self.between(1, keys) if settings["causal"] and self.chance(0.3) else None
         )
-        if self.chance(0.25):
+        if settings["window"] and self.chance(0.5):
+            settings["lookahead"] = self.between(0, keys)
+        if self.chance(0.15):
+            settings["soft_cap"] = self.pick([1.5, 30])
+        for name in ("alibi", "sinks"):
+            if self.chance(0.15):
+                given[name] = self.problem.input(self.uniform([heads]), "f32")
+        if is_ragged:
+            given["query_offsets"] = self.offsets(samples, queries)
+        if is_paged:
+            given["page_table"] = self.whole_numbers([samples, pages], 0, key_dims[0] - 1)
+        elif is_ragged:
+            given["key_offsets"] = self.offsets(samples, keys)
+        has_one_matrix = not (is_ragged and is_paged)
+        if has_one_matrix and self.chance(0.25):
             bias = self.uniform(like_scores())
             if self.kind == "very negative":
                 bias[..., self.between(0, bias.shape[2] - 1), :] = -1e4
             given["bias"] = self.problem.input(bias)
-        if self.chance(0.15):
+        if has_one_matrix and self.chance(0.15):
             given["mask"] = self.whole_numbers(like_scores(), 0, 1, "boolean")
         for name, most in (("key_lengths", keys), ("query_lengths", queries)):
             if self.chance(0.2):
-                given[name] = self.whole_numbers([batch], -1, most + 1)
-        if self.chance(0.1):
+                given[name] = self.whole_numbers([samples], -1, most + 1)
+        if has_one_matrix and self.chance(0.1):
             given["seed"], settings["dropout"] = self.scalar(self.between(0, 999)), 0.25
         self.make_odd(given, settings)
         results = {"o": given["q"]}
-        if self.chance(0.45):
+        if not is_paged and self.chance(0.45):
             given["do"] = operand(batch, heads, queries, value_width)
-            results = {f"d{name}": given[name] for name in ("q", "k", "v", "bias") if name in given}
+            names = ("q", "k", "v", "bias", "sinks")
+            results = {f"d{name}": given[name] for name in names if name in given}
         return [
             add_layer(self.problem, "attention", given, *each, **settings)
             for each in results.items()
@@ -163,8 +190,8 @@ class LayerGenerator(Generator):
             k[..., 0] = (-8 if self.kind == "very negative" else 16) / settings["scale"]
         elif self.kind == "constant":
             v.fill_(1234.567)
-        elif self.kind != "usual":
-            seen = visible(values, settings).unflatten(1, (k.shape[1], -1))
+        elif self.kind != "usual" and "page_table" not in given:
+            seen = sight_of(values, settings).seen.unflatten(1, (k.shape[1], -1))
             unseen = ~seen.any(3).any(2)
             k[unseen], v[unseen] = math.nan, math.inf
 
@@ -323,9 +350,17 @@ class LayerGenerator(Generator):
         stages = [self.norm, self.attention, self.movement, self.chain] * 3
         stages += [self.resizing, self.search, self.masking, self.norm_of_vectors]
         stages += [self.transposed_convolution, self.product_of_bytes]
-        for x in self.pick(stages)():
+        return self.ending_in(self.pick(stages)())
+
+    def ending_in(self, results: list[Node]) -> Problem:
+        for x in results:
             self.store(self.pointwise(x) if self.chance(0.25) else x)
         return self.problem
+
+
+def random_attention(seed: int) -> Problem:
+    generator = LayerGenerator(seed)
+    return generator.ending_in(generator.attention())
 
 
 def random_problem(seed: int) -> Problem:

@@ -1,4 +1,4 @@
-"""Norms and attention. PyTorch's own functions give each value, and the same formula in interval
+"""Norms. PyTorch's own functions give each value, and the same formula in interval
 arithmetic gives how far from it a result may lie."""
 
 from __future__ import annotations
@@ -18,7 +18,7 @@ from torch.nn import functional
 
 Results = dict[str, Tensor]
 Bounds = dict[str, Interval]
-Product = Callable[[Node, list[Interval]], Interval]
+
 
 
 @dataclass
@@ -128,105 +128,3 @@ def norm(node: Node, given: Bounds) -> Interval:
         arithmetic = "f32"  # Inference is pointwise steps, each in the type of its own operands.
     bounds = norm_bounds(given, node.settings, Arithmetic(arithmetic))
     return around(values[result], bounds[result], given)
-
-
-def visible(given: Results, settings: dict[str, Any]) -> Tensor:
-    """Whether each query sees each key."""
-    batch, heads, queries, _ = given["q"].shape
-    keys = given["k"].shape[2]
-
-    def length(name: str, most: int) -> Tensor:
-        return given.get(name, torch.full([batch], most)).clamp(0, most).reshape(batch, 1, 1, 1)
-
-    row, column = torch.arange(queries).reshape(-1, 1), torch.arange(keys)
-    rows, columns = length("query_lengths", queries), length("key_lengths", keys)
-    seen = (row < rows) & (column < columns) & (given.get("mask", torch.ones(1)) != 0)
-    if settings["causal"]:
-        diagonal = row + (columns - rows if settings["causal"] == "bottom_right" else 0)
-        seen = seen & (column <= diagonal) & (column > diagonal - (settings["window"] or math.inf))
-    return seen.expand(batch, heads, queries, keys)
-
-
-def attention_values(given: Results, seen: Tensor, kept: Tensor, scale: float) -> Results:
-    q, k, v = (given[name].requires_grad_() for name in "qkv")
-    bias = given["bias"].requires_grad_() if "bias" in given else torch.zeros(1, dtype=q.dtype)
-    sees_any = seen.any(3, keepdim=True)
-    mask = torch.where(seen | ~sees_any, bias, -math.inf)
-    # With the identity for values it gives its weights, to which our own dropout mask applies.
-    identity = torch.eye(k.shape[2], dtype=q.dtype).expand(*k.shape[:2], -1, -1)
-    weights = functional.scaled_dot_product_attention(
-        q, k, identity, mask, scale=scale, enable_gqa=True
-    )
-    o = (weights * sees_any * kept) @ v.repeat_interleave(q.shape[1] // k.shape[1], 1)
-    return {"o": o.detach(), **with_gradients(o, given, "do")}
-
-
-def attention_bounds(
-    given: Bounds, seen: Tensor, kept: Tensor, node: Node, product: Product
-) -> Bounds:
-    step, scale = Arithmetic(arithmetic_of(node.type)), node.settings["scale"]
-    group = given["q"].low.shape[1] // given["k"].low.shape[1]
-    q, factors = given["q"], Interval.exactly(kept).held_in(step.name)
-    k, v = (given[name].map(lambda end: end.repeat_interleave(group, 1)) for name in "kv")
-
-    def multiply(a: Interval, b: Interval) -> Interval:
-        operands = [Node("input", [], [*x.low.shape], node.type, {}) for x in (a, b)]
-        dims = [*a.low.shape[:3], b.low.shape[3]]
-        return product(Node("matmul", operands, dims, node.type, {}), [a, b])
-
-    def flipped(x: Interval) -> Interval:
-        return x.map(lambda end: end.mT)
-
-    def after_rounding(x: Interval) -> Interval:
-        """It holds at any scale, as an engine may round before it divides by the softmax's sum."""
-        if node.type not in ("f16", "bf16"):
-            return x
-        form = FORMATS[node.type]
-        return x.widened(2.0**-form.precision * (x.size() + form.least_normal * (x.size() > 0)))
-
-    def over_groups(x: Interval) -> Interval:
-        x = after_rounding(x) if group > 1 else x
-        x = x.map(lambda end: end.unflatten(1, (-1, group)))
-        return reduction(x, {"mode": "sum", "axes": [2]}, step.name)
-
-    scores = step("add", step("mul", multiply(q, flipped(k)), scale), given.get("bias", 0))
-    # The stored statistic has a rounding error in proportion to the scores' size.
-    scores = scores.widened(4 * UNIT[step.name] * scores.size())
-    hidden = torch.where(seen.any(3, keepdim=True), -math.inf, 0.0).double()
-    scores = scores.map(lambda end: torch.where(seen, end, hidden))
-    weights = softmax(scores, "softmax", 3, step.name).map(lambda end: end * seen)
-    dropped = after_rounding(step("mul", weights, factors))
-    bounds = {"o": multiply(dropped, v)}
-    if "do" in given:
-        d_o = given["do"]
-        total = step.reduce(
-            "sum", step("mul", d_o, after_rounding(bounds["o"])), [*seen.shape[:3], 1]
-        )
-        of_weights = step("mul", multiply(d_o, flipped(v)), factors)
-        of_scores = step("mul", weights, step("sub", of_weights, total))
-        scaled = after_rounding(step("mul", of_scores, scale))
-        bounds["dq"] = multiply(scaled, k)
-        bounds["dk"] = over_groups(multiply(flipped(scaled), q))
-        bounds["dv"] = over_groups(multiply(flipped(dropped), d_o))
-        if "bias" in given:
-            bounds["dbias"] = step.reduce("sum", of_scores, [*given["bias"].low.shape])
-    return bounds
-
-
-def attention(node: Node, given: Bounds, product: Product) -> Interval:
-    settings, result = node.settings, node.settings["result"]
-    given = {
-        name: x.stored_as(node.type) if name in ("q", "k", "v", "do") else x
-        for name, x in given.items()
-    }
-    seen = visible({name: x.middle() for name, x in given.items()}, settings)
-    # A key or a value that no query sees may hold anything.
-    unseen = ~seen.unflatten(1, (given["k"].low.shape[1], -1)).any(3).any(2)[..., None]
-    for name in "kv":
-        given[name] = given[name].map(lambda end: end.masked_fill(unseen, 0))
-    values = {name: x.middle() for name, x in given.items()}
-    kept = dropout_factors([*seen.shape], settings["dropout"], int(values.get("seed", 0)))
-    bound = attention_bounds(given, seen, kept, node, product)[result]
-    value = attention_values(values, seen, kept, settings["scale"])[result]
-    near = around(value, bound, given)
-    return near if result == "dbias" else near.stored_as(node.type)

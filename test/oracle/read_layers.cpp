@@ -51,12 +51,23 @@ Value add_attention(Graph& graph, const json& node, const std::vector<Value>& op
   Attention options = Attention{}.scale(node.at("scale"));
   if (const json& corner = node.at("causal"); !corner.is_null())
     options.causal(corner == "top_left" ? Corner::top_left : Corner::bottom_right);
-  if (!node.at("window").is_null()) options.window(node.at("window"));
+  if (node.contains("lookahead")) {
+    options.band(node.at("window").get<std::int64_t>() - 1, node.at("lookahead"),
+                 options.corner().value());
+  } else if (!node.at("window").is_null()) {
+    options.window(node.at("window"));
+  }
+  if (node.contains("soft_cap")) options.soft_cap(node.at("soft_cap"));
   for (const auto& [role, value] : given) {
     if (role == "bias") options.bias(value);
     if (role == "mask") options.mask(value);
     if (role == "key_lengths") options.key_lengths(value);
     if (role == "query_lengths") options.query_lengths(value);
+    if (role == "alibi") options.alibi(value);
+    if (role == "sinks") options.sinks(value);
+    if (role == "page_table") options.paged(value);
+    if (role == "key_offsets") options.ragged(given.at("query_offsets"), value);
+    if (role == "query_offsets" && given.count("key_offsets") == 0) options.ragged(value);
     if (role == "seed") options.dropout(node.at("dropout"), value);
   }
   const Value& q = given.at("q");
@@ -65,8 +76,9 @@ Value add_attention(Graph& graph, const json& node, const std::vector<Value>& op
   const Attention::Result forward = graph.attention(q, k, v, options);
   const std::string result = node.at("result");
   if (result == "o") return forward.o;
-  const auto [dq, dk, dv, dbias] =
-      graph.attention_backward(given.at("do"), q, k, v, forward, options);
+  const Value& d_o = given.at("do");
+  if (result == "dsinks") return graph.sinks_backward(d_o, forward, given.at("sinks"));
+  const auto [dq, dk, dv, dbias] = graph.attention_backward(d_o, q, k, v, forward, options);
   return result == "dbias" ? dbias.value() : ByName{{"dq", dq}, {"dk", dk}, {"dv", dv}}.at(result);
 }
 

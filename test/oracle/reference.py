@@ -11,8 +11,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from attention import attention
 from interval import FLUSHED, UNIT, Interval, arithmetic_of
-from layers import attention, norm
+from layers import norm
 from modes import BACKWARD, pointwise
 from movement import MOVEMENTS, move
 from problem import Node, Problem, widest
@@ -198,7 +199,8 @@ class Reference:
         if op == "norm":
             return norm(node, dict(zip(settings["roles"], operands)))
         if op == "attention":
-            return attention(node, dict(zip(settings["roles"], operands)), self.product)
+            given = dict(zip(settings["roles"], operands))
+            return attention(node, given, self.product, self.problem.policy.precision)
         if op in MOVEMENTS:
             return move(node, operands)
         if op == "reduce":

@@ -10,7 +10,7 @@ import os
 import subprocess
 import sys
 from collections import Counter
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, Sequence, Union
 
 if TYPE_CHECKING:
     from judge import Verdict
@@ -26,17 +26,27 @@ def server_of_this_worker(command: tuple[str, ...]) -> Server:
     return Server([*command])
 
 
-def check(command: tuple[str, ...], case: int | str) -> Verdict:
-    """`case` is a seed, or the name of a special problem."""
-    from generate_layers import random_problem
+class Attention(NamedTuple):
+    seed: int
+
+
+# A seed, the name of a special problem, or a random attention.
+Case = Union[int, str, Attention]
+
+
+def check(command: tuple[str, ...], case: Case) -> Verdict:
+    from generate_layers import random_attention, random_problem
     from judge import judge
     from special import special_problem
 
-    problem = random_problem(case) if isinstance(case, int) else special_problem(case)
+    if isinstance(case, Attention):
+        problem = random_attention(case.seed)
+    else:
+        problem = random_problem(case) if isinstance(case, int) else special_problem(case)
     return judge(problem, server_of_this_worker(command))
 
 
-def check_all(command: tuple[str, ...], cases: list[int] | list[str], jobs: int) -> int:
+def check_all(command: tuple[str, ...], cases: Sequence[Case], jobs: int) -> int:
     outcomes, differences, warnings, elements = Counter(), Counter(), Counter(), Counter()
     with multiprocessing.get_context("fork").Pool(jobs) as pool:
         for verdict in pool.imap_unordered(functools.partial(check, command), cases):
@@ -70,6 +80,7 @@ def main() -> int:
         metavar="TEXT",
         help="the fixed problems with this in their name",
     )
+    parser.add_argument("--attention", action="store_true", help="each seed gives an attention")
     parser.add_argument("--replay", metavar="CARD", help="replay this card's routes on the CPU")
     parser.add_argument("--every-route", action="store_true", help="all that tuning would weigh")
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4))
@@ -88,8 +99,10 @@ def main() -> int:
     from special import special_names
 
     torch.set_num_threads(1)
+    cases: list[Case]
     if options.special is None:
-        cases = [*range(options.first, options.first + options.count)]
+        seeds = range(options.first, options.first + options.count)
+        cases = [Attention(seed) if options.attention else seed for seed in seeds]
     else:
         cases = [name for name in special_names(live=not options.replay) if options.special in name]
     return check_all(command, cases, options.jobs)

@@ -158,7 +158,7 @@ TEST_CASE("with no route, the report names the card, the reasons and the one cha
                                 "It would run if you allow glue."});
   expect_words(explained("matmul a=4x4 b=4x4 forbid=rewriting").text(),
                {"allow rewriting", "the card itself"});
-  expect_words(explained("attention q=1x2x8x8 k=1x2x8x8 v=1x2x8x8 forbid=rewriting").text(),
+  expect_words(explained("attention q=1x2x8x8 k=1x2x8x8 dtype=f64 forbid=rewriting").text(),
                {"allow rewriting"});
   expect_words(explained("pointwise x=4x4 then=relu forbid=runtime_compilation").text(),
                {"allow run-time compilation"});

@@ -99,15 +99,20 @@ TEST_CASE("an engine that fails only on very negative scores is caught") {
 
 TEST_CASE("an engine that mishandles a NaN or overflows on the way is caught, and has a rule") {
   const backend::Handle handle;
-  for (const auto& [line, words] : {
-           std::pair{"conv x=2x32x14x14 w=32x32x3x3 then=bias,relu", "NaNs and infinities"},
+  struct Trial {
+    const char* line;
+    const char* words;
+  };
+  for (const Trial& trial : {
+           Trial{"conv x=2x32x14x14 w=32x32x3x3 then=bias,relu", "NaNs and infinities"},
            {"dgrad x=2x32x14x14 w=32x32x3x3 pad=1 stride=2 dtype=f16", "NaNs and infinities"},
            {"wgrad x=8x64x28x28 w=64x64x3x3 pad=1 dtype=f16", "near the largest f16"},
        }) {
-    const Case parsed = parse_case(cat(line, " layout=nhwc forbid=rewriting,runtime_compilation"));
+    const Case parsed =
+        parse_case(cat(trial.line, " layout=nhwc forbid=rewriting,runtime_compilation"));
     const Route first = plan_route(handle, data_of(parsed.graph), parsed.policy);
     if (first.report.failure) {
-      test::report_skipped(cat("no engine here takes ", line));
+      test::report_skipped(cat("no engine here takes ", trial.line));
       continue;
     }
     bool has_fault = false;
@@ -115,13 +120,13 @@ TEST_CASE("an engine that mishandles a NaN or overflows on the way is caught, an
          test::with_every_engine(first, parsed.policy, Deviations::last_resort)) {
       const backend::ExecutionPlan& plan = route.steps.at(0).plan.value();
       const std::string seen = check_engine(plan, {handle}).value().message;
-      INFO(line, " on engine ", plan.config().engine().index(), ": ", seen);
-      has_fault |= seen.find(words) != std::string::npos;
+      INFO(trial.line, " on engine ", plan.config().engine().index(), ": ", seen);
+      has_fault |= seen.find(trial.words) != std::string::npos;
       const GraphFacts graph = facts_of(plan.config().graph());
       if (is_tested(graph.card, cudnn_version()))
         CHECK((seen.empty() || known_deviation(graph, facts_of(plan.config()))));
     }
-    if (!has_fault) test::report_skipped(cat("no engine here has that fault on ", line));
+    if (!has_fault) test::report_skipped(cat("no engine here has that fault on ", trial.line));
   }
 }
 

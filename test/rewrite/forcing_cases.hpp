@@ -76,6 +76,7 @@ inline std::vector<Forcing> forcing_cases() {
       {"find maxima once", "pool_backward x=2x3x9x9 window=3 stride=2"},
       {"round result", "wgrad x=2x8x8x8 w=8x8x3x3 dtype=f16 w.dtype=f32 intermediates=narrow"},
       {"tf32x3", "matmul a=160x192 b=192x176 precision=tf32x3", 8},
+      {"scale to f16", "matmul a=160x192 b=192x176 precision=tf32x3 then=bias,relu", 7},
       {"split depth", "matmul a=5x512 b=512x12"},
       {"split long sum", "conv x=1x40000x2x2 w=3x40000x2x2"},
       {"stage reduction", "reduce x=32x3x24x24 axes=0x2x3 mode=mean"},

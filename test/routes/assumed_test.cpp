@@ -72,9 +72,8 @@ TEST_CASE(
     "changing_sizes: 16-bit matmuls take no engine, which each new size would have to check") {
   for (const char* line : {"matmul a=4x197x768 b=768x3072 dtype=f16 then=bias,gelu",
                            "attention q=2x4x197x64 k=2x4x197x64 dtype=bf16 causal=top_left"}) {
-    on_each_card(std::string(line) + " sizes=changing", [](const Report& report) {
-      return has_runner(report, Runner::cublas) && !has_runner(report, Runner::cudnn);
-    });
+    on_each_card(std::string(line) + " sizes=changing",
+                 [](const Report& report) { return !has_runner(report, Runner::cudnn); });
   }
 }
 

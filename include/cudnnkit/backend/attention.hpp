@@ -51,6 +51,16 @@ class CUDNNKIT_API AttentionBuilder {
   /// With `causal`: it sees only this many keys, the one on the diagonal among them.
   AttentionBuilder& window(std::int64_t keys) & { return window_ = keys, *this; }
   AttentionBuilder window(std::int64_t keys) && { return std::move(window(keys)); }
+  /// With `causal`: it also sees this many keys past the diagonal.
+  AttentionBuilder& lookahead(std::int64_t keys) & { return lookahead_ = keys, *this; }
+  AttentionBuilder lookahead(std::int64_t keys) && { return std::move(lookahead(keys)); }
+  /// Each scaled score s becomes limit * tanh(s / limit), before anything is added to it.
+  AttentionBuilder& soft_cap(double limit) & { return soft_cap_ = limit, *this; }
+  AttentionBuilder soft_cap(double limit) && { return std::move(soft_cap(limit)); }
+  /// With `causal` and no lookahead: a score falls by its head's slope for each key between it and
+  /// the diagonal. The slopes are f32 [1, H, 1, 1].
+  AttentionBuilder& alibi(const Tensor& slopes) & { return slopes_ = slopes, *this; }
+  AttentionBuilder alibi(const Tensor& slopes) && { return std::move(alibi(slopes)); }
   /// Added to the scaled scores. Its sizes are [B or 1, H or 1, Sq, Skv].
   AttentionBuilder& bias(const Tensor& tensor) & { return bias_ = tensor, *this; }
   AttentionBuilder bias(const Tensor& tensor) && { return std::move(bias(tensor)); }
@@ -121,6 +131,9 @@ class CUDNNKIT_API AttentionBuilder {
   std::optional<double> scale_;
   std::optional<Corner> causal_;
   std::optional<std::int64_t> window_;
+  std::int64_t lookahead_ = 0;
+  std::optional<double> soft_cap_;
+  std::optional<Tensor> slopes_;
   double dropout_ = 0;
   Determinism determinism_ = Determinism::any;
   Inputs inputs_ = Inputs::as_given;
