@@ -21,8 +21,8 @@ struct Access;
 /// How f32 operands are multiplied. Other types are not affected.
 enum class Precision {
   exact,   ///< True f32.
-  tf32,    ///< Operands may be rounded to 10 mantissa bits, on Ampere and later.
-  tf32x3,  ///< Matmuls may run as three TF32 products, for near-f32 accuracy. The rest is exact.
+  tf32,    ///< Operands may be rounded to 10 mantissa bits. A V100 or a T4 scales them to f16.
+  tf32x3,  ///< Matmuls may run as three such products, for near-f32 accuracy. The rest is exact.
 };
 
 /// How the values between a graph's operations are held. Sums and statistics are in f32 in both.
