@@ -33,6 +33,8 @@ using test::CallLog;
 using test::expect_words;
 
 constexpr const char* launch = "cudnnBackendExecute";
+// An f32 product runs on usual numbers, and on NaNs and infinities.
+constexpr int launches_in_check = 2;
 
 Graph small_conv() { return parse_case("conv x=2x4x8x8 w=4x4x3x3").graph; }
 Policy always() { return Policy{}.self_check(SelfCheck::always); }
@@ -104,12 +106,12 @@ TEST_CASE("an engine that mishandles a NaN or overflows on the way is caught, an
     const char* words;
   };
   for (const Trial& trial : {
-           Trial{"conv x=2x32x14x14 w=32x32x3x3 then=bias,relu", "NaNs and infinities"},
-           {"dgrad x=2x32x14x14 w=32x32x3x3 pad=1 stride=2 dtype=f16", "NaNs and infinities"},
-           {"wgrad x=8x64x28x28 w=64x64x3x3 pad=1 dtype=f16", "near the largest f16"},
+           Trial{"conv x=2x32x14x14 w=32x32x3x3 pad=1 then=bias,relu", "NaNs and infinities"},
+           {"dgrad x=2x32x14x14 w=32x32x3x3 pad=1 stride=2 dtype=f16 layout=nhwc", "NaNs and infinities"},
+           {"matmul a=71x4096 b=4096x82 dtype=f16", "near the largest f16"},
        }) {
     const Case parsed =
-        parse_case(cat(trial.line, " layout=nhwc forbid=rewriting,runtime_compilation"));
+        parse_case(cat(trial.line, " forbid=glue,rewriting,runtime_compilation"));
     const Route first = plan_route(handle, data_of(parsed.graph), parsed.policy);
     if (first.report.failure) {
       test::report_skipped(cat("no engine here takes ", trial.line));
@@ -180,7 +182,7 @@ TEST_CASE("a stored plan that was never checked is checked once, and replaced if
     const CallLog log;
     CHECK(is_checked(compiled(always())));
     CHECK(engine_of(compiled(always())) == stored);
-    CHECK(log.count(launch) == 1);
+    CHECK(log.count(launch) == launches_in_check);
   }
   SUBCASE("it fails") {
     const CallLog log(first_launch_fails());
@@ -266,7 +268,7 @@ TEST_CASE("first_plan checks an engine as compile does") {
       backend::first_plan(graph, Policy{}.self_check(SelfCheck::never)).config().engine().index();
   CHECK(log.attempts().count(launch) == 0);
   CHECK(backend::first_plan(graph, always()).config().engine().index() != first);
-  CHECK(log.count(launch) == 1);
+  CHECK(log.count(launch) == launches_in_check);
 }
 
 }  // namespace
