@@ -29,10 +29,21 @@ std::optional<CublasMatrix> operand(const TensorView& view) {
   return matrix;
 }
 
-// What the region adds to its product, if that is all it does.
+// Some kernels apply the GELU in a second pass, so the sum must be allowed to round.
+bool ends_in_gelu(const Region& region) {
+  if (region.nodes.size() != 3) return false;
+  const Node& sum = region.nodes[1];
+  const Node& last = region.nodes[2];
+  return is_plain(last, PointwiseMode::gelu_tanh) && producer_of(region, 2, last.inputs[0]) == 1 &&
+         !region.stores(sum.result()) && is_half(last.result().type) &&
+         sum.may_round_to == last.result().type;
+}
+
+// What the region adds to its product, if it does nothing else but that GELU.
 std::optional<TensorView> lone_addend(const Region& region) {
-  if (region.nodes.size() != 2 || !is_plain(region.nodes[1], PointwiseMode::add) ||
-      region.stores(region.head().result()) || rounds_on_the_way(region))
+  if ((region.nodes.size() != 2 && !ends_in_gelu(region)) ||
+      !is_plain(region.nodes[1], PointwiseMode::add) || region.stores(region.head().result()) ||
+      rounds_on_the_way(region))
     return std::nullopt;
   const TensorViews& terms = region.nodes[1].inputs;
   const TensorView& addend = terms[producer_of(region, 1, terms[0]) ? 1 : 0];
@@ -77,7 +88,9 @@ std::optional<CublasForm> cublas_form(const Region& region) {
   if (!left || !right || !result ||
       (bias && (c.type != a.type || a.type == f64 || !is_row_bias(*bias, a.type))))
     return std::nullopt;
-  return CublasForm{*left, *right, *result, bias};
+  return CublasForm{
+      *left, *right, *result, bias,
+      ends_in_gelu(region) ? CublasForm::Activation::gelu_tanh : CublasForm::Activation::none};
 }
 
 }  // namespace cudnnkit::detail

@@ -16,12 +16,15 @@ struct CublasMatrix {
   std::int64_t column_stride = 0;
 };
 
-// result = left * right + bias, with one bias for each row.
+// result = activation(left * right + bias), with one bias for each row.
 struct CublasForm {
+  enum class Activation { none, gelu_tanh };
+
   CublasMatrix left;
   CublasMatrix right;
   CublasMatrix result;
   std::optional<TensorView> bias;
+  Activation activation = Activation::none;  // Only with a bias.
 
   // In the order above.
   TensorViews tensors() const;
@@ -30,7 +33,8 @@ struct CublasForm {
 // The largest batch that one call takes on every card.
 inline constexpr std::int64_t most_cublas_batches = 65535;
 
-// Empty unless the region is a rank-3 matmul, perhaps with a bias, that one call computes.
+// Empty unless the region is a rank-3 matmul, perhaps with a bias and a GELU, that one call
+// computes.
 std::optional<CublasForm> cublas_form(const Region& region);
 
 }  // namespace cudnnkit::detail

@@ -107,7 +107,10 @@ cublasLtMatmulDescOpaque_t operation_of(const CublasForm& form) {
   if (form.left.use == CublasMatrix::Use::transposed) set(CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T);
   if (form.right.use == CublasMatrix::Use::transposed)
     set(CUBLASLT_MATMUL_DESC_TRANSB, CUBLAS_OP_T);
-  if (form.bias) set(CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  if (form.bias)
+    set(CUBLASLT_MATMUL_DESC_EPILOGUE, form.activation == CublasForm::Activation::gelu_tanh
+                                           ? CUBLASLT_EPILOGUE_GELU_BIAS
+                                           : CUBLASLT_EPILOGUE_BIAS);
   return operation;
 }
 

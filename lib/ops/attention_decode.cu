@@ -143,7 +143,6 @@ INLINE void attend_few(const Problem& p) {
       next = decoder.fetch(sample, wanted, run + stride);
       decoder.take_run(sample, run, fetched);
     }
-
   });
   decoder.merge_and_store();
 }

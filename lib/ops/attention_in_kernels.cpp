@@ -1,15 +1,16 @@
 // Lowers an attention to the library's own kernels, and chooses their tiles.
 
+#include <map>
+
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
 #include "driver/versions.hpp"
 #include "glue/kernel_writer.hpp"
 #include "ops/attention_kernel.hpp"
-#include "ops/attention_visibility.hpp"
 #include "ops/attention_scaling.hpp"
+#include "ops/attention_visibility.hpp"
 #include "ops/f16_scaling.hpp"
-#include <map>
 
 namespace cudnnkit::detail {
 namespace {
@@ -36,7 +37,7 @@ std::int64_t rows_of(const Node& node) {
 
 class Kernels {
  public:
-    explicit Kernels(Lowering& lowering)
+  explicit Kernels(Lowering& lowering)
       : lowering_(lowering),
         given_(lowering.node()),
         parts_(lowering, f32),
@@ -75,7 +76,6 @@ class Kernels {
   }
 
  private:
-
   void forward() {
     Node node = node_for(Task::forward);
     auto& op = node.edit<AttentionKernel>();
@@ -113,7 +113,7 @@ class Kernels {
     if (wants_dv) emit(Task::dv, {place(Pass::dv)});
   }
 
-   TensorView place(std::size_t i) {
+  TensorView place(std::size_t i) {
     if (!scaling_) return final_place(i);
     return scaled_results_[i] = parts_.temporary("scaled result", f32, given_.outputs[i].dims);
   }
@@ -160,17 +160,18 @@ class Kernels {
     const std::int64_t keys = op.pass.keys(dims_of(node));
     const std::int64_t rows = is_fixed_ ? (op.keeps_keys() ? keys : queries) : max_int32;
     const std::int64_t columns = is_fixed_ ? (op.keeps_keys() ? queries : keys) : max_int32;
-        const auto fits = [&](std::int64_t tiles) {
+    const auto fits = [&](std::int64_t tiles) {
       const bool holds_rows = op.keeping == Keeping::registers;
       const std::int64_t scores = op.run * (is_gradient ? 2 : 1);
       const std::int64_t held = holds_rows ? heads + (op.keeps_values() ? values : 0) : 0;
-      const std::int64_t registers = tiles * (2 * (summed + scores) + held) / 4 +
-                                     op.run * (heads + values) / 2 / op.threads;
+      const std::int64_t registers =
+          tiles * (2 * (summed + scores) + held) / 4 + op.run * (heads + values) / 2 / op.threads;
       // The rest of a thread's 255 are for addresses and operands, of which Volta's take more. Rows
       // are held in registers so that a T4's shared memory has room for eight warps.
       return registers <= (op.instructions == Instructions::volta ? 176 : 192) &&
              op.shared_bytes(head_size_, value_size_) <=
-                 most_shared_bytes * (holds_rows ? std::max<std::int64_t>(op.threads / warp, 4) : 8) / 8;
+                 most_shared_bytes *
+                     (holds_rows ? std::max<std::int64_t>(op.threads / warp, 4) : 8) / 8;
     };
     struct Shape {
       std::int64_t warps, tiles, run;
@@ -178,8 +179,15 @@ class Kernels {
     for (const Keeping keeping : {Keeping::registers, Keeping::shared_memory}) {
       if (keeping == Keeping::registers && op.instructions == Instructions::volta) continue;
       op.keeping = keeping;
-      for (const auto [warps, tiles, run] : std::initializer_list<Shape>{{4, 2, 64}, {4, 2, 32}, {4, 1, 64}, {8, 1, 64}, {4, 1, 32}, {4, 1, 16}, {2, 1, 16}}) {
-        // The gradients have two sets of scores. A very short run is worth less than the rows' place.
+      for (const auto [warps, tiles, run] : std::initializer_list<Shape>{{4, 2, 64},
+                                                                         {4, 2, 32},
+                                                                         {4, 1, 64},
+                                                                         {8, 1, 64},
+                                                                         {4, 1, 32},
+                                                                         {4, 1, 16},
+                                                                         {2, 1, 16}}) {
+        // The gradients have two sets of scores. A very short run is worth less than the rows'
+        // place.
         if ((is_gradient && run == 64) || (keeping == Keeping::registers && run == tile)) continue;
         op.run = std::min(run, round_up(columns, tile));
         // Warps with no rows still help to load a long stream.
@@ -201,7 +209,7 @@ class Kernels {
     // A split must save more time than the merge takes.
     const std::int64_t runs = divide_up(op.pass.keys(dims_of(node)), op.run);
     const std::int64_t fewest_runs = is_scalar ? 16 : 8;
- if (runs < fewest_runs || (!is_scalar && rows_of(given_) > op.rows_in_block)) return 1;
+    if (runs < fewest_runs || (!is_scalar && rows_of(given_) > op.rows_in_block)) return 1;
     return std::clamp<std::int64_t>(wanted, 1, runs);
   }
 
@@ -237,7 +245,7 @@ class Kernels {
     const Shares shares = shares_of(denominators, sums.dims);
     const TensorView sum = parts_.reduce(
         ReduceMode::sum, parts_.apply(Mode::mul, {shares.of_each, sums}), shares.total.dims);
-        // The total is 0 if the query sees no key, and otherwise at least 1.
+    // The total is 0 if the query sees no key, and otherwise at least 1.
     parts_.apply_into(Mode::div, {sum, parts_.apply(Mode::max, {shares.total, parts_.number(1)})},
                       with_split_axis(place(0)));
     parts_.end_kernel();
@@ -255,7 +263,7 @@ class Kernels {
   std::int64_t head_size_;
   std::int64_t value_size_;
   bool is_fixed_;
-    AttentionKernel op_;
+  AttentionKernel op_;
   std::optional<AttentionScaling> scaling_;
   std::map<std::size_t, TensorView> scaled_results_;
 };
@@ -279,8 +287,8 @@ std::optional<Instructions> instructions_for(const Lowering& lowering) {
     return std::nullopt;
   const int card = sm_number(lowering.card());
   const bool has_tensor_cores = may_scale_to_f16(q.type, lowering.policy(), lowering.card()) ||
-      (is_half(q.type) && card >= traits_of(q.type).tensor_cores_from &&
-                                !lowering.policy().refuses(EngineNote::tensor_core));
+                                (is_half(q.type) && card >= traits_of(q.type).tensor_cores_from &&
+                                 !lowering.policy().refuses(EngineNote::tensor_core));
   // With no tensor cores, reading each key a few times still beats the blocks.
   constexpr std::int64_t most_readings = 8;
   if (op.is_forward() && rows_of(node) <= most_scalar_rows * (has_tensor_cores ? 1 : most_readings))
@@ -289,8 +297,6 @@ std::optional<Instructions> instructions_for(const Lowering& lowering) {
   return card < 75 ? Instructions::volta : Instructions::turing;
 }
 
-void lower_attention_in_kernels(Lowering& lowering) {
-  Kernels(lowering).emit();
-}
+void lower_attention_in_kernels(Lowering& lowering) { Kernels(lowering).emit(); }
 
 }  // namespace cudnnkit::detail

@@ -106,10 +106,13 @@ void write_options(ProblemWriter& problem, const AttentionKernel& op) {
   const auto truth = [](bool value) { return value ? "true" : "false"; };
   const bool scales_well = pass.scale > 0x1p-64 && pass.scale < 0x1p64;
   problem.constant("bool", "has_plain_scores",
-                   truth(scales_well && pass.soft_cap == 0 && !at.slopes && !at.bias && op.score_factors == Presence::absent));
+                   truth(scales_well && pass.soft_cap == 0 && !at.slopes && !at.bias &&
+                         op.score_factors == Presence::absent));
   problem.constant("bool", "has_uneven_pieces",
-                   truth(op.instructions != Instructions::scalar && pass.causal == Presence::given && pass.window == 0));
-  problem.constant("bool", "keeps_in_registers", truth(op.keeping == AttentionKernel::Keeping::registers));
+                   truth(op.instructions != Instructions::scalar &&
+                         pass.causal == Presence::given && pass.window == 0));
+  problem.constant("bool", "keeps_in_registers",
+                   truth(op.keeping == AttentionKernel::Keeping::registers));
   problem.constant("bool", "is_split", truth(op.splits > 1));
   problem.constant("bool", "diagonal_ends_last", truth(pass.corner == Corner::bottom_right));
   problem.constant("f32", "scale", f32_text(pass.scale));
@@ -258,7 +261,7 @@ GlueKernel AttentionKernel::to_glue(const Region& region, Sizes sizes) const {
   problem.constant("int", "rows_in_block", cat(rows_in_block));
   problem.constant("int", "run", cat(run));
   problem.constant("int", "threads", cat(threads));
-  
+
   // A kernel with no splits needs no division by their number.
   splits > 1 ? problem.size("splits", splits) : problem.known_size("splits", 1);
   problem.size("batches", q[0]);

@@ -15,7 +15,8 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
     // Gives o, and perhaps the statistics. With splits, each has its own o in f32, stacked along
     // the batch, and its largest score and its total under that, as [splits * B, H, Sq, 2].
     forward,
-    // Gives [B, H, Sq, 4]: the sum of d_o times o; a shift and an exponent that turn a score into its
+    // Gives [B, H, Sq, 4]: the sum of d_o times o; a shift and an exponent that turn a score into
+    // its
     // weight, as exp(score - shift) * 2^exponent; and a 0. The others take that in place of o.
     row_terms,
     dq,
@@ -29,7 +30,7 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
     turing,
   };
 
-    // Where a block holds its own rows.
+  // Where a block holds its own rows.
   enum class Keeping { shared_memory, registers };
 
   AttentionPass pass;
@@ -42,13 +43,15 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
   std::int64_t run = 1;
   std::int64_t threads = 32;
   std::int64_t splits = 1;  // Run r of the keys belongs to split r % splits.
-    Keeping keeping = Keeping::shared_memory;
+  Keeping keeping = Keeping::shared_memory;
   Presence score_factors = Presence::absent;
   Presence seen_keys = Presence::absent;
 
   bool keeps_keys() const { return task > Task::dq; }
   // Whether a block holds rows of v or d_o too.
-  bool keeps_values() const { return task == Task::dq || task == Task::dk || task == Task::dk_and_dv; }
+  bool keeps_values() const {
+    return task == Task::dq || task == Task::dk || task == Task::dk_and_dv;
+  }
   std::optional<std::size_t> score_factors_among(std::size_t operands) const;
   // For heads of these sizes.
   std::int64_t shared_bytes(std::int64_t head_size, std::int64_t value_size) const;

@@ -45,7 +45,7 @@ AttentionScaling::AttentionScaling(Lowering& lowering, Parts& parts, Node& node,
   const double terms = static_cast<double>(inputs[Pass::v].dims[3]) / (1 - given.dropout);
   const double scale = node.edit<Pass>().scale = std::exp2(-16 - std::ceil(std::log2(terms)));
   lost_scale_ = parts.number(given.scale / scale);
-    const TensorView factors = parts.temporary("factors", f32, of_q.dims);
+  const TensorView factors = parts.temporary("factors", f32, of_q.dims);
   parts.emit(scaling_node(Scaling::restored, {lost_scale_, sum(of_q, of_k)}, factors));
   inputs.push_back(reshaped(factors, sublist(factors.dims, 0, 4)).value());
 }
@@ -70,7 +70,6 @@ TensorView AttentionScaling::scaled(const TensorView& operand, const TensorView&
                            by_heads(copy, key_heads_)));
   return copy;
 }
-
 
 void AttentionScaling::restore(std::size_t i, const TensorView& sums, const TensorView& result) {
   TensorView x = by_heads(sums, key_heads_);

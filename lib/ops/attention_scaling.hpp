@@ -19,7 +19,6 @@ class AttentionScaling {
   // What `counts` rules out may hold anything, and has no say.
   TensorView exponents_of(const TensorView& operand, const std::optional<TensorView>& counts);
   TensorView scaled(const TensorView& operand, const TensorView& exponents);
-  
 
   Lowering& lowering_;
   Parts& parts_;

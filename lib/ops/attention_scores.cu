@@ -152,7 +152,7 @@ struct Sample {
   const Problem& p;
   int index;
   Range queries, keys;
-  int shift;  // The diagonal of query i is key i + shift.
+  int shift;       // The diagonal of query i is key i + shift.
   f32 factor = 1;  // Of every score, where q and k were scaled to f16.
 
   INLINE Sample(const Problem& problem, int sample, int key_head)
@@ -245,8 +245,8 @@ struct Block {
 
 // Calls `visit` on each sample that has some of these positions. Only a ragged batch has several.
 template <class Problem, class Offsets, class Visit>
-INLINE void for_each_sample(const Problem& p, const Offsets& offsets, const Block& block, Range positions,
-                            const Visit& visit) {
+INLINE void for_each_sample(const Problem& p, const Offsets& offsets, const Block& block,
+                            Range positions, const Visit& visit) {
   if constexpr (has<Offsets>) {
     int sample = 0;
     for (int end = p.samples(); sample < end;) {

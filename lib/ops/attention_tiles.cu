@@ -1,8 +1,9 @@
 // Attention and its gradients on tensor cores.
 //
-// A block keeps some rows of one side, in registers if they fit and else in shared memory, and streams runs of the other side past them. Each warp has a few tiles of those rows, and holds their sums in registers. The queries
-// stay for the result and for dq, and the keys stay for dk and dv, so no sum is shared between
-// blocks.
+// A block keeps some rows of one side, in registers if they fit and else in shared memory, and
+// streams runs of the other side past them. Each warp has a few tiles of those rows, and holds
+// their sums in registers. The queries stay for the result and for dq, and the keys stay for dk and
+// dv, so no sum is shared between blocks.
 
 #include "attention_scores.cu"
 #include "tensor_cores.cu"
@@ -103,7 +104,6 @@ struct Tiles {
   int first_row;  // Of the warp.
   Kept<head_tiles, head_pitch> kept_heads;
   Kept<value_tiles, value_pitch> kept_values;
-  
 
   INLINE explicit Tiles(const Problem& problem)
       : p(problem),
@@ -286,9 +286,8 @@ struct Tiles {
       int run = first_run(p, block, wanted.begin);
       if (run < wanted.end) fetch(run);
 
-
       for (; run < wanted.end; run += stride) {
-__syncthreads();
+        __syncthreads();
         heads.template store<head_pitch>(streamed_heads());
         values.template store<value_pitch>(streamed_values());
         if constexpr (side == Side::keys) terms.template store<8>(streamed_terms());
@@ -402,7 +401,8 @@ struct Softmaxes {
     if constexpr (!Problem::has_plain_scores) {
       work.for_each_score(run, [&](int m, int i, int n, int j, Query query, int key) {
         f32& x = scores.at[m][n].at(i, j);
-        if (!has<decltype(work.p.bias)> || visible.at(m, i, n, j)) x = sample.score(x, query, key).value;
+        if (!has<decltype(work.p.bias)> || visible.at(m, i, n, j))
+          x = sample.score(x, query, key).value;
       });
     }
     work.hide(scores, visible, -infinity<f32>());

@@ -1,7 +1,8 @@
 #pragma once
 
-#include "ir/node.hpp"
 #include <cudnnkit/policy.hpp>
+
+#include "ir/node.hpp"
 
 namespace cudnnkit::detail {
 
@@ -9,8 +10,8 @@ namespace cudnnkit::detail {
 // by 2^e, which brings the largest just under 2^15, and the product is multiplied back.
 enum class Scaling {
   exponent,  // Of x alone. The shared one is the largest, and an infinity or NaN has no say in it.
-  // x / 2^e in f16. One too small for that gives the least f16 number and not 0, which would turn an
-  // infinite factor into NaN.
+  // x / 2^e in f16. One too small for that gives the least f16 number and not 0, which would turn
+  // an infinite factor into NaN.
   high,
   finite_high,  // The same, but 0 for an infinity or NaN.
   low,          // What `finite_high` leaves of x / 2^e.

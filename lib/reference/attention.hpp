@@ -70,7 +70,8 @@ class Formulas {
       return {row_sum_of(query), statistic, {}, {}};
     const Line parts = denominator(query);
     const auto [total, noise] = std::pair{parts[1].value, parts[1].noise};
-    const Estimate exponent = total == 0 ? Estimate{} : Estimate{-std::log2(total), 2 * noise / total};
+    const Estimate exponent =
+        total == 0 ? Estimate{} : Estimate{-std::log2(total), 2 * noise / total};
     return {row_sum_of(query), parts[0], exponent, {}};
   }
 

@@ -25,7 +25,8 @@ Rewrites in_pieces(const Situation& situation, std::int64_t longest, const char*
   const Region& region = situation.region;
   const Node& head = region.head();
   // For int8, whole 16-byte rows keep each piece aligned.
-  const std::int64_t unit = head.inputs[0].type == DataType::int8 ? aligned_length(DataType::int8) : 1;
+  const std::int64_t unit =
+      head.inputs[0].type == DataType::int8 ? aligned_length(DataType::int8) : 1;
   const TensorView& result = head.result();
   const std::int64_t terms =
       product_terms(region.kind().value(), {head.inputs[0].dims, head.inputs[1].dims, result.dims});
@@ -40,9 +41,8 @@ Rewrites in_pieces(const Situation& situation, std::int64_t longest, const char*
   const TensorView parts = new_temporary(
       situation.buffers, situation.buffers[result.buffer].name + " parts", f32,
       inserted(result.dims, 0, pieces), inserted(layout.strides(result.dims), 0, room));
-  Rewrite rewrite{"split long sum",
-                  cat(fault, " over ", terms, " terms, so ", pieces, " sums are added"),
-                  {}};
+  Rewrite rewrite{
+      "split long sum", cat(fault, " over ", terms, " terms, so ", pieces, " sums are added"), {}};
   for (std::int64_t i = 0; i < pieces; ++i) {
     Node piece = head;
     for (std::size_t k = 0; k < 2; ++k) {

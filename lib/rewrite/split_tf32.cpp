@@ -10,10 +10,11 @@ namespace cudnnkit::detail {
 
 Rewrites rewrite::split_tf32(const Situation& situation) {
   const Region& region = situation.region;
-  
+
   const Node& head = region.head();
   if (!is_unfused(region) || region.kind() != OperationKind::matmul || head.inputs[0].type != f32 ||
-      head.precision != Precision::tf32x3 || head.inputs[0].dims[2] > deepest_tf32x3(situation.card)) {
+      head.precision != Precision::tf32x3 ||
+      head.inputs[0].dims[2] > deepest_tf32x3(situation.card)) {
     return {};
   }
   if (before_ampere(situation.card)) return {};

@@ -26,7 +26,8 @@ std::vector<Region> in_batches(const Region& bare) {
 
 Rewrites rewrite::use_cublas(const Situation& situation) {
   const Region& region = situation.region;
-  if (region.kind() != OperationKind::matmul || lacks_type(situation.card, region.head())) return {};
+  if (region.kind() != OperationKind::matmul || lacks_type(situation.card, region.head()))
+    return {};
   const TensorView& a = region.head().inputs[0];
   if (a.type == f32 && a.dims[2] > longest_f32_run) return {};
   std::vector<Region> calls = is_unfused(region) && region.result().dims[0] > most_cublas_batches

@@ -5,7 +5,8 @@
 namespace cudnnkit::detail {
 
 Rewrites rewrite::widen_missing_type(const Situation& situation) {
-  if (!is_unfused(situation.region) || !lacks_type(situation.card, situation.region.head()) || suits_f16_scaling(situation))
+  if (!is_unfused(situation.region) || !lacks_type(situation.card, situation.region.head()) ||
+      suits_f16_scaling(situation))
     return {};
   Rewrite rewrite = in_f32(situation);
   rewrite.reason += ", since bf16 needs Ampere";

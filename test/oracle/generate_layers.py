@@ -9,7 +9,6 @@ import torch
 from attention import sight_of
 from generate import Generator
 from generate_integers import WholeGenerator
-
 from problem import (
     Node,
     Problem,

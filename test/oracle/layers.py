@@ -5,20 +5,18 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any, Callable
+from typing import Any
 
 import torch
-from interval import FORMATS, UNIT, Interval, arithmetic_of
+from interval import UNIT, Interval, arithmetic_of
 from modes import pointwise
-from movement import dropout_factors
 from problem import Node, widest
-from sums import reduction, softmax
+from sums import reduction
 from torch import Tensor
 from torch.nn import functional
 
 Results = dict[str, Tensor]
 Bounds = dict[str, Interval]
-
 
 
 @dataclass

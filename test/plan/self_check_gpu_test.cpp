@@ -107,11 +107,11 @@ TEST_CASE("an engine that mishandles a NaN or overflows on the way is caught, an
   };
   for (const Trial& trial : {
            Trial{"conv x=2x32x14x14 w=32x32x3x3 pad=1 then=bias,relu", "NaNs and infinities"},
-           {"dgrad x=2x32x14x14 w=32x32x3x3 pad=1 stride=2 dtype=f16 layout=nhwc", "NaNs and infinities"},
+           {"dgrad x=2x32x14x14 w=32x32x3x3 pad=1 stride=2 dtype=f16 layout=nhwc",
+            "NaNs and infinities"},
            {"matmul a=71x4096 b=4096x82 dtype=f16", "near the largest f16"},
        }) {
-    const Case parsed =
-        parse_case(cat(trial.line, " forbid=glue,rewriting,runtime_compilation"));
+    const Case parsed = parse_case(cat(trial.line, " forbid=glue,rewriting,runtime_compilation"));
     const Route first = plan_route(handle, data_of(parsed.graph), parsed.policy);
     if (first.report.failure) {
       test::report_skipped(cat("no engine here takes ", trial.line));
