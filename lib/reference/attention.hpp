@@ -310,11 +310,9 @@ class Formulas {
     const Estimate statistic = in_[Pass::statistics]->at(query.at(0));
     if (std::fabs(statistic.value) >= Pass::coarse_statistic)
       return weights_of(scores_of(query))[key];
-    // Only a statistic that is not this softmax's own gives a weight far above 1. The 16-bit routes
-    // have no room for its gradients, and no route has for the largest.
-    const double most = tolerance_ >= error_limit(f16) ? 4 : 1e30;
+    // Only a statistic that is not this softmax's own gives a weight far above 1.
     const Estimate given = weight(score(query, key), statistic);
-    return given.value > most ? Estimate{given.value, infinity} : given;
+    return given.value > 1e30 ? Estimate{given.value, infinity} : given;
   }
 
   Estimate dropped(const Estimate& x, const Query& query, std::int64_t key) const {

@@ -24,7 +24,13 @@ void collect(const Graph& graph, const Policy& policy, Names& names) {
                         std::any_of(nodes.begin(), nodes.end(), [](const Node& node) {
                           return node.op->title(node) == "gather_backward";
                         });
-  if (policy.precision() != Precision::tf32x3 && !(has_wgrad && lacks_some) && !may_sort) return;
+  const bool may_attend = names.count("attention_kernel") == 0 &&
+                          std::any_of(nodes.begin(), nodes.end(), [](const Node& node) {
+                            return node.family() == Family::attention;
+                          });
+  if (policy.precision() != Precision::tf32x3 && !(has_wgrad && lacks_some) && !may_sort &&
+      !may_attend)
+    return;
   for (const Route& route : every_route(DeviceProfile::named("a100"), data_of(graph), policy)) {
     for (const Step& step : route.steps) {
       for (const Node& node : step.region.nodes) names.insert(node.op->name());

@@ -49,7 +49,8 @@ TEST_CASE("each invalid line exits 2 with its words, before any call to cuDNN or
 }
 
 TEST_CASE("the canonical text of every valid line gives the same case") {
-  for (const char* file : {"valid.txt", "operations.txt", "transformer.txt", "large.txt"}) {
+  for (const char* file :
+       {"valid.txt", "operations.txt", "transformer.txt", "attention.txt", "large.txt"}) {
     for (const CaseLine& line : read_cases(std::string(CUDNNKIT_TEST_DIR "/cases/") + file)) {
       INFO(line.text);
       const std::string text = parse_case(line.text).text;
