@@ -15,6 +15,12 @@ fs = import('fs')
 cpp = meson.get_compiler('cpp')
 python = find_program('python3')
 
+version_header = fs.read('include/cudnnkit/version.hpp')
+foreach part, index : {'MAJOR': 0, 'MINOR': 1, 'PATCH': 2}
+  definition = '_@0@ @1@\n'.format(part, meson.project_version().split('.')[index])
+  assert(definition in version_header, 'version.hpp does not match the version of the project')
+endforeach
+
 top_level = not meson.is_subproject()
 build_tool = get_option('tool').disable_auto_if(not top_level).allowed()
 build_examples = get_option('examples').disable_auto_if(not top_level).allowed()

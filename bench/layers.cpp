@@ -35,6 +35,7 @@ class Bench {
     if (name == "bert") return in_cuda_graph(bert_layers(), narrow);
     if (name == "training step") return in_cuda_graph(basic_block_step(), narrow);
     if (name == "new sizes") return new_sizes(Policy(narrow).sizes(Sizes::changing));
+    if (name == "swiglu") return in_cuda_graph(swiglu(), routed({}), 4);
     if (name == "builders") return builders();
     const detail::Case problem = detail::parse_case(name);
     return in_cuda_graph(problem.graph, routed(problem.policy), enough_sets(problem.graph));
@@ -131,10 +132,25 @@ class Bench {
     return medians(runs);
   }
 
-  json builders() {
-    const auto half = [](const char* name, const Dims& dims, const Layout& layout = packed) {
-      return backend::TensorBuilder(name, f16, dims).layout(layout).build();
+  static backend::Tensor half(const char* name, const Dims& dims, const Layout& layout = packed) {
+    return backend::TensorBuilder(name, f16, dims).layout(layout).build();
+  }
+
+  Graph swiglu() {
+    using backend::PointwiseBuilder;
+    const backend::Tensor x = half("x", {1, 512, 2048});
+    const auto product = [&](const char* weights) {
+      return backend::MatmulBuilder(x, half(weights, {1, 2048, 8192})).build();
     };
+    const backend::Operation gate = PointwiseBuilder(PointwiseMode::swish, {product("w")}).build();
+    return detail::graph_of(backend::OperationGraphBuilder(backend::Handle::borrow(context_.raw()))
+                                .add(PointwiseBuilder(PointwiseMode::mul, {gate, product("v")},
+                                                      half("y", {1, 512, 8192}))
+                                         .build())
+                                .build());
+  }
+
+  json builders() {
     const auto matmul = [&](std::int64_t size) {
       const Dims dims{1, size, size};
       return side_by_side(

@@ -63,10 +63,21 @@ LAYERS = [
 ]
 
 
-def on_t4_routes() -> list[str]:
-    lines = Path(__file__).with_name("old_cards.txt").read_text().splitlines()
-    names = ["gpt2 block", "vit", "bert", *(line for line in lines if line and line[0] != "#")]
-    return names[:3] + [f"{name} on t4 routes" for name in names]
+def lines_of(file: str) -> list[str]:
+    lines = Path(__file__).with_name(file).read_text().splitlines()
+    return [line for line in lines if line and line[0] != "#"]
+
+
+def on_t4_routes(names: list[str]) -> list[str]:
+    return [f"{name} on t4 routes" for name in names]
+
+
+def named_list(name: str) -> list[str]:
+    if name == "weights":
+        names = ["swiglu", *lines_of("weights.txt")]
+        return names + on_t4_routes(names)
+    blocks = ["gpt2 block", "vit", "bert"]
+    return blocks + on_t4_routes(blocks + lines_of("old_cards.txt"))
 
 
 def random(*dims: int) -> Tensor:
@@ -140,6 +151,27 @@ def training_step() -> Run:
     return run
 
 
+def swiglu() -> Run:
+    x, gate, up = random(512, 2048), random(2048, 8192), random(2048, 8192)
+    return lambda: functional.silu(x @ gate, inplace=True).mul_(x @ up)
+
+
+def loop_over_experts(fields: Fields) -> Callable[[], Tensor]:
+    """The host knows each expert's share for free, where a real loop would wait for the device."""
+    tokens, weights = fields.tensor("a"), fields.tensor("b")
+    y = random(len(tokens), weights.shape[2])
+    seeded = torch.Generator().manual_seed(1)
+    cuts = sorted(torch.randint(len(tokens) + 1, [len(weights) - 1], generator=seeded).tolist())
+    shares = list(zip(weights, tokens.tensor_split(cuts), y.tensor_split(cuts)))
+
+    def run() -> Tensor:
+        for expert, own_tokens, own_results in shares:
+            torch.mm(own_tokens, expert, out=own_results)
+        return y
+
+    return run
+
+
 def attention_of(fields: Fields) -> tuple[Callable[[], Tensor], list[Tensor]]:
     q, k = fields.tensor("q"), fields.tensor("k")
     k = k[:, :, : int(fields.text("lengths", str(k.shape[2])))]
@@ -165,7 +197,13 @@ def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tens
     if op == "matmul":
         fields.text("precision", "")  # Before Ampere, PyTorch has only true f32.
         fields.text("b.constant", "")
+        if fields.text("block", ""):  # The rival is a linear layer that was not quantized.
+            fields.text("b.dtype")
+            fields.text("zero_points", "")
+            fields.unread["b.layout"] = "transposed"
         return matmul(op, fields), []
+    if op == "grouped_matmul":
+        return loop_over_experts(fields), []
     x = fields.tensor("x")
     fields.text("pin", "")  # It only chooses among our own routes.
     if op == "softmax":
@@ -183,7 +221,12 @@ def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tens
 
 
 def rival_of(name: str) -> Run:
-    models = {"vit": vision_transformer, "bert": bert_layers, "training step": training_step}
+    models = {
+        "vit": vision_transformer,
+        "bert": bert_layers,
+        "training step": training_step,
+        "swiglu": swiglu,
+    }
     if "=" not in name:
         return models.get(name, gpt2_block)()
     op, *rest = name.split()
@@ -256,10 +299,10 @@ def main() -> None:
     parser.add_argument("program", type=Path, help="the built cudnnkit-layers-bench")
     parser.add_argument("layers", nargs="*", default=LAYERS, help="case lines, or names of blocks")
     parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
-    parser.add_argument("--old-cards", action="store_true", help="time old_cards.txt on T4 routes")
+    parser.add_argument("--list", choices=["old_cards", "weights"], help="time that file's lines")
     arguments = parser.parse_args()
-    if arguments.old_cards:
-        arguments.layers = on_t4_routes()
+    if arguments.list:
+        arguments.layers = named_list(arguments.list)
 
     cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
     output = subprocess.check_output([arguments.program, "builders", *arguments.layers], env=cold)

@@ -11,4 +11,6 @@ wheel=$(fetch_wheel "nvidia-cudnn-cu$cuda==9.29.0.40")
 compile_against "$wheel"
 export LD_LIBRARY_PATH=$wheel/nvidia/cudnn/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 "$default_build/lib/cudnnkit" --version | grep -F 'cuDNN 9.29'
+# Only this version has every descriptor that the builders make.
+"$default_build/test/host_tests" --source-file='*/backend/coverage_test.cpp,*/backend/builders_test.cpp'
 replay_valid_cases "$default_build/lib/cudnnkit" t4 a100 h200

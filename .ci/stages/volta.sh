@@ -9,6 +9,7 @@ replay_valid_cases "$volta_build/lib/cudnnkit" p100 v100 t4 a100 || status=1
 # The tests have replayed these for the V100.
 CASES=transformer replay_valid_cases "$volta_build/lib/cudnnkit" p100 t4 || status=1
 CASES=attention replay_valid_cases "$volta_build/lib/cudnnkit" p100 t4 || status=1
+CASES=weights replay_valid_cases "$volta_build/lib/cudnnkit" p100 t4 || status=1
 echo "--- with the stand-in driver"
 LD_LIBRARY_PATH=$volta_build/test/driver replay_valid_cases "$volta_build/lib/cudnnkit" p100 v100 ||
   status=1

@@ -3,6 +3,7 @@
 // One builder for each cuDNN descriptor. Builders validate, and never rewrite. What they build is
 // cheap to copy, and keeps alive everything that it refers to.
 #include <cudnnkit/backend/attention.hpp>
+#include <cudnnkit/backend/attention_parts.hpp>
 #include <cudnnkit/backend/block_scale.hpp>
 #include <cudnnkit/backend/data_movement.hpp>
 #include <cudnnkit/backend/descriptor.hpp>

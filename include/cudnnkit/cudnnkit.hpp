@@ -8,3 +8,4 @@
 #include <cudnnkit/graph.hpp>
 #include <cudnnkit/one_call.hpp>
 #include <cudnnkit/plan.hpp>
+#include <cudnnkit/version.hpp>

@@ -25,11 +25,12 @@ enum class DataType {
   boolean,  ///< One byte, 0 or 1. Any number but 0 converts to 1.
   fp8_e4m3,
   fp8_e5m2,
-  // Only cuDNN's engines read these, through the builders.
+  // So it does these, which are meant for `quantize` and `dequantize`.
   fp8_e8m0,  ///< A power of two, for block scales.
-  fp4_e2m1,  ///< Two to a byte, as are the next two.
+  fp4_e2m1,  ///< Two to a byte, as are the next two. The first is in the low half.
   int4,
   uint4,
+  // Only cuDNN's engines read these, through the builders.
   bit,  ///< cuDNN's own boolean, which it stores eight to a byte.
   int8x4,
   uint8x4,
@@ -37,6 +38,7 @@ enum class DataType {
   complex_f32,
   complex_f64,
   fast_f32_for_fp8,  ///< Only a compute type: sums of FP8 products, in fewer bits than f32.
+  fp8_e5m3,
 };
 
 inline constexpr DataType f16 = DataType::f16;
@@ -55,7 +57,8 @@ constexpr std::size_t bits_of(DataType type) {
     case DataType::bit: return 1;
     case DataType::fp4_e2m1: case DataType::int4: case DataType::uint4: return 4;
     case DataType::int8: case DataType::uint8: case DataType::boolean:
-    case DataType::fp8_e4m3: case DataType::fp8_e5m2: case DataType::fp8_e8m0: return 8;
+    case DataType::fp8_e4m3: case DataType::fp8_e5m2: case DataType::fp8_e8m0:
+    case DataType::fp8_e5m3: return 8;
     case f16: case bf16: return 16;
     case f32: case DataType::int32: case DataType::uint32:
     case DataType::int8x4: case DataType::uint8x4: case DataType::fast_f32_for_fp8: return 32;

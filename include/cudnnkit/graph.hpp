@@ -67,6 +67,12 @@ enum class OutOfRange {
   from_end,  ///< A negative index counts from the end, as in NumPy. Any other is an error.
 };
 
+/// What `Graph::quantize` gives.
+struct Quantized {
+  Value codes;
+  Value scales;
+};
+
 /// A computation as plain data: building one needs no GPU. Each call checks its operands, and on
 /// a mistake throws invalid_problem and leaves the graph as it was.
 ///
@@ -91,6 +97,9 @@ class CUDNNKIT_API Graph {
   /// An input that `Plan::load` can copy once, in the form that the plan reads. A run then does no
   /// work that depends on constants alone.
   Value constant(const std::string& name, const Dims& dims, const Storage& storage = {});
+  /// The same for the memory of a tensor of the builders, by which a run may then bind it.
+  Value input(const backend::Tensor& tensor);
+  Value constant(const backend::Tensor& tensor);
   /// A number given with each run, with no new plan. A CUDA graph captures its value.
   Value scalar(const std::string& name);
   /// A number fixed in the graph.
@@ -111,6 +120,12 @@ class CUDNNKIT_API Graph {
   /// [..., M, K] by [..., K, N]. Leading sizes broadcast as in NumPy. Here and in a convolution,
   /// two int8 or FP8 operands give an f32 result, which `mul` or `scale` can then scale.
   Value matmul(const Value& a, const Value& b);
+  /// The matmuls of a mixture of experts: tokens [T, K], sorted by expert, by weights [E, K, N].
+  /// `starts` has E integers in device memory: the first token of each expert. One that is below an
+  /// earlier one counts as that, and one past T as T. Tokens before the first give zeros.
+  Value grouped_matmul(const Value& tokens, const Value& weights, const Value& starts);
+  /// The gradient of its weights. That of its tokens is a grouped matmul of dy by their transpose.
+  Value grouped_matmul_backward(const Value& dy, const Value& tokens, const Value& starts);
   /// x [N, C, spatial] with w [K, C/groups, spatial], for 1 to 3 spatial dimensions.
   Value conv(const Value& x, const Value& w, const Conv& conv = {});
   /// The gradient of a convolution's x, whose sizes are `x_dims`.
@@ -144,6 +159,15 @@ class CUDNNKIT_API Graph {
   /// Rounds to `type`. What follows treats the result as it would an input of that type, but a
   /// product of it runs in no narrower type, even with `Intermediates::narrow`.
   Value cast(const Value& x, DataType type);
+  /// (code - zero point) * scale, rounded to the graph's type. The codes are integers or FP numbers
+  /// of 4 or 8 bits. `block` has the sizes of a block along the last axes, and the scales and the
+  /// zero points have one element for each block. A matmul of it keeps no copy of the result.
+  Value dequantize(const Value& codes, const Value& scales, const Dims& block,
+                   const std::optional<Value>& zero_points = {});
+  /// Each scale is its block's largest magnitude over the largest of `type`, rounded up to
+  /// `scale_type`, and each code is x over its scale, rounded to nearest. Store them in those
+  /// types.
+  Quantized quantize(const Value& x, const Dims& block, DataType type, DataType scale_type);
 
   /// Reduced axes stay, with size 1. An empty list is an error.
   Value reduce(ReduceMode mode, const Value& x, const Dims& axes);
@@ -208,14 +232,15 @@ class CUDNNKIT_API Graph {
   Value softmax_backward(const Value& dy, const Value& y, std::int64_t axis);
   Value log_softmax_backward(const Value& dy, const Value& y, std::int64_t axis);
 
-  /// The same elements in logical order, under other sizes. Copies only if strides cannot say it.
-  Value reshape(const Value& x, const Dims& dims);
+  /// The same elements in logical order, under other sizes, one of which may be -1 for whatever
+  /// fits. Copies only if strides cannot say it.
+  Value reshape(const Value& x, const Dims& sizes);
   /// Swaps the last two axes, with no copy.
   Value transpose(const Value& x);
   /// Axis i of the result is axis order[i] of x, with no copy.
   Value transpose(const Value& x, const Dims& order);
-  /// Elements begin, begin + step, ... before `end` along one axis, with no copy. A negative step
-  /// copies, and `end` may then be -1, to take element 0.
+  /// Elements begin, begin + step, ... before `end` along one axis, with no copy. A negative
+  /// bound counts from the end. A negative step copies, and an `end` of -1 then takes element 0.
   Value slice(const Value& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
               std::int64_t step = 1);
 
@@ -238,10 +263,12 @@ class CUDNNKIT_API Graph {
 
   /// A graph of the builders as one node: on an engine if one takes it as given, and else through
   /// the fallbacks. Each value is converted to the type and layout of its tensor; one for a
-  /// by-value tensor is a scalar or a literal. Returns a value for each of `outputs`.
+  /// by-value tensor is a scalar or a literal. An input that is not listed is the one that was
+  /// declared from its tensor, or else becomes so. Returns a value for each of `outputs`, or by
+  /// default for each tensor that the graph writes to memory.
   std::vector<Value> apply(const backend::OperationGraph& graph,
-                           const std::vector<std::pair<backend::Tensor, Value>>& inputs,
-                           const std::vector<backend::Tensor>& outputs);
+                           const std::vector<std::pair<backend::Tensor, Value>>& inputs = {},
+                           const std::vector<backend::Tensor>& outputs = {});
 
  private:
   friend struct detail::Access;

@@ -30,6 +30,13 @@ enum class OperationKind {
   expand_band,
   contract_band,
   grouped_matmul,
+  grouped_matmul_backward,
+  softmax,
+  transpose,
+  slice,
+  band_mask,
+  rope,
+  rope_backward,
 };
 
 }  // namespace cudnnkit

@@ -63,6 +63,8 @@ enum class PointwiseMode {
   swish_backward,
   // Three operands (a, b, condition).
   select,  ///< a where the condition holds, else b.
+  // Two operands.
+  floor_mod,  ///< The remainder with the sign of b, as Python's %.
 };
 
 /// A pointwise mode and its parameters. A bare mode converts to it. Setting a parameter that the

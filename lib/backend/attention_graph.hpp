@@ -8,20 +8,16 @@
 
 namespace cudnnkit::detail {
 
-// Checks an AttentionBuilder's tensors, and writes its operations. cuDNN recognises attention by
+// Checks an attention's tensors, and writes its operations. cuDNN recognises attention by
 // the order of these, and by which of their tensors are virtual.
 class AttentionGraph {
  public:
   // Throws invalid_problem if the tensors or the options do not fit.
-  explicit AttentionGraph(const backend::AttentionBuilder& attention);
+  explicit AttentionGraph(const AttentionSettings& attention);
 
   std::vector<backend::Operation> composite();
-  // The same as one of cuDNN's SDPA operations, for the caller to finish.
-  OperationDraft single() const;
-  // Records the traits of this attention in one of its operations.
-  void describe(backend::Operation& operation,
-                std::shared_ptr<const AttentionPattern> pattern) const;
-  bool is_paged() const { return given_.k_table_.has_value(); }
+  // The same as one of cuDNN's SDPA operations.
+  backend::Operation single();
 
  private:
   using Tensor = backend::Tensor;
@@ -39,6 +35,10 @@ class AttentionGraph {
 
   void check_tensors() const;
   void check_options() const;
+  void check_sdpa_options() const;
+  // Records the traits of this attention in one of its operations.
+  void describe(backend::Operation& operation,
+                std::shared_ptr<const AttentionPattern> pattern) const;
   double scale() const;
   Dims score_dims() const;
   Dims row_dims() const;
@@ -51,6 +51,7 @@ class AttentionGraph {
   Tensor loaded(const Tensor& pages, const Tensor& table, Orientation orientation);
 
   Tensor scores(const Tensor& transposed_keys);
+  Tensor biased(Tensor scores);
   Tensor masked(Tensor scores);
   Tensor along_diagonal(Tensor index, PointwiseMode with_keys, PointwiseMode with_queries);
   Tensor dropout_mask();
@@ -58,7 +59,12 @@ class AttentionGraph {
   void forward();
   void backward();
 
-  const backend::AttentionBuilder& given_;
+  std::optional<ScoreModification> add_score_graph(OperationDraft& operation);
+  void add_softmax(OperationDraft& operation) const;
+  void add_forward_options(OperationDraft& operation) const;
+  void add_backward_options(OperationDraft& operation) const;
+
+  const AttentionSettings& given_;
   Checks check_;
   std::vector<backend::Operation> operations_;
   OptionalTensor over_cap_;  // The scaled scores over the soft cap.

@@ -1,8 +1,7 @@
-#include <cudnnkit/backend/attention.hpp>
+#include <cudnnkit/backend/attention_parts.hpp>
 
 #include "backend/operation_draft.hpp"
 #include "core/names.hpp"
-#include "driver/versions.hpp"
 
 namespace cudnnkit::backend {
 
@@ -17,22 +16,17 @@ Operation BandMatrixBuilder::build() const {
   dims[axis] = y_.dims()[axis];
   check.sizes(y_, dims,
               detail::cat(detail::named(x_), ", from which only axis ", axis, " may differ"));
-  detail::require_cudnn("a band matrix", {9, 10, 0});
 
-  const char* const stem = kind_ == OperationKind::expand_band ? "OPERATION_EXPAND_BAND_MATRIX_"
-                                                               : "OPERATION_CONTRACT_BAND_MATRIX_";
-  const auto attribute = [&](const char* name) {
-    return detail::AttributeName(detail::cat("CUDNN_ATTR_", stem, name).c_str());
-  };
-  return detail::OperationDraft(detail::cat("CUDNN_BACKEND_", stem, "DESCRIPTOR").c_str(),
-                                check.operation())
-      .set(attribute("LOWER_BANDWIDTH"), band_.lower)
-      .set(attribute("UPPER_BANDWIDTH"), band_.upper)
-      .set(attribute("AXIS"), axis)
-      .set(attribute("PAD_VALUE"), static_cast<float>(fill_))
-      .reads(attribute("XDESC"), x_)
-      .writes(attribute("YDESC"), y_)
-      .finish();
+  return detail::OperationDraft(
+             kind_ == OperationKind::expand_band ? "EXPAND_BAND_MATRIX" : "CONTRACT_BAND_MATRIX",
+             check.operation(), {9, 10, 0})
+      .set("LOWER_BANDWIDTH", band_.lower)
+      .set("UPPER_BANDWIDTH", band_.upper)
+      .set("AXIS", axis)
+      .set("PAD_VALUE", static_cast<float>(fill_))
+      .reads("XDESC", x_)
+      .writes("YDESC", y_)
+      .finish_or_decline(*this, detail::real_compute_type({x_, y_}));
 }
 
 }  // namespace cudnnkit::backend

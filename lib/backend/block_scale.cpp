@@ -4,68 +4,41 @@
 
 #include "backend/operation_draft.hpp"
 #include "backend/tensor_state.hpp"
-#include "core/limits.hpp"
 #include "core/names.hpp"
-#include "driver/versions.hpp"
 
 namespace cudnnkit::backend {
 
 Operation BlockScaleBuilder::build() const {
   const detail::Checks check(detail::name_of(kind_));
   const bool quantizes = kind_ == OperationKind::quantize;
-  const std::size_t rank = x_.dims().size();
-  const auto is_unfit = [](std::int64_t size) { return size < 1 || size > detail::max_int32; };
-  if (block_.empty() || block_.size() > rank ||
-      std::any_of(block_.begin(), block_.end(), is_unfit)) {
-    check.refuse("the block ", block_,
-                 " must give a size of 1 or more for some of the last axes of ", detail::named(x_),
-                 ".");
-  }
-  Dims blocks = x_.dims();
-  for (std::size_t i = 0; i < block_.size(); ++i) {
-    std::int64_t& size = blocks[rank - block_.size() + i];
-    size = detail::divide_up(size, block_[i]);
-  }
+  Dims blocks = detail::blocks_in(check.operation(), detail::named(x_), block_);
+  const bool is_tiled = detail::state_of(scales_).reordering != Reordering::none;
   // Reordered scales are padded to whole tiles.
-  if (detail::is_plainly_strided(scales_))
-    check.sizes(scales_, blocks, detail::cat(detail::named(x_), " in blocks of ", block_));
-  check.sizes_like(y_, x_);
-  check.type(quantizes ? y_ : x_, {DataType::fp8_e4m3, DataType::fp8_e5m2, DataType::fp4_e2m1,
-                                   DataType::int4, DataType::uint4, DataType::int8});
+  for (std::size_t axis = 0; is_tiled && axis < std::min(blocks.size(), scales_.dims().size());
+       ++axis)
+    blocks[axis] = std::max(blocks[axis], scales_.dims()[axis]);
+  check.sizes(scales_, blocks, detail::cat(detail::named(x_), " in blocks of ", block_));
+  const Tensor y = check.output_like(y_, x_, f32);
+  detail::check_code_type(check.operation(), detail::named(quantizes ? y : x_),
+                          (quantizes ? y : x_).type());
   const std::int64_t longest = *std::max_element(block_.begin(), block_.end());
   if (quantizes && longest != element_count(block_))
     check.refuse("the block ", block_, " may be longer than 1 along only one axis.");
-  detail::require_cudnn("block scaling", {9, 7, 0});
 
+  detail::OperationDraft operation(quantizes ? "BLOCK_SCALE_QUANTIZE" : "BLOCK_SCALE_DEQUANTIZE",
+                                   check.operation(), {9, 7, 0});
+  const Dims sizes = quantizes ? Dims{longest} : block_;
+  operation
+      .set_as("BLOCK_SIZE", "CUDNN_TYPE_INT32",
+              std::vector<std::int32_t>(sizes.begin(), sizes.end()))
+      .set("MATH_PREC", CUDNN_DATA_FLOAT)
+      .reads("XDESC", x_);
   if (quantizes) {
-    if (rank == 3 && detail::is_plainly_strided(scales_)) {
-      check.refuse(
-          "cuDNN writes the scales of a rank-3 tensor only in tiles. Give ", detail::named(scales_),
-          " the reordering f8_128x4, with its rows rounded up to 128 and its blocks to 4.");
-    }
-    const auto size = static_cast<std::int32_t>(longest);
-    detail::OperationDraft operation("CUDNN_BACKEND_OPERATION_BLOCK_SCALE_QUANTIZE_DESCRIPTOR",
-                                     check.operation());
-    operation.descriptor().set_raw(
-        detail::AttributeName("CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_BLOCK_SIZE").value,
-        CUDNN_TYPE_INT32, 1, &size);
-    return operation.set("CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_MATH_PREC", CUDNN_DATA_FLOAT)
-        .reads("CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_XDESC", x_)
-        .writes("CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_YDESC", y_)
-        .writes("CUDNN_ATTR_OPERATION_BLOCK_SCALE_QUANTIZE_SCALE_DESC", scales_)
-        .finish();
+    operation.writes("YDESC", y).writes("SCALE_DESC", scales_);
+  } else {
+    operation.reads("SCALE_DESC", scales_).writes("YDESC", y);
   }
-  const std::vector<std::int32_t> sizes(block_.begin(), block_.end());
-  detail::OperationDraft operation("CUDNN_BACKEND_OPERATION_BLOCK_SCALE_DEQUANTIZE_DESCRIPTOR",
-                                   check.operation());
-  operation.descriptor().set_raw(
-      detail::AttributeName("CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_BLOCK_SIZE").value,
-      CUDNN_TYPE_INT32, sizes.size(), sizes.data());
-  return operation.set("CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_MATH_PREC", CUDNN_DATA_FLOAT)
-      .reads("CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_XDESC", x_)
-      .reads("CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_SCALE_DESC", scales_)
-      .writes("CUDNN_ATTR_OPERATION_BLOCK_SCALE_DEQUANTIZE_YDESC", y_)
-      .finish();
+  return operation.finish_or_decline(*this);
 }
 
 }  // namespace cudnnkit::backend

@@ -1,3 +1,5 @@
+#include <array>
+
 #include "backend/operation_draft.hpp"
 #include "backend/tensor_state.hpp"
 #include "core/conv_roles.hpp"
@@ -65,37 +67,45 @@ void check_filter(const std::string& operation, const Tensor& w) {
 
 }  // namespace
 
-ConvBuilder ConvBuilder::forward(const Tensor& x, const Tensor& w, const Tensor& y,
+ConvBuilder ConvBuilder::forward(const Tensor& x, const Tensor& w, const Output& y,
                                  const Conv& conv) {
-  return {OperationKind::conv, {x, w, y}, conv};
+  return {OperationKind::conv, x, w, y, conv};
 }
 
 ConvBuilder ConvBuilder::dgrad(const Tensor& dy, const Tensor& w, const Tensor& dx,
                                const Conv& conv) {
-  return {OperationKind::dgrad, {dy, w, dx}, conv};
+  return {OperationKind::dgrad, dy, w, dx, conv};
 }
 
 ConvBuilder ConvBuilder::wgrad(const Tensor& x, const Tensor& dy, const Tensor& dw,
                                const Conv& conv) {
-  return {OperationKind::wgrad, {x, dy, dw}, conv};
+  return {OperationKind::wgrad, x, dy, dw, conv};
 }
 
 Operation ConvBuilder::build() const {
   const std::string& name = detail::name_of(kind_);
   const detail::ConvRoles roles = detail::conv_roles(kind_);
+  const detail::Checks check(name);
+  const DataType sums = detail::product_compute_type(first_, second_, output_);
+  const auto inferred = [&] {
+    const Dims dims =
+        detail::resolve_conv(name, detail::named(first_), detail::named(second_), conv_).y;
+    return check.output(output_, dims, "", sums, first_);
+  };
+  const std::array tensors{first_, second_, output_.tensor() ? *output_.tensor() : inferred()};
   const Conv conv =
-      detail::resolve_conv(name, detail::named(tensors_[roles.x]), detail::named(tensors_[roles.w]),
-                           in_elements(tensors_[roles.y]), conv_);
-  detail::Checks(name).same_type(tensors_[0], tensors_[1]);
-  check_filter(name, tensors_[roles.w]);
-  if (beta_ != 0 && tensors_[2].residence() == Residence::virtual_tensor) {
+      detail::resolve_conv(name, detail::named(tensors[roles.x]), detail::named(tensors[roles.w]),
+                           in_elements(tensors[roles.y]), conv_);
+  check.same_type(tensors[0], tensors[1]);
+  check_filter(name, tensors[roles.w]);
+  if (beta_ != 0 && tensors[2].residence() == Residence::virtual_tensor) {
     detail::invalid(
-        name, ": beta blends with the old contents of ", detail::named(tensors_[2]),
+        name, ": beta blends with the old contents of ", detail::named(tensors[2]),
         ", but a virtual tensor has none. Leave beta at 0, and add a pointwise operation.");
   }
 
   // There is no attribute for groups: cuDNN divides the channels of x by those of w.
-  const DataType compute = compute_type_.value_or(detail::product_compute_type(tensors_));
+  const DataType compute = compute_type_.value_or(sums);
   Descriptor settings(CUDNN_BACKEND_CONVOLUTION_DESCRIPTOR, name + " settings");
   settings.set(CUDNN_ATTR_CONVOLUTION_COMP_TYPE, detail::to_cudnn(compute))
       .set(CUDNN_ATTR_CONVOLUTION_CONV_MODE,
@@ -116,9 +126,9 @@ Operation ConvBuilder::build() const {
     operation.set(attributes.alpha, static_cast<float>(alpha_))
         .set(attributes.beta, static_cast<float>(beta_));
   }
-  return operation.reads(attributes.first, tensors_[0])
-      .reads(attributes.second, tensors_[1])
-      .writes(attributes.output, tensors_[2])
+  return operation.reads(attributes.first, tensors[0])
+      .reads(attributes.second, tensors[1])
+      .writes(attributes.output, tensors[2])
       .finish(*this, compute);
 }
 

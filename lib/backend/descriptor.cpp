@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <cudnnkit/backend/descriptor.hpp>
 
 #include "backend/descriptor_state.hpp"
@@ -31,15 +33,13 @@ std::size_t value_size(cudnnBackendAttributeType_t type) {
 }
 
 // The few integer attributes that are not 64 bits wide.
-bool takes_int32([[maybe_unused]] Descriptor::Attribute attribute) {
-#if CUDNN_VERSION >= 90800
-  if (attribute == CUDNN_ATTR_DEVICEPROP_DEVICE_ID) return true;
-#endif
-#if CUDNN_VERSION >= 8905
-  if (attribute == CUDNN_ATTR_ENGINEHEUR_SM_COUNT_TARGET) return true;
-  if (attribute == CUDNN_ATTR_ENGINE_SM_COUNT_TARGET) return true;
-#endif
-  return false;
+bool takes_int32(Descriptor::Attribute attribute) {
+  static const std::array narrow{detail::enum_value("CUDNN_ATTR_DEVICEPROP_DEVICE_ID"),
+                                 detail::enum_value("CUDNN_ATTR_ENGINEHEUR_SM_COUNT_TARGET"),
+                                 detail::enum_value("CUDNN_ATTR_ENGINE_SM_COUNT_TARGET"),
+                                 detail::enum_value("CUDNN_ATTR_ENGINEHEUR_SHARED_MEMORY_LIMIT"),
+                                 detail::enum_value("CUDNN_ATTR_ENGINE_SHARED_MEMORY_LIMIT")};
+  return std::count(narrow.begin(), narrow.end(), attribute) > 0;
 }
 
 std::string setting_text(const Setting& setting) {
@@ -51,7 +51,7 @@ std::string setting_text(const Setting& setting) {
 std::vector<cudnnBackendDescriptor_t> raw_list(const std::vector<Descriptor>& descriptors) {
   std::vector<cudnnBackendDescriptor_t> raw;
   raw.reserve(descriptors.size());
-  for (const Descriptor& descriptor : descriptors) raw.push_back(descriptor.raw());
+  for (const Descriptor& descriptor : descriptors) raw.push_back(detail::state_of(descriptor).raw);
   return raw;
 }
 
@@ -64,8 +64,9 @@ void apply(detail::DescriptorState& state, Setting setting, const void* values) 
                          setting.count * value_size(setting.type));
   }
   const cudnnStatus_t status =
-      CK_CALL(cudnnBackendSetAttribute, state.raw, setting.attribute, setting.type,
-              static_cast<std::int64_t>(setting.count), values);
+      state.unmet ? CUDNN_STATUS_SUCCESS
+                  : CK_CALL(cudnnBackendSetAttribute, state.raw, setting.attribute, setting.type,
+                            static_cast<std::int64_t>(setting.count), values);
   if (status != CUDNN_STATUS_SUCCESS) {
     detail::raise(status, cat(state.label, ": setting ", setting_text(setting), " as ",
                               cudnn_name(setting.type)));
@@ -118,12 +119,16 @@ Descriptor& Descriptor::set(Attribute attribute, const Descriptor& descriptor) &
 }
 
 Descriptor& Descriptor::set(Attribute attribute, const std::vector<Descriptor>& descriptors) & {
+  for (const Descriptor& part : descriptors) {
+    if (part.state_->unmet) detail::add_need(*this, *part.state_->unmet);
+  }
   apply(*state_, {attribute, CUDNN_TYPE_BACKEND_DESCRIPTOR, descriptors.size(), {}, descriptors},
         raw_list(descriptors).data());
   return *this;
 }
 
 Descriptor& Descriptor::finalize() & {
+  if (state_->unmet) return *this;
   const cudnnStatus_t status = CK_CALL(cudnnBackendFinalize, state_->raw);
   if (status == CUDNN_STATUS_SUCCESS) return *this;
   std::vector<std::string> settings;
@@ -135,7 +140,7 @@ Descriptor& Descriptor::finalize() & {
 std::size_t Descriptor::get_raw(Attribute attribute, cudnnBackendAttributeType_t type,
                                 std::size_t capacity, void* values) const {
   std::int64_t count = 0;
-  const cudnnStatus_t status = CK_CALL(cudnnBackendGetAttribute, state_->raw, attribute, type,
+  const cudnnStatus_t status = CK_CALL(cudnnBackendGetAttribute, raw(), attribute, type,
                                        static_cast<std::int64_t>(capacity), &count, values);
   if (status != CUDNN_STATUS_SUCCESS) {
     detail::raise(
@@ -150,7 +155,7 @@ std::size_t Descriptor::capacity_for(Attribute attribute, cudnnBackendAttributeT
   constexpr std::size_t enough = 64;
   std::int64_t count = 0;
   const cudnnStatus_t status =
-      CK_CALL(cudnnBackendGetAttribute, state_->raw, attribute, type, 0, &count, nullptr);
+      CK_CALL(cudnnBackendGetAttribute, raw(), attribute, type, 0, &count, nullptr);
   if (status == CUDNN_STATUS_SUCCESS) return count > 0 ? static_cast<std::size_t>(count) : enough;
   if (!detail::is_verdict(status)) {
     detail::raise(status, cat(state_->label, ": counting ", cudnn_name(attribute)));
@@ -180,6 +185,9 @@ std::vector<Descriptor> Descriptor::get_descriptors(Attribute attribute,
 
 cudnnBackendDescriptorType_t Descriptor::type() const { return state_->type; }
 
-cudnnBackendDescriptor_t Descriptor::raw() const { return state_->raw; }
+cudnnBackendDescriptor_t Descriptor::raw() const {
+  if (state_->unmet) detail::require(*state_->unmet);
+  return state_->raw;
+}
 
 }  // namespace cudnnkit::backend

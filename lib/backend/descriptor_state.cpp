@@ -69,6 +69,26 @@ const DescriptorState& state_of(const backend::Descriptor& descriptor) {
   return *Access::state(descriptor);
 }
 
+const void* identity_of(const backend::Descriptor& descriptor) {
+  const DescriptorState& state = state_of(descriptor);
+  return state.raw != nullptr ? state.raw : &state;
+}
+
+backend::Descriptor descriptor_needing(const Need& need, cudnnBackendDescriptorType_t type,
+                                       std::string label) {
+  if (need.is_met()) return backend::Descriptor(type, std::move(label));
+  const auto state = std::make_shared<DescriptorState>();
+  state->type = type;
+  state->label = std::move(label);
+  state->unmet = need;
+  return Access::make<backend::Descriptor>(state);
+}
+
+void add_need(backend::Descriptor& descriptor, const Need& need) {
+  std::optional<Need>& unmet = Access::state(descriptor)->unmet;
+  if (!need.is_met() && (!unmet || unmet->version < need.version)) unmet = need;
+}
+
 void keep_alive(backend::Descriptor& descriptor, std::shared_ptr<const void> object) {
   Access::state(descriptor)->kept.push_back(std::move(object));
 }

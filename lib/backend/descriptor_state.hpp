@@ -4,8 +4,11 @@
 #include <cstdint>
 #include <cudnnkit/backend/descriptor.hpp>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
+
+#include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
 
@@ -37,9 +40,19 @@ struct DescriptorState {
   std::string label;
   std::vector<Setting> settings;
   std::vector<std::shared_ptr<const void>> kept;
+  // Set if the loaded cuDNN is too old for it or for one of its parts. Its settings are then only
+  // recorded.
+  std::optional<Need> unmet;
 };
 
 const DescriptorState& state_of(const backend::Descriptor& descriptor);
+// The same for descriptors that cuDNN takes for one. Unlike `raw`, it never throws.
+const void* identity_of(const backend::Descriptor& descriptor);
+// A descriptor of a type that the loaded cuDNN may lack.
+backend::Descriptor descriptor_needing(const Need& need, cudnnBackendDescriptorType_t type,
+                                       std::string label);
+// Call it before setting what the loaded cuDNN may lack.
+void add_need(backend::Descriptor& descriptor, const Need& need);
 void keep_alive(backend::Descriptor& descriptor, std::shared_ptr<const void> object);
 
 }  // namespace cudnnkit::detail

@@ -64,8 +64,7 @@ std::int64_t enum_value(std::string_view name) {
   for (const Enumerator& enumerator : enumerators) {
     if (enumerator.name == name) return enumerator.value;
   }
-  fail(ErrorKind::broken_installation, "the cuDNN headers that this was built with have no ", name,
-       ". Build again with a newer cuDNN.");
+  fail(ErrorKind::invalid_use, "cuDNN has no enumerator ", name, ".");
 }
 
 std::vector<std::string> enum_names(std::string_view enum_type) {

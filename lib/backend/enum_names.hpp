@@ -7,11 +7,12 @@
 #include <string_view>
 #include <vector>
 
-// The names of cuDNN's enumerators, from the headers in use. An unknown one is given as a number.
+// The names of cuDNN's enumerators, from the headers in use and from newer_enumerators.txt. An
+// unknown one is given as a number.
 namespace cudnnkit::detail {
 
 std::string enum_name(std::string_view enum_type, std::int64_t value);
-// The other way round, for enumerators that older headers lack. Throws if the headers in use do.
+// The other way round, for enumerators that older headers lack.
 std::int64_t enum_value(std::string_view name);
 template <class Enum>
 Enum cudnn_value(std::string_view name) {

@@ -33,6 +33,11 @@ inline const OperationGraphState& state_of(const backend::OperationGraph& graph)
 
 backend::OperationGraph graph_for(const backend::Target& target, const GraphRecipe& recipe);
 
+// With the operations whose results they read, and so on. Those that are added come first.
+Operations with_producers(const Operations& operations);
+// Throws invalid_problem if they have a cycle.
+Operations producers_first(Operations waiting);
+
 // Each tensor once, in the order of first use, with ragged offsets and the sources of transposes.
 std::vector<backend::Tensor> tensors_in(const Operations& operations);
 // Those of them that the user binds, by rising id.
@@ -44,9 +49,6 @@ bool is_written(const Operations& operations, const backend::Tensor& tensor);
 // Whether the output may be given the very memory of the input.
 bool may_overwrite(const Operations& operations, const backend::Tensor& output,
                    const backend::Tensor& input);
-
-// Whether each operation can be computed without cuDNN, and each tensor read without it.
-bool has_fallback(const Operations& operations);
 
 // Attention or its backward pass, if the operations are one of those, as a pattern or as SDPA.
 std::optional<OperationKind> attention_kind(const Operations& operations);

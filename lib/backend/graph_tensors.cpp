@@ -4,7 +4,8 @@
 #include "backend/graph_state.hpp"
 #include "backend/operation_state.hpp"
 #include "backend/tensor_state.hpp"
-#include "core/types.hpp"
+#include "backend/to_cudnn.hpp"
+#include "core/text.hpp"
 
 namespace cudnnkit::detail {
 
@@ -18,11 +19,53 @@ std::optional<std::size_t> position_of(const Tensor& tensor, const std::vector<T
   return std::nullopt;
 }
 
+Operations with_producers(const Operations& operations) {
+  std::unordered_set<const void*> seen;
+  for (const Operation& operation : operations) seen.insert(identity_of(operation.descriptor()));
+  Operations all(operations.rbegin(), operations.rend());
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const Operation reader = all[i];
+    for (const Tensor& input : reader.inputs()) {
+      const std::optional<Operation>& producer = state_of(input).producer;
+      if (producer && seen.insert(identity_of(producer->descriptor())).second)
+        all.push_back(*producer);
+    }
+  }
+  return {all.rbegin(), all.rend()};
+}
+
+Operations producers_first(Operations waiting) {
+  std::unordered_set<const void*> pending;
+  for (const Operation& operation : waiting) {
+    for (const Tensor& output : operation.outputs()) pending.insert(identity_of(output));
+  }
+  const auto is_pending = [&](const Tensor& tensor) {
+    return pending.count(identity_of(tensor)) > 0;
+  };
+  Operations ordered;
+  while (!waiting.empty()) {
+    const auto ready =
+        std::find_if(waiting.begin(), waiting.end(), [&](const Operation& operation) {
+          return std::none_of(operation.inputs().begin(), operation.inputs().end(), is_pending);
+        });
+    if (ready == waiting.end()) {
+      const std::vector<Tensor>& inputs = waiting.front().inputs();
+      invalid(
+          "operation graph: ", named(*std::find_if(inputs.begin(), inputs.end(), is_pending)),
+          " waits on a cycle. To work in place, build two tensors and bind one pointer to both.");
+    }
+    for (const Tensor& output : ready->outputs()) pending.erase(identity_of(output));
+    ordered.push_back(*ready);
+    waiting.erase(ready);
+  }
+  return ordered;
+}
+
 std::vector<Tensor> tensors_in(const Operations& operations) {
   std::vector<Tensor> tensors;
   std::unordered_set<const void*> seen;
   const auto add = [&](const Tensor& tensor) {
-    if (seen.insert(tensor.raw()).second) tensors.push_back(tensor);
+    if (seen.insert(identity_of(tensor)).second) tensors.push_back(tensor);
   };
   for (const Operation& operation : operations) {
     for (const std::vector<Tensor>* list : {&operation.inputs(), &operation.outputs()}) {
@@ -68,18 +111,6 @@ bool may_overwrite(const Operations& operations, const Tensor& output, const Ten
     const OperationState* const state = state_of(operation);
     return state != nullptr && std::any_of(state->updates.begin(), state->updates.end(), is_pair);
   });
-}
-
-bool has_fallback(const Operations& operations) {
-  const auto has_meaning = [](const Operation& operation) {
-    return state_of(operation) != nullptr && state_of(operation)->meaning.index() != 0;
-  };
-  const auto is_readable = [](const Tensor& tensor) {
-    return is_plainly_strided(tensor) && !is_opaque(tensor.type());
-  };
-  const std::vector<Tensor> tensors = tensors_in(operations);
-  return std::all_of(operations.begin(), operations.end(), has_meaning) &&
-         std::all_of(tensors.begin(), tensors.end(), is_readable);
 }
 
 std::optional<OperationKind> attention_kind(const Operations& operations) {

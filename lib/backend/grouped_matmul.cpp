@@ -1,7 +1,6 @@
 #include <cudnnkit/backend/grouped_matmul.hpp>
 
 #include "backend/operation_draft.hpp"
-#include "driver/versions.hpp"
 
 namespace cudnnkit::backend {
 
@@ -20,35 +19,47 @@ Operation GroupedMatmulBuilder::build() const {
     check.sizes(list, {1, rows, 1}, "one number for each row of the result");
     check.type(list, {DataType::int32});
   }
-  check.sizes(y_, {1, rows, weights.dims[2]}, detail::cat(tokens, " and ", weights));
+  const DataType compute = detail::real_compute_type({tokens_}, y_);
+  const Tensor y =
+      check.output(y_, {1, rows, weights.dims[2]}, detail::cat(tokens, " and ", weights), compute);
   if (ranks_ && (top_k_ < 1 || top_k_ > weights.dims[0]))
     check.refuse("top_k must be from 1 to the ", weights.dims[0], " experts, not ", top_k_, ".");
-  detail::require_cudnn("a grouped matmul", {9, 15, 0});
 
-  detail::OperationDraft operation("CUDNN_BACKEND_OPERATION_MOE_GROUPED_MATMUL_DESCRIPTOR",
-                                   check.operation());
-  const auto mode = detail::cudnn_value<std::int32_t>(
-      detail::cat("CUDNN_MOE_GROUPED_MATMUL_MODE_", ranks_   ? "SCATTER"
-                                                    : order_ ? "GATHER"
-                                                             : "NONE"));
-  operation.descriptor().set_raw(
-      detail::AttributeName("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_MODE").value,
-      detail::cudnn_value<cudnnBackendAttributeType_t>("CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE"), 1,
-      &mode);
-  if (order_) {
-    const auto top_k = static_cast<std::int32_t>(ranks_ ? top_k_ : 1);
-    operation.descriptor().set_raw(
-        detail::AttributeName("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOP_K").value,
-        CUDNN_TYPE_INT32, 1, &top_k);
+  const char* const mode = ranks_ ? "SCATTER" : order_ ? "GATHER" : "NONE";
+  detail::OperationDraft operation("MOE_GROUPED_MATMUL", check.operation(), {9, 15, 0});
+  operation.set_as(
+      "MODE", "CUDNN_TYPE_MOE_GROUPED_MATMUL_MODE",
+      {detail::cudnn_value<std::int32_t>(detail::cat("CUDNN_MOE_GROUPED_MATMUL_MODE_", mode))});
+  if (order_)
+    operation.set_as("TOP_K", "CUDNN_TYPE_INT32", {static_cast<std::int32_t>(ranks_ ? top_k_ : 1)});
+  return operation.set("MATH_PREC", CUDNN_DATA_FLOAT)
+      .reads("TOKEN_DESC", tokens_)
+      .reads("WEIGHT_DESC", weights_)
+      .reads("FIRST_TOKEN_OFFSET_DESC", starts_)
+      .reads("TOKEN_INDEX_DESC", order_)
+      .reads("TOKEN_KS_DESC", ranks_)
+      .writes("OUTPUT_DESC", y)
+      .finish_or_decline(*this, compute);
+}
+
+Operation GroupedMatmulBackwardBuilder::build() const {
+  const detail::Checks check("grouped_matmul_backward");
+  for (const Tensor& tensor : {dy_, tokens_}) {
+    check.rank(tensor, 3, "1, tokens and features");
+    check.sizes(tensor, {1, tokens_.dims()[1], tensor.dims()[2]}, "one row for each token");
   }
-  return operation.set("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_MATH_PREC", CUDNN_DATA_FLOAT)
-      .reads("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_DESC", tokens_)
-      .reads("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_WEIGHT_DESC", weights_)
-      .reads("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_FIRST_TOKEN_OFFSET_DESC", starts_)
-      .reads("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_INDEX_DESC", order_)
-      .reads("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_TOKEN_KS_DESC", ranks_)
-      .writes("CUDNN_ATTR_OPERATION_MOE_GROUPED_MATMUL_OUTPUT_DESC", y_)
-      .finish();
+  check.same_type(tokens_, dy_);
+  check.counts(starts_, DataType::int32, 3, starts_.dims()[0], "each expert");
+  const DataType compute = detail::real_compute_type({tokens_}, dw_);
+  const Tensor dw = check.output(dw_, {starts_.dims()[0], tokens_.dims()[2], dy_.dims()[2]},
+                                 "the experts, and the features of the tokens and of dy", compute);
+  return detail::OperationDraft("MOE_GROUPED_MATMUL_BWD", check.operation(), {9, 22, 0})
+      .set("MATH_PREC", CUDNN_DATA_FLOAT)
+      .reads("DOUTPUT_DESC", dy_)
+      .reads("TOKEN_DESC", tokens_)
+      .reads("FIRST_TOKEN_OFFSET_DESC", starts_)
+      .writes("DWEIGHT_DESC", dw)
+      .finish_or_decline(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

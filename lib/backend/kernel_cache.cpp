@@ -27,6 +27,12 @@ cudnnBackendAttributeName_t cache_attribute(const char* name) {
   return cudnn_value<cudnnBackendAttributeName_t>(cat("CUDNN_ATTR_KERNEL_CACHE_", name));
 }
 
+std::int64_t count_of(KernelCacheState& cache, const char* attribute) {
+  require({"counting the kernels of a cache", {9, 27, 0}});
+  const std::lock_guard lock(cache.mutex);
+  return cache.pattern.empty() ? 0 : cache.descriptor.get<std::int64_t>(cache_attribute(attribute));
+}
+
 }  // namespace
 
 void join_kernel_cache(const backend::KernelCache& cache, const backend::OperationGraph& graph) {
@@ -66,12 +72,12 @@ void with_kernel_cache(const backend::KernelCache& cache,
 namespace cudnnkit::backend {
 
 KernelCache::KernelCache() {
-  detail::require_cudnn("a kernel cache", {9, 5, 0});
+  detail::require({"a kernel cache", {9, 5, 0}});
   state_ = std::make_shared<detail::KernelCacheState>();
 }
 
 KernelCache KernelCache::from_json(const std::string& json) {
-  detail::require_cudnn("the JSON of a kernel cache", {9, 10, 0});
+  detail::require({"the JSON of a kernel cache", {9, 10, 0}});
   KernelCache cache;
   try {
     const nlohmann::json saved = nlohmann::json::parse(json);
@@ -87,7 +93,7 @@ KernelCache KernelCache::from_json(const std::string& json) {
 }
 
 std::string KernelCache::json() const {
-  detail::require_cudnn("the JSON of a kernel cache", {9, 10, 0});
+  detail::require({"the JSON of a kernel cache", {9, 10, 0}});
   const std::lock_guard lock(state_->mutex);
   if (state_->pattern.empty())
     detail::fail(ErrorKind::invalid_use,
@@ -105,5 +111,8 @@ bool KernelCache::holds(const EngineConfig& config) const {
          state_->descriptor.get_raw(detail::cache_attribute("IS_ENGINECFG_KERNEL_CACHED"),
                                     CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &question) > 0;
 }
+
+std::int64_t KernelCache::size() const { return detail::count_of(*state_, "ENTRY_COUNT"); }
+std::int64_t KernelCache::revision() const { return detail::count_of(*state_, "REVISION"); }
 
 }  // namespace cudnnkit::backend

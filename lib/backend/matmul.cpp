@@ -5,21 +5,23 @@
 namespace cudnnkit::backend {
 
 Operation MatmulBuilder::build() const {
-  const detail::Named a = detail::named(tensors_[0]);
-  const detail::Named b = detail::named(tensors_[1]);
-  const detail::Named c = detail::named(tensors_[2]);
+  const detail::Named a = detail::named(a_);
+  const detail::Named b = detail::named(b_);
   const detail::Checks check("matmul");
   detail::Named repeated = b;
   if (shares_heads_) {
-    check.rank(tensors_[0], 4, "batch, heads, rows and columns");
-    check.rank(tensors_[1], 4, "batch, heads, rows and columns");
+    check.rank(a_, 4, "batch, heads, rows and columns");
+    check.rank(b_, 4, "batch, heads, rows and columns");
     if (a.dims[1] % b.dims[1] != 0)
       check.refuse("the ", b.dims[1], " heads of ", b, " must divide the ", a.dims[1], " of ", a,
                    ".");
     repeated.dims[1] = a.dims[1];
   }
-  check.sizes(tensors_[2], detail::matmul_result(a, repeated), detail::cat(a, " and ", b));
-  check.same_type(tensors_[0], tensors_[1]);
+  const DataType sums = detail::product_compute_type(a_, b_, c_);
+  const Tensor result =
+      check.output(c_, detail::matmul_result(a, repeated), detail::cat(a, " and ", b), sums);
+  const detail::Named c = detail::named(result);
+  check.same_type(a_, b_);
   for (const detail::Named* tensor : {&a, &b, &c}) {
     if (tensor->dims.size() >= 3 && tensor->dims.size() == c.dims.size()) continue;
     detail::invalid(
@@ -32,14 +34,15 @@ Operation MatmulBuilder::build() const {
     check.counts(counts, DataType::int32, c.dims.size(), c.dims[0], "each entry of the batch");
   }
 
-  const DataType compute = compute_type_.value_or(detail::product_compute_type(tensors_));
+  const DataType compute = compute_type_.value_or(sums);
   Descriptor settings(CUDNN_BACKEND_MATMUL_DESCRIPTOR, "matmul settings");
+  detail::add_need(settings, detail::need_of(compute));
   settings.set(CUDNN_ATTR_MATMUL_COMP_TYPE, detail::to_cudnn(compute)).finalize();
   return detail::OperationDraft(CUDNN_BACKEND_OPERATION_MATMUL_DESCRIPTOR, "matmul")
       .set(CUDNN_ATTR_OPERATION_MATMUL_DESC, settings)
-      .reads(CUDNN_ATTR_OPERATION_MATMUL_ADESC, tensors_[0])
-      .reads(CUDNN_ATTR_OPERATION_MATMUL_BDESC, tensors_[1])
-      .writes(CUDNN_ATTR_OPERATION_MATMUL_CDESC, tensors_[2])
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_ADESC, a_)
+      .reads(CUDNN_ATTR_OPERATION_MATMUL_BDESC, b_)
+      .writes(CUDNN_ATTR_OPERATION_MATMUL_CDESC, result)
       .reads(CUDNN_ATTR_OPERATION_MATMUL_GEMM_M_OVERRIDE_DESC, rows_)
       .reads(CUDNN_ATTR_OPERATION_MATMUL_GEMM_N_OVERRIDE_DESC, columns_)
       .reads(CUDNN_ATTR_OPERATION_MATMUL_GEMM_K_OVERRIDE_DESC, depth_)

@@ -1,6 +1,7 @@
 library_sources += files(
   'attention.cpp',
   'attention_checks.cpp',
+  'band_mask.cpp',
   'band_matrix.cpp',
   'batch_norm_parts.cpp',
   'block_scale.cpp',
@@ -25,13 +26,17 @@ library_sources += files(
   'random.cpp',
   'reduce.cpp',
   'resample.cpp',
+  'rope.cpp',
   'sdpa.cpp',
+  'softmax.cpp',
   'target.cpp',
   'tensor.cpp',
+  'tensor_memory.cpp',
   'to_cudnn.cpp',
 )
 
 library_sources += custom_target(
   output: 'enum_names.inc',
   command: [python, files('../../build-support/enum_names.py'), '@OUTPUT@', cudnn_include_dir],
+  depend_files: '../../build-support/newer_enumerators.txt',
 )

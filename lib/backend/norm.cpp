@@ -17,8 +17,14 @@ cudnnBackendNormMode_t to_cudnn(NormMode mode) {
   // In the order of NormMode.
   constexpr const char* names[] = {"CUDNN_LAYER_NORM", "CUDNN_RMS_NORM",   "CUDNN_INSTANCE_NORM",
                                    "CUDNN_BATCH_NORM", "CUDNN_GROUP_NORM", "CUDNN_ADA_LAYER_NORM"};
-  if (mode == NormMode::adaptive_layer) detail::require_cudnn("an adaptive layer norm", {9, 7, 0});
   return detail::cudnn_value<cudnnBackendNormMode_t>(names[static_cast<std::size_t>(mode)]);
+}
+
+detail::OperationDraft draft_of(cudnnBackendDescriptorType_t type, const Checks& check,
+                                NormMode mode) {
+  detail::OperationDraft operation(type, check.operation());
+  if (mode == NormMode::adaptive_layer) operation.needs("an adaptive layer norm", {9, 7, 0});
+  return operation;
 }
 
 void check_statistics(const Checks& check, NormMode mode, const Tensor& x, const Dims& dims,
@@ -47,7 +53,8 @@ Operation NormBuilder::build() const {
   const bool training = phase_ == Phase::training;
   const detail::NormShape shape =
       detail::norm_shape(check, mode_, x_, {scale_ ? scale_ : bias_, inverse_variance_, groups_});
-  check.sizes_like(y_, x_);
+  const DataType compute = detail::real_compute_type({x_}, y_);
+  const Tensor y = check.output_like(y_, x_, compute);
   for (const OptionalTensor& parameter : {scale_, bias_})
     check.sizes(parameter, shape.parameters, cat(named(x_)));
   if (training || mode_ == NormMode::batch) {
@@ -70,17 +77,16 @@ Operation NormBuilder::build() const {
   check.type(epsilon_tensor_, {f32, f64});
   check.rank(epsilon_tensor_, x_.dims().size(), "that of x");
 
-  const DataType compute = detail::real_compute_type({x_, y_});
   NormBuilder complete = *this;
-  detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR,
-                                   check.operation());
+  detail::OperationDraft operation =
+      draft_of(CUDNN_BACKEND_OPERATION_NORM_FORWARD_DESCRIPTOR, check, mode_);
   operation.set(CUDNN_ATTR_OPERATION_NORM_FWD_MODE, to_cudnn(mode_))
       .set(CUDNN_ATTR_OPERATION_NORM_FWD_PHASE,
            training ? CUDNN_NORM_FWD_TRAINING : CUDNN_NORM_FWD_INFERENCE)
       .reads(CUDNN_ATTR_OPERATION_NORM_FWD_XDESC, x_)
       .reads(CUDNN_ATTR_OPERATION_NORM_FWD_SCALE_DESC, scale_)
       .reads(CUDNN_ATTR_OPERATION_NORM_FWD_BIAS_DESC, bias_)
-      .writes(CUDNN_ATTR_OPERATION_NORM_FWD_YDESC, y_);
+      .writes(CUDNN_ATTR_OPERATION_NORM_FWD_YDESC, y);
   if (training) {
     operation.writes(CUDNN_ATTR_OPERATION_NORM_FWD_MEAN_DESC, mean_)
         .writes(CUDNN_ATTR_OPERATION_NORM_FWD_INV_VARIANCE_DESC, inverse_variance_);
@@ -117,7 +123,7 @@ Operation NormBackwardBuilder::build() const {
   check_statistics(check, mode_, x_, shape.statistics, mean_, inverse_variance_);
   check_batch_only(check, mode_, peers_);
 
-  return detail::OperationDraft(CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR, check.operation())
+  return draft_of(CUDNN_BACKEND_OPERATION_NORM_BACKWARD_DESCRIPTOR, check, mode_)
       .set(CUDNN_ATTR_OPERATION_NORM_BWD_MODE, to_cudnn(mode_))
       .reads(CUDNN_ATTR_OPERATION_NORM_BWD_XDESC, x_)
       .reads(CUDNN_ATTR_OPERATION_NORM_BWD_DYDESC, dy_)

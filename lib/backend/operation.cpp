@@ -4,9 +4,22 @@
 #include <utility>
 
 #include "backend/enum_names.hpp"
+#include "backend/tensor_state.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::backend {
+
+Tensor Operation::result() const {
+  if (outputs_.empty()) {
+    detail::fail(ErrorKind::invalid_use, "the operation ", detail::state_of(descriptor()).label,
+                 " was given no outputs, so it has no result.");
+  }
+  Tensor tensor = outputs_.front();
+  detail::TensorState state = detail::state_of(tensor);
+  state.producer = *this;
+  detail::Access::state(tensor) = std::make_shared<const detail::TensorState>(std::move(state));
+  return tensor;
+}
 
 std::optional<OperationKind> Operation::kind() const {
   // By the middle of each name, since older headers lack some of the enumerators.
@@ -36,6 +49,13 @@ std::optional<OperationKind> Operation::kind() const {
       {"EXPAND_BAND_MATRIX", OperationKind::expand_band},
       {"CONTRACT_BAND_MATRIX", OperationKind::contract_band},
       {"MOE_GROUPED_MATMUL", OperationKind::grouped_matmul},
+      {"MOE_GROUPED_MATMUL_BWD", OperationKind::grouped_matmul_backward},
+      {"SOFTMAX", OperationKind::softmax},
+      {"TRANSPOSE", OperationKind::transpose},
+      {"SLICE", OperationKind::slice},
+      {"DIAGONAL_BAND_MASK", OperationKind::band_mask},
+      {"ROPE_FWD", OperationKind::rope},
+      {"ROPE_BWD", OperationKind::rope_backward},
   };
   // Never destroyed, so that static objects of the host program may use the library as they go.
   static const auto& by_type = *[&] {

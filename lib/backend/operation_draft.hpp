@@ -4,8 +4,10 @@
 #include <optional>
 #include <string>
 #include <utility>
+#include <variant>
 #include <vector>
 
+#include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/operation_state.hpp"
 #include "backend/to_cudnn.hpp"
@@ -13,14 +15,8 @@
 
 namespace cudnnkit::detail {
 
-// One of cuDNN's enumerators, or the name of one that older headers lack.
-template <class Enum>
-struct Enumerated {
-  Enumerated(Enum given) : value(given) {}
-  Enumerated(const char* name) : value(cudnn_value<Enum>(name)) {}
-  Enum value;
-};
-using AttributeName = Enumerated<cudnnBackendAttributeName_t>;
+// An attribute's enumerator, or the end of its name.
+using AttributeName = std::variant<cudnnBackendAttributeName_t, const char*>;
 
 // The checks that builders share. Each throws invalid_problem, with the operation's name first.
 class Checks {
@@ -49,6 +45,13 @@ class Checks {
 
   void same_type(const backend::Tensor& a, const backend::Tensor& b) const;
 
+  // The tensor that was given, if it has these sizes. Else a virtual one, with the `usual` type
+  // unless another was asked for, and its axes in the order that they have in `like`.
+  backend::Tensor output(const backend::Output& given, const Dims& dims, const std::string& source,
+                         DataType usual, const std::optional<backend::Tensor>& like = {}) const;
+  backend::Tensor output_like(const backend::Output& given, const backend::Tensor& x,
+                              DataType usual) const;
+
  private:
   std::string operation_;
 };
@@ -56,27 +59,49 @@ class Checks {
 // An operation descriptor on its way to being finalized.
 class OperationDraft {
  public:
-  OperationDraft(Enumerated<cudnnBackendDescriptorType_t> type, const std::string& name)
-      : descriptor_(type.value, name), checks_(name) {}
+  OperationDraft(cudnnBackendDescriptorType_t type, const std::string& name)
+      : descriptor_(type, name), checks_(name) {}
+  // For a type that came with some version, named as in "ROPE_FWD". Its attributes may then be
+  // named by their ends, as in "XDESC".
+  OperationDraft(const std::string& type, const std::string& name, Version since);
+
+  // Call it before setting what the loaded cuDNN may lack.
+  OperationDraft& needs(const std::string& feature, Version since) {
+    return add_need(descriptor_, {feature, since}), *this;
+  }
 
   template <class T>
-  OperationDraft& set(AttributeName attribute, const T& value) {
-    return descriptor_.set(attribute.value, value), *this;
+  OperationDraft& set(const AttributeName& attribute, const T& value) {
+    return descriptor_.set(resolved(attribute), value), *this;
   }
-  backend::Descriptor& descriptor() { return descriptor_; }
+  // For values of 32 bits whose type C++ does not tell apart, by the name of that type's tag.
+  OperationDraft& set_as(const AttributeName& attribute, const char* type,
+                         const std::vector<std::int32_t>& values);
 
   // Each does nothing if there is no tensor.
-  OperationDraft& reads(AttributeName attribute, const std::optional<backend::Tensor>& tensor);
-  OperationDraft& reads_all(AttributeName attribute, const std::vector<backend::Tensor>& tensors);
-  OperationDraft& writes(AttributeName attribute, const std::optional<backend::Tensor>& tensor);
+  OperationDraft& reads(const AttributeName& attribute,
+                        const std::optional<backend::Tensor>& tensor);
+  OperationDraft& reads_all(const AttributeName& attribute,
+                            const std::vector<backend::Tensor>& tensors);
+  OperationDraft& writes(const AttributeName& attribute,
+                         const std::optional<backend::Tensor>& tensor);
+  // For a tensor that one of its parts names.
+  OperationDraft& also_reads(const backend::Tensor& tensor);
+  OperationDraft& also_writes(const backend::Tensor& tensor);
   // Lets these two be given the same memory.
   OperationDraft& updates(const backend::Tensor& input, const backend::Tensor& output);
 
   backend::Operation finish(Meaning meaning = {}, DataType compute_type = f32);
   // For a valid operation that cuDNN will not describe. Its descriptor is never finalized.
   backend::Operation decline(std::string reason, Meaning meaning, DataType compute_type);
+  // For an operation that cuDNN describes in only some of its valid forms.
+  backend::Operation finish_or_decline(Meaning meaning, DataType compute_type = f32);
 
  private:
+  cudnnBackendAttributeName_t resolved(const AttributeName& attribute) const;
+  backend::Operation made(Meaning meaning, DataType compute_type);
+
+  std::string type_;
   backend::Descriptor descriptor_;
   Checks checks_;
   std::vector<backend::Tensor> inputs_;
@@ -84,10 +109,16 @@ class OperationDraft {
   OperationState state_;
 };
 
+// False if cuDNN refuses the settings. Any other failure is thrown.
+bool finalize_if_accepted(backend::Descriptor& descriptor);
+
 // f64 if a tensor is, and else f32.
 DataType real_compute_type(const std::vector<backend::Tensor>& tensors);
-// For a product's two operands and its result.
-DataType product_compute_type(const std::vector<backend::Tensor>& tensors);
+// The same for operands and where their result goes.
+DataType real_compute_type(const std::vector<backend::Tensor>& operands,
+                           const backend::Output& output);
+DataType product_compute_type(const backend::Tensor& a, const backend::Tensor& b,
+                              const backend::Output& output);
 
 // A by-value tensor with a fixed number.
 backend::Tensor fixed_number(const std::string& name, DataType type, std::size_t rank,

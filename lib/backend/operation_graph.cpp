@@ -28,14 +28,14 @@ using Uses = std::map<std::int64_t, Use>;
 
 Use& use_of(Uses& uses, const Tensor& tensor) {
   Use& use = uses.try_emplace(tensor.id(), Use{tensor}).first->second;
-  if (use.tensor.raw() != tensor.raw()) {
+  if (!detail::is_same(use.tensor, tensor)) {
     invalid("operation graph: ", named(use.tensor), " and ", named(tensor), " share the id ",
             tensor.id(), ", so cuDNN would take them for one tensor. Leave ids automatic.");
   }
   return use;
 }
 
-Uses check_uses(const std::vector<Operation>& operations) {
+void check_uses(const std::vector<Operation>& operations) {
   Uses uses;
   for (const Tensor& tensor : detail::tensors_in(operations)) use_of(uses, tensor);
   for (const Operation& operation : operations) {
@@ -63,34 +63,15 @@ Uses check_uses(const std::vector<Operation>& operations) {
             use.read ? "produces it. Add the one that does" : "reads it. Add the one that does",
             ", or give it memory.");
   }
-  return uses;
-}
-
-// Producers before consumers.
-std::vector<Operation> in_order(std::vector<Operation> waiting, Uses uses) {
-  const auto is_pending = [&](const Tensor& tensor) { return uses.at(tensor.id()).written; };
-  std::vector<Operation> ordered;
-  while (!waiting.empty()) {
-    const auto ready =
-        std::find_if(waiting.begin(), waiting.end(), [&](const Operation& operation) {
-          return std::none_of(operation.inputs().begin(), operation.inputs().end(), is_pending);
-        });
-    if (ready == waiting.end()) {
-      const std::vector<Tensor>& inputs = waiting.front().inputs();
-      invalid(
-          "operation graph: ", named(*std::find_if(inputs.begin(), inputs.end(), is_pending)),
-          " waits on a cycle. To work in place, build two tensors and bind one pointer to both.");
-    }
-    for (const Tensor& output : ready->outputs()) uses.at(output.id()).written = false;
-    ordered.push_back(*ready);
-    waiting.erase(ready);
-  }
-  return ordered;
 }
 
 void check_options(const Target& target, const detail::GraphRecipe& recipe) {
   const detail::GraphOptions& options = recipe.options;
-  if (options.dynamic_shapes) detail::require_cudnn("dynamic_shapes", {9, 4, 0});
+  if (options.dynamic_shapes) detail::require({"dynamic_shapes", {9, 4, 0}});
+  if (options.shared_memory &&
+      (*options.shared_memory < 1 || *options.shared_memory > detail::max_int32))
+    invalid("operation graph: shared_memory must be from 1 to 2^31 - 1 bytes, not ",
+            *options.shared_memory, ".");
   if (options.kernel_cache && detail::attention_kind(recipe.operations)) {
     invalid(
         "operation graph: with a kernel cache, cuDNN gives wrong attention for a second length, "
@@ -120,7 +101,9 @@ std::int64_t OperationGraph::engine_count() const {
 
 OperationGraph OperationGraphBuilder::build() const {
   if (operations_.empty()) invalid("operation graph: it has no operations. Add one before build.");
-  const detail::GraphRecipe recipe{in_order(operations_, check_uses(operations_)), options_};
+  const std::vector<Operation> all = detail::with_producers(operations_);
+  check_uses(all);
+  const detail::GraphRecipe recipe{detail::producers_first(all), options_};
   check_options(target_, recipe);
   OperationGraph graph = detail::graph_for(target_, recipe);
   if (options_.kernel_cache && !detail::state_of(graph).refusal)
@@ -149,8 +132,11 @@ backend::OperationGraph graph_for(const backend::Target& target, const GraphReci
       state.refusal =
           Error(ErrorKind::library_call, state_of(operation)->declined, CUDNN_STATUS_NOT_SUPPORTED);
   }
+  if (recipe.options.shared_memory) add_need(graph, {"a limit on shared memory", {9, 28, 0}});
   try {
     if (!state.refusal) graph.set(CUDNN_ATTR_OPERATIONGRAPH_OPS, operations).finalize();
+    if (const std::optional<Need>& unmet = state_of(graph).unmet)
+      state.refusal = Error(ErrorKind::library_call, text_of(*unmet), CUDNN_STATUS_NOT_SUPPORTED);
   } catch (const Error& error) {
     // Only what a builder has checked is known to be valid.
     const auto is_raw = [](const backend::Operation& operation) {

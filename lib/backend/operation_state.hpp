@@ -1,9 +1,6 @@
 #pragma once
 
-#include <cudnnkit/backend/attention.hpp>
-#include <cudnnkit/backend/data_movement.hpp>
-#include <cudnnkit/backend/norms.hpp>
-#include <cudnnkit/backend/operations.hpp>
+#include <cudnnkit/backend.hpp>
 #include <utility>
 #include <variant>
 #include <vector>
@@ -12,17 +9,35 @@
 
 namespace cudnnkit::detail {
 
+// What a ScoreModifier did with the scores that it was given.
+struct ScoreModification {
+  backend::Tensor scores;
+  backend::Tensor modified;
+  std::vector<backend::Operation> operations;  // Producers come before consumers.
+};
+
+struct Sdpa {
+  AttentionSettings settings;
+  std::optional<ScoreModification> modification;
+};
+
 // The builder that made an operation, which holds its settings as the user gave them. It is absent
 // where they are not enough to compute the operation without cuDNN.
-using Meaning = std::variant<
-    std::monostate, backend::MatmulBuilder, backend::ConvBuilder, backend::PointwiseBuilder,
-    backend::ReduceBuilder, backend::PoolBuilder, backend::ReshapeBuilder, backend::ConcatBuilder,
-    backend::NormBuilder, backend::NormBackwardBuilder, backend::ChannelSumsBuilder,
-    backend::BatchNormFinalizeBuilder, backend::BatchNormWeightsBuilder, backend::SdpaBuilder>;
+using Meaning =
+    std::variant<std::monostate, backend::MatmulBuilder, backend::ConvBuilder,
+                 backend::PointwiseBuilder, backend::ReduceBuilder, backend::PoolBuilder,
+                 backend::ReshapeBuilder, backend::ConcatBuilder, backend::NormBuilder,
+                 backend::NormBackwardBuilder, backend::ChannelSumsBuilder,
+                 backend::BatchNormFinalizeBuilder, backend::BatchNormWeightsBuilder, Sdpa,
+                 backend::TransposeBuilder, backend::SliceBuilder, backend::SoftmaxBuilder,
+                 backend::BandMaskBuilder, backend::RopeBuilder, backend::BandMatrixBuilder,
+                 backend::PagedLoadBuilder, backend::RandomBuilder, backend::ResampleBuilder,
+                 backend::BlockScaleBuilder, backend::GroupedMatmulBuilder,
+                 backend::GroupedMatmulBackwardBuilder>;
 
 // What the operations of one AttentionBuilder compute together.
 struct AttentionPattern {
-  backend::AttentionBuilder builder;
+  AttentionSettings settings;
   std::size_t operations;
 };
 

@@ -11,24 +11,33 @@ namespace {
 
 using Mode = PointwiseMode;
 
-// cuDNN finalizes operations whose sizes do not fit, so nothing here can be left to it.
-void check_sizes(const Pointwise& op, const std::vector<Tensor>& tensors, const Tensor& y) {
-  const std::string& name = detail::name_of(op.mode());
+std::vector<detail::Named> checked_operands(const Pointwise& op,
+                                            const std::vector<Tensor>& tensors) {
   std::vector<detail::Named> operands;
   std::transform(tensors.begin(), tensors.end(), std::back_inserter(operands), detail::named);
   detail::check_pointwise(op, operands);
+  return operands;
+}
+
+bool decides(Mode mode) {
+  return mode == Mode::logical_not || (mode >= Mode::equal && mode <= Mode::logical_or);
+}
+
+// cuDNN finalizes operations whose sizes do not fit, so nothing here can be left to it.
+void check_sizes(const std::string& name, const std::vector<detail::Named>& operands,
+                 const Tensor& y) {
   for (const detail::Named& operand : operands) {
     if (operand.dims.size() == y.dims().size()) continue;
     detail::invalid(name, ": ", operand, " has rank ", operand.dims.size(), " but ",
                     detail::named(y), " has rank ", y.dims().size(),
                     ". Add sizes of 1 to make them equal, as in [1,C,1,1] for a bias.");
   }
-  detail::check_result(name, detail::named(y), detail::broadcast_result(name, operands),
-                       "its operands");
-  if (operands[0].dims != y.dims()) {
+  const Dims dims = detail::broadcast_result(name, operands);
+  if (operands[0].dims != dims) {
     detail::invalid(name, ": cuDNN cannot broadcast the first operand, ", operands[0], ", to ",
-                    y.dims(), ". Put the full-sized operand first, or use cudnnkit::Graph.");
+                    dims, ". Put the full-sized operand first, or use cudnnkit::Graph.");
   }
+  detail::check_result(name, detail::named(y), dims, "its operands");
 }
 
 void set_parameters(Descriptor& settings, const Pointwise& op, const Tensor& y) {
@@ -58,13 +67,13 @@ void set_parameters(Descriptor& settings, const Pointwise& op, const Tensor& y) 
 }
 
 // cuDNN does logic only in its boolean type.
-DataType usual_compute_type(Mode mode, const std::vector<Tensor>& tensors) {
+DataType usual_compute_type(Mode mode, const std::vector<Tensor>& tensors, const Output& y) {
   const bool logical =
       mode == Mode::logical_not || mode == Mode::logical_and || mode == Mode::logical_or;
   const DataType first = tensors[0].type();
   return logical && (first == DataType::boolean || first == DataType::bit)
              ? DataType::boolean
-             : detail::real_compute_type(tensors);
+             : detail::real_compute_type(tensors, y);
 }
 
 std::vector<Descriptor::Attribute> tensor_attributes(Mode mode) {
@@ -83,22 +92,25 @@ std::vector<Descriptor::Attribute> tensor_attributes(Mode mode) {
 }  // namespace
 
 Operation PointwiseBuilder::build() const {
-  check_sizes(op_, operands_, y_);
-  std::vector<Tensor> tensors = operands_;
-  tensors.push_back(y_);
-
   const std::string& name = detail::name_of(op_.mode());
-  const DataType compute = compute_type_.value_or(usual_compute_type(op_.mode(), tensors));
+  const std::vector<detail::Named> operands = checked_operands(op_, operands_);
+  const DataType compute = compute_type_.value_or(usual_compute_type(op_.mode(), operands_, y_));
+  const Tensor y = y_.tensor()
+                       ? *y_.tensor()
+                       : detail::Checks(name).output_like(
+                             y_, operands_[0], decides(op_.mode()) ? DataType::boolean : compute);
+  check_sizes(name, operands, y);
   Descriptor settings(CUDNN_BACKEND_POINTWISE_DESCRIPTOR, name + " settings");
+  if (op_.mode() == Mode::floor_mod) detail::add_need(settings, {name, {9, 27, 0}});
   settings.set(CUDNN_ATTR_POINTWISE_MODE, detail::to_cudnn(op_.mode()))
       .set(CUDNN_ATTR_POINTWISE_MATH_PREC, detail::to_cudnn(compute));
-  set_parameters(settings, op_, y_);
+  set_parameters(settings, op_, y);
 
   detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_POINTWISE_DESCRIPTOR, name);
   operation.set(CUDNN_ATTR_OPERATION_POINTWISE_PW_DESCRIPTOR, settings.finalize());
   const std::vector<Descriptor::Attribute> attributes = tensor_attributes(op_.mode());
   for (std::size_t i = 0; i < operands_.size(); ++i) operation.reads(attributes[i], operands_[i]);
-  return operation.writes(attributes.back(), y_).finish(*this, compute);
+  return operation.writes(attributes.back(), y).finish(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

@@ -32,6 +32,12 @@ PoolBuilder PoolBuilder::forward(const Tensor& x, const Tensor& y, const Pool& p
   return {OperationKind::pool, {x, y}, pool};
 }
 
+PoolBuilder PoolBuilder::forward(const Tensor& x, const Pool& pool) {
+  const Dims dims = detail::resolve_pool("pool", detail::named(x), pool).y;
+  return forward(x, detail::Checks("pool").output({}, dims, "", detail::real_compute_type({x}), x),
+                 pool);
+}
+
 PoolBuilder PoolBuilder::backward(const Tensor& dy, const Tensor& dx, const Pool& pool) {
   return {OperationKind::pool_backward, {dy, dx}, pool};
 }
@@ -61,7 +67,9 @@ Operation PoolBuilder::build() const {
     check.refuse("only a max pooling has indices. Leave out ", detail::named(*indices_), ".");
   check.sizes_like(indices_, forward ? tensors_.back() : tensors_.front());
   check.type(indices_, {DataType::int8});
-  const detail::Meaning meaning = indices_ ? detail::Meaning{} : *this;
+  if (indices_ && element_count(pool.window()) > 128)
+    check.refuse("an int8 index cannot count through a window of ", pool.window(),
+                 ". Use cudnnkit::Graph.");
 
   if (forward) {
     return detail::OperationDraft(CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, name)
@@ -69,7 +77,7 @@ Operation PoolBuilder::build() const {
         .reads(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, tensors_[0])
         .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC, tensors_[1])
         .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC, indices_)
-        .finish(meaning, compute);
+        .finish(*this, compute);
   }
 
   detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR, name);
@@ -86,7 +94,7 @@ Operation PoolBuilder::build() const {
   }
   return operation.reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC, indices_)
       .writes(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, tensors_.back())
-      .finish(meaning, compute);
+      .finish(*this, compute);
 }
 
 }  // namespace cudnnkit::backend

@@ -40,7 +40,7 @@ Operation RandomBuilder::build() const {
       .reads(CUDNN_ATTR_OPERATION_RNG_OFFSET_DESC,
              offset_ ? *offset_ : detail::fixed_number("offset", DataType::int64, rank, 0))
       .writes(CUDNN_ATTR_OPERATION_RNG_YDESC, y_)
-      .finish();
+      .finish_or_decline(*this, detail::real_compute_type({y_}));
 }
 
 }  // namespace cudnnkit::backend

@@ -1,10 +1,15 @@
 #include "backend/operation_draft.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
-#include "driver/status.hpp"
 #include "driver/versions.hpp"
 
 namespace cudnnkit::backend {
+
+ReduceBuilder::ReduceBuilder(ReduceMode mode, const Tensor& x, const Dims& axes)
+    : ReduceBuilder(
+          mode, x,
+          detail::Checks("reduce").output({}, detail::reduce_result(mode, detail::named(x), axes),
+                                          "", detail::real_compute_type({x}), x)) {}
 
 Operation ReduceBuilder::build() const {
   const detail::Checks check("reduce");
@@ -30,16 +35,14 @@ Operation ReduceBuilder::build() const {
   settings.set(CUDNN_ATTR_REDUCTION_OPERATOR, detail::to_cudnn(mode_))
       .set(CUDNN_ATTR_REDUCTION_COMP_TYPE, detail::to_cudnn(compute));
   if (determinism_ == Determinism::required) {
-    detail::require_cudnn("a deterministic reduction", {9, 11, 0});
-    settings.set(detail::AttributeName("CUDNN_ATTR_REDUCTION_IS_DETERMINISTIC").value, true);
+    detail::add_need(settings, {"a deterministic reduction", {9, 11, 0}});
+    settings.set(
+        detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_REDUCTION_IS_DETERMINISTIC"), true);
   }
   detail::OperationDraft operation(CUDNN_BACKEND_OPERATION_REDUCTION_DESCRIPTOR, "reduce");
   operation.reads(CUDNN_ATTR_OPERATION_REDUCTION_XDESC, x_)
       .writes(CUDNN_ATTR_OPERATION_REDUCTION_YDESC, y_);
-  try {
-    settings.finalize();
-  } catch (const Error& error) {
-    if (!detail::is_verdict(error.cudnn_status())) throw;
+  if (!detail::finalize_if_accepted(settings)) {
     return operation.decline(
         detail::cat("cuDNN's backend has no ", detail::name_of(mode_), " reduction in ", compute),
         *this, compute);

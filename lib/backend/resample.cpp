@@ -38,40 +38,41 @@ Operation ResampleBuilder::build() const {
   if (kind_ == OperationKind::pool_backward && mode_ == ResampleMode::nearest && !indices_)
     check.refuse(
         "the gradient of nearest resampling needs the indices that the forward pass wrote.");
+  if (indices_ && (mode_ != ResampleMode::nearest || std::pow(window_, rank - 2) > 128))
+    check.refuse(
+        "only nearest resampling has indices, in windows of up to 128 elements. Leave out ",
+        detail::named(*indices_), ".");
   check.sizes_like(indices_, y_);
   check.type(indices_, {DataType::int8});
 
   const auto each_axis = [&](Fraction fraction) {
     return std::vector(rank - 2, cudnnFraction_t{fraction.numerator, fraction.denominator});
   };
+  const DataType compute = detail::real_compute_type({x_, y_});
   Descriptor settings(CUDNN_BACKEND_RESAMPLE_DESCRIPTOR, "resample settings");
   settings
       .set(CUDNN_ATTR_RESAMPLE_MODE,
            mode_ == ResampleMode::nearest ? CUDNN_RESAMPLE_NEAREST : CUDNN_RESAMPLE_BILINEAR)
-      .set(CUDNN_ATTR_RESAMPLE_COMP_TYPE, detail::to_cudnn(detail::real_compute_type({x_, y_})))
+      .set(CUDNN_ATTR_RESAMPLE_COMP_TYPE, detail::to_cudnn(compute))
       .set(CUDNN_ATTR_RESAMPLE_NAN_PROPAGATION, CUDNN_PROPAGATE_NAN)
       .set(CUDNN_ATTR_RESAMPLE_PADDING_MODE, CUDNN_EDGE_VAL_PAD)
       .set(CUDNN_ATTR_RESAMPLE_SPATIAL_DIMS, rank - 2)
       .set(CUDNN_ATTR_RESAMPLE_WINDOW_DIMS, each_axis({window_, 1}))
       .set(CUDNN_ATTR_RESAMPLE_STRIDES, each_axis(stride_))
       .set(CUDNN_ATTR_RESAMPLE_PRE_PADDINGS, each_axis(padding_))
-      .set(CUDNN_ATTR_RESAMPLE_POST_PADDINGS, each_axis(post_padding_))
-      .finalize();
-  if (kind_ == OperationKind::pool) {
-    return detail::OperationDraft(CUDNN_BACKEND_OPERATION_RESAMPLE_FWD_DESCRIPTOR, "resample")
-        .set(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_DESC, settings)
-        .reads(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_XDESC, x_)
-        .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_YDESC, y_)
-        .writes(CUDNN_ATTR_OPERATION_RESAMPLE_FWD_IDXDESC, indices_)
-        .finish();
+      .set(CUDNN_ATTR_RESAMPLE_POST_PADDINGS, each_axis(post_padding_));
+  const bool is_forward = kind_ == OperationKind::pool;
+  detail::OperationDraft operation(is_forward ? "RESAMPLE_FWD" : "RESAMPLE_BWD",
+                                   is_forward ? "resample" : "resample_backward", {9, 0, 0});
+  const bool is_described = detail::finalize_if_accepted(settings);
+  if (is_described) operation.set("DESC", settings);
+  if (is_forward) {
+    operation.reads("XDESC", x_).writes("YDESC", y_).writes("IDXDESC", indices_);
+  } else {
+    operation.reads("DYDESC", y_).reads("IDXDESC", indices_).writes("DXDESC", x_);
   }
-  return detail::OperationDraft(CUDNN_BACKEND_OPERATION_RESAMPLE_BWD_DESCRIPTOR,
-                                "resample_backward")
-      .set(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DESC, settings)
-      .reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DYDESC, y_)
-      .reads(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_IDXDESC, indices_)
-      .writes(CUDNN_ATTR_OPERATION_RESAMPLE_BWD_DXDESC, x_)
-      .finish();
+  if (is_described) return operation.finish_or_decline(*this, compute);
+  return operation.decline("cuDNN does not describe a resampling of this geometry", *this, compute);
 }
 
 }  // namespace cudnnkit::backend

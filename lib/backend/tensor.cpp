@@ -9,6 +9,7 @@
 #include "backend/to_cudnn.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
+#include "core/numbers.hpp"
 #include "core/rules.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
@@ -21,12 +22,6 @@ bool is_bound(const backend::Tensor& tensor) {
   const TensorState& state = state_of(tensor);
   return tensor.residence() != backend::Residence::virtual_tensor && !tensor.number() &&
          state.use == TensorUse::usual && !state.transpose_of;
-}
-
-bool is_plainly_strided(const backend::Tensor& tensor) {
-  const TensorState& state = state_of(tensor);
-  return bits_of(tensor.type()) >= 8 && tensor.ragged_offsets() == nullptr &&
-         state.vector_count == 1 && state.reordering == backend::Reordering::none;
 }
 
 }  // namespace cudnnkit::detail
@@ -50,14 +45,27 @@ void check_ragged_offsets(const Named& tensor, const Tensor& offsets) {
 cudnnBackendTensorReordering_t to_cudnn(Reordering reordering) {
   if (reordering == Reordering::int8x32) return CUDNN_TENSOR_REORDERING_INT8x32;
   if (reordering == Reordering::f16x16) return CUDNN_TENSOR_REORDERING_F16x16;
-  detail::require_cudnn("the reordering f8_128x4", {9, 7, 0});
   return detail::cudnn_value<cudnnBackendTensorReordering_t>("CUDNN_TENSOR_REORDERING_F8_128x4");
+}
+
+Descriptor::Attribute ragged_unit_attribute() {
+  return detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_TENSOR_RAGGED_OFFSET_MULTIPLIER");
+}
+
+void set_constant(Descriptor& descriptor, DataType type, double number) {
+  detail::add_need(descriptor, {"a tensor that is compiled in", {9, 22, 0}});
+  const auto element = std::make_shared<double>();
+  detail::store_number(type, number, element.get());
+  detail::keep_alive(descriptor, element);
+  descriptor.set(detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_TENSOR_CONSTANT_VALUE"),
+                 static_cast<void*>(element.get()));
 }
 
 // cuDNN's boolean takes a bit in memory, and ours a byte. Elsewhere the two are the same.
 DataType type_of(const std::string& name, cudnnDataType_t type, Residence residence) {
   if (type == CUDNN_DATA_BOOLEAN && residence == Residence::device) return DataType::bit;
   const std::string cudnn_name = detail::enum_name("cudnnDataType_t", type);
+  if (cudnn_name == "CUDNN_DATA_BYTE_BOOLEAN") return DataType::boolean;
   for (const DataType each : detail::enumerators<DataType>()) {
     if (cudnn_name == detail::traits_of(each).cudnn_name) return each;
   }
@@ -85,10 +93,14 @@ Tensor Tensor::wrap(std::string name, const Descriptor& descriptor, std::size_t 
   detail::TensorState state;
   state.wrapped = true;
   state.vector_count = descriptor.get<std::int64_t>(CUDNN_ATTR_TENSOR_VECTOR_COUNT);
+  if (state.vector_count > 1)
+    state.vector_axis = descriptor.get<std::int64_t>(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION);
   // cuDNN is given this as an enum, and gives it back only as an int64.
   state.reordering =
       static_cast<Reordering>(descriptor.get<std::int64_t>(CUDNN_ATTR_TENSOR_REORDERING_MODE));
   for (const detail::Setting& setting : detail::state_of(descriptor).settings) {
+    if (setting.attribute == ragged_unit_attribute())
+      state.ragged_unit = descriptor.get<std::int64_t>(setting.attribute);
     if (setting.attribute != CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC || setting.descriptors.empty())
       continue;
     tensor.ragged_offsets_ =
@@ -123,7 +135,7 @@ Tensor Tensor::transposed() const {
   std::swap(order[order.size() - 2], order[order.size() - 1]);
   TensorBuilder builder(name_ + " transposed", type_, detail::permuted(dims_, order));
   builder.strides(detail::permuted(strides_, order)).alignment(alignment_);
-  if (ragged_offsets_) builder.ragged(*ragged_offsets_);
+  if (ragged_offsets_) builder.ragged(*ragged_offsets_, state_->ragged_unit);
   Tensor tensor = builder.build();
   detail::TensorState state;
   state.transpose_of = *this;
@@ -167,9 +179,13 @@ Tensor TensorBuilder::build() const {
   if (vector_count_ < 1)
     invalid("tensor ", named, ": a vector has 1 element or more, not ", vector_count_, ".");
   if (ragged_offsets_) check_ragged_offsets(named, *ragged_offsets_);
+  if (ragged_unit_ < 1 || ragged_unit_ > detail::max_int32)
+    invalid("tensor ", named, ": a ragged offset counts units of 1 to 2^31 - 1 elements, not ",
+            ragged_unit_, ".");
 
   const std::int64_t id = id_ ? *id_ : ++next_id;
   Descriptor descriptor(CUDNN_BACKEND_TENSOR_DESCRIPTOR, "tensor " + name_);
+  detail::add_need(descriptor, detail::need_of(type_));
   descriptor.set(CUDNN_ATTR_TENSOR_DATA_TYPE, detail::to_cudnn(type_))
       .set(CUDNN_ATTR_TENSOR_DIMENSIONS, dims_)
       .set(CUDNN_ATTR_TENSOR_STRIDES, strides)
@@ -177,15 +193,23 @@ Tensor TensorBuilder::build() const {
       .set(CUDNN_ATTR_TENSOR_BYTE_ALIGNMENT, alignment_);
   if (residence_ == Residence::virtual_tensor) descriptor.set(CUDNN_ATTR_TENSOR_IS_VIRTUAL, true);
   if (residence_ == Residence::by_value) descriptor.set(CUDNN_ATTR_TENSOR_IS_BY_VALUE, true);
+  if (number_ && binding_ == Binding::when_compiled) set_constant(descriptor, type_, *number_);
+  detail::TensorState state{use_, 0, vector_count_, reordering_};
   if (vector_count_ > 1) {
+    state.vector_axis = detail::resolve_axis("vectorized", named, vector_axis_);
     descriptor.set(CUDNN_ATTR_TENSOR_VECTOR_COUNT, vector_count_)
-        .set(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION,
-             detail::resolve_axis("vectorized", named, vector_axis_));
+        .set(CUDNN_ATTR_TENSOR_VECTORIZED_DIMENSION, state.vector_axis);
   }
+  if (reordering_ == Reordering::f8_128x4)
+    detail::add_need(descriptor, {"the reordering f8_128x4", {9, 7, 0}});
   if (reordering_ != Reordering::none)
     descriptor.set(CUDNN_ATTR_TENSOR_REORDERING_MODE, to_cudnn(reordering_));
   if (ragged_offsets_)
     descriptor.set(CUDNN_ATTR_TENSOR_RAGGED_OFFSET_DESC, ragged_offsets_->descriptor());
+  if (ragged_unit_ != 1) {
+    detail::add_need(descriptor, {"a unit for ragged offsets", {9, 24, 0}});
+    descriptor.set(ragged_unit_attribute(), state.ragged_unit = ragged_unit_);
+  }
 
   Tensor tensor(descriptor.finalize());
   tensor.name_ = name_;
@@ -197,8 +221,7 @@ Tensor TensorBuilder::build() const {
   tensor.residence_ = residence_;
   tensor.number_ = number_;
   if (ragged_offsets_) tensor.ragged_offsets_ = std::make_shared<const Tensor>(*ragged_offsets_);
-  tensor.state_ = std::make_shared<const detail::TensorState>(
-      detail::TensorState{use_, vector_axis_, vector_count_, reordering_});
+  tensor.state_ = std::make_shared<const detail::TensorState>(state);
   return tensor;
 }
 

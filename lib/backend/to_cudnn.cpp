@@ -9,9 +9,11 @@
 namespace cudnnkit::detail {
 
 cudnnDataType_t to_cudnn(DataType type) {
-  const TypeTraits& traits = traits_of(type);
-  if (traits.since_cudnn_9 > 0) require_cudnn(cat("the type ", type), {9, traits.since_cudnn_9, 0});
-  return cudnn_value<cudnnDataType_t>(traits.cudnn_name);
+  return cudnn_value<cudnnDataType_t>(traits_of(type).cudnn_name);
+}
+
+Need need_of(DataType type) {
+  return {cat("the type ", type), {9, traits_of(type).since_cudnn_9, 0}};
 }
 
 cudnnPointwiseMode_t to_cudnn(PointwiseMode mode) {
@@ -67,7 +69,8 @@ cudnnPointwiseMode_t to_cudnn(PointwiseMode mode) {
     case PointwiseMode::softplus_backward: return CUDNN_POINTWISE_SOFTPLUS_BWD;
     case PointwiseMode::swish_backward: return CUDNN_POINTWISE_SWISH_BWD;
     case PointwiseMode::select: return CUDNN_POINTWISE_BINARY_SELECT;
-case PointwiseMode::atan2: return CUDNN_POINTWISE_ATAN2;
+    case PointwiseMode::atan2: return CUDNN_POINTWISE_ATAN2;
+    case PointwiseMode::floor_mod: return cudnn_value<cudnnPointwiseMode_t>("CUDNN_POINTWISE_FLOOR_MOD");
   }
   // clang-format on
   refuse_enumerator(static_cast<int>(mode), names_of(mode));

@@ -9,11 +9,13 @@
 #include <cudnnkit/reduce.hpp>
 
 #include "core/rules.hpp"
+#include "driver/versions.hpp"
 
 // cuDNN's enumerators for ours.
 namespace cudnnkit::detail {
 
 cudnnDataType_t to_cudnn(DataType type);
+Need need_of(DataType type);
 cudnnPointwiseMode_t to_cudnn(PointwiseMode mode);
 cudnnReduceTensorOp_t to_cudnn(ReduceMode mode);
 cudnnResampleMode_t to_cudnn(PoolMode mode);

@@ -23,6 +23,10 @@ namespace {
 // Why random inputs cannot show whether an engine is right; empty if they can.
 Refusal obstacle_to_checking(const GraphData& graph, const GraphFacts& facts) {
   if (!graph.held.at(0).has_decomposition) return "the CPU has no reference for it";
+  if (const auto& departure = graph.held[0].whole.get<Subgraph>().body->departure)
+    return cat("the CPU's reference is the fallback, and ", *departure);
+  if (facts.leader == OperationKind::pool_backward && facts.stored_types.count(DataType::int8) > 0)
+    return "its indices must lie in their windows, which random ones do not";
   if (facts.sums_narrowly) return "no accuracy is promised for sums in less than f32";
   for (const GraphValue& value : graph.values) {
     const bool may_count = value.view.type == DataType::int32 || value.view.type == DataType::int64;

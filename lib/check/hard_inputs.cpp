@@ -32,7 +32,11 @@ void give_attention_samples(GraphData& graph, const Node& attention) {
   const Dims& q = attention.inputs[AttentionPass::q].dims;
   const auto keys = static_cast<double>(attention.inputs[AttentionPass::k].dims[2]);
   const auto set = [&](std::optional<std::size_t> operand, double value) {
-    if (operand) source_of(graph, attention.inputs[*operand]).sample = {value};
+    if (!operand) return;
+    GraphValue& source = source_of(graph, attention.inputs[*operand]);
+    // Running totals of the lengths have one number more, and one value does not suit them.
+    if (element_count(source.view.dims) == element_count(attention.inputs[*operand].dims))
+      source.sample = {value};
   };
   set(op.extras().key_lengths, keys);
   set(op.extras().query_lengths, static_cast<double>(q[2]));

@@ -176,7 +176,9 @@ bool Planning::take_apart(Wholeness wholeness) {
       if (engines_.failures_on(regions_[t]).glue) expanded.insert(head.composite.value());
       continue;
     }
-    Refusal reason = why_not_as_given(regions_[t], buffers_, tops_[t], engines_);
+    const Refusal departure = may_decompose ? subgraph->body->departure : std::nullopt;
+    Refusal reason =
+        departure ? departure : why_not_as_given(regions_[t], buffers_, tops_[t], engines_);
     if (!reason && live_ != nullptr)
       reason = why_not_as_given(regions_[t], buffers_, tops_[t], *live_);
     if (!reason) continue;
@@ -189,10 +191,12 @@ bool Planning::take_apart(Wholeness wholeness) {
         {cat(subject_of(regions_[t], buffers_),
              may_decompose ? ": as the builders gave it" : ": as one cuDNN graph"),
          *reason});
-    const std::string how = may_decompose ? "a graph of the builders has no engine as it is, so "
-                                            "its operations are planned as a Graph's are"
-                                          : cat("cuDNN has no fast engine for a whole ",
-                                                head.op->title(head), ", so glue runs it");
+    const std::string how =
+        departure       ? "a graph of the builders is planned as a Graph is, so " + *departure
+        : may_decompose ? "a graph of the builders has no engine as it is, so "
+                          "its operations are planned as a Graph's are"
+                        : cat("cuDNN has no fast engine for a whole ", head.op->title(head),
+                              ", so glue runs it");
     const auto is_same = [&](const Report::Decision& known) { return known.reason == how; };
     if (std::none_of(taken_apart_.begin(), taken_apart_.end(), is_same))
       taken_apart_.push_back({"decompose", how});

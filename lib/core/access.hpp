@@ -23,7 +23,7 @@ struct Access {
   template <class T> static auto& executable(T& object) { return object.executable_; }
   // Whether `refuse` was called for the note, which most are by default.
   template <class T, class Note> static bool was_refused(const T& policy, Note note) { return (policy.refused_ & T::bit(note)) != 0; }
-  template <class T> static void mark_prepared(T& attention) { attention.inputs_ = T::Inputs::prepared; }
+  template <class T> static auto& settings(T& object) { return object.settings_; }
   template <class T> static const void* pointer(const T& binding) { return binding.pointer_; }
   template <class T> static long double number(const T& binding) { return binding.number_; }
   template <class T> static const void* tensor(const T& binding) { return binding.tensor_; }

@@ -1,4 +1,5 @@
 library_sources += files(
+  'coded_memory.cpp',
   'device_profile.cpp',
   'dims.cpp',
   'file.cpp',

@@ -24,7 +24,7 @@ const Names& names_of(PointwiseMode) {
       "relu tanh sigmoid elu gelu gelu_tanh softplus swish add add_square sub mul div mod pow min "
       "max atan2 equal not_equal greater greater_equal less less_equal logical_and logical_or "
       "relu_backward tanh_backward sigmoid_backward elu_backward gelu_backward gelu_tanh_backward "
-      "softplus_backward swish_backward select");
+      "softplus_backward swish_backward select floor_mod");
   return names;
 }
 
@@ -43,8 +43,8 @@ const Names& names_of(OperationKind) {
   static const Names& names = list_names(
       "matmul conv dgrad wgrad pointwise reduce pool pool_backward attention attention_backward "
       "norm norm_backward channel_sums batch_norm_finalize batch_norm_weights random concat "
-      "reshape "
-      "signal paged_load quantize dequantize expand_band contract_band grouped_matmul");
+      "reshape signal paged_load quantize dequantize expand_band contract_band grouped_matmul "
+      "grouped_matmul_backward softmax transpose slice band_mask rope rope_backward");
   return names;
 }
 

@@ -8,6 +8,7 @@
 #include "core/names.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -233,6 +234,27 @@ Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes) {
     result[axis] = 1;
   }
   return result;
+}
+
+Dims blocks_in(std::string_view operation, const Named& x, const Dims& block) {
+  const auto is_unfit = [](std::int64_t size) { return size < 1 || size > max_int32; };
+  if (block.empty() || block.size() > x.dims.size() ||
+      std::any_of(block.begin(), block.end(), is_unfit)) {
+    invalid(operation, ": the block ", block,
+            " must give a size of 1 or more for some of the last axes of ", x, ".");
+  }
+  Dims blocks = x.dims;
+  for (std::size_t i = 0; i < block.size(); ++i) {
+    std::int64_t& size = blocks[x.dims.size() - block.size() + i];
+    size = divide_up(size, block[i]);
+  }
+  return blocks;
+}
+
+void check_code_type(std::string_view operation, const Named& codes, DataType type) {
+  if (bits_of(type) == 4 || (is_byte(type) && type != DataType::boolean)) return;
+  invalid(operation, ": ", codes, " is ", type,
+          ". Make it int4, uint4, fp4_e2m1, int8, uint8, fp8_e4m3 or fp8_e5m2.");
 }
 
 void check_epsilon(std::string_view operation, double epsilon) {

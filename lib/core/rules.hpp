@@ -53,6 +53,11 @@ Dims broadcast_result(std::string_view operation, const std::vector<Named>& oper
 Dims reduce_result(ReduceMode mode, const Named& x, const Dims& axes);
 Dims concat_result(const std::vector<Named>& parts, std::int64_t axis);
 
+// How many blocks x has along each axis. `block` has their sizes along the last axes.
+Dims blocks_in(std::string_view operation, const Named& x, const Dims& block);
+// Throws unless quantized numbers can have this type.
+void check_code_type(std::string_view operation, const Named& codes, DataType type);
+
 void check_epsilon(std::string_view operation, double epsilon);
 void check_dropout_probability(std::string_view operation, double probability);
 // The sizes of x, with 1 along every axis but the channels.

@@ -22,10 +22,10 @@ constexpr TypeTraits table[] = {
     {"boolean", "CUDNN_DATA_BOOLEAN", 0, Encoding::boolean},
     {"fp8_e4m3", "CUDNN_DATA_FP8_E4M3", 0, Encoding::fp8, f32, 4, 3, 89, 0x1p-3, 0x1p-9},
     {"fp8_e5m2", "CUDNN_DATA_FP8_E5M2", 0, Encoding::fp8, f32, 5, 2, 89, 0x1p-2, 0x1p-16},
-    {"fp8_e8m0", "CUDNN_DATA_FP8_E8M0", 7, Encoding::opaque},
-    {"fp4_e2m1", "CUDNN_DATA_FP4_E2M1", 7, Encoding::opaque, f32, 2, 1, 100},
-    {"int4", "CUDNN_DATA_INT4", 11, Encoding::opaque},
-    {"uint4", "CUDNN_DATA_UINT4", 11, Encoding::opaque},
+    {"fp8_e8m0", "CUDNN_DATA_FP8_E8M0", 7, Encoding::coded, f32, 8, 0},
+    {"fp4_e2m1", "CUDNN_DATA_FP4_E2M1", 7, Encoding::coded, f32, 2, 1, 100},
+    {"int4", "CUDNN_DATA_INT4", 11, Encoding::coded},
+    {"uint4", "CUDNN_DATA_UINT4", 11, Encoding::coded},
     {"bit", "CUDNN_DATA_BOOLEAN", 0, Encoding::opaque},
     {"int8x4", "CUDNN_DATA_INT8x4", 0, Encoding::opaque},
     {"uint8x4", "CUDNN_DATA_UINT8x4", 0, Encoding::opaque},
@@ -33,6 +33,7 @@ constexpr TypeTraits table[] = {
     {"complex_f32", "CUDNN_DATA_COMPLEX_FP32", 14, Encoding::opaque},
     {"complex_f64", "CUDNN_DATA_COMPLEX_FP64", 14, Encoding::opaque, f64},
     {"fast_f32_for_fp8", "CUDNN_DATA_FAST_FLOAT_FOR_FP8", 0, Encoding::opaque},
+    {"fp8_e5m3", "CUDNN_DATA_FP8_E5M3", 26, Encoding::opaque},
 };
 
 bool holds(const TypeTraits& wide, const TypeTraits& narrow) {

@@ -10,6 +10,7 @@ enum class Encoding {
   signed_integer,
   unsigned_integer,
   boolean,
+  coded,   // It lies in memory as bytes, which must be decoded before they are computed on.
   opaque,  // Only cuDNN reads it.
 };
 
@@ -36,7 +37,9 @@ const TypeTraits& traits_of(DataType type);
 inline DataType compute_type(DataType type) { return traits_of(type).arithmetic; }
 inline bool is_real(DataType type) { return traits_of(type).encoding == Encoding::real; }
 inline bool is_fp8(DataType type) { return traits_of(type).encoding == Encoding::fp8; }
-inline bool is_opaque(DataType type) { return traits_of(type).encoding == Encoding::opaque; }
+inline bool is_coded(DataType type) { return traits_of(type).encoding == Encoding::coded; }
+// Whether no element of it can be converted to a number on its own.
+inline bool is_opaque(DataType type) { return traits_of(type).encoding >= Encoding::coded; }
 inline bool is_integer(DataType type) {
   const Encoding encoding = traits_of(type).encoding;
   return encoding == Encoding::signed_integer || encoding == Encoding::unsigned_integer;

@@ -2,8 +2,6 @@
 
 #include <cudnn.h>
 
-#include <algorithm>
-
 #include "core/text.hpp"
 
 namespace cudnnkit::detail {
@@ -19,14 +17,16 @@ Version cudnn_version() {
 
 Version cudnn_header_version() { return {CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}; }
 
-Version usable_cudnn() { return std::min(cudnn_version(), cudnn_header_version()); }
+std::string text_of(const Need& need) {
+  return cat(need.feature, " needs cuDNN ", need.version, " or later, but this is ",
+             cudnn_version());
+}
 
-void require_cudnn(const std::string& feature, Version needed) {
-  if (!(usable_cudnn() < needed)) return;
-  fail(ErrorKind::broken_installation, feature, " needs cuDNN ", needed,
-       " or later, but this was built with ", cudnn_header_version(), " and runs with ",
-       cudnn_version(), ". Install a newer cuDNN and build again",
-       needed < Version{9, 11, 0} ? "." : "; none that has it supports a card older than Turing.");
+void require(const Need& need) {
+  if (need.is_met()) return;
+  fail(ErrorKind::broken_installation, text_of(need), ". Install a newer cuDNN",
+       need.version < Version{9, 11, 0} ? "."
+                                        : "; none that has it supports a card older than Turing.");
 }
 
 Version cuda_version(int encoded) { return {encoded / 1000, encoded % 1000 / 10, 0}; }

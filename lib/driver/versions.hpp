@@ -21,10 +21,18 @@ void append(std::string& out, const Version& version);
 // Of the library that is loaded, which may differ from the headers.
 Version cudnn_version();
 Version cudnn_header_version();
-// The older of the two. It decides which descriptors can be built.
-Version usable_cudnn();
-// Throws broken_installation, naming `feature`, if the headers or the library are older than that.
-void require_cudnn(const std::string& feature, Version needed);
+
+// Something that cuDNN has from some version on.
+struct Need {
+  std::string feature;
+  Version version;
+
+  bool is_met() const { return !(cudnn_version() < version); }
+};
+// Says which version it needs, and which is loaded.
+std::string text_of(const Need& need);
+// Throws broken_installation unless it is met.
+void require(const Need& need);
 // From CUDA's own encoding, such as 12090.
 Version cuda_version(int encoded);
 

@@ -1,5 +1,6 @@
 
 #include "backend/graph_state.hpp"
+#include "backend/tensor_state.hpp"
 #include "core/types.hpp"
 #include "engines/engine_rules.hpp"
 
@@ -60,7 +61,7 @@ void add_descriptor_facts(GraphFacts& facts, const std::vector<Operation>& opera
     if (last.residence() != backend::Residence::device) continue;
     attention.mixes_types |= last.type() != facts.operand_type && !is_fp8(facts.operand_type);
     attention.adds_atomically |=
-        result.residence() == backend::Residence::device && result.raw() != last.raw();
+        result.residence() == backend::Residence::device && !is_same(result, last);
   }
 }
 

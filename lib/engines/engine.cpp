@@ -90,6 +90,9 @@ Engine EngineBuilder::build() const {
   detail::set_target(engine, graph_.target());
   if (const auto& sms = detail::state_of(graph_).recipe.options.sm_count)
     engine.set(CUDNN_ATTR_ENGINE_SM_COUNT_TARGET, *sms);
+  if (const auto& bytes = detail::state_of(graph_).recipe.options.shared_memory)
+    engine.set(detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_ENGINE_SHARED_MEMORY_LIMIT"),
+               *bytes);
   return {engine.finalize(), graph_};
 }
 
@@ -166,6 +169,10 @@ Heuristics HeuristicsBuilder::build() const {
   detail::set_target(descriptor, graph_.target());
   if (const auto& sms = state.recipe.options.sm_count)
     descriptor.set(CUDNN_ATTR_ENGINEHEUR_SM_COUNT_TARGET, *sms);
+  if (const auto& bytes = state.recipe.options.shared_memory)
+    descriptor.set(
+        detail::cudnn_value<Descriptor::Attribute>("CUDNN_ATTR_ENGINEHEUR_SHARED_MEMORY_LIMIT"),
+        *bytes);
   Heuristics heuristics(descriptor.finalize());
   for (const Descriptor& config : descriptor.get_descriptors(CUDNN_ATTR_ENGINEHEUR_RESULTS,
                                                              CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {

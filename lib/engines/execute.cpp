@@ -33,7 +33,7 @@ void check_device(const char* call, const Handle& handle, const VariantPack& pac
 // Returns how many nodes the CUDA graph has.
 std::size_t check_native_graph(const char* call, const Handle& handle, const VariantPack& pack,
                                cudaGraph_t graph) {
-  detail::require_cudnn(call, {9, 5, 0});
+  detail::require({call, {9, 5, 0}});
   check_device(call, handle, pack);
   const Engine engine = pack.plan().config().engine();
   const std::vector<cudnnBackendBehaviorNote_t> notes = engine.behavior_notes();

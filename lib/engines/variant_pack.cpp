@@ -4,6 +4,7 @@
 #include "backend/descriptor_state.hpp"
 #include "backend/graph_state.hpp"
 #include "backend/target_state.hpp"
+#include "backend/tensor_memory.hpp"
 #include "backend/tensor_state.hpp"
 #include "backend/to_cudnn.hpp"
 #include "core/footprint.hpp"

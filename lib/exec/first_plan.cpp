@@ -6,6 +6,7 @@
 #include "core/text.hpp"
 #include "engines/engine_search.hpp"
 #include "exec/self_check.hpp"
+#include "ops/subgraph.hpp"
 
 namespace cudnnkit::backend {
 namespace {
@@ -33,6 +34,16 @@ std::string remedy(const detail::GraphFacts& graph, const Policy& policy) {
     return "Fusion engines want channels_last or row-major data, 16-byte rows, and f16 or TF32. ";
   }
   return "Try packed layouts, 16-byte alignment or a looser policy. ";
+}
+
+std::string fallback_for(const OperationGraph& graph) {
+  const std::shared_ptr<const detail::SubgraphBody> body = detail::body_of(graph);
+  if (!body->decomposition)
+    return "cudnnkit::compile has no fallback for it either, because " + body->lack + ".";
+  return "cudnnkit::compile takes this same graph, and finds a fallback that keeps the policy." +
+         (body->departure ? " There " + *body->departure +
+                                ", so compile each graph that must agree with this one too."
+                          : "");
 }
 
 void refuse_what_needs_compile(const Policy& policy) {
@@ -82,14 +93,10 @@ ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
   for (const Tensor& tensor : graph.bound_tensors()) {
     tensors.push_back(detail::cat(tensor.name(), " ", tensor.type(), tensor.dims()));
   }
-  detail::fail(
-      ErrorKind::no_route, "no engine for the ", detail::name_of(facts.leader), " graph of ",
-      detail::join(tensors), " on ", graph.target().device_name(), " with cuDNN ",
-      detail::cudnn_version(), ": ", search->refusals(), ".\n", remedy(facts, policy),
-      detail::has_fallback(graph.operations())
-          ? "cudnnkit::compile takes this same graph, and finds a fallback that keeps the policy."
-          : "cudnnkit::compile has no fallback for it either, since only cuDNN computes a part of "
-            "it.");
+  detail::fail(ErrorKind::no_route, "no engine for the ", detail::name_of(facts.leader),
+               " graph of ", detail::join(tensors), " on ", graph.target().device_name(),
+               " with cuDNN ", detail::cudnn_version(), ": ", search->refusals(), ".\n",
+               remedy(facts, policy), fallback_for(graph));
 }
 
 }  // namespace cudnnkit::backend

@@ -92,6 +92,9 @@ Term add_training_norm(Draft& draft, const Term& term);
 Term add_attention(Draft& draft, const Term& term);
 // One of the operations that choose or move elements.
 Term add_movement(Draft& draft, const Term& term);
+// Each starts a graph: a matmul by quantized weights, and a grouped matmul or its gradient.
+Term quantized_matmul(Draft& draft);
+Term grouped_matmul(Draft& draft);
 // Convolutions that are large enough for their layouts to be chosen together.
 Term residual_block(Draft& draft);
 

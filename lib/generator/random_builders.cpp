@@ -129,7 +129,8 @@ class Chain {
     const bool forward = random_.chance(0.7);
     const Tensor w =
         input({forward ? dims[1] : x.dims()[1], forward ? x.dims()[1] : dims[1], window, window});
-    return add((forward ? ConvBuilder::forward : ConvBuilder::dgrad)(x, w, result(dims), conv));
+    const Tensor y = result(dims);
+    return add(forward ? ConvBuilder::forward(x, w, y, conv) : ConvBuilder::dgrad(x, w, y, conv));
   }
 
   Tensor pool(const Tensor& x) {
@@ -222,6 +223,8 @@ class Chain {
 
 }  // namespace
 
-RandomProblem random_builders_problem(std::uint64_t seed) { return Chain(seed).build(); }
+RandomProblem random_builders_problem(std::uint64_t seed) {
+  return Random(seed, 1).chance(0.3) ? random_pattern_problem(seed) : Chain(seed).build();
+}
 
 }  // namespace cudnnkit::detail

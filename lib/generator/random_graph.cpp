@@ -167,7 +167,10 @@ Term add_matmul(Draft& draft, const Term& term) {
 
 RandomProblem random_problem(std::uint64_t seed) {
   Draft draft(seed);
-  Term term = first_term(draft);
+  Random kind(seed, 1);
+  Term term = kind.chance(0.05)   ? quantized_matmul(draft)
+              : kind.chance(0.03) ? grouped_matmul(draft)
+                                  : first_term(draft);
   for (int left = draft.pick({0, 0, 1, 1, 2, 2, 3, 4, 6}); left > 0; --left) {
     draft.remember(term);
     if (draft.chance(0.2)) {

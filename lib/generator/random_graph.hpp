@@ -19,5 +19,7 @@ RandomProblem random_problem(std::uint64_t seed);
 
 // The same for a graph of the builders, as `compile` sees it.
 RandomProblem random_builders_problem(std::uint64_t seed);
+// Its rarer kind: builders whose tensors have forms and meanings of their own.
+RandomProblem random_pattern_problem(std::uint64_t seed);
 
 }  // namespace cudnnkit::detail

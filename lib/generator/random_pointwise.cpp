@@ -74,6 +74,7 @@ Term binary(Draft& draft, const Pointwise& op, Term a) {
   switch (op.mode()) {
     case Mode::div:
     case Mode::mod:
+    case Mode::floor_mod:
     case Mode::atan2:
       b.value = positive(draft, b);
       break;
@@ -108,7 +109,7 @@ Term select(Draft& draft, const Term& a) {
 Term add_pointwise(Draft& draft, const Term& term) {
   const Mode mode = draft.chance(0.3)
                         ? draft.pick({Mode::add, Mode::mul, Mode::sub, Mode::relu})
-                        : static_cast<Mode>(draft.between(0, static_cast<int>(Mode::select)));
+                        : static_cast<Mode>(draft.between(0, static_cast<int>(Mode::floor_mod)));
   const Pointwise op = with_parameters(draft, mode);
   const Term x = draft.tamed(term);
   if (mode == Mode::select) return select(draft, x);

@@ -168,6 +168,16 @@ INLINE To convert(From x) {
   return y;
 }
 
+// As `convert`, but an element that keeps its type keeps every bit.
+template <class To>
+struct Moved {
+  template <class From>
+  static INLINE To from(From x) {
+    return convert<To>(x);
+  }
+  static INLINE To from(To x) { return x; }
+};
+
 template <class T>
 INLINE T infinity() {
   return __uint_as_float(0x7f800000);
@@ -250,6 +260,39 @@ struct Strides {
   }
 };
 
+// A source of elements, or a pointer to write through, with its strides.
+template <class Source, class Layout>
+struct Strided {
+  Source source;
+
+  using At = Point<Layout::rank>;
+  static INLINE Index offset(const At& point) { return Layout::offset(point); }
+
+  template <int width>
+  INLINE auto pack_at(const At& point) const {
+    return read<width>(source, offset(point));
+  }
+  INLINE auto at(const At& point) const { return pack_at<1>(point).at[0]; }
+
+  template <class From>
+  INLINE void put(const At& point, From value) const {
+    source[offset(point)] = Moved<decltype(at(point))>::from(value);
+  }
+};
+
+// Stands for an operand that there is none of.
+struct Absent {
+  template <class At>
+  INLINE Absent at(const At&) const {
+    return {};
+  }
+};
+
+template <class A, class B>
+constexpr bool is_same = false;
+template <class T>
+constexpr bool is_same<T, T> = true;
+
 // One digit of a mixed-radix counter: it takes `count` values, `step` apart along `axis`.
 template <int axis, Size count, Size step>
 struct Digit {
@@ -291,16 +334,6 @@ __device__ T element_of(Pack<T, width>);
 
 // For a kernel in which each thread has one number.
 INLINE Index thread_number() { return Index{blockIdx.x} * blockDim.x + threadIdx.x; }
-
-// As `convert`, but an element that keeps its type keeps every bit.
-template <class To>
-struct Moved {
-  template <class From>
-  static INLINE To from(From x) {
-    return convert<To>(x);
-  }
-  static INLINE To from(To x) { return x; }
-};
 
 // As the enum of the library, and as the struct in glue.hpp.
 enum class OutOfRange { error, zeros, from_end };

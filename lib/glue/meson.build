@@ -1,9 +1,11 @@
 library_sources += files(
   'axes.cpp',
   'compile.cpp',
+  'instructions.cpp',
   'kernel_writer.cpp',
   'loaded_glue.cpp',
   'pointwise_kernel.cpp',
+  'problem_writer.cpp',
   'row_kernel.cpp',
   'row_team.cpp',
   'tiling.cpp',

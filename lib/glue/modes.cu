@@ -55,6 +55,12 @@ INLINE int64 mod(int64 a, int64 b) { return b == 0 || b == -1 ? 0 : a % b; }
 // clang-format on
 
 template <class T>
+INLINE T floor_mod(T a, T b) {
+  const T rest = mod(a, b);
+  return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+template <class T>
 INLINE T relu(T x, T lower, T upper, T slope) {
   if (slope == 0) return x <= lower ? lower : least(x, upper);
   return x > lower ? least(x, upper) : lower + slope * (x - lower);
@@ -180,9 +186,36 @@ INLINE Bits scrambled(Bits z) {
   z = (z ^ z >> 27) * 0x94d049bb133111eb;
   return z ^ z >> 31;
 }
+INLINE Bits drawn(int64 seed, int64 position, int64 first) {
+  return scrambled(scrambled(seed) + Bits(first + position + 1) * 0x9e3779b97f4a7c15);
+}
 INLINE int64 survives(int64 seed, int64 position, int64 first, int64 threshold) {
-  const Bits state = scrambled(seed) + Bits(first + position + 1) * 0x9e3779b97f4a7c15;
-  return scrambled(state) >> 11 >= Bits(threshold);
+  return drawn(seed, position, first) >> 11 >= Bits(threshold);
+}
+INLINE int64 random_bits(int64 seed, int64 position, int64 first, int64 count) {
+  return drawn(seed, position, first) >> (64 - count);
+}
+
+// For Encode: the bits of the nearest number that a coded type has.
+template <class T>
+INLINE T int4_code(T x) {
+  return static_cast<int>(whole_between(x, T(-8), T(7))) & 15;
+}
+template <class T>
+INLINE T uint4_code(T x) {
+  return whole_between(x, T(0), T(15));
+}
+template <class T>
+INLINE T fp4_e2m1_code(T x) {
+  const int bits = x != x ? 0 : fp8_bits<1, 1, 7>(x);
+  return (bits & 7) | bits >> 4;
+}
+template <class T>
+INLINE T fp8_e8m0_code(T x) {
+  if (x != x) return 255;
+  const T within = ::fmin(::fmax(x, T(0x1p-127)), T(0x1p127));
+  const int exponent = ::ilogb(within);
+  return exponent + 127 + (::ldexp(within, -exponent) >= T(1.5));
 }
 
 // The parts of Tf32Part.

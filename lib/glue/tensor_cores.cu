@@ -22,11 +22,6 @@ INLINE unsigned pair_of(f32 low, f32 high) {
   return convert<T>(low).bits | unsigned{convert<T>(high).bits} << 16;
 }
 
-template <class T>
-constexpr bool is_bf16 = false;
-template <>
-constexpr bool is_bf16<bf16> = true;
-
 // mma.m16n8k8 and ldmatrix, which every card from sm_75 on has. bf16 needs sm_80.
 template <class T>
 struct Turing {
@@ -35,6 +30,7 @@ struct Turing {
     unsigned at[4];
   };
   using Left = Operand;
+  using Sums = Tile;
 
   static INLINE int row(int i) { return lane() / 4 + 8 * i; }
   static INLINE int column(int i) { return i / 2 * 8 + lane() % 4 * 2 + i % 2; }
@@ -79,14 +75,8 @@ struct Turing {
     }
   }
 
- private:
-  template <int pitch>
-  static INLINE unsigned address_in(const Half* matrix) {
-    return __cvta_generic_to_shared(matrix + lane() % 16 * pitch + lane() / 16 * 8);
-  }
-
   static INLINE void multiply(f32* c, unsigned upper, unsigned lower, unsigned b) {
-    if constexpr (is_bf16<T>) {
+    if constexpr (is_same<T, bf16>) {
       asm("mma.sync.aligned.m16n8k8.row.col.f32.bf16.bf16.f32 "
           "{%0, %1, %2, %3}, {%4, %5}, {%6}, {%0, %1, %2, %3};"
           : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
@@ -97,6 +87,12 @@ struct Turing {
           : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
           : "r"(upper), "r"(lower), "r"(b));
     }
+  }
+
+ private:
+  template <int pitch>
+  static INLINE unsigned address_in(const Half* matrix) {
+    return __cvta_generic_to_shared(matrix + lane() % 16 * pitch + lane() / 16 * 8);
   }
 };
 
@@ -111,6 +107,7 @@ struct Volta {
   struct Left : Operand {};
   struct TransposedRight : Operand {};
   struct Right : Operand {};
+  using Sums = Tile;
 
   static INLINE int row(int i) { return lower() * 8 + lane() / 16 * 4 + i * 2 + lane() % 2; }
   static INLINE int column(int i) { return later() * 8 + i / 2 * 4 + (lane() & 2) + i % 2; }
@@ -159,14 +156,16 @@ struct Volta {
   }
 
   static INLINE void add_product(Tile& tile, const Left& a, const TransposedRight& b) {
-    f32* const c = tile.sums;
-    for (int i = 0; i < 8; i += 2) {
-      asm("mma.sync.aligned.m8n8k4.row.col.f32.f16.f16.f32 {%0, %1, %2, %3, %4, %5, %6, %7}, "
-          "{%8, %9}, {%10, %11}, {%0, %1, %2, %3, %4, %5, %6, %7};"
-          : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]), "+f"(c[4]), "+f"(c[5]), "+f"(c[6]),
-            "+f"(c[7])
-          : "r"(a.at[i]), "r"(a.at[i + 1]), "r"(b.at[i]), "r"(b.at[i + 1]));
-    }
+    for (int i = 0; i < 8; i += 2) multiply(tile.sums, a.at + i, b.at + i);
+  }
+
+  // One step of four terms, with two registers of each operand.
+  static INLINE void multiply(f32* c, const unsigned* a, const unsigned* b) {
+    asm("mma.sync.aligned.m8n8k4.row.col.f32.f16.f16.f32 {%0, %1, %2, %3, %4, %5, %6, %7}, "
+        "{%8, %9}, {%10, %11}, {%0, %1, %2, %3, %4, %5, %6, %7};"
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3]), "+f"(c[4]), "+f"(c[5]), "+f"(c[6]),
+          "+f"(c[7])
+        : "r"(a[0]), "r"(a[1]), "r"(b[0]), "r"(b[1]));
   }
 
   static INLINE void add_product(Tile& tile, const Left& a, const Right& b) {

@@ -18,7 +18,10 @@ GraphData& data_of(Graph& graph) { return const_cast<GraphData&>(data_of(std::as
 
 Value value_of(const GraphData& graph, BufferId value) {
   const TensorView& view = graph.values.at(value).view;
-  return Access::make<Value>(graph.id, value, graph.name_of(value), view.type, view.dims);
+  const std::optional<Coding>& coding = graph.values[value].coding;
+  return Access::make<Value>(graph.id, value, graph.name_of(value),
+                             coding ? coding->type : view.type,
+                             graph.dims_of(coding ? coding->decoded : value));
 }
 
 void make_f64(Graph& graph, const Value& number) {

@@ -23,6 +23,13 @@ enum class ValueKind {
   update,  // The new contents of an input, whose view it repeats under a buffer of its own.
 };
 
+// What the bytes of an input or an output of a coded type stand for.
+struct Coding {
+  DataType type;
+  std::optional<std::size_t> paired_axis;
+  BufferId decoded;  // The value that has its elements.
+};
+
 struct GraphValue {
   ValueKind kind = ValueKind::result;
   // All of its buffer. A result has the type that `new_result` gives, unless it needs an exact one.
@@ -34,6 +41,7 @@ struct GraphValue {
   // For an input that random numbers do not suit, such as a length: what checks and benchmarks fill
   // its memory with, over and over. It is no part of the key.
   std::vector<double> sample{};
+  std::optional<Coding> coding{};
 
   bool is_stored() const { return kind == ValueKind::output || kind == ValueKind::update; }
   // Whether the user gives it a pointer.
@@ -77,7 +85,7 @@ struct GraphData {
   // The products whose scales are not to be folded into their weights.
   std::set<BufferId> unfolded;
   std::vector<HeldGraph> held;
-  // If it stands for a graph of the builders: each tensor that a run binds, and its value.
+  // Each tensor of the builders that a run binds, and its value.
   std::vector<std::pair<backend::Tensor, BufferId>> tensors;
 
   // The user's, or such as "conv#3".

@@ -1,4 +1,4 @@
-// A Graph's life, and what goes into it. Its other methods are with their operators, in lib/ops.
+// A Graph's life, and its numbers. Its other methods are with their operators, in lib/ops.
 #include <atomic>
 #include <cmath>
 
@@ -13,11 +13,6 @@ namespace {
 using detail::NodeDraft;
 using detail::Role;
 using detail::ValueKind;
-
-Value add_input(Graph& graph, const detail::Named& tensor, const Storage& storage, Role role) {
-  NodeDraft draft(graph, "input", {});
-  return draft.declare(ValueKind::input, tensor.name, draft.describe(tensor, storage, role));
-}
 
 detail::TensorView number(Role role) { return {0, role, f32, detail::useful_alignment, 0, {}, {}}; }
 
@@ -36,14 +31,6 @@ Graph::Graph(DataType type) : data_(std::make_unique<detail::GraphData>()) {
 Graph::Graph(Graph&&) noexcept = default;
 Graph& Graph::operator=(Graph&&) noexcept = default;
 Graph::~Graph() = default;
-
-Value Graph::input(const std::string& name, const Dims& dims, const Storage& storage) {
-  return add_input(*this, {name, dims}, storage, Role::user);
-}
-
-Value Graph::constant(const std::string& name, const Dims& dims, const Storage& storage) {
-  return add_input(*this, {name, dims}, storage, Role::constant);
-}
 
 Value Graph::scalar(const std::string& name) {
   NodeDraft draft(*this, "scalar", {});

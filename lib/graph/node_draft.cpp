@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/access.hpp"
+#include "core/coded_memory.hpp"
 #include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
@@ -28,7 +29,10 @@ NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Valu
                : cat(", of sizes ", value.dims(),
                      ", belongs to another graph. Declare it as an input of this one."));
     }
-    const BufferId id = Access::id(value);
+    BufferId id = Access::id(value);
+    if (const std::optional<Coding>& coding = graph_.values[id].coding;
+        coding && takes != Takes::bytes)
+      id = coding->decoded;
     // An output stands for the value that it stores, which has not been rounded.
     const bool output = graph_.values[id].kind == ValueKind::output;
     inputs_.push_back(output ? graph_.producer_of(id).inputs[0] : graph_.values[id].view);
@@ -36,7 +40,7 @@ NodeDraft::NodeDraft(Graph& graph, std::string operation, const std::vector<Valu
     const GraphValue& operand = graph_.values[inputs_.back().buffer];
     const bool is_computed = operand.kind == ValueKind::result && operand.whole_bound &&
                              !graph_.ir.buffers[inputs_.back().buffer].was_cast;
-    if (takes == Takes::any || is_real(type) || is_computed ||
+    if (takes >= Takes::any || is_real(type) || is_computed ||
         (takes == Takes::convertible && !is_opaque(type)))
       continue;
     invalid(operation_, ": ", named(inputs_.size() - 1), " is ", type,
@@ -108,7 +112,14 @@ TensorView NodeDraft::describe(const Named& tensor, const Storage& storage, Role
   check_name(tensor.name);
   const DataType type = storage.type().value_or(graph_.type);
   const Dims strides = check_storage(tensor, type, storage.layout(), storage.alignment());
-  return {0, role, type, storage.alignment(), 0, tensor.dims, strides};
+  Memory memory{type, tensor.dims, strides};
+  if (bits_of(type) == 4 && !paired_axis(memory)) {
+    invalid(operation_, ": ", tensor, " has two ", type,
+            " to a byte, so one axis needs a stride of 1 and an even size, and the others need "
+            "even strides. Pad it.");
+  }
+  if (is_coded(type)) memory = as_bytes(memory);
+  return {0, role, memory.type, storage.alignment(), 0, memory.dims, memory.strides};
 }
 
 Value NodeDraft::declare(ValueKind kind, const std::string& name, TensorView view,

@@ -22,7 +22,8 @@ struct ResultSpec {
 void check_room(const GraphData& graph, const std::string& operation, std::size_t values);
 
 // The types that an operation takes. `real` also takes the integers and booleans that it computed.
-enum class Takes { real, convertible, any };
+// An input of a coded type stands for its elements, but with `bytes` for its memory.
+enum class Takes { real, convertible, any, bytes };
 
 inline Presence add_operand(std::vector<Value>& operands, const std::optional<Value>& operand) {
   if (operand) operands.push_back(*operand);
@@ -50,7 +51,8 @@ class NodeDraft {
     return commit(op, std::vector{result}).front();
   }
 
-  // Checks a tensor that the user names and binds. Its view has no buffer until `declare`.
+  // Checks a tensor that the user names and binds. Its view has no buffer until `declare`, and
+  // for a coded type shows bytes.
   TensorView describe(const Named& tensor, const Storage& storage, Role role) const;
   void check_name(const std::string& name) const;
   // Adds a value that is no result, named by the user or, if `name` is empty, after the operation.

@@ -30,11 +30,12 @@ struct Node {
   // Set if the operation has another lowering to fall back on: its first result in
   // the user's graph.
   std::optional<BufferId> composite{};
+  // Forbidden for a result that is too large to be kept, even if it comes from constants alone.
+  Caching caching = Caching::allowed;
 
   Family family() const { return op->family(); }
   std::optional<OperationKind> kind() const { return op->kind(); }
-  // Whether its data operands are first rounded to one type.
-  bool multiplies() const { return family() == Family::product || family() == Family::attention; }
+  bool multiplies() const { return op->multiplies(); }
   TensorViews data_inputs() const {
     return {inputs.begin(),
             inputs.begin() + static_cast<std::ptrdiff_t>(op->data_operands(inputs.size()))};

@@ -76,6 +76,10 @@ class Operator {
   // How many of a node's `operands`, from the first, decide the type of its results. The rest are
   // indices, lengths, conditions and the like.
   virtual std::size_t data_operands(std::size_t operands) const { return operands; }
+  // Whether its data operands are first rounded to one type.
+  virtual bool multiplies() const {
+    return family() == Family::product || family() == Family::attention;
+  }
   virtual Numbers numbers() const { return Numbers::real; }
   // Whether its result only has copies of its data operands' elements, and has the type of the
   // first.

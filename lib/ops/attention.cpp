@@ -27,14 +27,13 @@ using Route = void (*)(Lowering&);
 // In order of preference. The next is taken if one has no runner, or loses the race.
 std::vector<Route> routes_for(const Lowering& lowering) {
   const auto& op = lowering.node().get<AttentionPass>();
-  const std::optional<AttentionKernel::Instructions> kernels = instructions_for(lowering);
+  const std::optional<Instructions> kernels = instructions_for(lowering);
   std::vector<Route> routes;
   if (kernels) routes.push_back(lower_attention_in_kernels);
   // cuDNN fuses nothing before Ampere, and gives a few queries no more blocks than they have heads.
   if (lowering.policy().sizes() == Sizes::fixed && !op.is_beyond_cudnn() &&
       !(kernels && before_ampere(lowering.card()))) {
-    const bool goes_first =
-        kernels != AttentionKernel::Instructions::scalar || !lowering.policy().pinned().empty();
+    const bool goes_first = kernels != Instructions::scalar || !lowering.policy().pinned().empty();
     routes.insert(goes_first ? routes.begin() : routes.end(), lower_fused_attention);
   }
   routes.push_back(lower_attention_in_blocks);

@@ -259,7 +259,8 @@ std::vector<backend::Operation> AttentionPass::to_cudnn_pattern(
   if (at.bias) builder.bias(inputs[*at.bias]);
   if (at.key_lengths) builder.lengths(inputs[at.query_lengths.value()], inputs[*at.key_lengths]);
   if (determinism == Determinism::required) builder.deterministic();
-  if (operands == Operands::prepared) Access::mark_prepared(builder);
+  if (operands == Operands::prepared)
+    Access::settings(builder).inputs = AttentionSettings::Inputs::prepared;
   return builder.build();
 }
 

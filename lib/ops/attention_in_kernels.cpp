@@ -18,7 +18,6 @@ namespace {
 using Mode = PointwiseMode;
 using Pass = AttentionPass;
 using Task = AttentionKernel::Task;
-using Instructions = AttentionKernel::Instructions;
 using Keeping = AttentionKernel::Keeping;
 
 constexpr std::int64_t widest_head = 256;

@@ -8,7 +8,7 @@
 #include "core/names.hpp"
 #include "core/strides.hpp"
 #include "core/types.hpp"
-#include "glue/kernel_writer.hpp"
+#include "glue/problem_writer.hpp"
 #include "ir/region.hpp"
 #include "ops/indices.hpp"
 
@@ -17,7 +17,6 @@ namespace {
 
 using Pass = AttentionPass;
 using Task = AttentionKernel::Task;
-using Instructions = AttentionKernel::Instructions;
 
 constexpr std::int64_t chunk = 8;
 // A window or a lookahead of this many keys hides none.
@@ -42,65 +41,24 @@ bool has_whole_chunks(const TensorView& view) {
 
 std::string f32_text(double number) { return cat("f32(", exact_text(number), ")"); }
 
-class ProblemWriter {
+class AttentionWriter : public ProblemWriter {
  public:
-  ProblemWriter(const char* file, Sizes sizes) : writer_(file, sizes) {}
-
-  void constant(const char* type, const char* name, const std::string& value) {
-    members_ += cat("  static constexpr ", type, " ", name, " = ", value, ";\n");
-  }
-
-  // It is read at run time if sizes change.
-  void size(const char* name, std::int64_t value) { known_size(name, writer_.size(value)); }
-  void known_size(const char* name, std::int64_t code) {
-    members_ += cat("  static INLINE int ", name, "() { return value_of<", code, ">(); }\n");
-  }
-
-  void alias(const char* name, const std::string& type) {
-    members_ += cat("  using ", name, " = ", type, ";\n");
-  }
+  using ProblemWriter::ProblemWriter;
 
   enum class Use { heads, numbers, result };
 
   void tensor(const char* name, const TensorView* view, Use use) {
-    if (view == nullptr) return member("Absent", name, "{}");
+    if (view == nullptr) return input(name, nullptr);
     const bool by_chunk = use != Use::numbers && has_whole_chunks(*view);
-    std::vector<std::string> strides;
-    for (std::size_t axis = 0; axis < 4; ++axis) {
-      const bool varies = axis < view->dims.size() && view->dims[axis] > 1;
-      strides.push_back(
-          cat(axis >= view->dims.size() ? 0 : writer_.size(varies ? view->strides[axis] : 0)));
-    }
-    const std::string source = use == Use::result ? writer_.target(*view) : writer_.source(*view);
-    const std::string type = view->role == Role::position ? "Position"
-                             : !in_memory(view->role)
-                                 ? cat(argument_type(*view))
-                                 : cat(use == Use::result ? "" : "const ", view->type, "*");
-    member(cat("Tensor<", type, ", Strides<", join(strides), ">",
-               by_chunk ? ", Access::by_chunk>" : ">"),
-           name, cat("{", source, "}"));
+    const std::string strides = strides_of(*view, 4);
+    const std::string source = use == Use::result ? writer().target(*view) : writer().source(*view);
+    const std::string type = use == Use::result ? cat(view->type, "*") : source_type(*view);
+    member(cat("Tensor<", type, ", ", strides, by_chunk ? ", Access::by_chunk>" : ">"), name,
+           cat("{", source, "}"));
   }
-
-  void index_report() { member("IndexReport", "report", writer_.index_report()); }
-
-  KernelWriter& call(const std::string& function) {
-    writer_.declare("struct Problem {\n", members_, "};");
-    writer_.line(function, "(Problem{", join(values_), "});");
-    return writer_;
-  }
-
- private:
-  void member(const std::string& type, const char* name, std::string value) {
-    members_ += cat("  ", type, " ", name, ";\n");
-    values_.push_back(std::move(value));
-  }
-
-  KernelWriter writer_;
-  std::string members_;
-  std::vector<std::string> values_;
 };
 
-void write_options(ProblemWriter& problem, const AttentionKernel& op) {
+void write_options(AttentionWriter& problem, const AttentionKernel& op) {
   const Pass& pass = op.pass;
   const Pass::Extras at = pass.extras();
   const auto truth = [](bool value) { return value ? "true" : "false"; };
@@ -125,8 +83,8 @@ void write_options(ProblemWriter& problem, const AttentionKernel& op) {
   problem.size("lookahead", pass.causal == Presence::given ? pass.lookahead : unbounded);
 }
 
-void write_tensors(ProblemWriter& problem, const AttentionKernel& op, const Node& node) {
-  using Use = ProblemWriter::Use;
+void write_tensors(AttentionWriter& problem, const AttentionKernel& op, const Node& node) {
+  using Use = AttentionWriter::Use;
   const auto input = [&](const char* name, std::optional<std::size_t> i, Use use = Use::numbers) {
     problem.tensor(name, i ? &node.inputs[*i] : nullptr, use);
   };
@@ -171,11 +129,6 @@ const char* function_for(const AttentionKernel& op) {
 
 const std::vector<std::string>& names_of(Task) {
   static const auto& names = list_names("forward row_terms dq dk dv dk_and_dv");
-  return names;
-}
-
-const std::vector<std::string>& names_of(Instructions) {
-  static const auto& names = list_names("scalar volta turing");
   return names;
 }
 
@@ -246,21 +199,21 @@ GlueKernel AttentionKernel::to_glue(const Region& region, Sizes sizes) const {
   const Dims& k = node.inputs[Pass::k].dims;
   const std::int64_t value_size = node.inputs[Pass::v].dims[3];
   const bool is_scalar = instructions == Instructions::scalar;
-  ProblemWriter problem(is_scalar ? "attention_decode.cu" : "attention_tiles.cu", sizes);
+  AttentionWriter problem(is_scalar ? "attention_decode.cu" : "attention_tiles.cu", sizes);
   problem.alias("Data", cat(type));
   if (is_scalar) {
-    problem.constant("int", "team_size", cat(team_size(q[3], value_size)));
+    problem.constant("team_size", team_size(q[3], value_size));
   } else {
     problem.alias("Mma", instructions == Instructions::volta ? "Volta<Data>" : "Turing<Data>");
-    problem.constant("int", "head_pitch", cat(pitch_of(instructions, q[3])));
-    problem.constant("int", "value_pitch", cat(pitch_of(instructions, value_size)));
+    problem.constant("head_pitch", pitch_of(instructions, q[3]));
+    problem.constant("value_pitch", pitch_of(instructions, value_size));
   }
-  problem.constant("int", "head_size", cat(q[3]));
-  problem.constant("int", "value_size", cat(value_size));
-  problem.constant("int", "group", cat(q[1] / k[1]));
-  problem.constant("int", "rows_in_block", cat(rows_in_block));
-  problem.constant("int", "run", cat(run));
-  problem.constant("int", "threads", cat(threads));
+  problem.constant("head_size", q[3]);
+  problem.constant("value_size", value_size);
+  problem.constant("group", q[1] / k[1]);
+  problem.constant("rows_in_block", rows_in_block);
+  problem.constant("run", run);
+  problem.constant("threads", threads);
 
   // A kernel with no splits needs no division by their number.
   splits > 1 ? problem.size("splits", splits) : problem.known_size("splits", 1);

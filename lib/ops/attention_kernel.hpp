@@ -1,5 +1,6 @@
 #pragma once
 
+#include "glue/instructions.hpp"
 #include "ops/attention.hpp"
 
 namespace cudnnkit::detail {
@@ -24,19 +25,14 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
     dv,
     dk_and_dv,
   };
-  enum class Instructions {
-    scalar,  // For a few queries.
-    volta,
-    turing,
-  };
 
   // Where a block holds its own rows.
   enum class Keeping { shared_memory, registers };
 
   AttentionPass pass;
   Task task = Task::forward;
-  Instructions instructions = Instructions::scalar;
-  DataType type = f16;  // Of q, k and v.
+  Instructions instructions = Instructions::scalar;  // Scalar ones are for a few queries.
+  DataType type = f16;                               // Of q, k and v.
   // A block takes so many rows, and goes over the other side in runs. The rows are the keys for dk
   // and dv, and otherwise the queries of all the heads that share a key.
   std::int64_t rows_in_block = 1;
@@ -66,11 +62,10 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
 };
 
 const std::vector<std::string>& names_of(AttentionKernel::Task);
-const std::vector<std::string>& names_of(AttentionKernel::Instructions);
 const std::vector<std::string>& names_of(AttentionKernel::Keeping);
 
 // Which kernels can run the attention that is being lowered, if any can.
-std::optional<AttentionKernel::Instructions> instructions_for(const Lowering& lowering);
+std::optional<Instructions> instructions_for(const Lowering& lowering);
 
 // The lanes that share a key in the scalar kernel: one for each 8 elements of the wider head.
 std::int64_t team_size(std::int64_t head_size, std::int64_t value_size);

@@ -18,10 +18,6 @@ INLINE f32 power_of_2(f32 x) {
 
 INLINE f32 exponential(f32 x) { return power_of_2(x * log2_e); }
 
-struct Absent {
-  static constexpr bool is_given = false;
-};
-
 // Eight neighbours along a head, as their bits.
 template <class T>
 struct Chunk {
@@ -42,7 +38,6 @@ enum class Access { by_element, by_chunk };
 // Every operand has four axes. One that is read by chunks has whole and aligned ones.
 template <class Source, class Layout, Access access = Access::by_element>
 struct Tensor {
-  static constexpr bool is_given = true;
   Source source;
 
   static INLINE Index offset(int batch, int head = 0, int position = 0, int last = 0) {
@@ -101,7 +96,7 @@ struct Tensor {
 };
 
 template <class Operand>
-constexpr bool has = Operand::is_given;
+constexpr bool has = !is_same<Operand, Absent>;
 
 struct Range {
   int begin, end;

@@ -4,6 +4,8 @@
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/dequantize.hpp"
+#include "ops/encode.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/whole_numbers.hpp"
 
@@ -20,6 +22,10 @@ void Cast::lower(Lowering& lowering) const {
 
 Value Graph::cast(const Value& x, DataType type) {
   detail::NodeDraft draft(*this, "cast", {x}, detail::Takes::convertible);
+  if (detail::is_coded(type)) {
+    detail::check_room(draft.graph(), "cast", detail::encoding_values);
+    return detail::decoded(*this, {detail::encoded(*this, x, type, std::nullopt), type});
+  }
   if (detail::is_opaque(type))
     detail::invalid("cast: ", draft.named(0), " cannot be converted to ", type,
                     ", which only cuDNN's engines write.");

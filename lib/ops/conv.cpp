@@ -56,10 +56,12 @@ void Convolution::lower(Lowering& lowering) const {
 backend::Operation Convolution::to_cudnn(const std::vector<backend::Tensor>& inputs,
                                          const std::vector<backend::Tensor>& outputs) const {
   using backend::ConvBuilder;
-  const auto make = direction == OperationKind::conv    ? ConvBuilder::forward
-                    : direction == OperationKind::dgrad ? ConvBuilder::dgrad
-                                                        : ConvBuilder::wgrad;
-  return make(inputs[0], inputs[1], outputs[0], geometry).alpha(alpha).beta(beta).build();
+  const backend::Tensor& y = outputs[0];
+  ConvBuilder builder =
+      direction == OperationKind::conv    ? ConvBuilder::forward(inputs[0], inputs[1], y, geometry)
+      : direction == OperationKind::dgrad ? ConvBuilder::dgrad(inputs[0], inputs[1], y, geometry)
+                                          : ConvBuilder::wgrad(inputs[0], inputs[1], y, geometry);
+  return builder.alpha(alpha).beta(beta).build();
 }
 
 GlueKernel Convolution::to_glue(const Region& region, Sizes sizes) const {

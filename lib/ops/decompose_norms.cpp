@@ -34,14 +34,14 @@ void Decomposition::add(const backend::NormBuilder& norm) {
     Value y = graph_.sub(x, value(*norm.mean_));
     y = graph_.mul(y, value(*norm.inverse_variance_));
     if (affine.scale) y = graph_.mul(y, *affine.scale);
-    return define(norm.y_, affine.bias ? graph_.add(y, *affine.bias) : y);
+    return define(result(), affine.bias ? graph_.add(y, *affine.bias) : y);
   }
   const NormShape shape =
       norm_shape(Checks("norm"), norm.mode_, norm.x_,
                  {norm.scale_ ? norm.scale_ : norm.bias_, norm.inverse_variance_, norm.groups_});
   const std::vector<Value> results = add_norm(graph_, x, shape.statistics, centring_of(norm.mode_),
                                               affine, number_or_value(*norm.epsilon_tensor_));
-  define(norm.y_, results[Normalization::y]);
+  define(result(), results[Normalization::y]);
   if (norm.inverse_variance_)
     define(*norm.inverse_variance_, results[Normalization::inverse_variance]);
   if (norm.mean_) define(*norm.mean_, results[Normalization::mean]);

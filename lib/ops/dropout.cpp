@@ -40,6 +40,11 @@ Value as_seed(Graph& graph, const Value& seed) {
   return graph.cast(graph.reshape(without_loss(graph, seed, rule), {}), DataType::int64);
 }
 
+Value add_draw(Graph& graph, const DropoutMask& op, const Value& seed, const Dims& dims) {
+  return NodeDraft(graph, "dropout", {seed}, Takes::convertible)
+      .commit(op, {dims, op.result_type(0)});
+}
+
 }  // namespace detail
 
 Value Graph::dropout(const Value& x, double probability, const Value& seed) {
@@ -48,8 +53,7 @@ Value Graph::dropout(const Value& x, double probability, const Value& seed) {
   detail::check_room(draft.graph(), "dropout", 9);
   const Value number = detail::as_seed(*this, seed);
   const Value scaled = mul(x, literal(1 / (1 - probability)));
-  const Value mask = detail::NodeDraft(*this, "dropout", {number}, detail::Takes::convertible)
-                         .commit(detail::DropoutMask(probability), {x.dims(), DataType::boolean});
+  const Value mask = detail::add_draw(*this, detail::DropoutMask(probability), number, x.dims());
   return pointwise(PointwiseMode::select, scaled, literal(0), mask);
 }
 

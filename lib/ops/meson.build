@@ -7,16 +7,21 @@ operators = {
   'cast': 'Cast',
   'concat': 'Concat',
   'conv': 'Convolution',
+  'dequantize': 'Dequantize',
   'dropout': 'DropoutMask',
-    'f16_scaling': 'F16Scaling',
+  'encode': 'Encode',
+  'f16_scaling': 'F16Scaling',
   'gather': 'Gather',
+  'grouped_matmul': 'GroupedMatmul',
   'index_sort': 'IndexSort',
   'matmul': 'Matmul',
   'norm': 'Normalization',
   'norm_backward': 'NormGradient',
+  'packed_matmul': 'PackedMatmul',
   'pad': 'Pad',
   'pointwise': 'Elementwise',
   'pool': 'Pooling',
+  'ragged': 'Ragged',
   'reduce': 'Reduction',
   'reshape': 'Reshape',
   'resize': 'Resizing',
@@ -32,7 +37,7 @@ operators = {
   'wgrad_parts': 'WgradParts',
 }
 
-operator_kernels = files('attention_decode.cu', 'attention_scores.cu', 'attention_tiles.cu')
+operator_kernels = files('attention_decode.cu', 'attention_scores.cu', 'attention_tiles.cu', 'codes.cu')
 operator_includes = []
 operator_entries = []
 foreach name, class : operators
@@ -49,14 +54,20 @@ library_sources += files(
   'attention_fused.cpp',
   'attention_in_kernels.cpp',
   'attention_pages.cpp',
-    'attention_scaling.cpp',
+  'attention_scaling.cpp',
   'attention_schedule.cpp',
   'attention_visibility.cpp',
   'conv_kernel.cpp',
+  'decompose_attention.cpp',
+  'decompose_memory.cpp',
+  'decompose_movement.cpp',
   'decompose_norms.cpp',
+  'decompose_scores.cpp',
+  'decompose_windows.cpp',
   'decomposition.cpp',
   'image_kernel.cpp',
   'indices.cpp',
+  'inputs.cpp',
   'norm_rules.cpp',
   'parts.cpp',
   'registry.cpp',

@@ -42,7 +42,8 @@ bool is_fusable(Mode mode) {
 bool commutes(Mode mode) { return is_one_of(mode, {Mode::add, Mode::mul, Mode::min, Mode::max}); }
 
 std::int64_t cost_of(Mode mode) {
-  if (is_one_of(mode, {Mode::cos, Mode::sin, Mode::tan, Mode::mod, Mode::pow})) return 32;
+  if (is_one_of(mode, {Mode::cos, Mode::sin, Mode::tan, Mode::mod, Mode::floor_mod, Mode::pow}))
+    return 32;
   const bool one_instruction =
       (mode >= Mode::equal && mode <= Mode::logical_or) ||
       is_one_of(mode, {Mode::identity, Mode::abs, Mode::ceil, Mode::floor, Mode::neg,

@@ -110,6 +110,8 @@ void Pooling::lower(Lowering& lowering) const {
       conv_layout_of(node.inputs[0].dims[1] > 1 ? node.inputs.front() : node.inputs.back());
   for (TensorView& input : node.inputs)
     input = lowering.materialized(input, compute_type(node.result().type));
+  if (!is_forward() && yields == Yield::indices)
+    node.inputs[1] = lowering.in_layout(node.inputs[1], conv_layout_of(node.inputs[0]));
   node.result() = lowering.place(0, layout.strides(node.result().dims));
   lowering.emit(std::move(node));
 }
@@ -178,6 +180,16 @@ Value average_pool_backward(Graph& graph, const Value& dy, const Dims& x_dims, c
     dx = graph.slice(dx, static_cast<std::int64_t>(axis), average.before[axis],
                      average.before[axis] + x_dims[axis]);
   return dx;
+}
+
+Value max_pool_backward(Graph& graph, const Value& dy, const Value& indices, const Dims& x_dims,
+                        const Pool& pool) {
+  NodeDraft draft(graph, "pool_backward", {dy, graph.cast(indices, DataType::int32)},
+                  Takes::convertible);
+  Pooling op(OperationKind::pool_backward,
+             resolve_pool("pool_backward", {"x", x_dims}, draft.named(0), pool));
+  op.yields = Pooling::Yield::indices;
+  return draft.commit(op, ResultSpec{x_dims});
 }
 
 }  // namespace detail

@@ -46,5 +46,8 @@ struct Pooling final : OperatorOf<Pooling, Family::other> {
 const std::vector<std::string>& names_of(Pooling::Yield);
 
 Value average_pool_backward(Graph& graph, const Value& dy, const Dims& x_dims, const Pool& pool);
+// `indices` are as Graph::max_pool_indices gives them. One that is outside its window is ignored.
+Value max_pool_backward(Graph& graph, const Value& dy, const Value& indices, const Dims& x_dims,
+                        const Pool& pool);
 
 }  // namespace cudnnkit::detail

@@ -20,6 +20,11 @@ Value Graph::slice(const Value& x, std::int64_t axis, std::int64_t begin, std::i
   detail::NodeDraft draft(*this, "slice", {x}, detail::Takes::convertible);
   const std::size_t at = detail::resolve_axis("slice", draft.named(0), axis);
   Dims dims = x.dims();
+  const auto from_end = [&](std::int64_t bound) {
+    return bound < 0 && bound >= -dims[at] ? bound + dims[at] : bound;
+  };
+  begin = from_end(begin);
+  if (step > 0 || end != -1) end = from_end(end);
   if (step < 0) {
     if (end < -1 || begin < end || begin >= dims[at]) {
       detail::invalid("slice: ", begin, " down to ", end, " does not fit axis ", at, " of ",

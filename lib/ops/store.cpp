@@ -1,10 +1,12 @@
 #include "ops/store.hpp"
 
 #include "core/access.hpp"
+#include "core/coded_memory.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
+#include "ops/encode.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/whole_numbers.hpp"
 
@@ -23,6 +25,10 @@ void check_update(NodeDraft& draft, const Value& input) {
   if (graph.updated.count(id) > 0) {
     invalid(draft.operation(), ": ", target,
             " is already updated. Combine the two values into one.");
+  }
+  if (declared.coding) {
+    invalid(draft.operation(), ": ", declared.coding->type, " elements, as in ", target.name,
+            ", cannot be overwritten. Use Graph::output.");
   }
   check_writable(target, declared.view.strides);
   check_result(draft.operation(), target, draft.named(1).dims, cat(draft.named(1)));
@@ -57,13 +63,26 @@ Value Graph::output(const std::string& name, const Value& value, const Storage& 
   NodeDraft draft(*this, "output", {value}, detail::Takes::any);
   const detail::Named tensor{name, value.dims()};
   const detail::TensorView view = draft.describe(tensor, storage, Role::user);
-  detail::check_writable(tensor, view.strides);
+  detail::check_writable({name, view.dims}, view.strides);
   if (view.type != draft.operand(0).view.type &&
       (detail::is_opaque(view.type) || detail::is_opaque(draft.operand(0).view.type))) {
     detail::invalid("output: ", draft.named(0), " cannot be converted from ",
                     draft.operand(0).view.type, " to ", view.type, ". Store it in its own type.");
   }
   const detail::Store store;
+  if (const DataType type = storage.type().value_or(view.type); detail::is_coded(type)) {
+    detail::check_room(draft.graph(), "output", detail::encoding_values + 1);
+    const detail::Coding coding{type,
+                                detail::paired_axis(detail::Memory{
+                                    type, tensor.dims, storage.layout().strides(tensor.dims)}),
+                                draft.operand(0).view.buffer};
+    const Value bytes =
+        NodeDraft(*this, "output", {detail::encoded(*this, value, type, coding.paired_axis)},
+                  detail::Takes::any)
+            .declare(ValueKind::output, name, view, &store);
+    data_->values.back().coding = coding;
+    return detail::value_of(*data_, detail::Access::id(bytes));
+  }
   return NodeDraft(*this, "output", {detail::for_storing(*this, value, view.type)},
                    detail::Takes::any)
       .declare(ValueKind::output, name, view, &store);

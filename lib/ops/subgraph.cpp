@@ -15,6 +15,9 @@
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 #include "ops/decomposition.hpp"
+#include "ops/dequantize.hpp"
+#include "ops/encode.hpp"
+#include "ops/inputs.hpp"
 #include "ops/pointwise.hpp"
 
 namespace cudnnkit {
@@ -28,8 +31,14 @@ using backend::Tensor;
 bool fits(const TensorView& view, const Tensor& tensor) {
   const std::size_t address =
       view.buffer_alignment | static_cast<std::size_t>(view.offset) * size_of(view.type);
-  return view.type == tensor.type() && address % tensor.alignment() == 0 &&
-         same_places(view.dims, view.strides, tensor.strides());
+  const Memory memory = memory_of(tensor);
+  return view.type == memory.type && address % tensor.alignment() == 0 &&
+         same_places(view.dims, view.strides, memory.strides);
+}
+
+TensorView temporary_for(Lowering& lowering, const Tensor& tensor) {
+  const Memory memory = memory_of(tensor);
+  return lowering.temporary(tensor.name(), memory.type, memory.dims, memory.strides);
 }
 
 std::string title_of(const Operations& operations) {
@@ -42,27 +51,9 @@ std::string title_of(const Operations& operations) {
   return join(parts, " + ");
 }
 
-// Tensors of the builders may share a name, or have none.
-std::string free_name(const Graph& graph, const Tensor& tensor) {
-  const std::string stem = tensor.name().empty() ? "tensor" : tensor.name();
-  std::string name = stem;
-  for (int repeat = 2; data_of(graph).names.count(name) > 0; ++repeat)
-    name = cat(stem, " (", repeat, ")");
-  return name;
-}
-
-Storage storage_of(const Tensor& tensor) {
-  return Storage(tensor.type(), Layout::strided(tensor.strides())).alignment(tensor.alignment());
-}
-
 std::vector<Value> declare_inputs(Graph& graph, const SubgraphBody& body) {
   std::vector<Value> values;
-  for (const Tensor& tensor : body.inputs) {
-    const std::string name = free_name(graph, tensor);
-    values.push_back(tensor.residence() == Residence::by_value
-                         ? graph.scalar(name)
-                         : graph.input(name, tensor.dims(), storage_of(tensor)));
-  }
+  for (const Tensor& tensor : body.inputs) values.push_back(declare(graph, tensor, Role::user));
   return values;
 }
 
@@ -74,6 +65,84 @@ DataType type_of(const SubgraphBody& body) {
   }
   return f32;
 }
+
+// `inputs` are the memory of the body's. Returns a value for each of its outputs.
+std::vector<Value> hold(Graph& graph, const std::shared_ptr<const SubgraphBody>& body,
+                        const std::vector<Value>& inputs) {
+  GraphData& data = data_of(graph);
+  Subgraph op;
+  op.number = static_cast<std::int64_t>(data.held.size());
+  op.body = body;
+  for (const HeldGraph& earlier : data.held) {
+    if (earlier.fingerprint == body->fingerprint && earlier.raw_parts == body->raw_parts)
+      op = earlier.whole.get<Subgraph>();
+  }
+  NodeDraft draft(graph, "apply", inputs, Takes::any);
+  if (!body->decomposition) {
+    std::vector<ResultSpec> results;
+    for (const Tensor& tensor : body->outputs)
+      results.push_back({memory_of(tensor).dims, memory_of(tensor).type});
+    std::vector<Value> values = draft.commit(op, results);
+    data.held.push_back({data.ir.nodes.back(), body->fingerprint, body->raw_parts});
+    return values;
+  }
+  Node whole{op.clone(), {}, {}};
+  for (std::size_t i = 0; i < inputs.size(); ++i) whole.inputs.push_back(draft.operand(i).view);
+  std::vector<Value> values = Decomposition(graph).run(*body, inputs);
+  for (const Value& value : values) whole.outputs.push_back(data.values[Access::id(value)].view);
+  data.held.push_back({std::move(whole), body->fingerprint, body->raw_parts, true});
+  return values;
+}
+
+// Only the memory that the builders were told of suits such a tensor, so a Graph cannot choose it.
+void check_movable(const Tensor& tensor, const char* remedy) {
+  const TensorState& state = state_of(tensor);
+  if (!why_unreadable(tensor) && tensor.ragged_offsets() == nullptr && state.vector_count == 1 &&
+      state.reordering == backend::Reordering::none &&
+      !overlaps_itself(tensor.dims(), tensor.strides()) &&
+      tensor.alignment() <= workspace_alignment)
+    return;
+  invalid("apply: a Graph cannot hold ", named(tensor),
+          ", which is ragged, vectorized, reordered or overlapping, is of a type that only cuDNN "
+          "reads, or is aligned to more than 256 bytes. ",
+          remedy);
+}
+
+// Empty if the tensor is to be read from the input that is declared from it.
+std::optional<Value> value_for(Graph& graph, const Tensor& tensor,
+                               const std::vector<std::pair<Tensor, Value>>& inputs) {
+  const auto is_its = [&](const std::pair<Tensor, Value>& input) {
+    return is_same(input.first, tensor);
+  };
+  const auto times = std::count_if(inputs.begin(), inputs.end(), is_its);
+  if (times == 0) return std::nullopt;
+  if (times > 1) invalid("apply: the input ", named(tensor), " is given two values. Keep one.");
+  const Value& value = std::find_if(inputs.begin(), inputs.end(), is_its)->second;
+  const NodeDraft draft(graph, "apply", {value}, Takes::convertible);
+  if (const std::optional<Value> own = declared_for(graph, tensor);
+      own && Access::id(*own) == Access::id(value))
+    return std::nullopt;
+  check_movable(tensor, "Leave it out of the inputs, and bind the tensor itself.");
+  if (tensor.residence() != Residence::by_value) {
+    check_result("apply", draft.named(0), tensor.dims(), cat("the input ", named(tensor)));
+  } else if (in_memory(draft.operand(0).view.role)) {
+    invalid("apply: ", named(tensor), " is passed by value, but ", draft.named(0),
+            " is in device memory. Use Graph::scalar or Graph::literal.");
+  }
+  return value;
+}
+
+Value memory_for(Graph& graph, const Tensor& tensor, const std::optional<Value>& given) {
+  if (!given) {
+    const std::optional<Value> declared = declared_for(graph, tensor);
+    return declared ? *declared : declare(graph, tensor, Role::user);
+  }
+  if (tensor.residence() != Residence::device) return *given;
+  return is_coded(tensor.type()) ? encoded(graph, *given, tensor.type(), paired_axis(tensor))
+                                 : graph.cast(*given, tensor.type());
+}
+
+}  // namespace
 
 std::shared_ptr<const SubgraphBody> body_of(const backend::OperationGraph& graph) {
   const auto body = std::make_shared<SubgraphBody>();
@@ -96,82 +165,15 @@ std::shared_ptr<const SubgraphBody> body_of(const backend::OperationGraph& graph
   try {
     Graph alone(type_of(*body));
     body->input_values = declare_inputs(alone, *body);
-    body->output_values = Decomposition(alone).run(*body, body->input_values);
+    Decomposition decomposition(alone);
+    body->output_values = decomposition.run(*body, body->input_values);
+    body->departure = decomposition.departure();
     body->decomposition = std::move(alone);
   } catch (const NoDecomposition& lack) {
     body->lack = lack.what();
   }
   return body;
 }
-
-// `inputs` have the types of the body's. Returns a value for each of its outputs.
-std::vector<Value> hold(Graph& graph, const std::shared_ptr<const SubgraphBody>& body,
-                        const std::vector<Value>& inputs) {
-  GraphData& data = data_of(graph);
-  Subgraph op;
-  op.number = static_cast<std::int64_t>(data.held.size());
-  op.body = body;
-  for (const HeldGraph& earlier : data.held) {
-    if (earlier.fingerprint == body->fingerprint && earlier.raw_parts == body->raw_parts)
-      op = earlier.whole.get<Subgraph>();
-  }
-  NodeDraft draft(graph, "apply", inputs, Takes::any);
-  if (!body->decomposition) {
-    std::vector<ResultSpec> results;
-    for (const Tensor& tensor : body->outputs) results.push_back({tensor.dims(), tensor.type()});
-    std::vector<Value> values = draft.commit(op, results);
-    data.held.push_back({data.ir.nodes.back(), body->fingerprint, body->raw_parts});
-    return values;
-  }
-  Node whole{op.clone(), {}, {}};
-  for (std::size_t i = 0; i < inputs.size(); ++i) whole.inputs.push_back(draft.operand(i).view);
-  std::vector<Value> values = Decomposition(graph).run(*body, inputs);
-  for (const Value& value : values) whole.outputs.push_back(data.values[Access::id(value)].view);
-  data.held.push_back({std::move(whole), body->fingerprint, body->raw_parts, true});
-  return values;
-}
-
-// Only the memory that the builders were told of suits these, so a Graph cannot choose it.
-void check_movable(const SubgraphBody& body) {
-  for (const std::vector<Tensor>* tensors : {&body.inputs, &body.outputs}) {
-    for (const Tensor& tensor : *tensors) {
-      if (tensors == &body.inputs && position_of(tensor, body.outputs)) {
-        invalid("apply: a convolution blends with the old contents of ", named(tensor),
-                ". Leave beta at 0, and use Graph::accumulate.");
-      }
-      if (is_plainly_strided(tensor) && !is_opaque(tensor.type()) &&
-          !overlaps_itself(tensor.dims(), tensor.strides()) &&
-          tensor.alignment() <= workspace_alignment)
-        continue;
-      invalid(
-          "apply: a Graph cannot hold ", named(tensor),
-          ", which is ragged, vectorized, reordered or overlapping, is of a type that only cuDNN "
-          "reads, or is aligned to more than 256 bytes. Compile that operation graph on its own.");
-    }
-  }
-}
-
-Value value_for(Graph& graph, const Tensor& tensor,
-                const std::vector<std::pair<Tensor, Value>>& inputs) {
-  const auto is_its = [&](const std::pair<Tensor, Value>& input) {
-    return is_same(input.first, tensor);
-  };
-  const auto times = std::count_if(inputs.begin(), inputs.end(), is_its);
-  if (times != 1)
-    invalid("apply: the input ", named(tensor),
-            times == 0 ? " is given no value." : " is given two values.", " Each input needs one.");
-  const Value& value = std::find_if(inputs.begin(), inputs.end(), is_its)->second;
-  const NodeDraft draft(graph, "apply", {value}, Takes::convertible);
-  if (tensor.residence() != Residence::by_value) {
-    check_result("apply", draft.named(0), tensor.dims(), cat("the input ", named(tensor)));
-  } else if (in_memory(draft.operand(0).view.role)) {
-    invalid("apply: ", named(tensor), " is passed by value, but ", draft.named(0),
-            " is in device memory. Use Graph::scalar or Graph::literal.");
-  }
-  return value;
-}
-
-}  // namespace
 
 void Subgraph::lower(Lowering& lowering) const {
   Node node = lowering.node();
@@ -181,8 +183,7 @@ void Subgraph::lower(Lowering& lowering) const {
     if (tensor.residence() == Residence::by_value) {
       view.type = tensor.type();
     } else if (!in_memory(view.role) || !fits(view, tensor)) {
-      const TensorView copy =
-          lowering.temporary(tensor.name(), tensor.type(), tensor.dims(), tensor.strides());
+      const TensorView copy = temporary_for(lowering, tensor);
       lowering.emit(copy_node(std::exchange(view, copy), copy));
     }
   }
@@ -191,10 +192,7 @@ void Subgraph::lower(Lowering& lowering) const {
     const std::optional<std::size_t> blended = position_of(tensor, body->inputs);
     const std::optional<TensorView> output =
         blended ? node.inputs[*blended] : lowering.output_for(i);
-    node.outputs[i] =
-        output && fits(*output, tensor)
-            ? *output
-            : lowering.temporary(tensor.name(), tensor.type(), tensor.dims(), tensor.strides());
+    node.outputs[i] = output && fits(*output, tensor) ? *output : temporary_for(lowering, tensor);
     lowering.define(i, node.outputs[i]);
   }
   lowering.emit(std::move(node));
@@ -215,8 +213,6 @@ Graph graph_of(const backend::OperationGraph& graph) {
   Graph whole(type_of(*body));
   GraphData& data = data_of(whole);
   const std::vector<Value> inputs = declare_inputs(whole, *body);
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    data.tensors.emplace_back(body->inputs[i], Access::id(inputs[i]));
   const std::vector<Value> results = hold(whole, body, inputs);
   for (std::size_t i = 0; i < results.size(); ++i) {
     const Tensor& tensor = body->outputs[i];
@@ -236,7 +232,13 @@ std::vector<Value> Graph::apply(const backend::OperationGraph& graph,
                                 const std::vector<std::pair<backend::Tensor, Value>>& inputs,
                                 const std::vector<backend::Tensor>& outputs) {
   const std::shared_ptr<const detail::SubgraphBody> body = detail::body_of(graph);
-  detail::check_movable(*body);
+  for (const backend::Tensor& tensor : body->outputs) {
+    if (detail::position_of(tensor, body->inputs)) {
+      detail::invalid("apply: a convolution blends with the old contents of ",
+                      detail::named(tensor), ". Leave beta at 0, and use Graph::accumulate.");
+    }
+    detail::check_movable(tensor, "Compile that operation graph on its own.");
+  }
   for (const auto& [tensor, value] : inputs) {
     if (!detail::position_of(tensor, body->inputs))
       detail::invalid("apply: ", detail::named(tensor),
@@ -247,22 +249,26 @@ std::vector<Value> Graph::apply(const backend::OperationGraph& graph,
       detail::invalid("apply: the operation graph does not write ", detail::named(tensor),
                       " to memory. Ask only for outputs that are not virtual.");
   }
-  std::vector<Value> operands;
+  std::vector<std::optional<Value>> given;
   for (const backend::Tensor& tensor : body->inputs)
-    operands.push_back(detail::value_for(*this, tensor, inputs));
+    given.push_back(detail::value_for(*this, tensor, inputs));
   detail::check_room(
       detail::data_of(*this), "apply",
-      operands.size() + (body->decomposition ? detail::data_of(*body->decomposition).values.size()
-                                             : body->outputs.size()));
+      detail::encoding_values * (given.size() + body->outputs.size()) +
+          (body->decomposition ? detail::data_of(*body->decomposition).values.size() : 0));
 
-  for (std::size_t i = 0; i < operands.size(); ++i) {
-    if (body->inputs[i].residence() == backend::Residence::device)
-      operands[i] = cast(operands[i], body->inputs[i].type());
-  }
+  std::vector<Value> operands;
+  for (std::size_t i = 0; i < given.size(); ++i)
+    operands.push_back(detail::memory_for(*this, body->inputs[i], given[i]));
   const std::vector<Value> all = detail::hold(*this, body, operands);
   std::vector<Value> results;
-  for (const backend::Tensor& tensor : outputs)
-    results.push_back(all[detail::position_of(tensor, body->outputs).value()]);
+  for (const backend::Tensor& tensor : outputs.empty() ? body->outputs : outputs) {
+    const Value& memory = all[detail::position_of(tensor, body->outputs).value()];
+    results.push_back(
+        detail::is_coded(tensor.type())
+            ? detail::decoded(*this, {memory, tensor.type(), detail::paired_axis(tensor)})
+            : memory);
+  }
   return results;
 }
 

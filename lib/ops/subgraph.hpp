@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backend/graph_state.hpp"
+#include "backend/tensor_memory.hpp"
 #include "graph/graph_data.hpp"
 #include "ir/region.hpp"
 
@@ -27,6 +28,9 @@ struct SubgraphBody {
   std::vector<Value> output_values;
   // Why there is none, if there is none.
   std::string lack;
+  // How it differs from cuDNN's engines by more than rounding, if it does. It is then always taken,
+  // so that graphs which must agree do.
+  std::optional<std::string> departure;
 };
 
 // A graph of the builders, run by one engine exactly as it was given. Its operands and results are
@@ -40,7 +44,7 @@ struct Subgraph final : OperatorOf<Subgraph, Family::opaque> {
   void fields(FieldVisitor& field) override { field("number", number); }
   std::string title(const Node& /*node*/) const override { return body ? body->title : name(); }
   std::optional<DataType> result_type(std::size_t result) const override {
-    return body->outputs.at(result).type();
+    return memory_of(body->outputs.at(result)).type;
   }
   void lower(Lowering& lowering) const override;
 
@@ -51,6 +55,8 @@ struct Subgraph final : OperatorOf<Subgraph, Family::opaque> {
                                  body->inputs[input]);
   }
 };
+
+std::shared_ptr<const SubgraphBody> body_of(const backend::OperationGraph& graph);
 
 // The Graph that computes what `graph` does, from and to the same memory.
 Graph graph_of(const backend::OperationGraph& graph);

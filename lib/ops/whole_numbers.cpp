@@ -114,6 +114,7 @@ std::optional<double> pointwise_bound(const Pointwise& function,
     case Mode::min:
     case Mode::max:
     case Mode::mod:
+    case Mode::floor_mod:
     case Mode::select:
       return std::max(a, b);
     case Mode::add:

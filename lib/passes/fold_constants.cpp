@@ -24,7 +24,7 @@ void fold_constants(Ir& ir) {
     for (const TensorView& output : node.outputs) ++writers_left[output.buffer];
   }
   for (const Node& node : ir.nodes) {
-    bool is_foldable = !expands(node);
+    bool is_foldable = node.caching == Caching::allowed && !expands(node);
     bool has_constant = false;
     for (const TensorView& input : node.inputs) {
       is_foldable = is_foldable && (is_fixed(input.role) || fixed[input.buffer]);

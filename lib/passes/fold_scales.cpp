@@ -95,15 +95,24 @@ class Folded {
 class Chains {
  public:
   Chains(const Ir& ir, const PassContext& context)
-      : ir_(ir), context_(context), fixed_(ir.buffers.size()), readers_(ir.buffers.size()) {
+      : ir_(ir),
+        context_(context),
+        fixed_(ir.buffers.size()),
+        quantized_(ir.buffers.size()),
+        readers_(ir.buffers.size()) {
     for (BufferId id = 0; id < ir.buffers.size(); ++id) fixed_[id] = is_fixed(ir.buffers[id].role);
     for (std::size_t i = 0; i < ir.nodes.size(); ++i) {
       bool fixed = true;
+      bool quantized = false;
       for (const TensorView& input : ir.nodes[i].inputs) {
         readers_[input.buffer].push_back(i);
         fixed = fixed && fixed_[input.buffer];
+        quantized = quantized || is_quantized(input);
       }
-      for (const TensorView& output : ir.nodes[i].outputs) fixed_[output.buffer] = fixed;
+      for (const TensorView& output : ir.nodes[i].outputs) {
+        fixed_[output.buffer] = fixed;
+        quantized_[output.buffer] = quantized;
+      }
     }
   }
 
@@ -126,6 +135,10 @@ class Chains {
   }
 
  private:
+  bool is_quantized(const TensorView& view) const {
+    return quantized_[view.buffer] || (is_byte(view.type) && view.type != DataType::boolean);
+  }
+
   bool can_fold(const Link& link, const Node& product) const {
     const TensorView& constant = link.constant;
     // Arithmetic on the constant alone must be as exact as it was on the product.
@@ -135,6 +148,9 @@ class Chains {
         compute_type(type) != compute_type(context_.graph_type)) {
       return false;
     }
+    // Such weights are never stored wider, so nothing could check their range once scaled.
+    if (link.scales() && product.kind() == OperationKind::matmul && is_quantized(product.inputs[1]))
+      return false;
     // One number is often a loss scale or the like, which could take 16-bit weights out of range.
     return !link.scales() || (fixed_[product.inputs[1].buffer] && element_count(constant.dims) > 1);
   }
@@ -155,7 +171,8 @@ class Chains {
 
   const Ir& ir_;
   const PassContext& context_;
-  std::vector<bool> fixed_;  // Whether a value depends on constants and literals alone.
+  std::vector<bool> fixed_;      // Whether a value depends on constants and literals alone.
+  std::vector<bool> quantized_;  // Whether it comes from numbers of a byte or less.
   std::vector<std::vector<std::size_t>> readers_;
 };
 

@@ -62,6 +62,10 @@ void assign_types(Ir& ir, const PassContext& context);
 // Gives each result its strides and its buffer, and lowers each node to ones on strided memory.
 void assign_layouts(Ir& ir, const PassContext& context, const std::multiset<BufferId>& expanded);
 
+// Has each matmul by quantized weights read their codes, or expand them a piece at a time, so that
+// no wider copy of them is kept.
+void keep_weights_packed(Ir& ir, const PassContext& context);
+
 // Gives the results that depend on constants alone the role `cached`, and moves their nodes first.
 void fold_constants(Ir& ir);
 

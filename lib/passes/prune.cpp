@@ -8,7 +8,9 @@ void prune(Ir& ir) {
   std::vector<bool> needed(ir.buffers.size());
   Nodes kept;
   for (auto node = ir.nodes.rbegin(); node != ir.nodes.rend(); ++node) {
-    const auto is_needed = [&](const TensorView& output) { return needed[output.buffer]; };
+    const auto is_needed = [&](const TensorView& output) {
+      return needed[output.buffer] || is_bound(output.role);
+    };
     if (node->family() != Family::store &&
         std::none_of(node->outputs.begin(), node->outputs.end(), is_needed)) {
       continue;

@@ -22,6 +22,7 @@ FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapab
   if (folds && context.is_narrow()) fold_scales(ir, context, graph.unfolded);
   assign_types(ir, context);
   assign_layouts(ir, context, effort.expanded);
+  keep_weights_packed(ir, context);
   if (folds) fold_constants(ir);
   FusedGraph fused{std::move(ir.buffers), fuse(ir.nodes)};
   narrow_stores(fused);

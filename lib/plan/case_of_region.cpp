@@ -104,6 +104,7 @@ class CaseWriter {
     if (const auto* const conv = head_.as<Convolution>()) {
       add_convolution(*conv);
     } else if (const auto* const pool = head_.as<Pooling>()) {
+      if (pool->yields == Pooling::Yield::indices) return false;
       add_pooling(*pool);
     } else if (const auto* const reduction = head_.as<Reduction>()) {
       add_reduction(*reduction);

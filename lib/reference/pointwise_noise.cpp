@@ -59,6 +59,7 @@ double least_jump(const Pointwise& op, const Values& x, std::size_t operand) {
     case Mode::select:
       return operand == 2 ? 0 : infinity;
     case Mode::mod:
+    case Mode::floor_mod:
       return std::fabs(x[1]) / 2;
     case Mode::atan2:
       return 1;
@@ -97,7 +98,8 @@ double passed_noise(const Pointwise& op, const Values& x, std::size_t operand, d
   if (least < infinity) {
     const double jump = change_within(op, x, operand, 2 * noise, result);
     if (jump > least) return noise_of_jump(jump);
-    if (op.mode() == Mode::mod && 4 * noise > least) return noise_of_jump(2 * least);
+    if ((op.mode() == Mode::mod || op.mode() == Mode::floor_mod) && 4 * noise > least)
+      return noise_of_jump(2 * least);
   }
   return change_within(op, x, operand, noise, result);
 }

@@ -72,6 +72,7 @@ double pointwise_value(const Pointwise& op, const std::array<double, 3>& operand
     case Mode::mul: return a * b;
     case Mode::div: return a / b;
     case Mode::mod: return std::fmod(a, b);
+    case Mode::floor_mod: return floored(std::fmod(a, b), b);
     case Mode::pow: return std::pow(a, b);
     case Mode::min: return std::isnan(b) || b < a ? b : a;
     case Mode::max: return std::isnan(b) || b > a ? b : a;

@@ -34,6 +34,7 @@ Bits whole_value(const Pointwise& op, std::int64_t a, std::int64_t b, bool condi
     case Mode::sub: return x - y;
     case Mode::mul: return x * y;
     case Mode::mod: return b == 0 || b == -1 ? 0 : a % b;
+    case Mode::floor_mod: return b == 0 || b == -1 ? 0 : floored(a % b, b);
     case Mode::pow: return power(x, b);
     case Mode::min: return std::min(a, b);
     case Mode::max: return std::max(a, b);

@@ -14,7 +14,7 @@ Rewrites rewrite::find_maxima_once(const Situation& situation) {
   const Node& head = situation.region.head();
   const auto* const op = head.as<Pooling>();
   if (op == nullptr || op->is_forward() || op->geometry.mode() != PoolMode::max ||
-      element_count(op->geometry.window()) <= small_window)
+      op->yields == Pooling::Yield::indices || element_count(op->geometry.window()) <= small_window)
     return {};
   const TensorView& dy = head.inputs[0];
   const TensorView& x = head.inputs[1];

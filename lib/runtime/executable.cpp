@@ -1,5 +1,6 @@
 #include "runtime/executable.hpp"
 
+#include "backend/tensor_memory.hpp"
 #include "backend/tensor_state.hpp"
 #include "core/text.hpp"
 
@@ -50,8 +51,8 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
     slots_[slot_of_value_[rule.scalar].value()].rules.push_back(rule);
   for (const auto& [tensor, value] : graph.tensors) {
     const std::size_t slot = slot_of_value_[value].value();
-    slot_of_tensor_.try_emplace(tensor.raw(), tensor, slot);
-    slots_[slot].has_known_extent = is_plainly_strided(tensor);
+    slot_of_tensor_.try_emplace(identity_of(tensor), tensor, slot);
+    slots_[slot].has_known_extent = has_known_extent(tensor);
   }
 }
 

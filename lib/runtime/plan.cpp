@@ -1,5 +1,6 @@
 #include <cudnnkit/plan.hpp>
 
+#include "backend/tensor_state.hpp"
 #include "core/access.hpp"
 #include "core/rules.hpp"
 #include "core/text.hpp"
@@ -83,11 +84,23 @@ Binding::Binding(std::string scalar, double number) : Binding(Value(), number) {
 }
 
 Binding::Binding(const backend::Tensor& tensor, void* pointer)
-    : graph_(0), id_(0), tensor_(tensor.raw()), kind_(Kind::writable), pointer_(pointer) {}
+    : graph_(0),
+      id_(0),
+      tensor_(detail::identity_of(tensor)),
+      kind_(Kind::writable),
+      pointer_(pointer) {}
 Binding::Binding(const backend::Tensor& tensor, const void* pointer)
-    : graph_(0), id_(0), tensor_(tensor.raw()), kind_(Kind::read_only), pointer_(pointer) {}
+    : graph_(0),
+      id_(0),
+      tensor_(detail::identity_of(tensor)),
+      kind_(Kind::read_only),
+      pointer_(pointer) {}
 Binding::Binding(const backend::Tensor& by_value, double number)
-    : graph_(0), id_(0), tensor_(by_value.raw()), kind_(Kind::number), number_(number) {}
+    : graph_(0),
+      id_(0),
+      tensor_(detail::identity_of(by_value)),
+      kind_(Kind::number),
+      number_(number) {}
 
 Constants Plan::load(Context& context, const std::vector<Binding>& constants) const {
   const detail::Executable& executable = *executable_of(*this);

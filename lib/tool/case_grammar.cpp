@@ -37,7 +37,7 @@ constexpr const char* norm_backward_tensors = "dy,x,scale,mean,inverse_variance,
 
 // In the order of CaseKind, and then of NormMode. `inputs` has every tensor but the first result.
 constexpr Grammar grammars[] = {
-    {"matmul", "a,b", "c", "a,b", "c", "a=2x3 b=3x4"},
+    {"matmul", "a,b,scales,zero_points", "c", "a,b", "c,block,zero_points", "a=2x3 b=3x4"},
     {"conv", "x,w", "y", "x,w", conv_keys, conv_example},
     {"dgrad", "y,w", "x", "x,w", conv_keys, conv_example},
     {"wgrad", "x,y", "w", "x,w", conv_keys, conv_example},
@@ -67,6 +67,9 @@ constexpr Grammar grammars[] = {
     {"write_slice", "x,slice,position", "y", "x,slice", "y,axis,position,out_of_range",
      "x=2x8 slice=2x3 position=4"},
     {"resize", "x", "y", "x", "y,size,factors,mode,coordinates,nearest", "x=1x3x8x8 size=16x16"},
+    {"quantize", "x,scales", "y", "x,block,to", "y", "x=8x64 block=32 to=int4"},
+    {"grouped_matmul", "a,b,starts", "c", "a,b", "c", "a=64x16 b=4x16x8"},
+    {"grouped_matmul_backward", "a,c,starts", "b", "a,b", "c", "a=64x16 b=4x16x8"},
     {"attention", "q,k,v,bias,mask,lengths,seed,slopes,table", "o", "q,k", attention_keys,
      attention_example},
     {"attention_backward",

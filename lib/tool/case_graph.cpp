@@ -27,15 +27,6 @@ class CaseBuilder : private CaseTensors {
     if (const auto dilation = fields().dims("dilation")) geometry.dilation(*dilation);
   }
 
-  Value matmul() {
-    const Named a = given("a");
-    const Named b = given("b");
-    const Value first = input(a);
-    Value c = graph().matmul(first, input(b));
-    inferred("c", c.dims(), cat(a, " and ", b));
-    return c;
-  }
-
   Value convolution() {
     const Named x = given("x");
     const Named w = given("w");
@@ -116,7 +107,13 @@ class CaseBuilder : private CaseTensors {
   Value leading_operation() {
     switch (outline_.kind) {
       case CaseKind::matmul:
-        return matmul();
+        return matmul_case(*this);
+      case CaseKind::grouped_matmul:
+        return grouped_matmul_case(*this, OperationKind::grouped_matmul);
+      case CaseKind::grouped_matmul_backward:
+        return grouped_matmul_case(*this, OperationKind::grouped_matmul_backward);
+      case CaseKind::quantize:
+        return checked(quantize_case(*this));
       case CaseKind::conv:
       case CaseKind::conv_transpose:
       case CaseKind::dgrad:
@@ -157,6 +154,7 @@ class CaseBuilder : private CaseTensors {
 
   Value apply_vector(const EpilogueOp& item, const Value& value) {
     const bool columns = outline_.kind == CaseKind::matmul ||
+                         outline_.kind == CaseKind::grouped_matmul ||
                          outline_.kind == CaseKind::attention || value.dims().size() == 1;
     const std::size_t axis = columns ? value.dims().size() - 1 : 1;
     const Value vector = input({item.operands[0], {value.dims()[axis]}}, packed);
@@ -187,7 +185,9 @@ class CaseBuilder : private CaseTensors {
       graph().accumulate(input({outline_.result, value.dims()}), value, alpha.value_or(1),
                          beta.value_or(0));
     } else {
-      output(outline_.result, value, layout());
+      const bool has_codes = outline_.kind == CaseKind::quantize && outline_.epilogue.empty();
+      output(outline_.result, value, layout(),
+             has_codes ? fields().named<DataType>("to") : std::nullopt);
     }
   }
 

@@ -31,10 +31,12 @@ class CaseTensors {
     return with_sample(graph_, input(tensor, packed, type), std::move(sample));
   }
 
-  void output(const std::string& name, const Value& value, const Layout& otherwise) {
+  void output(const std::string& name, const Value& value, const Layout& otherwise,
+              std::optional<DataType> type = {}) {
     graph_.output(
         name, value,
-        storage_of(name, otherwise, value.type() == DataType::int64 ? value.type() : type_));
+        storage_of(name, otherwise,
+                   type.value_or(value.type() == DataType::int64 ? value.type() : type_)));
   }
 
   std::optional<Layout> named_layout(const std::string& key) {
@@ -87,6 +89,9 @@ class CaseTensors {
 };
 
 // Each returns the result that `then` applies to, and stores any others itself.
+Value matmul_case(CaseTensors& tensors);
+Value grouped_matmul_case(CaseTensors& tensors, OperationKind direction);
+Value quantize_case(CaseTensors& tensors);
 Value norm_case(CaseTensors& tensors, NormMode mode);
 Value norm_backward_case(CaseTensors& tensors, NormMode mode);
 Value attention_case(CaseTensors& tensors, OperationKind direction);

@@ -17,6 +17,7 @@ tool_lib = static_library(
     'case_layers.cpp',
     'case_line.cpp',
     'case_movement.cpp',
+  'case_products.cpp',
     'check.cpp',
     'command.cpp',
     'demo.cpp',

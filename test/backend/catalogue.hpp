@@ -20,12 +20,15 @@ struct Sample {
   std::function<Operations()> build;
   // `engine` if cuDNN 9.19 runs it as given, which the GPU tests then demand.
   OnHopper on_hopper = OnHopper::engine;
+  // The cuDNN from which it has descriptors.
   detail::Version needs{9, 0, 0};
 };
 
 std::vector<Sample> norm_samples();
 std::vector<Sample> attention_samples();
 std::vector<Sample> other_samples();
+// Those of descriptors and attributes that cuDNN 9.10.2 lacks, or has no engine for.
+std::vector<Sample> newer_samples();
 
 // The tensors for both passes of an attention.
 struct AttentionTensors {

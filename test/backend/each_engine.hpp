@@ -35,7 +35,7 @@ inline std::vector<backend::ExecutionPlan> plan_of_each_engine(const backend::Op
 // Whether this is the card and at least the cuDNN on which a sample's engine was seen.
 inline bool promises_engines(const backend::Target& target) {
   return target.compute_capability().major == 9 &&
-         !(detail::usable_cudnn() < detail::Version{9, 19, 0});
+         !(detail::cudnn_version() < detail::Version{9, 19, 0});
 }
 
 // Every engine's plan. With none, the test is skipped unless this card is known to have one.
@@ -53,7 +53,6 @@ inline void check_samples(const std::vector<Sample>& samples) {
   Context context;
   const backend::Handle handle = backend::Handle::borrow(context.raw());
   for (const Sample& sample : samples) {
-    if (detail::usable_cudnn() < sample.needs) continue;
     INFO(sample.name);
     const backend::OperationGraph graph = graph_of(handle, sample.build());
     const Graph twin = detail::graph_of(graph);

@@ -27,10 +27,9 @@ Operation as_raw(const Operation& operation) {
 }
 
 TEST_CASE("every sample of the builders has a right route on cards that lack its engine") {
-  for (const auto& samples :
-       {test::norm_samples(), test::attention_samples(), test::other_samples()}) {
+  for (const auto& samples : {test::norm_samples(), test::attention_samples(),
+                              test::other_samples(), test::newer_samples()}) {
     for (const test::Sample& sample : samples) {
-      if (detail::usable_cudnn() < sample.needs) continue;
       const Graph graph = detail::graph_of(graph_of(v100(), sample.build()));
       for (const char* card : {"p100", "v100", "t4"}) {
         INFO(sample.name, " on ", std::string(card));
@@ -103,11 +102,33 @@ TEST_CASE("a Graph holds a graph of the builders, and converts what goes into it
     expect_error(ErrorKind::invalid_problem, words,
                  [&] { return graph.apply(inner, inputs, {output}); });
   };
-  refused({"w [16,16,3,3]", "no value"}, {{conv.x, x}}, conv.y);
+  refused({"x [2,16,12,12]", "two values"}, {{conv.x, x}, {conv.x, x}}, conv.y);
   refused({"should have the sizes"}, {{conv.x, w}, {conv.w, w}}, conv.y);
   refused({"does not write x"}, {{conv.x, x}, {conv.w, w}}, conv.x);
   refused({"not an input"}, {{conv.x, x}, {conv.w, w}, {conv.y, x}}, conv.y);
   CHECK(detail::key_of(detail::data_of(graph)) == before);
+}
+
+TEST_CASE("a Graph declares the tensors of the builders that it is not given") {
+  Graph graph(f16);
+  const Value x = graph.relu(graph.input("x", {1, 4, 64}));
+  const Tensor rows = TensorBuilder(x).build();
+  const Tensor codes = tensor("codes", {1, 64, 8}, DataType::int4, transposed);
+  const Operation weights =
+      BlockScaleBuilder::dequantize(codes, tensor("scales", {1, 2, 8}, f16), {32, 1}, f16).build();
+  const OperationGraph inner =
+      graph_of(v100(), {MatmulBuilder(rows, weights, tensor("y", {1, 4, 8}, f16)).build()});
+  graph.constant(codes);
+  graph.output("y", graph.apply(inner, {{rows, x}})[0]);
+  graph.output("again", graph.apply(inner, {{rows, graph.tanh(x)},
+                                            {codes, graph.input("other", codes.dims())}})[0]);
+  test::replayed(graph);
+  std::vector<std::string> bound;
+  for (const auto& [declared, value] : detail::data_of(graph).tensors)
+    bound.push_back(declared.name());
+  CHECK(bound == std::vector<std::string>{"codes", "scales"});
+  expect_error(ErrorKind::invalid_problem, {"already declared"},
+               [&] { return graph.input(codes); });
 }
 
 TEST_CASE(

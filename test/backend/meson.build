@@ -1,4 +1,9 @@
-catalogue = files('catalogue_attention.cpp', 'catalogue_norms.cpp', 'catalogue_other.cpp')
+catalogue = files(
+  'catalogue_attention.cpp',
+  'catalogue_newer.cpp',
+  'catalogue_norms.cpp',
+  'catalogue_other.cpp',
+)
 
 host_tests += files(
   'builders_test.cpp',

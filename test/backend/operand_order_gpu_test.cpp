@@ -99,10 +99,10 @@ class Fusion {
     Operand c = intermediate("product", dgrad   ? twin_.dgrad(a.value, b.value, x, conv)
                                         : wgrad ? twin_.wgrad(a.value, b.value, w, conv)
                                                 : twin_.conv(a.value, b.value, conv));
-    const auto builder = dgrad   ? ConvBuilder::dgrad
-                         : wgrad ? ConvBuilder::wgrad
-                                 : ConvBuilder::forward;
-    operations.push_back(builder(a.tensor, b.tensor, c.tensor, conv).build());
+    const ConvBuilder builder = dgrad   ? ConvBuilder::dgrad(a.tensor, b.tensor, c.tensor, conv)
+                                : wgrad ? ConvBuilder::wgrad(a.tensor, b.tensor, c.tensor, conv)
+                                        : ConvBuilder::forward(a.tensor, b.tensor, c.tensor, conv);
+    operations.push_back(builder.build());
     return c;
   }
 

@@ -61,7 +61,7 @@ TEST_CASE("the indices of a max pooling lead its gradient to each maximum") {
 }
 
 TEST_CASE("a grouped matmul gives each token its expert's weights") {
-  if (detail::usable_cudnn() < detail::Version{9, 15, 0})
+  if (detail::cudnn_version() < detail::Version{9, 15, 0})
     return report_skipped("a grouped matmul needs cuDNN 9.15");
   const Tensor tokens = tensor("tokens", {1, 96, 64}, f16);
   const Tensor weights = tensor("weights", {3, 64, 32}, f16, transposed);

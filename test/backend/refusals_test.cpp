@@ -111,7 +111,7 @@ TEST_CASE("with no engine, the error names the architecture that has one") {
   };
   no_engine(t.forward().build(), {"attention from Ampere", "sm_70", "takes this same graph"});
   const Tensor seed = tensor("seed", {1, 1, 1, 1}, DataType::int64);
-  no_engine(t.forward().dropout(0.1, seed, seed).build(), {"Ampere", "no fallback"});
+  no_engine(t.forward().dropout(0.1, seed, seed).build(), {"Ampere", "differ from cuDNN's"});
   const Tensor a = tensor("a", {1, 32, 32}, DataType::fp8_e4m3);
   no_engine({MatmulBuilder(a, a.transposed(), tensor("c", a.dims())).build()}, {"FP8 from Ada"});
 }

@@ -28,8 +28,9 @@ void collect(const Graph& graph, const Policy& policy, Names& names) {
                           std::any_of(nodes.begin(), nodes.end(), [](const Node& node) {
                             return node.family() == Family::attention;
                           });
-  if (policy.precision() != Precision::tf32x3 && !(has_wgrad && lacks_some) && !may_sort &&
-      !may_attend)
+  const bool may_pack = names.count("packed_matmul") == 0 && names.count("dequantize") > 0;
+  if (policy.precision() != Precision::tf32x3 && !may_pack && !(has_wgrad && lacks_some) &&
+      !may_sort && !may_attend)
     return;
   for (const Route& route : every_route(DeviceProfile::named("a100"), data_of(graph), policy)) {
     for (const Step& step : route.steps) {
@@ -54,9 +55,12 @@ class Changer final : public FieldVisitor {
 };
 
 TEST_CASE("each operator has a case line, whose route replays to what its reference gives") {
-  // No line can state a graph of the builders. Their own tests replay those.
-  Names names{"subgraph"};
-  for (const CaseLine& line : read_cases(CUDNNKIT_TEST_DIR "/cases/operations.txt")) {
+  // No line can state a graph of the builders, or its ragged tensors. Their own tests replay those.
+  Names names{"subgraph", "ragged"};
+  std::vector<CaseLine> lines = read_cases(CUDNNKIT_TEST_DIR "/cases/operations.txt");
+  for (CaseLine& line : read_cases(CUDNNKIT_TEST_DIR "/cases/weights.txt"))
+    lines.push_back(std::move(line));
+  for (const CaseLine& line : lines) {
     const Case problem = parse_case(line.text);
     const std::size_t known = names.size();
     collect(problem.graph, problem.policy, names);
@@ -69,8 +73,11 @@ TEST_CASE("each operator has a case line, whose route replays to what its refere
 
 TEST_CASE("the random graphs have each operator") {
   Names names;
-  const RandomProblem by_builders = random_builders_problem(1);
-  for (const HeldGraph& held : data_of(by_builders.graph).held) names.insert(held.whole.op->name());
+  for (std::uint64_t seed = 1; seed <= 200 && names.count("ragged") == 0; ++seed) {
+    const RandomProblem problem = random_builders_problem(seed);
+    names.insert(data_of(problem.graph).held.at(0).whole.op->name());
+    for (const Node& node : data_of(problem.graph).ir.nodes) names.insert(node.op->name());
+  }
   for (std::uint64_t seed = 1; seed <= 2000 && names.size() < all_operators().size(); ++seed) {
     const RandomProblem problem = random_problem(seed);
     collect(problem.graph, problem.policy, names);

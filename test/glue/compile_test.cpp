@@ -30,7 +30,7 @@ bool is_elf(const std::string& code) { return code.rfind("\177ELF", 0) == 0; }
 Region every_mode(DataType type) {
   const TensorView x = tensor({5, 7}, type);
   Region region;
-  for (int i = 0; i <= static_cast<int>(PointwiseMode::select); ++i) {
+  for (int i = 0; i <= static_cast<int>(PointwiseMode::floor_mod); ++i) {
     const auto mode = static_cast<PointwiseMode>(i);
     if (mode == PointwiseMode::index) continue;
     const std::vector<TensorView> inputs(operand_count(mode), x);

@@ -38,6 +38,7 @@ Value apply_mode(Graph& graph, Mode mode, const Value& a, const Value& b) {
     case Mode::div:
       return graph.div(a, positive(b));
     case Mode::mod:
+    case Mode::floor_mod:
       return graph.pointwise(mode, a, graph.literal(0.375));
     case Mode::pow:
       return graph.pointwise(mode, positive(a), b);
@@ -62,7 +63,7 @@ TEST_SUITE("glue") {
       Graph graph(type);
       const Value a = graph.input("a", {17, 23});
       const Value b = graph.input("b", {17, 23}, transposed);
-      for (int i = 0; i <= static_cast<int>(Mode::select); ++i) {
+      for (int i = 0; i <= static_cast<int>(Mode::floor_mod); ++i) {
         const auto mode = static_cast<Mode>(i);
         graph.output(name_of(mode), apply_mode(graph, mode, a, b));
       }

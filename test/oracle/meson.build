@@ -9,7 +9,7 @@ oracle_server = executable(
 foreach name, arguments : {
   'special values': ['--special'],
   'random graphs': ['--count', '200'],
-    'attention': ['--count', '100', '--attention'],
+  'attention': ['--count', '100', '--attention'],
   'every route': ['--count', '40', '--every-route'],
   'special values replayed for v100': ['--special', '--replay', 'v100'],
   'random graphs replayed for v100': ['--count', '300', '--replay', 'v100'],

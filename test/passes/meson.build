@@ -1,6 +1,7 @@
 host_tests += files(
   'constants_test.cpp',
   'fuse_test.cpp',
+  'packed_weights_test.cpp',
   'tensor_cores_test.cpp',
   'types_test.cpp',
 )

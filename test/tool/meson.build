@@ -17,14 +17,20 @@ program_tests = {
     'check',
     ['', '--cases', files('../cases/attention.txt'), '--gpu', 't4', '--values', 'all'],
   ],
+  'weights on t4 routes': [
+    'gpu',
+    'check',
+    ['', '--cases', files('../cases/weights.txt'), '--gpu', 't4', '--values', 'all'],
+  ],
   'valid tuned, then from the store': ['slow', 'store', [valid_cases]],
   'large': ['slow', 'check', ['conv x=1x32x512x512x256', '--cases', files('../cases/large.txt')]],
 }
 foreach name, cases : {
   'valid': valid_cases,
   'operations': files('../cases/operations.txt'),
-    'transformer': files('../cases/transformer.txt'),
+  'transformer': files('../cases/transformer.txt'),
   'attention': files('../cases/attention.txt'),
+  'weights': files('../cases/weights.txt'),
 }
   too_large_to_replay = 'wgrad x=44x768x1x49'
   program_tests += {

@@ -107,6 +107,7 @@ class CUDNNKIT_API Descriptor {
                       void* values) const;
 
   cudnnBackendDescriptorType_t type() const;
+  /// Throws broken_installation if a builder made it for a newer cuDNN than the one that is loaded.
   cudnnBackendDescriptor_t raw() const;
 
  private:

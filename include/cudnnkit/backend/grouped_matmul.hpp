@@ -9,11 +9,11 @@ namespace cudnnkit::backend {
 
 /// The matmuls of a mixture of experts: y [1, T, N] from tokens [1, T, K] and weights [E, K, N].
 /// The tokens are sorted by expert, and `starts`, int32 [E, 1, 1], holds the first of each.
-/// It needs cuDNN 9.15, and has no fallback.
+/// Its engines need Hopper. Elsewhere it runs as `Graph::grouped_matmul` does.
 class CUDNNKIT_API GroupedMatmulBuilder {
  public:
   GroupedMatmulBuilder(const Tensor& tokens, const Tensor& weights, const Tensor& starts,
-                       const Tensor& y)
+                       const Output& y = {})
       : tokens_(tokens), weights_(weights), starts_(starts), y_(y) {}
 
   /// The tokens are not sorted: row i of y comes from token `order[i]`, an int32 [1, T, 1].
@@ -32,13 +32,32 @@ class CUDNNKIT_API GroupedMatmulBuilder {
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
   Tensor tokens_;
   Tensor weights_;
   Tensor starts_;
-  Tensor y_;
+  Output y_;
   std::optional<Tensor> order_;
   std::optional<Tensor> ranks_;
   std::int64_t top_k_ = 1;
+};
+
+/// The gradient dw [E, K, N] of a grouped matmul's weights, from sorted tokens and dy [1, T, N].
+/// That of its tokens is a grouped matmul of dy by the transposed weights.
+class CUDNNKIT_API GroupedMatmulBackwardBuilder {
+ public:
+  GroupedMatmulBackwardBuilder(const Tensor& dy, const Tensor& tokens, const Tensor& starts,
+                               const Output& dw = {})
+      : dy_(dy), tokens_(tokens), starts_(starts), dw_(dw) {}
+
+  [[nodiscard]] Operation build() const;
+
+ private:
+  friend class detail::Decomposition;
+  Tensor dy_;
+  Tensor tokens_;
+  Tensor starts_;
+  Output dw_;
 };
 
 }  // namespace cudnnkit::backend

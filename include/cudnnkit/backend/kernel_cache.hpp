@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cudnnkit/backend/descriptor.hpp>
 #include <memory>
 #include <string>
@@ -28,6 +29,9 @@ class CUDNNKIT_API KernelCache {
   std::string json() const;
   /// Whether a plan of this config would be spared its compilation.
   bool holds(const EngineConfig& config) const;
+  /// How many kernels it holds, and a number that changes when they do. Both need cuDNN 9.27.
+  std::int64_t size() const;
+  std::int64_t revision() const;
 
  private:
   friend struct detail::Access;

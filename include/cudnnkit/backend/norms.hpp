@@ -27,11 +27,11 @@ struct RunningStatistics {
 class CUDNNKIT_API NormBuilder {
  public:
   /// Writes the statistics, for the backward pass.
-  static NormBuilder training(NormMode mode, const Tensor& x, const Tensor& y) {
+  static NormBuilder training(NormMode mode, const Tensor& x, const Output& y = {}) {
     return {Phase::training, mode, x, y};
   }
   /// A batch norm reads the statistics. The other modes compute them, and keep none.
-  static NormBuilder inference(NormMode mode, const Tensor& x, const Tensor& y) {
+  static NormBuilder inference(NormMode mode, const Tensor& x, const Output& y = {}) {
     return {Phase::inference, mode, x, y};
   }
 
@@ -74,13 +74,13 @@ class CUDNNKIT_API NormBuilder {
  private:
   friend class detail::Decomposition;
   enum class Phase { inference, training };
-  NormBuilder(Phase phase, NormMode mode, const Tensor& x, const Tensor& y)
+  NormBuilder(Phase phase, NormMode mode, const Tensor& x, const Output& y)
       : phase_(phase), mode_(mode), x_(x), y_(y) {}
 
   Phase phase_;
   NormMode mode_;
   Tensor x_;
-  Tensor y_;
+  Output y_;
   std::optional<Tensor> scale_;
   std::optional<Tensor> bias_;
   std::optional<Tensor> mean_;

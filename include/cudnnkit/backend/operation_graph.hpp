@@ -21,6 +21,7 @@ struct GraphOptions {
   bool dynamic_shapes = false;
   std::optional<backend::KernelCache> kernel_cache;
   std::optional<std::int64_t> sm_count;
+  std::optional<std::int64_t> shared_memory;
 };
 
 }  // namespace cudnnkit::detail
@@ -54,7 +55,7 @@ class CUDNNKIT_API OperationGraphBuilder {
  public:
   explicit OperationGraphBuilder(Target target) : target_(std::move(target)) {}
 
-  /// In any order.
+  /// In any order. The operations whose `result` it reads are added with it.
   OperationGraphBuilder& add(const Operation& operation) & {
     return operations_.push_back(operation), *this;
   }
@@ -81,6 +82,14 @@ class CUDNNKIT_API OperationGraphBuilder {
   /// engines then decline the graph, and a fallback does not keep the limit. Default: all.
   OperationGraphBuilder& sm_count(std::int64_t count) & { return options_.sm_count = count, *this; }
   OperationGraphBuilder sm_count(std::int64_t count) && { return std::move(sm_count(count)); }
+  /// Has the engines that compile at run time plan for this many bytes of shared memory in a block.
+  /// The others ignore it, as do the fallbacks. Default: all that the card has.
+  OperationGraphBuilder& shared_memory(std::int64_t bytes) & {
+    return options_.shared_memory = bytes, *this;
+  }
+  OperationGraphBuilder shared_memory(std::int64_t bytes) && {
+    return std::move(shared_memory(bytes));
+  }
 
   /// Refuses what cuDNN would accept and get wrong: two tensors with one id, a tensor written
   /// twice, a cycle, and a virtual tensor that nothing writes or nothing reads.

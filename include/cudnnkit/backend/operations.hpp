@@ -13,7 +13,9 @@
 #include <utility>
 #include <vector>
 
-// Each builder takes its inputs and then its output, and checks their sizes in `build`.
+// Each builder takes its inputs and then its output, and checks their sizes in `build`. What
+// the loaded cuDNN is too old for is built all the same: `compile` runs it, and `raw` and
+// `first_plan` say which version it needs.
 // Unless `compute_type` is set, arithmetic is in f32, or in f64 for f64 tensors, and a product of
 // integers is summed in int32.
 namespace cudnnkit::detail {
@@ -33,6 +35,10 @@ class CUDNNKIT_API Operation : public Object {
 
   const std::vector<Tensor>& inputs() const { return inputs_; }
   const std::vector<Tensor>& outputs() const { return outputs_; }
+  /// Its first output. A graph that reads this tensor gets this operation with it, so only the last
+  /// of a chain has to be added.
+  Tensor result() const;
+  operator Tensor() const { return result(); }
   /// Empty for a descriptor type that has no builder.
   std::optional<OperationKind> kind() const;
 
@@ -46,7 +52,7 @@ class CUDNNKIT_API Operation : public Object {
 /// c [B, M, N] = a [B, M, K] by b [B, K, N]. A batch of 1 broadcasts. Transpose by strides.
 class CUDNNKIT_API MatmulBuilder {
  public:
-  MatmulBuilder(const Tensor& a, const Tensor& b, const Tensor& c) : tensors_{a, b, c} {}
+  MatmulBuilder(const Tensor& a, const Tensor& b, const Output& c = {}) : a_(a), b_(b), c_(c) {}
 
   /// The type of the sums.
   MatmulBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
@@ -67,7 +73,9 @@ class CUDNNKIT_API MatmulBuilder {
 
  private:
   friend class detail::Decomposition;
-  std::vector<Tensor> tensors_;
+  Tensor a_;
+  Tensor b_;
+  Output c_;
   std::optional<DataType> compute_type_;
   std::optional<Tensor> rows_;
   std::optional<Tensor> columns_;
@@ -79,8 +87,11 @@ class CUDNNKIT_API MatmulBuilder {
 /// The filter must be packed or channels_last: cuDNN misreads any other layout.
 class CUDNNKIT_API ConvBuilder {
  public:
-  static ConvBuilder forward(const Tensor& x, const Tensor& w, const Tensor& y,
+  static ConvBuilder forward(const Tensor& x, const Tensor& w, const Output& y = {},
                              const Conv& conv = {});
+  static ConvBuilder forward(const Tensor& x, const Tensor& w, const Conv& conv) {
+    return forward(x, w, Output(), conv);
+  }
   static ConvBuilder dgrad(const Tensor& dy, const Tensor& w, const Tensor& dx,
                            const Conv& conv = {});
   static ConvBuilder wgrad(const Tensor& x, const Tensor& dy, const Tensor& dw,
@@ -100,11 +111,14 @@ class CUDNNKIT_API ConvBuilder {
 
  private:
   friend class detail::Decomposition;
-  ConvBuilder(OperationKind kind, std::vector<Tensor> tensors, const Conv& conv)
-      : kind_(kind), tensors_(std::move(tensors)), conv_(conv) {}
+  ConvBuilder(OperationKind kind, const Tensor& first, const Tensor& second, const Output& output,
+              const Conv& conv)
+      : kind_(kind), first_(first), second_(second), output_(output), conv_(conv) {}
 
   OperationKind kind_;
-  std::vector<Tensor> tensors_;
+  Tensor first_;
+  Tensor second_;
+  Output output_;
   Conv conv_;
   double alpha_ = 1;
   double beta_ = 0;
@@ -118,7 +132,7 @@ class CUDNNKIT_API ConvBuilder {
 /// `cudnnkit::compile` runs those.
 class CUDNNKIT_API PointwiseBuilder {
  public:
-  PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Tensor& y)
+  PointwiseBuilder(const Pointwise& op, std::vector<Tensor> operands, const Output& y = {})
       : op_(op), operands_(std::move(operands)), y_(y) {}
 
   PointwiseBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
@@ -131,13 +145,15 @@ class CUDNNKIT_API PointwiseBuilder {
   std::optional<DataType> compute_type_;
   Pointwise op_;
   std::vector<Tensor> operands_;
-  Tensor y_;
+  Output y_;
 };
 
 /// Reduces x over each axis where y has size 1.
 class CUDNNKIT_API ReduceBuilder {
  public:
   ReduceBuilder(ReduceMode mode, const Tensor& x, const Tensor& y) : mode_(mode), x_(x), y_(y) {}
+  /// Over these axes, into a virtual tensor.
+  ReduceBuilder(ReduceMode mode, const Tensor& x, const Dims& axes);
 
   ReduceBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
   ReduceBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
@@ -165,6 +181,8 @@ class CUDNNKIT_API ReduceBuilder {
 class CUDNNKIT_API PoolBuilder {
  public:
   static PoolBuilder forward(const Tensor& x, const Tensor& y, const Pool& pool);
+  /// Into a virtual tensor.
+  static PoolBuilder forward(const Tensor& x, const Pool& pool);
   /// For average pooling.
   static PoolBuilder backward(const Tensor& dy, const Tensor& dx, const Pool& pool);
   /// For max pooling, which needs the forward input and result to find each maximum.
@@ -173,8 +191,8 @@ class CUDNNKIT_API PoolBuilder {
 
   PoolBuilder& compute_type(DataType type) & { return compute_type_ = type, *this; }
   PoolBuilder compute_type(DataType type) && { return std::move(compute_type(type)); }
-  /// Where each maximum was: an int8 tensor with the sizes of y, in cuDNN's own code. The forward
-  /// operation writes it, and with it the backward one needs no x and y. Neither has a fallback.
+  /// Where the first maximum is in each window, counted row by row: an int8 tensor with the sizes
+  /// of y. The forward operation writes it, and with it the backward one needs no x and y.
   PoolBuilder& indices(const Tensor& tensor) & { return indices_ = tensor, *this; }
   PoolBuilder indices(const Tensor& tensor) && { return std::move(indices(tensor)); }
 

@@ -7,7 +7,8 @@
 
 namespace cudnnkit::backend {
 
-/// Fills y with random numbers. It has an engine only as attention's dropout, and no fallback.
+/// Fills y with random numbers. It has an engine only as attention's dropout. `compile` always
+/// takes the generator of `Graph::dropout`, and so gives the same numbers on every card.
 class CUDNNKIT_API RandomBuilder {
  public:
   /// Each element is 1 with this probability, and else 0.
@@ -27,13 +28,14 @@ class CUDNNKIT_API RandomBuilder {
   /// An int64 of one element.
   RandomBuilder& seed(const Tensor& tensor) & { return seed_tensor_ = tensor, *this; }
   RandomBuilder seed(const Tensor& tensor) && { return std::move(seed(tensor)); }
-  /// Where in the sequence to start: an int64 of one element. Default 0.
+  /// An int64 of one element. Each gives other numbers from the same seed. Default 0.
   RandomBuilder& offset(const Tensor& tensor) & { return offset_ = tensor, *this; }
   RandomBuilder offset(const Tensor& tensor) && { return std::move(offset(tensor)); }
 
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
   RandomBuilder(cudnnRngDistribution_t distribution, double first, double second, const Tensor& y)
       : distribution_(distribution), first_(first), second_(second), y_(y) {}
 

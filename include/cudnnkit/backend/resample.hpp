@@ -13,7 +13,8 @@ struct Fraction {
   std::int64_t denominator = 1;
 };
 
-/// Interpolation, with the same geometry along each spatial axis. It has no fallback.
+/// Interpolation, with the same geometry along each spatial axis. Result i is x at the middle of
+/// its window, i * stride - padding + (window - 1) / 2. Of two nearest elements it takes the first.
 /// The defaults are the one form that cuDNN has an engine for: bilinear, forward, to twice the
 /// size, in f32 and channels_last. Result i is then x at i / 2, and the last value repeats, which
 /// is neither of PyTorch's conventions.
@@ -40,14 +41,15 @@ class CUDNNKIT_API ResampleBuilder {
     return std::move(padding(before, after));
   }
 
-  /// Which element each nearest result came from: an int8 tensor with the sizes of y, in cuDNN's
-  /// own code. The forward operation may write it, and the backward one needs it.
+  /// Where each nearest element is in its window, counted row by row: an int8 tensor with the
+  /// sizes of y. The forward operation may write it, and the backward one needs it.
   ResampleBuilder& indices(const Tensor& tensor) & { return indices_ = tensor, *this; }
   ResampleBuilder indices(const Tensor& tensor) && { return std::move(indices(tensor)); }
 
   [[nodiscard]] Operation build() const;
 
  private:
+  friend class detail::Decomposition;
   ResampleBuilder(OperationKind kind, ResampleMode mode, const Tensor& x, const Tensor& y)
       : kind_(kind), mode_(mode), x_(x), y_(y) {}
 

@@ -7,6 +7,7 @@
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/export.hpp>
 #include <cudnnkit/layout.hpp>
+#include <cudnnkit/value.hpp>
 #include <memory>
 #include <optional>
 #include <string>
@@ -78,6 +79,9 @@ class CUDNNKIT_API TensorBuilder {
   /// `dims` are in logical order whatever the layout: 2 to 8 of them, none 0.
   TensorBuilder(std::string name, DataType type, const Dims& dims)
       : name_(std::move(name)), type_(type), dims_(dims) {}
+  /// With the name, the type and the sizes of a Graph's value, for `Graph::apply`.
+  explicit TensorBuilder(const Value& value)
+      : TensorBuilder(value.name(), value.type(), value.dims()) {}
 
   /// Default packed.
   TensorBuilder& layout(const Layout& layout) & { return layout_ = layout, *this; }
@@ -101,6 +105,11 @@ class CUDNNKIT_API TensorBuilder {
   /// The same, but always this number, so that it is never bound.
   TensorBuilder& fixed(double number) & { return number_ = number, by_value(); }
   TensorBuilder fixed(double number) && { return std::move(fixed(number)); }
+  /// The same, and cuDNN compiles the number into its kernels.
+  TensorBuilder& compiled_in(double number) & {
+    return binding_ = Binding::when_compiled, fixed(number);
+  }
+  TensorBuilder compiled_in(double number) && { return std::move(compiled_in(number)); }
   /// A virtual tensor that nothing has to read. Some of cuDNN's patterns require one.
   TensorBuilder& discard() & { return use_ = detail::TensorUse::discarded, make_virtual(); }
   TensorBuilder discard() && { return std::move(discard()); }
@@ -118,14 +127,21 @@ class CUDNNKIT_API TensorBuilder {
   /// Default none.
   TensorBuilder& reordering(Reordering value) & { return reordering_ = value, *this; }
   TensorBuilder reordering(Reordering value) && { return std::move(reordering(value)); }
-  /// Sample i starts at element `offsets[i]`, so that samples of unequal length need no gaps.
-  /// `offsets` is int32 or int64, of sizes [samples + 1, 1, ...], and must be bound too.
-  TensorBuilder& ragged(const Tensor& offsets) & { return ragged_offsets_ = offsets, *this; }
-  TensorBuilder ragged(const Tensor& offsets) && { return std::move(ragged(offsets)); }
+  /// Sample i starts at element `offsets[i] * unit`, so that samples of unequal length need no
+  /// gaps. Their lengths run along the last axis but one. `offsets` is int32 or int64, of sizes
+  /// [samples + 1, 1, ...], and must be bound too.
+  TensorBuilder& ragged(const Tensor& offsets, std::int64_t unit = 1) & {
+    return ragged_offsets_ = offsets, ragged_unit_ = unit, *this;
+  }
+  TensorBuilder ragged(const Tensor& offsets, std::int64_t unit = 1) && {
+    return std::move(ragged(offsets, unit));
+  }
 
   [[nodiscard]] Tensor build() const;
 
  private:
+  enum class Binding { when_run, when_compiled };
+
   std::string name_;
   DataType type_;
   Dims dims_;
@@ -139,6 +155,25 @@ class CUDNNKIT_API TensorBuilder {
   std::int64_t vector_count_ = 1;
   Reordering reordering_ = Reordering::none;
   std::optional<Tensor> ragged_offsets_;
+  std::int64_t ragged_unit_ = 1;
+  Binding binding_ = Binding::when_run;
+};
+
+/// Where an operation puts its result. Unless it is given a tensor, the builder makes a virtual one
+/// with the right sizes, which `Operation::result` returns.
+class Output {
+ public:
+  /// In the type of the arithmetic, or for an operation that only moves data, in that of its input.
+  Output() = default;
+  Output(DataType type) : type_(type) {}
+  Output(const Tensor& tensor) : tensor_(tensor) {}
+
+  const std::optional<Tensor>& tensor() const { return tensor_; }
+  const std::optional<DataType>& type() const { return type_; }
+
+ private:
+  std::optional<Tensor> tensor_;
+  std::optional<DataType> type_;
 };
 
 }  // namespace cudnnkit::backend

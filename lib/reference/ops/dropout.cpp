@@ -11,6 +11,8 @@ Definition define(const DropoutMask& op, const Application& application) {
     const std::int64_t element =
         in.size() == 1 ? offset_of(index, strides)
                        : static_cast<std::int64_t>(in[1]->at(index).value + in[2]->at(index).value);
+    if (op.bits > 0)
+      return exactly(drawn_bits(in[0]->at(index).exact(), element) >> (64 - op.bits));
     return Estimate{survives_dropout(in[0]->at(index).exact(), element, op.probability) ? 1.0
                                                                                         : 0.0};
   }};

@@ -42,6 +42,7 @@ constexpr std::pair<std::string_view, std::string_view> formulas[] = {
     {"mul", "a * b"},
     {"div", "a / b"},
     {"mod", "fmod(a, b)"},
+    {"floor_mod", "fmod(fmod(a, b) + b, b)"},
     {"pow", "pow(a, b)"},
     {"min", "fmin(a, b)"},
     {"max", "fmax(a, b)"},

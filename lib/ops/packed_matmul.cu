@@ -1,0 +1,220 @@
+// A few rows of x by quantized weights whose depth is contiguous. A block has some columns, and its
+// warps take turns along the depth. Within a warp, a lane has one of 8 `line`s and one of 4
+// `stretch`es of the depth. It loads 16 bytes of codes there, for each eighth column.
+//
+// Each kind of Lanes holds the sums of 16 columns. Its `add` takes 8 terms of the lane's two
+// columns, and a function that gives the same terms of a row of x.
+
+#include "codes.cu"
+#include "tensor_cores.cu"
+
+template <class T>
+INLINE Pack<unsigned, 4> in_pairs(const Pack<T, 8>& x) {
+  Pack<unsigned, 4> pairs;
+  for (int i = 0; i < 4; ++i) pairs.at[i] = x.at[2 * i].bits | unsigned{x.at[2 * i + 1].bits} << 16;
+  return pairs;
+}
+
+// The weights are the left operand, so that 8 rows fill an instruction.
+template <class T, int rows>
+struct TuringLanes {
+  f32 sums[rows / 8][4];
+
+  static INLINE int line() { return lane() / 4; }
+  static INLINE int stretch() { return lane() % 4; }
+
+  template <class Row>
+  INLINE void add(const Pack<T, 8> (&weights)[2], Row row) {
+    const auto first = in_pairs(weights[0]), second = in_pairs(weights[1]);
+    for (int tile = 0; tile < rows / 8; ++tile) {
+      const auto x = in_pairs(row(8 * tile + line()));
+      for (int i = 0; i < 4; ++i)
+        Turing<T>::multiply(sums[tile], first.at[i], second.at[i], x.at[i]);
+    }
+  }
+
+  // One lane of the warp calls `take(row, column, sum)` for each sum.
+  template <class Take>
+  INLINE void give(Take take) const {
+    for (int tile = 0; tile < rows / 8; ++tile) {
+      for (int i = 0; i < 4; ++i)
+        take(8 * tile + 2 * stretch() + i % 2, i / 2 * 8 + line(), sums[tile][i]);
+    }
+  }
+};
+
+// Each of the instruction's four products has a stretch.
+template <class T, int rows>
+struct VoltaLanes {
+  f32 sums[rows / 8][2][8];
+
+  static INLINE int line() { return lane() / 16 * 4 + lane() % 4; }
+  static INLINE int stretch() { return lane() / 4 % 4; }
+
+  template <class Row>
+  INLINE void add(const Pack<T, 8> (&weights)[2], Row row) {
+    for (int tile = 0; tile < rows / 8; ++tile) {
+      const auto x = in_pairs(row(8 * tile + line()));
+      for (int half = 0; half < 2; ++half) {
+        const auto pairs = in_pairs(weights[half]);
+        for (int i = 0; i < 4; i += 2) Volta<T>::multiply(sums[tile][half], pairs.at + i, x.at + i);
+      }
+    }
+  }
+
+  template <class Take>
+  INLINE void give(Take take) const {
+    for (int tile = 0; tile < rows / 8; ++tile) {
+      for (int i = 0; i < 16; ++i) {
+        f32 sum = sums[tile][i / 8][i % 8];
+        sum += __shfl_xor_sync(whole_warp, sum, 4);
+        sum += __shfl_xor_sync(whole_warp, sum, 8);
+        if (stretch() == 0)
+          take(8 * tile + (i & 5) + (lane() & 2), (i & 10) + lane() / 16 * 4 + lane() % 2, sum);
+      }
+    }
+  }
+};
+
+template <class T, int rows>
+struct ScalarLanes {
+  f32 sums[rows][2];
+
+  static INLINE int line() { return lane() / 4; }
+  static INLINE int stretch() { return lane() % 4; }
+
+  template <class Row>
+  INLINE void add(const Pack<T, 8> (&weights)[2], Row row) {
+    for (int r = 0; r < rows; ++r) {
+      const Pack<T, 8> x = row(r);
+      for (int i = 0; i < 16; ++i)
+        sums[r][i / 8] += widened(weights[i / 8].at[i % 8]) * widened(x.at[i % 8]);
+    }
+  }
+
+  template <class Take>
+  INLINE void give(Take take) const {
+    for (int r = 0; r < rows; ++r) {
+      for (int half = 0; half < 2; ++half) {
+        const f32 sum = row_sum<Turing<f16>>(sums[r][half]);
+        if (stretch() == 0) take(r, 8 * half + line(), sum);
+      }
+    }
+  }
+};
+
+template <class P>
+class PackedProduct {
+ public:
+  INLINE explicit PackedProduct(const P& problem)
+      : p(problem),
+        first_row(blockIdx.x % row_blocks() * P::rows_in_block),
+        first_column(blockIdx.x / row_blocks() * P::columns_in_block) {}
+
+  INLINE void run() {
+    const int start = warp() * terms_in_turn;
+    Loaded next = load(start);
+    for (int turn = start; turn < P::depth; turn += P::warps * terms_in_turn) {
+      const Loaded now = next;
+      if (turn + P::warps * terms_in_turn < P::depth) next = load(turn + P::warps * terms_in_turn);
+      add(now, turn);
+    }
+    store();
+  }
+
+ private:
+  using Lanes = typename P::Lanes;
+  using Weight = typename P::Weight;
+  static constexpr int terms_in_load = 128 / bits_in<P::code>;
+  static constexpr int terms_in_turn = 4 * terms_in_load;
+  static constexpr int runs = terms_in_load / P::terms_in_run;  // Each has one scale.
+  static constexpr int own_columns = P::columns_in_block / 8;
+
+  struct Loaded {
+    Pack<unsigned, 4> codes[own_columns];
+    decltype(P{}.scales.at(Point<2>{})) scales[own_columns][runs];
+    decltype(P{}.zero_points.at(Point<2>{})) zero_points[own_columns][runs];
+  };
+
+  static INLINE int warp() { return threadIdx.x / 32; }
+  static INLINE int row_blocks() { return (P::rows() + P::rows_in_block - 1) / P::rows_in_block; }
+
+  // A lane past the depth, the rows or the columns reads the last ones again.
+  static INLINE bool is_past(int turn) {
+    return P::depth % terms_in_turn != 0 && turn + Lanes::stretch() * terms_in_load >= P::depth;
+  }
+  static INLINE Index first_term(int turn) {
+    return is_past(turn) ? P::depth - terms_in_load : turn + Lanes::stretch() * terms_in_load;
+  }
+
+  INLINE Loaded load(int turn) const {
+    const Index term = first_term(turn);
+    Loaded loaded;
+    for (int c = 0; c < own_columns; ++c) {
+      const Index column = min(first_column + 8 * c + Lanes::line(), P::columns() - 1);
+      loaded.codes[c] = *reinterpret_cast<const Pack<unsigned, 4>*>(
+          p.codes.source + p.codes.offset({term / (terms_in_load / 16), column}));
+      for (int run = 0; run < runs; ++run) {
+        const Point<2> block{(term + run * P::terms_in_run) / P::group, column / P::column_group};
+        loaded.scales[c][run] = p.scales.at(block);
+        loaded.zero_points[c][run] = p.zero_points.at(block);
+      }
+    }
+    return loaded;
+  }
+
+  INLINE void add(const Loaded& loaded, int turn) {
+#pragma unroll
+    for (int term = 0; term < terms_in_load; term += 8) {
+      const auto row = [&](int r) {
+        const Index at = min(first_row + r, P::rows() - 1);
+        constexpr int width = 16 / sizeof(Weight);
+        Pack<Weight, width> given[8 / width];
+        for (int i = 0; i < 8 / width; ++i)
+          given[i] = p.x.template pack_at<width>({at, first_term(turn) + term + i * width});
+        Pack<Weight, 8> x;
+        for (int i = 0; i < 8; ++i) {
+          const int place = code_of<P::code>(i);
+          x.at[i] = is_past(turn) ? Weight{} : given[place / width].at[place % width];
+        }
+        return x;
+      };
+#pragma unroll
+      for (int c = 0; c < own_columns; c += 2) {
+        Pack<Weight, 8> weights[2];
+        for (int i = 0; i < 2; ++i) {
+          const int run = term / P::terms_in_run;
+          weights[i] = eight_weights<P>(loaded.codes[c + i].at + term * bits_in<P::code> / 32,
+                                        loaded.scales[c + i][run], loaded.zero_points[c + i][run]);
+          if (is_past(turn)) weights[i] = {};
+        }
+        sums[c / 2].add(weights, row);
+      }
+    }
+  }
+
+  INLINE void store() const {
+    __shared__ f32 parts[P::warps][P::rows_in_block][P::columns_in_block];
+    for (int pair = 0; pair < own_columns / 2; ++pair)
+      sums[pair].give(
+          [&](int row, int column, f32 sum) { parts[warp()][row][16 * pair + column] = sum; });
+    __syncthreads();
+    for (int i = threadIdx.x; i < P::rows_in_block * P::columns_in_block; i += 32 * P::warps) {
+      const int row = i / P::columns_in_block, column = i % P::columns_in_block;
+      if (first_row + row >= P::rows() || first_column + column >= P::columns()) continue;
+      f32 sum = 0;
+      for (int each = 0; each < P::warps; ++each) sum += parts[each][row][column];
+      p.y.put({Index(first_row + row), Index(first_column + column)}, sum);
+    }
+  }
+
+  const P& p;
+  const int first_row;
+  const int first_column;
+  Lanes sums[own_columns / 2]{};
+};
+
+template <class P>
+INLINE void packed_matmul(const P& p) {
+  PackedProduct<P>(p).run();
+}

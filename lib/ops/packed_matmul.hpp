@@ -1,0 +1,34 @@
+#pragma once
+
+#include "glue/instructions.hpp"
+#include "ops/dequantize.hpp"
+
+namespace cudnnkit::detail {
+
+// A few rows by quantized weights, which are unpacked in registers. The operands are x [M, K], and
+// then those of `weights` for [K, N]. Only a pass makes it.
+struct PackedMatmul final : OperatorOf<PackedMatmul, Family::other> {
+  static constexpr const char* stored_name = "packed_matmul";
+
+  Dequantize weights;
+  Instructions instructions = Instructions::scalar;
+
+  // Whether the kernel can read these bytes, and beats expanding them first for this many rows.
+  bool suits(std::int64_t rows, const TensorView& bytes) const;
+  // Whether it can read this x as it lies.
+  static bool reads(const TensorView& x);
+
+  void fields(FieldVisitor& field) override {
+    weights.fields(field);
+    field("instructions", instructions);
+  }
+  std::string title(const Node& /*node*/) const override {
+    return "matmul by " + name_of(weights.code);
+  }
+  bool multiplies() const override { return true; }
+  std::size_t data_operands(std::size_t /*operands*/) const override { return 1; }
+  bool has_glue() const override { return true; }
+  GlueKernel to_glue(const Region& region, Sizes sizes) const override;
+};
+
+}  // namespace cudnnkit::detail
