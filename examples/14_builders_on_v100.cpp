@@ -23,15 +23,11 @@ int main() {
     const auto a = be::TensorBuilder{"a", ck::f32, {1, m, k}}.build();
     const auto b = be::TensorBuilder{"b", ck::f32, {1, k, n}}.build();
     const auto bias = be::TensorBuilder{"bias", ck::f32, {1, 1, n}}.build();
-    const auto product = be::TensorBuilder{"product", ck::f32, {1, m, n}}.make_virtual().build();
-    const auto sum = be::TensorBuilder{"sum", ck::f32, {1, m, n}}.make_virtual().build();
     const auto y = be::TensorBuilder{"y", ck::f32, {1, m, n}}.build();
-    const auto graph =
-        be::OperationGraphBuilder{v100}
-            .add(be::MatmulBuilder{a, b, product}.build())
-            .add(be::PointwiseBuilder{ck::PointwiseMode::add, {product, bias}, sum}.build())
-            .add(be::PointwiseBuilder{ck::PointwiseMode::gelu, {sum}, y}.build())
-            .build();
+    const auto product = be::MatmulBuilder{a, b}.build();
+    const auto sum = be::PointwiseBuilder{ck::PointwiseMode::add, {product, bias}}.build();
+    const auto gelu = be::PointwiseBuilder{ck::PointwiseMode::gelu, {sum}, y}.build();
+    const auto graph = be::OperationGraphBuilder{v100}.add(gelu).build();
     // [/graph]
 
     // This much needs no GPU.

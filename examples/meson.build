@@ -14,6 +14,7 @@ foreach name : [
   '12_matmul_raw',
   '13_fusion_builders',
   '14_builders_on_v100',
+  '16_serving',
 ]
   example = executable(name, name + '.cpp', dependencies: cudnnkit_dep)
   test(name, example, suite: 'gpu', env: example_env, timeout: 300)

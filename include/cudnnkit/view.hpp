@@ -4,7 +4,6 @@
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/export.hpp>
 #include <cudnnkit/layout.hpp>
-#include <type_traits>
 
 // CUDA's 16-bit types, whose headers a program need not include.
 struct __half;         // NOLINT(bugprone-reserved-identifier)
@@ -35,24 +34,30 @@ class CUDNNKIT_API View {
   Dims strides_;
 };
 
-/// The data type of elements of the C++ type `T`.
-template <typename T>
-struct DataTypeOf;
-template <typename T>
-struct DataTypeOf<const T> : DataTypeOf<T> {};
-template <>
-struct DataTypeOf<double> : std::integral_constant<DataType, f64> {};
-template <>
-struct DataTypeOf<float> : std::integral_constant<DataType, f32> {};
-template <>
-struct DataTypeOf<__half> : std::integral_constant<DataType, f16> {};
-template <>
-struct DataTypeOf<__nv_bfloat16> : std::integral_constant<DataType, bf16> {};
-
-/// A view whose type follows from a pointer to `double`, `float`, `__half` or `__nv_bfloat16`.
-template <typename T>
-View view(T* data, const Dims& dims, const Layout& layout = packed) {
-  return {data, DataTypeOf<T>::value, dims, layout};
+/// A view whose type follows from the pointer.
+inline View view(float* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, f32, dims, layout};
+}
+inline View view(const float* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, f32, dims, layout};
+}
+inline View view(double* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, f64, dims, layout};
+}
+inline View view(const double* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, f64, dims, layout};
+}
+inline View view(__half* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, f16, dims, layout};
+}
+inline View view(const __half* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, f16, dims, layout};
+}
+inline View view(__nv_bfloat16* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, bf16, dims, layout};
+}
+inline View view(const __nv_bfloat16* data, const Dims& dims, const Layout& layout = packed) {
+  return {data, bf16, dims, layout};
 }
 
 }  // namespace cudnnkit
