@@ -1,6 +1,6 @@
-#include "" generator / random_graph.hpp ""
 
 #include "backend/each_engine.hpp"
+#include "generator/random_graph.hpp"
 
 namespace cudnnkit::test {
 
