@@ -136,11 +136,12 @@ class Bench {
     return backend::TensorBuilder(name, f16, dims).layout(layout).build();
   }
 
+  // The products are rounded to f16, as PyTorch's are.
   Graph swiglu() {
     using backend::PointwiseBuilder;
     const backend::Tensor x = half("x", {1, 512, 2048});
     const auto product = [&](const char* weights) {
-      return backend::MatmulBuilder(x, half(weights, {1, 2048, 8192})).build();
+      return backend::MatmulBuilder(x, half(weights, {1, 2048, 8192}), f16).build();
     };
     const backend::Operation gate = PointwiseBuilder(PointwiseMode::swish, {product("w")}).build();
     return detail::graph_of(backend::OperationGraphBuilder(backend::Handle::borrow(context_.raw()))

@@ -33,7 +33,7 @@ Operation PagedLoadBuilder::build() const {
       .reads("PAGE_TABLE_DESC", table_)
       .reads("SEQUENCE_DESC", lengths_)
       .writes("YDESC", y)
-      .finish(*this, detail::real_compute_type({y}));
+      .finish_or_decline(*this, detail::real_compute_type({y}));
 }
 
 }  // namespace cudnnkit::backend

@@ -169,7 +169,7 @@ std::string inspect_input(const TestTensor& tensor) {
              load_number(type, &tensor.pattern[element * size_of(type) % tensor.pattern.size()]));
 }
 
-Inspection inspect_output(const TestTensor& tensor) {
+Inspection inspect_output(const TestTensor& tensor, Unwritten unwritten) {
   Inspection found{overrun_of(tensor), {}};
   if (!found.fault.empty() || tensor.memory.size() == 0) return found;
   const std::size_t size = size_of(tensor.view.type);
@@ -185,7 +185,7 @@ Inspection inspect_output(const TestTensor& tensor) {
       break;
     }
     end = begin + runs.length * size;
-    inspect_run(tensor, scanner, begin, end, found);
+    if (unwritten == Unwritten::refused) inspect_run(tensor, scanner, begin, end, found);
   } while (found.fault.empty() && advance(run, runs.dims));
   return found;
 }

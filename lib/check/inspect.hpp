@@ -19,6 +19,9 @@ struct Inspection {
   std::vector<std::int64_t> suspects;
 };
 
-Inspection inspect_output(const TestTensor& tensor);
+// Whether an output may keep elements that were never written, as a ragged one does.
+enum class Unwritten { refused, allowed };
+
+Inspection inspect_output(const TestTensor& tensor, Unwritten unwritten = Unwritten::refused);
 
 }  // namespace cudnnkit::detail

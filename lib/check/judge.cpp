@@ -5,6 +5,7 @@
 #include "check/expect.hpp"
 #include "check/inspect.hpp"
 #include "core/text.hpp"
+#include "ops/ragged.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -13,6 +14,17 @@ void ignore_non_finite(Expected& expected) {
   for (Estimate& each : expected.estimates) {
     if (!std::isfinite(each.value)) each.noise = std::numeric_limits<double>::infinity();
   }
+}
+
+// The comparison still finds a hole within a sample, since that holds a NaN.
+Unwritten unwritten_in(const GraphData& graph, const TestTensor& tensor) {
+  for (const Node& node : graph.ir.nodes) {
+    const auto* const op = node.as<Ragged>();
+    if (op != nullptr && op->direction == Ragged::Direction::write &&
+        node.result().dims == tensor.view.dims)
+      return Unwritten::allowed;
+  }
+  return Unwritten::refused;
 }
 
 }  // namespace
@@ -32,7 +44,8 @@ Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOpt
   for (BufferId id = 0; id < graph.values.size(); ++id) {
     if (!graph.values[id].is_stored()) continue;
     const TestTensor& tensor = *tensors.tensors()[graph.holder_of(id)];
-    const Inspection inspection = inspects ? inspect_output(tensor) : Inspection{};
+    const Inspection inspection =
+        inspects ? inspect_output(tensor, unwritten_in(graph, tensor)) : Inspection{};
     if (!inspection.fault.empty()) return failure(inspection.fault);
     Expected expected = expectations.of(id, inspection.suspects);
     if (expected.estimates.empty() && tensor.memory.size() > 0) {

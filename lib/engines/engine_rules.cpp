@@ -12,6 +12,8 @@ namespace cudnnkit::detail {
 namespace {
 
 bool rounds_to_tf32(const GraphFacts& graph, const EngineFacts& engine) {
+  // A grouped matmul has engines only on tensor cores, whatever their notes say.
+  if (graph.grouped_type == f32) return true;
   // Pointwise engines carry the tensor-core note too, but multiply nothing on tensor cores.
   if ((!is_product(graph.leader) && !is_attention(graph.leader)) || graph.operand_type != f32)
     return false;

@@ -81,7 +81,9 @@ struct GraphFacts {
   bool odd_broadcast = false;      // A broadcast or a reduction is not to one value a channel.
   bool lacks_forward_data = false;  // A pooling gradient is not given the forward x and y.
 
-  bool overrides_sizes = false;  // A matmul takes M, N or K from a tensor.
+  bool overrides_sizes = false;          // A matmul takes M, N or K from a tensor.
+  bool gathers_tokens = false;           // A grouped matmul reads its tokens through a list.
+  std::optional<DataType> grouped_type;  // Of the operands of a grouped matmul.
 
   std::size_t products = 0;
   std::set<OperationKind> kinds;    // Of all its operations.

@@ -244,6 +244,16 @@ void add_product_facts(GraphFacts& facts, const Operation& product) {
   facts.work = work_of(facts.leader, facts.operand_type, {shape(0), shape(1), shape(2)});
 }
 
+void add_grouped_facts(GraphFacts& facts, const Operation& operation) {
+  const bool is_forward = operation.kind() == OperationKind::grouped_matmul;
+  if (operation.inputs().empty() ||
+      (!is_forward && operation.kind() != OperationKind::grouped_matmul_backward))
+    return;
+  facts.grouped_type = operation.inputs()[0].type();
+  // After the tokens, the weights and the starts, a gather has one list and a scatter has two.
+  facts.gathers_tokens |= is_forward && operation.inputs().size() == 4;
+}
+
 // For the pointwise operations that are fused with a matmul.
 void add_epilogue_facts(GraphFacts& facts, const Operation& operation) {
   const auto is_stored = [](const Tensor& t) {
@@ -325,6 +335,7 @@ GraphFacts facts_of(const backend::OperationGraph& graph) {
     add_pooling_facts(facts, operation);
     add_reduction_facts(facts, operation);
     add_norm_facts(facts, operation);
+    add_grouped_facts(facts, operation);
     if (operation.kind()) facts.kinds.insert(*operation.kind());
     if (is_product(operation.kind())) ++facts.products;
     facts.overrides_sizes |=

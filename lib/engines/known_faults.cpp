@@ -72,6 +72,12 @@ constexpr Fault faults[] = {
        return s.graph.low_alignment && (fused || s.graph.leader == OperationKind::wgrad) &&
               !is_catch_all(s.graph, s.engine);
      }},
+    {always, unfixed, "may make illegal accesses when it gathers tokens",
+     [](const Suspect& s) { return s.graph.gathers_tokens; }},
+    {always, unfixed, "gives wrong sums of block-scaled operands before Blackwell",
+     [](const Suspect& s) {
+       return s.graph.has(OperationKind::dequantize) && sm_number(s.graph.card) < 100;
+     }},
     {always, unfixed, "reads past an operand whose batch is broadcast",
      [](const Suspect& s) { return s.is_library_matmul() && s.graph.shared_operand; }},
     {always, unfixed, "stores a fused result in the wrong type",

@@ -151,8 +151,19 @@ class Pattern {
       return GroupedMatmulBackwardBuilder(t[2], t[0], t[1], data(weights)).build();
     GroupedMatmulBuilder builder(t[0], describe(weights, type_).layout(transposed).build(), t[1],
                                  t[2]);
-    if (random_.chance(0.3))
+    if (random_.chance(0.3)) {
       builder.gather(listed({1, tokens, 1}, whole_numbers(tokens, 0, tokens - 1)));
+    } else if (random_.chance(0.4)) {
+      // Each token has two experts, so each row of the result is written once.
+      std::vector<double> order;
+      std::vector<double> ranks;
+      for (std::int64_t row = tokens; row-- > 0;) {
+        order.push_back(static_cast<double>(row % (tokens / 2)));
+        ranks.push_back(row < tokens / 2 ? 0 : 1);
+      }
+      const Tensor first = listed({1, tokens, 1}, order);
+      builder.scatter(first, listed({1, tokens, 1}, ranks), 2);
+    }
     return builder.build();
   }
 

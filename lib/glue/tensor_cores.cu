@@ -69,9 +69,21 @@ struct Turing {
   }
 
   static INLINE void add_product(Tile& tile, const Left& a, const Operand& b) {
-    for (int terms = 0; terms < 4; terms += 2) {
-      for (int half = 0; half < 2; ++half)
-        multiply(tile.sums + 4 * half, a.at[terms], a.at[terms + 1], b.at[terms + half]);
+    if constexpr (PLANNED_SM >= 80 && is_same<T, f16>) {
+      // From Ampere on, one instruction takes all 16 terms, and is faster than two.
+      for (int half = 0; half < 2; ++half) {
+        f32* const c = tile.sums + 4 * half;
+        asm("mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+            "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+            : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+            : "r"(a.at[0]), "r"(a.at[1]), "r"(a.at[2]), "r"(a.at[3]), "r"(b.at[half]),
+              "r"(b.at[2 + half]));
+      }
+    } else {
+      for (int terms = 0; terms < 4; terms += 2) {
+        for (int half = 0; half < 2; ++half)
+          multiply(tile.sums + 4 * half, a.at[terms], a.at[terms + 1], b.at[terms + half]);
+      }
     }
   }
 

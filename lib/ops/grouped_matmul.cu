@@ -56,6 +56,15 @@ struct Fetching {
   static constexpr int width = elements;
 };
 
+template <class T, int width>
+INLINE auto word_of() {
+  if constexpr (width == 1) {
+    return T{};
+  } else {
+    return 0U;
+  }
+}
+
 // One step's terms of an operand's lines, on their way through registers to shared memory. There
 // the terms always lie side by side.
 template <class P, class Fetch, int lines>
@@ -65,7 +74,10 @@ struct Staged {
   static constexpr int width = Fetch::width;
   static constexpr int loads = lines * P::terms_in_step / width;
   static constexpr int own_loads = (loads + threads - 1) / threads;
-  Pack<T, width> held[own_loads];
+  // As words, or the compiler would wait for each load in order to take it apart.
+  using Word = decltype(word_of<T, width>());
+  static constexpr int words = width * sizeof(T) / sizeof(Word);
+  Pack<Word, words> held[own_loads];
 
   struct Place {
     int line;
@@ -79,6 +91,7 @@ struct Staged {
     return {(load / (together * P::terms_in_step) * together + load % together) * width,
             load / together % P::terms_in_step};
   }
+  static INLINE bool is_needed(Place place) { return loads % threads == 0 || place.line < lines; }
 
   template <class Source>
   INLINE void fetch(const Source& source, int expert, Range of_lines, Range of_terms) {
@@ -87,8 +100,9 @@ struct Staged {
       const Place place = place_of(threadIdx.x + i * threads);
       const int line = of_lines.begin + place.line, term = of_terms.begin + place.term;
       held[i] = {};
-      if (place.line < lines && line < of_lines.end && term < of_terms.end)
-        held[i] = source.template pack_at<width>({Index(expert), Index(line), Index(term)});
+      if (is_needed(place) && line < of_lines.end && term < of_terms.end)
+        held[i] = *reinterpret_cast<const Pack<Word, words>*>(
+            source.source + source.offset({Index(expert), Index(line), Index(term)}));
     }
   }
 
@@ -96,12 +110,14 @@ struct Staged {
 #pragma unroll
     for (int i = 0; i < own_loads; ++i) {
       const Place place = place_of(threadIdx.x + i * threads);
-      if (place.line >= lines) continue;
+      if (!is_needed(place)) continue;
       T* const first = matrix + place.line * P::pitch + place.term;
       if constexpr (Fetch::along == Along::terms) {
-        write(first, held[i]);
+        write(reinterpret_cast<Word*>(first), held[i]);
       } else {
-        for (int k = 0; k < width; ++k) first[k * P::pitch] = held[i].at[k];
+        Pack<T, width> elements;
+        memcpy(&elements, &held[i], sizeof elements);
+        for (int k = 0; k < width; ++k) first[k * P::pitch] = elements.at[k];
       }
     }
   }
@@ -166,8 +182,10 @@ INLINE void grouped_matmul(const P& p) {
     T* const step = steps[turn][0].at;
     a.put(step);
     b.put(step + rows * P::pitch);
-    __syncthreads();
+    // The barrier keeps the compiler from putting these loads off.
     fetch(term + P::terms_in_step);
+    __syncthreads();
+    if (share.rows.begin + warp_row >= share.rows.end) continue;
 #pragma unroll
     for (int k = 0; k < P::terms_in_step; k += tile_size) {
       const auto lines = [&](int first) {

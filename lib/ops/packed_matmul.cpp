@@ -42,6 +42,7 @@ bool PackedMatmul::reads(const TensorView& x) { return has_whole_loads(x, 1); }
 
 GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
   constexpr std::int64_t enough_blocks = 256;
+  constexpr std::int64_t shared_sums = 8192;  // Of f32, where the warps add up their parts.
   const Node& node = region.head();
   const TensorView& y = node.result();
   const std::int64_t depth = node.inputs[0].dims[1];
@@ -49,11 +50,16 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
       8 * bytes_in_load / static_cast<std::int64_t>(bits_of(weights.code));
   std::int64_t rows = instructions == Instructions::scalar ? 1 : 8;
   while (rows < std::min(y.dims[0], rows_in_pass(instructions))) rows *= 2;
-  // Each load of x serves more columns in a wide block, but there are then fewer blocks.
-  const std::int64_t columns = rows <= 16 && y.dims[1] >= 32 * enough_blocks / 2 ? 32 : 16;
+  // Each load of x serves more columns in a wide block, but there are then fewer blocks. Turing's
+  // instruction holds its sums in the fewest registers, which leaves room for the widest.
+  std::int64_t columns = instructions == Instructions::turing ? 64 : 32;
+  const std::int64_t most_sums = 16 * columns;
+  while (columns > 16 && (rows * columns > most_sums || y.dims[1] / columns < enough_blocks / 2))
+    columns /= 2;
   const std::int64_t blocks = divide_up(y.dims[1], columns);
   const std::int64_t warps =
-      std::min(divide_up(depth, 4 * terms_in_load), std::int64_t{blocks < enough_blocks ? 16 : 8});
+      std::min({divide_up(depth, 4 * terms_in_load), shared_sums / (rows * columns),
+                std::int64_t{blocks < enough_blocks ? 16 : 8}});
 
   ProblemWriter problem("packed_matmul.cu", sizes);
   problem.alias("Lanes", cat(instructions == Instructions::scalar  ? "ScalarLanes<"

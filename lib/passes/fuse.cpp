@@ -3,6 +3,7 @@
 
 #include "core/types.hpp"
 #include "ops/pointwise.hpp"
+#include "passes/gates.hpp"
 #include "passes/passes.hpp"
 
 namespace cudnnkit::detail {
@@ -36,7 +37,12 @@ class Fusion {
     for (const Node& node : nodes) {
       for (const TensorView& input : node.inputs) ++reads_[input.buffer];
     }
-    for (const Node& node : nodes) add(node);
+    const Gates gates = gates_of(nodes);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      if (gates.is_postponed[i]) continue;
+      for (const std::size_t step : gates.activations[i]) add(nodes[step], Joining::latest);
+      add(nodes[i], Joining::producer);
+    }
   }
 
   std::vector<Region> take() {
@@ -64,6 +70,8 @@ class Fusion {
 
  private:
   using Index = std::unordered_map<BufferId, std::size_t>;
+  // The region that an elementwise node tries first.
+  enum class Joining { producer, latest };
 
   // Within one launch, an element can depend only on the element in the same place, or on its row.
   static bool is_in_step(const Region& region, const Node& node) {
@@ -144,13 +152,13 @@ class Fusion {
     return joins ? std::optional(r) : std::nullopt;
   }
 
-  std::optional<std::size_t> region_for(const Node& node) const {
+  std::optional<std::size_t> region_for(const Node& node, Joining joining) const {
     if (node.kernel_group != 0) return region_in_group(node);
     if (node.family() != Family::elementwise) return std::nullopt;
     const auto [earliest, sole_reader] = earliest_for(node);
     // Work that is done once stays in small kernels, which like layers then share.
-    if (earliest && (sole_reader || is_cached(node)) && can_join(regions_[*earliest], node))
-      return earliest;
+    const bool follows = (sole_reader && joining == Joining::producer) || is_cached(node);
+    if (earliest && follows && can_join(regions_[*earliest], node)) return earliest;
     if (is_cached(node)) return std::nullopt;
 
     // Else the latest region of its sizes, unless that would spoil a finished product's fusion.
@@ -163,8 +171,8 @@ class Fusion {
 
   static std::string sizes_key(const Node& node) { return Key().add(node.outputs[0].dims).bytes(); }
 
-  void add(const Node& node) {
-    const std::size_t r = region_for(node).value_or(regions_.size());
+  void add(const Node& node, Joining joining) {
+    const std::size_t r = region_for(node, joining).value_or(regions_.size());
     if (r == regions_.size()) regions_.emplace_back();
     if (regions_[r].nodes.empty() || node.kernel_group != 0) latest_[sizes_key(node)] = r;
     groups_[node.kernel_group] = r;

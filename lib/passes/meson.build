@@ -5,6 +5,7 @@ library_sources += files(
   'fold_constants.cpp',
   'fold_scales.cpp',
   'fuse.cpp',
+  'gates.cpp',
   'keep_weights_packed.cpp',
   'keep_whole.cpp',
   'narrow_stores.cpp',

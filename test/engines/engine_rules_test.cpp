@@ -110,6 +110,22 @@ TEST_CASE("engines that take a problem and get it wrong are kept from it") {
   CHECK(known_fault(conv, numbered(20), cudnn));
 }
 
+TEST_CASE("experts in f32, gathered tokens and block scales are kept from Hopper's engines") {
+  GraphFacts experts = lone(OperationKind::grouped_matmul);
+  experts.grouped_type = f32;
+  test::expect_words(reason(experts, numbered(7)), {"TF32"});
+  experts.grouped_type = f16;
+  CHECK(reason(experts, numbered(7)) == "none");
+  experts.gathers_tokens = true;
+  test::expect_words(reason(experts, numbered(7)), {"gathers"});
+
+  GraphFacts scaled = lone(OperationKind::matmul, f16);
+  scaled.kinds = {OperationKind::dequantize, OperationKind::matmul};
+  test::expect_words(reason(scaled, numbered(7)), {"Blackwell"});
+  scaled.card = {10, 0};
+  CHECK(reason(scaled, numbered(7)) == "none");
+}
+
 TEST_CASE("low alignment keeps fusions and weight gradients from the fast engines") {
   constexpr Version cudnn{9, 19, 0};
   GraphFacts graph = lone(OperationKind::conv);

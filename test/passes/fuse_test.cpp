@@ -16,6 +16,18 @@ TEST_CASE("a chain of 60 adds is one pass after its convolution") {
   CHECK(replayed(g).steps.size() == 2);
 }
 
+TEST_CASE("a gate and its activation are one pass, whichever matmul comes first") {
+  for (const bool gate_first : {true, false}) {
+    Graph g(f16);
+    const Value x = g.input("x", {32, 64});
+    const Value first = g.matmul(x, g.input("w", {64, 48}));
+    const Value second = g.matmul(x, g.input("v", {64, 48}));
+    const Value gate = g.pointwise(PointwiseMode::swish, gate_first ? first : second);
+    g.output("y", g.mul(gate, gate_first ? second : first));
+    CHECK(replayed(g).steps.size() == 3);
+  }
+}
+
 TEST_CASE("a chain longer than one kernel takes is cut") {
   Graph g;
   Value y = g.input("x", {16});
