@@ -227,6 +227,10 @@ constexpr Fault faults[] = {
     {always, unfixed,
      "leaves half of a result unwritten if its type is wider than that of the queries",
      [](const Suspect& s) { return s.graph.attention.mixes_types; }},
+    {always, unfixed, "may give NaN for a sample that has no keys",
+     [](const Suspect& s) {
+       return s.is(OperationKind::attention, 9) && s.graph.attention.has_lengths;
+     }},
     {always, unfixed, "makes illegal accesses unless the data has 16 bits",
      [](const Suspect& s) {
        return s.graph.attention.is_one_operation && bits_of(s.graph.operand_type) > 16;

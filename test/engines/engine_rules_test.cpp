@@ -126,6 +126,15 @@ TEST_CASE("experts in f32, gathered tokens and block scales are kept from Hopper
   CHECK(reason(scaled, numbered(7)) == "none");
 }
 
+TEST_CASE("the SDPA engine that fails on an empty sample is kept from lengths") {
+  GraphFacts sdpa = lone(OperationKind::attention, f16);
+  sdpa.attention.queries = sdpa.attention.keys = sdpa.attention.head_size = 64;
+  CHECK_FALSE(known_fault(sdpa, numbered(9), {9, 19, 0}));
+  sdpa.attention.has_lengths = true;
+  CHECK(known_fault(sdpa, numbered(9), {9, 19, 0}));
+  CHECK_FALSE(known_fault(sdpa, numbered(8), {9, 19, 0}));
+}
+
 TEST_CASE("low alignment keeps fusions and weight gradients from the fast engines") {
   constexpr Version cudnn{9, 19, 0};
   GraphFacts graph = lone(OperationKind::conv);
