@@ -10,7 +10,7 @@ from . import DocError
 
 DETAIL = re.compile(r"^namespace ([\w:]*detail) \{$.*?^\}  // namespace \1$", re.M | re.S)
 SCAFFOLDING = re.compile(r"^(#|namespace |\}  // namespace).*\n?", re.M)
-FORWARD = re.compile(r"^(class|struct) \w+;\n", re.M)
+FORWARD = re.compile(r"^(// .*\n)*(class|struct) \w+;.*\n", re.M)
 EXPORT = "CUDNNKIT_API "
 TYPE = re.compile(r"\s*(class|struct|enum class|enum) (\w+)[^;(]*\{")
 ACCESS = re.compile(r"\s*(public|protected|private):$")
@@ -101,5 +101,5 @@ def declarations(source: str) -> list[Declaration]:
 
 def remarks(source: str) -> list[str]:
     """The comments that speak of the whole header."""
-    blocks = re.findall(r"(?:^// .*\n)+", DETAIL.sub("", source), re.M)
+    blocks = re.findall(r"(?:^// (?!NOLINT).*\n)+", FORWARD.sub("", DETAIL.sub("", source)), re.M)
     return [re.sub(r"^// ", "", block, flags=re.M).strip() for block in blocks]
