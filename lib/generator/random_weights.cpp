@@ -11,8 +11,8 @@ namespace {
 Value codes_of(Draft& draft, const Dims& dims, DataType type) {
   Graph& graph = draft.graph();
   const Storage storage(type, draft.chance(0.7) ? transposed : packed);
-  const Value codes = draft.chance(0.6) ? graph.constant("codes", dims, storage)
-                                        : graph.input("codes", dims, storage);
+  Value codes = draft.chance(0.6) ? graph.constant("codes", dims, storage)
+                                  : graph.input("codes", dims, storage);
   if (type == DataType::fp8_e4m3 || type == DataType::int8) return codes;
   std::vector<double> bytes(61);
   for (double& each : bytes)

@@ -95,7 +95,7 @@ Value Decomposition::seed_of(const Value& seed, const OptionalTensor& offset) {
   // It is odd, so each offset gives another seed, and none that is near.
   constexpr std::int64_t spacing = 0x5851f42d4c957f2d;
   departure_ = "its random numbers come from the library's generator, and differ from cuDNN's";
-  const Value whole = as_seed(graph_, seed);
+  Value whole = as_seed(graph_, seed);
   if (!offset) return whole;
   return graph_.add(whole, graph_.mul(as_seed(graph_, stored(*offset)), graph_.literal(spacing)));
 }
