@@ -135,11 +135,12 @@ void AttentionGraph::add_backward_options(OperationDraft& operation) const {
   if (given_.bias_gradient)
     operation.needs("the gradient of a bias in SDPA", {9, 28, 0})
         .writes("DBIAS_DESC", given_.bias_gradient);
-  if (const auto& totals = given_.most_in_total) {
-    operation.needs("most_in_total", with_most_options)
-        .set("MAX_TOTAL_SEQ_LEN_Q", totals->queries)
-        .set("MAX_TOTAL_SEQ_LEN_KV", totals->keys);
-  }
+  // cuDNN refuses a total for a tensor that is not ragged.
+  const auto& totals = given_.most_in_total;
+  if (totals && given_.q.ragged_offsets() != nullptr)
+    operation.needs("most_in_total", with_most_options).set("MAX_TOTAL_SEQ_LEN_Q", totals->queries);
+  if (totals && given_.k.ragged_offsets() != nullptr)
+    operation.needs("most_in_total", with_most_options).set("MAX_TOTAL_SEQ_LEN_KV", totals->keys);
 }
 
 Operation AttentionGraph::single() {
