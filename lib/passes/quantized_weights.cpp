@@ -177,7 +177,8 @@ std::optional<QuantizedMatrix> Origins::follow(const TensorView& seen, Trace tra
   const bool shifts = is_plain(*node, Mode::sub) && !trace.zero_points;
   for (std::size_t i = 0; i < (scales ? 2U : shifts || is_copy ? 1U : 0U); ++i) {
     if (!is_copy)
-      (scales ? trace.scales : trace.zero_points) = {seen, node->result(), node->inputs[1 - i]};
+      (scales ? trace.scales : trace.zero_points) =
+          Factor{seen, node->result(), node->inputs[1 - i]};
     const std::optional<TensorView> source = through(seen, node->result(), node->inputs[i]);
     if (!source || !is_whole(*source)) continue;
     if (std::optional<QuantizedMatrix> found = follow(*source, trace)) return found;
