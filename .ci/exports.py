@@ -12,7 +12,9 @@ def declared_names(headers: Path) -> tuple[set[str], set[str]]:
     """The namespaces and defined classes, then the functions and variables."""
     text = "\n".join(path.read_text() for path in headers.rglob("*.hpp"))
     text = re.sub(r"//.*", "", text)
-    scopes = set(re.findall(r"\b(?:class|struct)(?: CUDNNKIT_API)? (\w+)[^;{()<>]*\{", text))
+    scopes = set(
+        re.findall(r"\b(?:class|struct)(?: CUDNNKIT_API)? (\w+)(?: : [^;{()]*|[^;{()<>]*)\{", text)
+    )
     for namespace in re.findall(r"\bnamespace ([\w:]+) \{", text):
         scopes.update(namespace.split("::"))
     return scopes, set(re.findall(r"(\w+)\s*(?:\(|=|;)", text))
