@@ -17,14 +17,15 @@ void ignore_non_finite(Expected& expected) {
 }
 
 // The comparison still finds a hole within a sample, since that holds a NaN.
-Unwritten unwritten_in(const GraphData& graph, const TestTensor& tensor) {
-  for (const Node& node : graph.ir.nodes) {
-    const auto* const op = node.as<Ragged>();
-    if (op != nullptr && op->direction == Ragged::Direction::write &&
-        node.result().dims == tensor.view.dims)
-      return Unwritten::allowed;
+Unwritten unwritten_in(const GraphData& graph, BufferId stored) {
+  const Node* node = &graph.producer_of(stored);
+  while (node->family() == Family::store || node->family() == Family::elementwise) {
+    const std::optional<std::size_t> producer = graph.values[node->inputs.back().buffer].producer;
+    if (!producer) break;
+    node = &graph.ir.nodes[*producer];
   }
-  return Unwritten::refused;
+  const auto* const op = node->as<Ragged>();
+  return op != nullptr && op->direction == Ragged::Direction::write ? Unwritten::allowed : Unwritten::refused;
 }
 
 }  // namespace
@@ -45,7 +46,7 @@ Verdict judge(const GraphData& graph, const TestTensors& tensors, const CheckOpt
     if (!graph.values[id].is_stored()) continue;
     const TestTensor& tensor = *tensors.tensors()[graph.holder_of(id)];
     const Inspection inspection =
-        inspects ? inspect_output(tensor, unwritten_in(graph, tensor)) : Inspection{};
+        inspects ? inspect_output(tensor, unwritten_in(graph, id)) : Inspection{};
     if (!inspection.fault.empty()) return failure(inspection.fault);
     Expected expected = expectations.of(id, inspection.suspects);
     if (expected.estimates.empty() && tensor.memory.size() > 0) {

@@ -44,10 +44,19 @@ std::string text_of(const Candidate& candidate) {
   return cat(candidate.solution.name, ", engine ", engine.index, knobs.empty() ? "" : " ", knobs);
 }
 
+// FFT and Winograd engines have many settings, and some run a hundred times slower than the plain
+// ones. In a lane of their own, they cannot use up the budget before those have had their turn.
+enum class Entrants { precompiled, transforms, compiled };
+
+bool may_transform(const Step& step, const Policy& policy) {
+  return is_conv(step.region.kind()) && step.region.head().inputs[0].type == f32 &&
+         (policy.allows(EngineNote::fft) || policy.allows(EngineNote::winograd));
+}
+
 // A candidate, with the engines of one kind that are left to try on it.
 struct Lane {
   Candidate candidate;
-  Latitude::Engines engines;
+  Entrants entrants;
   Seconds price;  // Of its next rival.
   double time;    // The roofline's guess, until a rival has been timed.
   bool is_equipped = false;
@@ -71,23 +80,27 @@ class Heat {
     best_ = measure(first, Timing::once);
     rules_.on_timed(text_of(first_), best_, best_);
 
-    if (raced_step(first_) == nullptr) return;
-    lanes_.push_back({first_, Latitude::Engines::precompiled, next_engine_time, best_, true});
-    lanes_.push_back({first_, Latitude::Engines::any, engine_compile_time, best_, true});
+    const Step* const step = raced_step(first_);
+    if (step == nullptr) return;
+    lanes_.push_back({first_, Entrants::precompiled, next_engine_time, best_, true});
+    if (may_transform(*step, chooser.policy()))
+      lanes_.push_back({first_, Entrants::transforms, new_route_time, best_, true});
+    lanes_.push_back({first_, Entrants::compiled, engine_compile_time, best_, true});
   }
 
-  void enter(std::vector<Candidate> candidates) {
+  void enter(const std::vector<Candidate>& candidates) {
     const std::string first = signature_of(first_.solution);
-    std::set<std::pair<std::string, Runner>> seen;
-    for (Candidate& candidate : candidates) {
+    std::set<std::pair<std::string, Entrants>> seen;
+    for (const Candidate& candidate : candidates) {
       const std::string signature = signature_of(candidate.solution);
       if (signature == first) continue;
-      const bool has_engine = raced_step(candidate) != nullptr;
-      if (seen.emplace(signature, Runner::precompiled_engine).second)
-        add_lane(candidate, Latitude::Engines::precompiled);
-      if (has_engine && candidate.runner == Runner::engine &&
-          seen.emplace(signature, Runner::engine).second)
-        add_lane(std::move(candidate), Latitude::Engines::any);
+      const auto add = [&](Entrants entrants) {
+        if (seen.emplace(signature, entrants).second) add_lane(candidate, entrants);
+      };
+      add(Entrants::precompiled);
+      const Step* const step = raced_step(candidate);
+      if (step != nullptr && may_transform(*step, chooser_.policy())) add(Entrants::transforms);
+      if (step != nullptr && candidate.runner == Runner::engine) add(Entrants::compiled);
     }
   }
 
@@ -139,12 +152,12 @@ class Heat {
     return {cat(subject_, ": ", text), cat("timed at ", time, " us, against ", best_)};
   }
 
-  void add_lane(Candidate candidate, Latitude::Engines engines) {
-    const Seconds price = engines == Latitude::Engines::any    ? engine_compile_time
+  void add_lane(Candidate candidate, Entrants entrants) {
+    const Seconds price = entrants == Entrants::compiled    ? engine_compile_time
                           : candidate.runner == Runner::direct ? glue_compile_time
                                                                : new_route_time;
     const double time = likely_time(candidate, chooser_.card());
-    lanes_.push_back({std::move(candidate), engines, price, time});
+    lanes_.push_back({std::move(candidate), entrants, price, time});
   }
 
   Seconds budget() const {
@@ -175,11 +188,11 @@ class Heat {
   }
 
   std::optional<backend::ExecutionPlan> next_engine(Lane& lane, const Step& step) {
-    const bool compiles = lane.engines == Latitude::Engines::any;
+    const bool compiles = lane.entrants == Entrants::compiled;
     if (!lane.search) {
-      const bool goes_far = chooser_.policy().tuning() && !compiles;
-      lane.search.emplace(chooser_.engines().rivals(step, chooser_.buffers(), lane.engines,
-                                                    goes_far ? Breadth::tuning : Breadth::race));
+      const Breadth breadth = lane.entrants == Entrants::transforms ? Breadth::transforms
+                              : chooser_.policy().tuning() && !compiles ? Breadth::tuning : Breadth::listed;
+      lane.search.emplace(chooser_.engines().rivals(step, chooser_.buffers(), compiles ? Latitude::Engines::any : Latitude::Engines::precompiled, breadth));
     }
     return lane.search->next([&](const GraphFacts& graph, const EngineFacts& engine) {
       const Kernel kernel = kernel_of(graph, engine);
@@ -215,7 +228,7 @@ class Heat {
       lane.candidate.solution = std::move(*solution);
     }
     lane.is_over = step == nullptr;
-    if (lane.engines == Latitude::Engines::precompiled) lane.price = next_engine_time;
+    if (lane.entrants != Entrants::compiled) lane.price = next_engine_time;
     return true;
   }
 

@@ -97,26 +97,19 @@ bool is_slow(const GraphFacts& graph, const EngineFacts& engine) {
 
 EngineSearch::EngineSearch(const backend::OperationGraph& graph, EngineRequest request)
     : graph_(graph), request_(std::move(request)), facts_(facts_of(graph)) {
-  const Policy& policy = request_.policy;
-  facts_.allows_tf32 = policy.precision() == Precision::tf32;
+  facts_.allows_tf32 = request_.policy.precision() == Precision::tf32;
   if (request_.only) {
     request_.breadth = Breadth::listed;
     add_setting(*request_.only);
     return;
   }
-  if (request_.breadth == Breadth::by_number) return;
+  if (request_.breadth == Breadth::by_number || request_.breadth == Breadth::transforms) return;
   if (heuristics_fault(facts_, cudnn_version())) {
     request_.breadth = Breadth::tuning;  // Goes through the engines by number.
     return;
   }
   // Heuristic B only reorders the list of A, and leaks a little memory each time.
   modes_ = {HeuristicMode::fallback, HeuristicMode::a};
-  if (request_.breadth == Breadth::listed) return;
-  if (is_conv(facts_.leader) && facts_.operand_type == f32 &&
-      (policy.allows(EngineNote::fft) || policy.allows(EngineNote::winograd))) {
-    for (std::int64_t index = 0; index < graph_.engine_count(); ++index)
-      add_engine(index, Kinds::transforms);
-  }
 }
 
 void EngineSearch::refuse(std::optional<std::int64_t> engine, const std::string& reason) {
@@ -217,11 +210,11 @@ void EngineSearch::add_pinned() {
 // The heuristics leave out configs that are several times faster on unusual shapes. Those of
 // precompiled engines cost little to build. The others can take ten seconds to compile, and then
 // run tens of times slower.
-void EngineSearch::add_engine(std::int64_t index, Kinds kinds) {
+void EngineSearch::add_engine(std::int64_t index) {
   try {
     const backend::Engine engine = backend::EngineBuilder(graph_, index).build();
     const EngineFacts notes = facts_of(engine);
-    if (kinds == Kinds::transforms && !notes.has(CUDNN_NUMERICAL_NOTE_FFT) &&
+    if (request_.breadth == Breadth::transforms && !notes.has(CUDNN_NUMERICAL_NOTE_FFT) &&
         !notes.has(CUDNN_NUMERICAL_NOTE_WINOGRAD) && !is_unnoted_winograd(facts_, notes))
       return;
     if (notes.compiles_at_run_time() || objection(facts_, notes, request_.policy)) return;
@@ -251,10 +244,9 @@ void EngineSearch::list(HeuristicMode mode) {
 bool EngineSearch::list_more() {
   if (modes_.empty()) {
     // Tuning first runs through what the heuristics have listed.
-    const bool goes_by_number = request_.breadth == Breadth::by_number ||
-                                (request_.breadth == Breadth::tuning && waiting_.empty());
+    const bool goes_by_number = request_.breadth == Breadth::tuning ? waiting_.empty() : request_.breadth != Breadth::listed;
     if (!goes_by_number || next_unlisted_ >= graph_.engine_count()) return false;
-    add_engine(next_unlisted_++, Kinds::all);
+    add_engine(next_unlisted_++);
     return true;
   }
   list(modes_.back());

@@ -17,9 +17,9 @@ enum class Deviations { last_resort, refused };
 enum class Breadth {
   // The precompiled engines, with their default knobs. That saves the time of the heuristics.
   by_number,
-  listed,  // Those of heuristic A, and then those of the fallback list.
-  race,    // First the FFT and Winograd engines, which those lists seldom have.
-  tuning,  // At the end also the settings that no heuristic lists.
+  listed,      // Those of heuristic A, and then those of the fallback list.
+  transforms,  // Only the FFT and Winograd engines, which those lists seldom have.
+  tuning,      // The listed ones, and then the settings that no heuristic lists.
 };
 enum class Reasons { brief, from_cudnn_log };
 
@@ -79,8 +79,7 @@ class EngineSearch {
   std::vector<backend::EngineConfig> ask_heuristics(backend::HeuristicMode mode);
   void add_pinned();
   void add_setting(const EngineSetting& setting);
-  enum class Kinds { all, transforms };
-  void add_engine(std::int64_t index, Kinds kinds);
+  void add_engine(std::int64_t index);
 
   void consider(const backend::EngineConfig& config);
   std::pair<Rank, double> place_of(const EngineFacts& engine) const;

@@ -99,7 +99,6 @@ GlueKernel GroupedMatmul::to_glue(const Region& region, Sizes sizes) const {
   const TensorView y = is_forward() ? as_one_expert(node.result()) : node.result();
   const Tiling tiling = tiling_for(instructions, is_forward() ? tokens / experts : y.dims[1]);
   const std::int64_t terms = tiling.bytes_in_step / static_cast<std::int64_t>(size_of(type));
-  const std::int64_t pitch = terms + aligned_length(type);
 
   ProblemWriter problem("grouped_matmul.cu", sizes);
   problem.alias("Data", cat(type));
@@ -115,7 +114,6 @@ GlueKernel GroupedMatmul::to_glue(const Region& region, Sizes sizes) const {
   problem.constant("tiles_down", tiling.tiles_down);
   problem.constant("tiles_across", tiling.tiles_across);
   problem.constant("terms_in_step", terms);
-  problem.constant("pitch", pitch);
   problem.size("experts", experts);
   problem.size("tokens", tokens);
   problem.size("features", node.inputs[0].dims[1]);

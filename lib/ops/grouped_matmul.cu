@@ -56,6 +56,8 @@ struct Fetching {
   static constexpr int width = elements;
 };
 
+enum class Operand { left, right };
+
 template <class T, int width>
 INLINE auto word_of() {
   if constexpr (width == 1) {
@@ -66,7 +68,8 @@ INLINE auto word_of() {
 }
 
 // One step's terms of an operand's lines, on their way through registers to shared memory. There
-// the terms always lie side by side.
+// the terms lie side by side, unless they came as packs of lines and the card can transpose those as
+// it reads them.
 template <class P, class Fetch, int lines>
 struct Staged {
   using T = typename P::Data;
@@ -79,6 +82,15 @@ struct Staged {
   static constexpr int words = width * sizeof(T) / sizeof(Word);
   Pack<Word, words> held[own_loads];
 
+  static constexpr bool is_transposed =
+      Fetch::along == Along::lines && width > 1 && is_same<typename P::Mma, Turing<T>>;
+  // The padding spreads the rows that a warp reads together over all the banks.
+  static constexpr int pitch = (is_transposed ? lines : P::terms_in_step) + 16 / sizeof(T);
+  static constexpr int elements = (is_transposed ? P::terms_in_step : lines) * pitch;
+  static INLINE int offset_of(int line, int term) {
+    return is_transposed ? term * pitch + line : line * pitch + term;
+  }
+
   struct Place {
     int line;
     int term;
@@ -86,12 +98,13 @@ struct Staged {
   static INLINE Place place_of(int load) {
     constexpr int in_line = P::terms_in_step / width;
     if (Fetch::along == Along::terms) return {load / in_line, load % in_line * width};
+    if (is_transposed) return {load % (lines / width) * width, load / (lines / width)};
     // Two neighbours fill a sector of device memory, and the others spread over the banks.
     constexpr int together = width == 1 ? 16 : 2;
     return {(load / (together * P::terms_in_step) * together + load % together) * width,
             load / together % P::terms_in_step};
   }
-  static INLINE bool is_needed(Place place) { return loads % threads == 0 || place.line < lines; }
+  static INLINE bool is_needed(Place place) { return loads % threads == 0 || (place.line < lines && place.term < P::terms_in_step); }
 
   template <class Source>
   INLINE void fetch(const Source& source, int expert, Range of_lines, Range of_terms) {
@@ -111,14 +124,28 @@ struct Staged {
     for (int i = 0; i < own_loads; ++i) {
       const Place place = place_of(threadIdx.x + i * threads);
       if (!is_needed(place)) continue;
-      T* const first = matrix + place.line * P::pitch + place.term;
-      if constexpr (Fetch::along == Along::terms) {
+      T* const first = matrix + offset_of(place.line, place.term);
+      if constexpr (Fetch::along == Along::terms || is_transposed) {
         write(reinterpret_cast<Word*>(first), held[i]);
       } else {
-        Pack<T, width> elements;
-        memcpy(&elements, &held[i], sizeof elements);
-        for (int k = 0; k < width; ++k) first[k * P::pitch] = elements.at[k];
+        Pack<T, width> pack;
+        memcpy(&pack, &held[i], sizeof pack);
+        for (int k = 0; k < width; ++k) first[k * pitch] = pack.at[k];
       }
+    }
+  }
+
+  // The tile of 16 lines and 16 terms that starts here, as an operand of a product.
+  template <Operand side>
+  static INLINE auto tile(const T* matrix, int line, int term) {
+    using Mma = typename P::Mma;
+    const auto* const first = reinterpret_cast<const Half*>(matrix + offset_of(line, term));
+    if constexpr (is_transposed) {
+      return Mma::template right<pitch>(first);  // Both operands have the same form.
+    } else if constexpr (side == Operand::left) {
+      return Mma::template left<pitch>(first);
+    } else {
+      return Mma::template transposed_right<pitch>(first);
     }
   }
 };
@@ -167,10 +194,10 @@ INLINE void grouped_matmul(const P& p) {
   const int warp_row = threadIdx.x / 32 / P::warps_across * P::tiles_down * tile_size;
   const int warp_column = threadIdx.x / 32 % P::warps_across * P::tiles_across * tile_size;
 
-  // The lines of b follow those of a. One step is filled while the other is read.
-  __shared__ Pack<T, 16 / sizeof(T)> steps[2][(rows + columns) * P::pitch * sizeof(T) / 16];
   Staged<P, typename P::FetchA, rows> a;
   Staged<P, typename P::FetchB, columns> b;
+  // In each step, b follows a. One step is filled while the other is read.
+  __shared__ Pack<T, 16 / sizeof(T)> steps[2][(a.elements + b.elements) * sizeof(T) / 16];
   const auto fetch = [&](int term) {
     a.fetch(p.a, share.expert, share.rows, {term, share.terms.end});
     b.fetch(p.b, share.expert, own_columns, {term, share.terms.end});
@@ -181,22 +208,18 @@ INLINE void grouped_matmul(const P& p) {
        term += P::terms_in_step, turn ^= 1) {
     T* const step = steps[turn][0].at;
     a.put(step);
-    b.put(step + rows * P::pitch);
+    b.put(step + a.elements);
     // The barrier keeps the compiler from putting these loads off.
     fetch(term + P::terms_in_step);
     __syncthreads();
     if (share.rows.begin + warp_row >= share.rows.end) continue;
 #pragma unroll
     for (int k = 0; k < P::terms_in_step; k += tile_size) {
-      const auto lines = [&](int first) {
-        return reinterpret_cast<const Half*>(step + first * P::pitch + k);
-      };
-      decltype(Mma::template transposed_right<P::pitch>(nullptr)) right[P::tiles_across];
+      decltype(b.template tile<Operand::right>(step, 0, 0)) right[P::tiles_across];
       for (int j = 0; j < P::tiles_across; ++j)
-        right[j] =
-            Mma::template transposed_right<P::pitch>(lines(rows + warp_column + j * tile_size));
+        right[j] = b.template tile<Operand::right>(step + a.elements, warp_column + j * tile_size, k);
       for (int i = 0; i < P::tiles_down; ++i) {
-        const auto left = Mma::template left<P::pitch>(lines(warp_row + i * tile_size));
+        const auto left = a.template tile<Operand::left>(step, warp_row + i * tile_size, k);
         for (int j = 0; j < P::tiles_across; ++j) Mma::add_product(sums[i][j], left, right[j]);
       }
     }

@@ -18,6 +18,7 @@
 #include "route_check/check.hpp"
 #include "runtime/link.hpp"
 #include "support/gpu.hpp"
+#include "runtime/rehearsal.hpp"
 
 namespace cudnnkit::test {
 namespace {
@@ -58,7 +59,9 @@ class Runner {
   Outcome run(std::uint64_t seed) {
     RandomProblem problem =
         options_.builders ? random_builders_problem(seed) : random_problem(seed);
-    if (profile_ && !options_.host) problem.policy.route_for(*profile_);
+    // The runner plans some routes itself, so it cannot leave a rehearsal to the context.
+    if (const auto card = profile_ ? profile_ : rehearsed_card(); card && !options_.host)
+      problem.policy.route_for(*card);
     if (options_.narrow) problem.policy.intermediates(Intermediates::narrow);
     if (options_.self_check) problem.policy.self_check(SelfCheck::always);
     report_.reset();
