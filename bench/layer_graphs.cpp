@@ -1,19 +1,11 @@
 #include "layer_graphs.hpp"
 
-#include "check/random.hpp"
 #include "graph/graph_data.hpp"
+#include "model_graphs.hpp"
 
 namespace cudnnkit::bench {
 
 namespace {
-
-// Weights as small as trained ones, so that nothing overflows.
-Value small(Graph& graph, const Value& input) {
-  detail::Random random(1);
-  std::vector<double> sample(8191);
-  for (double& number : sample) number = 0.06 * (random.unit() - 0.5);
-  return detail::with_sample(graph, input, sample);
-}
 
 // A convolution and its batch norm.
 class Layer {
@@ -52,83 +44,32 @@ class Layer {
   Norm::Result normalized_;
 };
 
-constexpr std::int64_t width = 768;
-constexpr std::int64_t heads = 12;
-
-Value norm(Graph& graph, const std::string& name, const Value& x) {
-  const Value scale = graph.constant(name + " scale", {width});
-  return graph.layer_norm(x, scale, graph.constant(name + " bias", {width}));
-}
-
-Value linear(Graph& graph, const std::string& name, const Value& x, std::int64_t columns) {
-  const Value product = graph.matmul(x, small(graph, graph.constant(name, {x.dims()[1], columns})));
-  return graph.bias(product, small(graph, graph.constant(name + " bias", {columns})));
-}
-
-// x has a row for each token of each sample.
-Value self_attention(Graph& graph, const std::string& name, const Value& x, std::int64_t batch,
-                     const Attention& attention) {
-  const Value qkv = graph.reshape(linear(graph, name + "qkv", x, 3 * width),
-                                  {batch, x.dims()[0] / batch, 3 * heads, width / heads});
-  const auto part = [&](std::int64_t i) {
-    return graph.transpose(graph.slice(qkv, 2, i * heads, (i + 1) * heads), {0, 2, 1, 3});
-  };
-  const Value o = graph.attention(part(0), part(1), part(2), attention).o;
-  return linear(graph, name + "out", graph.reshape(graph.transpose(o, {0, 2, 1, 3}), x.dims()),
-                width);
-}
-
-Value feed_forward(Graph& graph, const std::string& name, const Value& x) {
-  const Value hidden =
-      graph.pointwise(PointwiseMode::gelu_tanh, linear(graph, name + "up", x, 4 * width));
-  return linear(graph, name + "down", hidden, width);
-}
-
-Value transformer_block(Graph& graph, const std::string& name, Value x, std::int64_t batch,
-                        const Attention& attention) {
-  x = graph.add(x, self_attention(graph, name, norm(graph, name + "first", x), batch, attention));
-  return graph.add(x, feed_forward(graph, name, norm(graph, name + "second", x)));
-}
-
 }  // namespace
 
-Graph gpt2_block(std::int64_t batch, std::int64_t length) {
-  Graph graph(f16);
-  const Value x = graph.input("x", {batch * length, width});
-  graph.output("y", transformer_block(graph, "", x, batch, Attention{}.causal()));
-  return graph;
-}
-
-Graph vision_transformer() {
-  constexpr std::int64_t batch = 32;
-  constexpr std::int64_t tokens = 197;
-  Graph graph(f16);
-  const auto parameter = [&](const char* name, const Dims& dims) {
-    return small(graph, graph.constant(name, dims));
-  };
-  const Value images = graph.input("images", {batch, 3, 224, 224});
-  const Value patches =
-      graph.bias(graph.conv(images, parameter("patches", {width, 3, 16, 16}), Conv{}.stride(16)),
-                 parameter("patches bias", {width}));
-  const Value rows = graph.transpose(graph.reshape(patches, {batch, width, tokens - 1}), {0, 2, 1});
-  Value x = graph.add(graph.concat({parameter("class token", {batch, 1, width}), rows}, 1),
-                      parameter("positions", {tokens, width}));
-  x = graph.reshape(x, {batch * tokens, width});
-  for (const char* name : {"1 ", "2 ", "3 ", "4 "})
-    x = transformer_block(graph, name, x, batch, {});
-  graph.output("y", norm(graph, "last", x));
-  return graph;
-}
-
-Graph bert_layers() {
-  constexpr std::int64_t batch = 32;
-  Graph graph(f16);
-  Value x = graph.input("x", {batch * 128, width});
-  for (const std::string name : {"1 ", "2 ", "3 ", "4 "}) {
-    x = norm(graph, name + "first", graph.add(x, self_attention(graph, name, x, batch, {})));
-    x = norm(graph, name + "second", graph.add(x, feed_forward(graph, name, x)));
+Graph adam_step() {
+  Graph graph;
+  const Value rate = graph.scalar("rate");
+  for (std::int64_t i = 0; i < 120; ++i) {
+    const Dims dims{64 + 8 * i, i % 3 == 0 ? 256 : 1};
+    const auto input = [&](const char* name) {
+      return graph.input(name + std::to_string(i), dims);
+    };
+    const Value gradient = input("gradient ");
+    const auto average = [&](const Value& old, const Value& term, double decay) {
+      const Value kept = graph.mul(old, graph.literal(decay));
+      Value fresh = graph.add(kept, graph.mul(term, graph.literal(1 - decay)));
+      graph.update(old, fresh);
+      return fresh;
+    };
+    const Value mean = average(input("mean "), gradient, 0.9);
+    const Value squares = detail::with_sample(graph, input("squares "), {1});
+    const Value root = graph.pointwise(PointwiseMode::sqrt,
+                                       average(squares, graph.mul(gradient, gradient), 0.999));
+    const Value weights = input("weights ");
+    graph.update(
+        weights,
+        graph.sub(weights, graph.mul(graph.div(mean, graph.add(root, graph.literal(1e-8))), rate)));
   }
-  graph.output("y", x);
   return graph;
 }
 

@@ -1,15 +1,20 @@
-// Times layers in CUDA graphs, and prints one line of JSON for each. layers.py runs it beside
-// PyTorch. Each argument is a case line, or one of the names in `measure`.
+// Times layers in CUDA graphs, and prints one line of JSON for each. layers.py and models.py run it
+// beside PyTorch. Each argument is a case line, or one of the names in `measure`.
 #include <CLI/CLI.hpp>
 #include <chrono>
 #include <cudnnkit/cudnnkit.hpp>
+#include <functional>
 #include <iostream>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <regex>
 
 #include "../examples/support/cuda.hpp"
+#include "check/random.hpp"
 #include "layer_graphs.hpp"
+#include "model_graphs.hpp"
 #include "ops/subgraph.hpp"
+#include "race.hpp"
 #include "route_check/check.hpp"
 #include "timing.hpp"
 #include "tool/case_line.hpp"
@@ -19,9 +24,25 @@ namespace {
 
 using nlohmann::json;
 
+std::map<std::string, std::function<Graph()>> models() {
+  return {{"llama decode 1", [] { return llama_layers(1, 1); }},
+          {"llama decode 8", [] { return llama_layers(8, 1); }},
+          {"llama decode 1, int4", [] { return llama_layers(1, 1, DataType::int4); }},
+          {"llama decode 8, int4", [] { return llama_layers(8, 1, DataType::int4); }},
+          {"llama prefill", [] { return llama_layers(1, 512); }},
+          {"bert", [] { return bert_layers(32, 128); }},
+          {"vit", vision_transformer},
+          {"unet", unet_block},
+          {"resnet50", resnet50},
+          {"mobilenet_v3_large", mobilenet_v3_large},
+          {"convnext_tiny", convnext_tiny},
+          {"training step", basic_block_step},
+          {"adam", adam_step}};
+}
+
 class Bench {
  public:
-  // A name may end as "on t4 routes" does.
+  // A name may end as "on t4 routes" does. That of a model may first have ", wide".
   json measure(std::string name) {
     std::optional<DeviceProfile> card;
     if (std::smatch parts; std::regex_match(name, parts, std::regex("(.*) on (.*) routes"))) {
@@ -30,11 +51,11 @@ class Bench {
     }
     const auto routed = [&](Policy policy) { return card ? policy.route_for(*card) : policy; };
     const Policy narrow = routed(Policy{}.intermediates(Intermediates::narrow));
-    if (name == "gpt2 block") return in_cuda_graph(gpt2_block(8, 1024), narrow);
-    if (name == "vit") return in_cuda_graph(vision_transformer(), narrow);
-    if (name == "bert") return in_cuda_graph(bert_layers(), narrow);
-    if (name == "training step") return in_cuda_graph(basic_block_step(), narrow);
-    if (name == "new sizes") return new_sizes(Policy(narrow).sizes(Sizes::changing));
+    for (const auto& [model, graph] : models()) {
+      if (name == model || name == model + ", wide")
+        return in_cuda_graph(graph(), name == model ? narrow : routed({}));
+    }
+    if (name == "new sizes") return new_sizes(narrow);
     if (name == "swiglu") return in_cuda_graph(swiglu(), routed({}), 4);
     if (name == "builders") return builders();
     const detail::Case problem = detail::parse_case(name);
@@ -93,14 +114,40 @@ class Bench {
              json::parse(plan.profile(context_, runs[0].constants, runs[0].bindings).json())}};
   }
 
-  json new_sizes(const Policy& policy) {
-    json result = in_cuda_graph(gpt2_block(8, 1024), policy);
-    for (const auto& [batch, length] :
-         {std::pair{8, 512}, {4, 768}, {3, 1000}, {8, 197}, {1, 77}, {16, 1024}}) {
-      result["new_sizes"].push_back(
-          {batch, length, timed_compile(gpt2_block(batch, length), policy).second});
+  // BERT at random sizes that are new to the process, with weights that were loaded once. Every
+  // third also runs in a CUDA graph, beside a plan for that size alone.
+  json new_sizes(const Policy& fixed) {
+    constexpr std::int64_t most_samples = 32;
+    constexpr std::int64_t most_tokens = 512;
+    const Policy changing = Policy(fixed).sizes(Sizes::changing);
+    const Graph largest = bert_layers(most_samples, most_tokens);
+    const detail::DeviceBuffers memory(detail::data_of(largest));
+    const detail::LoadedRun first(context_, detail::data_of(largest),
+                                  compile(context_, largest, changing), memory.pointers(),
+                                  memory.scalars());
+    const std::vector<Binding> bindings{{"x", memory.pointers().front()},
+                                        {"y", memory.pointers().back()}};
+    detail::Random random(1);
+    json sizes;
+    while (sizes.size() < 30) {
+      const std::int64_t samples = random.between(1, most_samples);
+      const std::int64_t tokens = random.between(8, most_tokens);
+      const auto began = std::chrono::steady_clock::now();
+      const Graph graph = bert_layers(samples, tokens);
+      compile(context_, graph, changing).run(context_, first.constants, bindings);
+      const double queued = milliseconds_since(began);
+      context_.synchronize();
+      json size{{"samples", samples},
+                {"tokens", tokens},
+                {"queued_milliseconds", queued},
+                {"first_milliseconds", milliseconds_since(began)}};
+      if (sizes.size() % 3 == 0) {
+        size["changing"] = in_cuda_graph(graph, changing);
+        size["fixed"] = in_cuda_graph(graph, fixed);
+      }
+      sizes.push_back(size);
     }
-    return result;
+    return sizes;
   }
 
   // One graph through `execute` and through `compile`, and if it is given, its twin as a Graph. No

@@ -1,16 +1,15 @@
-"""Times norms, attention and whole blocks in CUDA graphs, by cudnnkit and by PyTorch."""
+"""Times single layers and training steps in CUDA graphs, by cudnnkit and by PyTorch."""
 
 from __future__ import annotations
 
 import argparse
-import functools
 import json
 import os
 import re
 import statistics
 import subprocess
 from pathlib import Path
-from typing import Any, Callable, Dict, Literal
+from typing import Any, Callable, Dict
 
 import torch
 import torchvision
@@ -36,11 +35,8 @@ NORMS = [
     "instance_norm x=8x64x128x128",
 ]
 LAYERS = [
-    "gpt2 block",
-    "vit",
-    "bert",
-    "new sizes",
     "training step",
+    "adam",
     f"attention {ATTENTION}",
     f"attention_backward {ATTENTION}",
     *(
@@ -76,61 +72,19 @@ def named_list(name: str) -> list[str]:
     if name == "weights":
         names = ["swiglu", *lines_of("weights.txt")]
         return names + on_t4_routes(names)
-    blocks = ["gpt2 block", "vit", "bert"]
-    return blocks + on_t4_routes(blocks + lines_of("old_cards.txt"))
+    return on_t4_routes(lines_of("old_cards.txt"))
 
 
 def random(*dims: int) -> Tensor:
     return 2 * torch.rand(dims, device="cuda", dtype=torch.half) - 1
 
 
-def transformer_block(model: Literal["gpt2", "vit", "bert"]) -> Callable[[Tensor], Tensor]:
-    layers = [(768, 2304), (768, 768), (768, 3072), (3072, 768)]
-    qkv, out, up, down = (torch.nn.Linear(*sizes).cuda().half() for sizes in layers)
-    first, second = (torch.nn.LayerNorm(768).cuda().half() for _ in range(2))
-
-    def attend(x: Tensor) -> Tensor:
-        q, k, v = qkv(x).view(*x.shape[:2], 3, 12, 64).permute(2, 0, 3, 1, 4)
-        o = functional.scaled_dot_product_attention(q, k, v, is_causal=model == "gpt2")
-        return o.transpose(1, 2).reshape(x.shape)
-
-    def feed_forward(x: Tensor) -> Tensor:
-        return down(functional.gelu(up(x), approximate="tanh"))
-
-    def block(x: Tensor) -> Tensor:
-        if model == "bert":
-            x = first(x + out(attend(x)))
-            return second(x + feed_forward(x))
-        x = x + out(attend(first(x)))
-        return x + feed_forward(second(x))
-
-    return block
-
-
-def gpt2_block() -> Run:
-    block, given = transformer_block("gpt2"), random(8, 1024, 768)
-    return torch.no_grad()(lambda: block(given))
-
-
-def vision_transformer() -> Run:
-    patches = torch.nn.Conv2d(3, 768, 16, 16).cuda().half()
-    blocks = [transformer_block("vit") for _ in range(4)]
-    last = torch.nn.LayerNorm(768).cuda().half()
-    images, token, positions = random(32, 3, 224, 224), random(32, 1, 768), random(197, 768)
-
-    @torch.no_grad()
-    def run() -> Tensor:
-        x = torch.cat([token, patches(images).flatten(2).transpose(1, 2)], 1) + positions
-        for block in blocks:
-            x = block(x)
-        return last(x)
-
-    return run
-
-
-def bert_layers() -> Run:
-    blocks, given = [transformer_block("bert") for _ in range(4)], random(32, 128, 768)
-    return torch.no_grad()(lambda: functools.reduce(lambda x, block: block(x), blocks, given))
+def adam() -> Run:
+    sizes = [(64 + 8 * i, 1 if i % 3 else 256) for i in range(120)]
+    weights = [random(*size).float().requires_grad_() for size in sizes]
+    for each in weights:
+        each.grad = torch.rand_like(each)
+    return torch.optim.Adam(weights, fused=True, capturable=True).step
 
 
 def training_step() -> Run:
@@ -221,14 +175,8 @@ def forward_of(op: str, fields: Fields) -> tuple[Callable[[], Tensor], list[Tens
 
 
 def rival_of(name: str) -> Run:
-    models = {
-        "vit": vision_transformer,
-        "bert": bert_layers,
-        "training step": training_step,
-        "swiglu": swiglu,
-    }
     if "=" not in name:
-        return models.get(name, gpt2_block)()
+        return {"training step": training_step, "adam": adam, "swiglu": swiglu}[name]()
     op, *rest = name.split()
     fields = Fields(rest, torch.device("cuda"))
     forward, inputs = forward_of(op.replace("_backward", ""), fields)
@@ -273,6 +221,17 @@ def measure(make: Callable[[], Run], sets: int) -> tuple[float, int]:
     return statistics.median(times), peak
 
 
+def launches_of(ours: Result) -> int:
+    steps = ours["report"]["steps"]
+    return sum("(once)" not in step["operations"] and not step["shares_launch"] for step in steps)
+
+
+def run_ours(program: Path, names: list[str]) -> list[Any]:
+    cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
+    output = subprocess.check_output([program, *names], env=cold)
+    return [json.loads(line) for line in output.splitlines()]
+
+
 def report(name: str, ours: Result) -> None:
     time, sets = ours["microseconds"], ours["sets"]
     problem, _, old_card = name.partition(" on ")
@@ -287,10 +246,8 @@ def report(name: str, ours: Result) -> None:
         copy = measure(lambda: copy_of(problem, "k" if has_one_query else "x"), sets)[0]
         parts.append(f"{copy / time:.0%} of a copy")
     parts.append(f"{ours['report']['workspace'] / 1e6:.0f} MB against {peak / 1e6:.0f}")
-    steps = [step for step in ours["report"]["steps"] if "(once)" not in step["operations"]]
-    parts.append(f"{len(steps)} steps")
+    parts.append(f"{launches_of(ours)} launches")
     parts.append(f"compiled in {ours['compile_milliseconds']:.0f} ms")
-    parts += [f"{batch}x{length} in {ms:.1f}" for batch, length, ms in ours.get("new_sizes", [])]
     print(f"{name}:", ", ".join(parts), flush=True)
 
 
@@ -304,9 +261,7 @@ def main() -> None:
     if arguments.list:
         arguments.layers = named_list(arguments.list)
 
-    cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
-    output = subprocess.check_output([arguments.program, "builders", *arguments.layers], env=cold)
-    builders, *results = (json.loads(line) for line in output.splitlines())
+    builders, *results = run_ours(arguments.program, ["builders", *arguments.layers])
     if arguments.json:
         arguments.json.write_text(json.dumps(dict(zip(arguments.layers, results))))
 

@@ -48,7 +48,8 @@ executable(
 
 executable(
   'cudnnkit-layers-bench',
-  files('layer_graphs.cpp', 'layers.cpp', 'timing.cpp'),
+  files('../examples/15_llama/model.cpp', '../examples/15_llama/quantize.cpp'),
+  files('convnet_graphs.cpp', 'layer_graphs.cpp', 'layers.cpp', 'model_graphs.cpp', 'timing.cpp'),
   dependencies: [tool_dep, cli11_dep],
   build_by_default: false,
 )

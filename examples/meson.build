@@ -28,9 +28,9 @@ endif
 
 if cli11_dep.found()
   subdir('11_resnet')
-  subdir('15_gpt2')
+  subdir('15_llama')
 else
-  message('The ResNet and GPT-2 examples need CLI11, and are left out.')
+  message('The ResNet and Llama examples need CLI11, and are left out.')
 endif
 
 # PyTorch compiles the extension when the test runs, so the build does not need PyTorch.

@@ -67,6 +67,12 @@ enum class OutOfRange {
   from_end,  ///< A negative index counts from the end, as in NumPy. Any other is an error.
 };
 
+/// Which features a rotary embedding turns together, of the 2n that it turns.
+enum class RopePairs {
+  halves,      ///< i and i + n, as in GPT-NeoX and the Llama of `transformers`.
+  neighbours,  ///< 2i and 2i + 1, as in GPT-J.
+};
+
 /// What `Graph::quantize` gives.
 struct Quantized {
   Value codes;
@@ -91,6 +97,9 @@ class CUDNNKIT_API Graph {
   Graph(Graph&&) noexcept;
   Graph& operator=(Graph&&) noexcept;
   ~Graph();
+
+  /// Names the layer that the operations from here on belong to. Reports give it for each step.
+  void layer(const std::string& name);
 
   /// A tensor in device memory. Names must differ; errors and reports use them.
   Value input(const std::string& name, const Dims& dims, const Storage& storage = {});
@@ -149,6 +158,9 @@ class CUDNNKIT_API Graph {
   Value gelu(const Value& x) { return pointwise(PointwiseMode::gelu, x); }
   Value sigmoid(const Value& x) { return pointwise(PointwiseMode::sigmoid, x); }
   Value tanh(const Value& x) { return pointwise(PointwiseMode::tanh, x); }
+  Value silu(const Value& x) { return pointwise(PointwiseMode::swish, x); }
+  /// x * clamp(x + 3, 0, 6) / 6.
+  Value hardswish(const Value& x);
   /// Adds a vector along `axis`. Default: the columns of a matmul's result, or the channels of a
   /// convolution's or a pooling's. For any other x, and after a reshape or a transpose, it is
   /// whichever of axis 1 and the last fits the vector, and an error if both do.
@@ -221,6 +233,12 @@ class CUDNNKIT_API Graph {
   /// The gradient of the scores that were given to `Attention::sinks`.
   Value sinks_backward(const Value& d_o, const Attention::Result& forward, const Value& sinks);
 
+  /// A rotary embedding: it turns pairs of the first 2n features along the last axis. `cosines` and
+  /// `sines` have n along theirs, one for each pair, and broadcast to x along the others. If they
+  /// are wider than a 16-bit x, the result is cast to the type of x.
+  Value rope(const Value& x, const Value& cosines, const Value& sines,
+             RopePairs pairs = RopePairs::halves);
+
   /// Zeroes each element with this probability, and divides the rest by 1 - probability. The seed
   /// is one whole number, such as a scalar. The mask depends only on it and on the sizes, so
   /// dropout of dy with the same seed is the gradient.
@@ -243,6 +261,12 @@ class CUDNNKIT_API Graph {
   /// bound counts from the end. A negative step copies, and an `end` of -1 then takes element 0.
   Value slice(const Value& x, std::int64_t axis, std::int64_t begin, std::int64_t end,
               std::int64_t step = 1);
+  /// Parts of these sizes along one axis, with no copy. One size may be -1 for what is left.
+  std::vector<Value> split(const Value& x, std::int64_t axis,
+                           const std::vector<std::int64_t>& sizes);
+  /// x repeated along its axes of size 1, and along new first axes, with no copy. A size of -1
+  /// keeps that of x.
+  Value expand(const Value& x, const Dims& sizes);
 
   /// Joins values along one axis. Their producers write straight into the result where they can.
   Value concat(const std::vector<Value>& parts, std::int64_t axis);
@@ -255,10 +279,17 @@ class CUDNNKIT_API Graph {
   /// The gradient of a gather's x, whose sizes are `x_dims`.
   Value gather_backward(const Value& dy, const Value& indices, const Dims& x_dims,
                         std::int64_t axis = 0, OutOfRange out_of_range = OutOfRange::error);
-  /// x with `slice` written over it along an axis, from a position that is given at run time, as a
-  /// scalar or in device memory. Unless `out_of_range` is `zeros`, all of the slice must fit, or
-  /// none is written. If the result updates x, and nothing else reads x, only the slice is written.
+  /// x with `slice` written over it along an axis, from a position that is given at run time: one
+  /// number, or one for each sample along axis 0. Unless `out_of_range` is `zeros`, all of a
+  /// sample's slice must fit, or none of it is written. If the result updates x, and nothing else
+  /// reads x, only the slice is written.
   Value write_slice(const Value& x, const Value& slice, std::int64_t axis, const Value& position,
+                    OutOfRange out_of_range = OutOfRange::error);
+  /// The same where axis 0 counts pages, as for `Attention::paged`. Each sample's row of
+  /// `page_table` names its pages in order, and positions count through those. With `zeros`, what
+  /// falls on a page number out of range is left out. No two samples may write to one place.
+  Value write_slice(const Value& pages, const Value& slice, std::int64_t axis,
+                    const Value& position, const Value& page_table,
                     OutOfRange out_of_range = OutOfRange::error);
 
   /// A graph of the builders as one node: on an engine if one takes it as given, and else through

@@ -21,10 +21,13 @@ struct CUDNNKIT_API Report {
     std::optional<EngineId> engine;  ///< Empty unless cuDNN runs it.
     std::vector<std::string> notes;  ///< cuDNN's numerical and behaviour notes.
     std::string knobs;
-    std::size_t workspace = 0;           ///< The engine's own, in bytes.
-    std::optional<double> microseconds;  ///< Set by `Plan::profile`.
+    std::size_t workspace = 0;  ///< The engine's own, in bytes.
+    std::optional<double>
+        microseconds;  ///< Set by `Plan::profile`. The steps of one launch get equal shares.
     Runner runner = Runner::glue;
-    bool self_checked = false;  ///< Whether it passed the self-check on this card.
+    bool self_checked = false;   ///< Whether it passed the self-check on this card.
+    std::string layer{};         ///< As `Graph::layer` named that of its first operation.
+    bool shares_launch = false;  ///< Whether it runs in one launch with the step before it.
   };
   /// A rewrite that was applied, or a route that was not taken.
   struct Decision {
@@ -51,7 +54,8 @@ struct CUDNNKIT_API Report {
   std::vector<FailedEngine> failed_engines{};
 
   std::string text() const;
-  /// A few lines, whatever the size of the graph: the steps and rewrites by kind, and the warnings.
+  /// A few lines, whatever the size of the graph: the steps and rewrites by kind, the layers that
+  /// took longest, and the warnings.
   std::string summary() const;
   std::string json() const;
 };

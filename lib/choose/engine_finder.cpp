@@ -16,8 +16,7 @@ Policy policy_for(const Region& region, Policy policy) {
 }
 
 bool may_resort_to_inexact(const Policy& policy) {
-  return policy.allows(EngineNote::inexact) || !policy.pinned().empty() ||
-         policy.forbids(Feature::glue) || policy.forbids(Feature::runtime_compilation) ||
+  return policy.allows(EngineNote::inexact) || !policy.pinned().empty() || !allows_glue(policy) ||
          policy.forbids(Feature::rewriting);
 }
 

@@ -49,6 +49,7 @@ std::optional<std::string> too_large(const std::vector<Region>& regions, const B
 Planning::Planning(EngineFinder engines, EngineFinder* live, const GraphData& graph, Effort effort,
                    Wholeness wholeness)
     : graph_type_(graph.type),
+      layers_(graph.layers),
       effort_(std::move(effort)),
       engines_(std::move(engines)),
       live_(live),
@@ -171,7 +172,7 @@ bool Planning::take_apart(Wholeness wholeness) {
     const bool may_decompose = subgraph != nullptr && subgraph->body->decomposition &&
                                wholeness == Wholeness::if_sound &&
                                effort_.decomposed.count(subgraph->number) == 0;
-    if (!may_decompose && !head.composite) continue;
+    if (!may_decompose && (!head.composite || regions_[t].is_product())) continue;
     if (head.op->has_glue()) {
       if (engines_.failures_on(regions_[t]).glue) expanded.insert(head.composite.value());
       continue;
@@ -237,9 +238,12 @@ Route Planning::route_with(std::size_t replaced, const Solution& replacement) co
     if (has_real_engines) watch.look_at(regions_[t], solution.steps, buffers_);
     if (auto missed = missed_transform(regions_[t], buffers_, engines_.policy()))
       not_taken.push_back(std::move(*missed));
+    const std::size_t first = whole.steps.size();
     whole.append(solution);
+    for (std::size_t i = first; i < whole.steps.size(); ++i)
+      whole.steps[i].layer = layers_.at(regions_[t].head().layer);
   }
-  Route route = assemble_route(std::move(whole), buffers_);
+  Route route = assemble_route(std::move(whole), buffers_, engines_.policy());
   Report& report = route.report;
   report.warnings = route_warnings(route.steps, engines_.policy());
   for (std::string& warning : watch.warnings()) report.warnings.push_back(std::move(warning));
@@ -259,7 +263,6 @@ Route Planning::route_with(std::size_t replaced, const Solution& replacement) co
   if (failure_) report.failure = cat("no route for ", *failure_, ".");
 
   route.too_large = too_large_;
-  route.sizes = engines_.policy().sizes();
   route.last_advice = last_advice_;
   return route;
 }

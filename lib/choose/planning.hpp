@@ -43,6 +43,7 @@ class Planning {
   Route route_with(std::size_t replaced, const Solution& replacement) const;
 
   DataType graph_type_;
+  std::vector<std::string> layers_;
   Effort effort_;
   Buffers buffers_;
   EngineFinder engines_;

@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/key.hpp"
+#include "core/limits.hpp"
+#include "core/strides.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
 #include "ops/subgraph.hpp"
@@ -13,12 +15,34 @@ namespace {
 // The default budget of a whole graph.
 constexpr Seconds graph_budget{0.75};
 
+// The region with each size raised to a power of two, and with dense strides in the same order.
+Region with_rough_sizes(Region region) {
+  for_each_view(region.nodes, [](TensorView& view) {
+    Dims held = without_repeats(view).dims;
+    for (Dims* dims : {&view.dims, &held}) {
+      for (std::int64_t& size : *dims) size = power_of_two_from(size);
+    }
+    view.strides =
+        broadcast_strides(held, strides_in_order(held, memory_order(view.strides)), view.dims);
+  });
+  return region;
+}
+
 // A choice holds only against the first row that it was raced with.
 std::string key_of(const Field& field, std::size_t region) {
   Key key;
   key.add(field.chooser.key_of(field.regions[region], field.tops[region]));
   for (const Step& step : field.solutions[region].steps) key.add(identity_of(step));
   return key.bytes();
+}
+
+// Where sizes change, near ones share a choice.
+std::string choice_key_of(const Field& field, std::size_t region) {
+  if (field.chooser.policy().sizes() == Sizes::fixed) return key_of(field, region);
+  return Key()
+      .add(field.chooser.key_of(with_rough_sizes(field.regions[region]), field.tops[region]),
+           field.solutions[region].name)
+      .bytes();
 }
 
 // The suite runs the engines that cuDNN lists first far more often than the others.
@@ -111,7 +135,7 @@ void Race::improve(const Field& field, RaceOutcome& outcome) {
   std::vector<Step> first_steps;
   for (std::size_t r = 0; r < field.regions.size(); ++r) {
     if (!takes(field.regions[r])) continue;
-    const std::string& key = entrants.emplace_back(r, key_of(field, r)).second;
+    const std::string& key = entrants.emplace_back(r, choice_key_of(field, r)).second;
     const std::vector<Step>& steps = field.solutions[r].steps;
     if (!choices_.find(key) && undecided.insert(key).second)
       first_steps.insert(first_steps.end(), steps.begin(), steps.end());
@@ -141,9 +165,9 @@ void Race::improve(const Field& field, RaceOutcome& outcome) {
       outcome.not_taken.insert(outcome.not_taken.end(), result->losers.begin(),
                                result->losers.end());
       winner = std::move(result->winner);
-      plans_.erase(key);
+      plans_.erase(key_of(field, r));
       if (const Candidate won = as_candidate(*winner); result->choice.engine)
-        plans_.emplace(key, raced_step(won)->plan.value());
+        plans_.emplace(key_of(field, r), raced_step(won)->plan.value());
     }
     ask_for_checks(*winner, field.solutions[r]);
     field.solutions[r] = std::move(*winner);

@@ -37,8 +37,8 @@ class Race {
   // Replaces each solution that a rival beats.
   void improve(const Field& field, RaceOutcome& outcome);
 
-  // The norms and attentions that cuDNN takes whole under this effort, and that are faster in
-  // parts.
+  // The norms and attentions that cuDNN takes whole under this effort, and the merged matmuls, that
+  // are faster in parts.
   std::set<BufferId> faster_in_parts(EngineFinder& engines, const GraphData& graph,
                                      const Effort& effort, RaceOutcome& outcome);
 

@@ -1,5 +1,6 @@
-// A norm or an attention runs whole in cuDNN, or in parts. Its parts fuse with their neighbours, so
-// the race is between the regions that differ when the graph is lowered each way.
+// A norm or an attention runs whole in cuDNN, or in parts, and matmuls of one input run as one, or
+// apart. Parts fuse with their neighbours, so the race is between the regions that differ when the
+// graph is lowered each way.
 
 #include <limits>
 #include <map>
@@ -8,6 +9,7 @@
 #include "choose/step_time.hpp"
 #include "core/text.hpp"
 #include "core/types.hpp"
+#include "ops/packed_matmul.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -20,8 +22,22 @@ struct Repeated {
   int count = 0;
 };
 
-// The regions that one graph has more of than the other.
-std::vector<Repeated> surplus_of(const FusedGraph& graph, const FusedGraph& other) {
+// Random numbers are not safe for lengths or indices.
+bool may_count(const Region& region) {
+  const TensorViews reads = reads_of(region);
+  return std::any_of(reads.begin(), reads.end(), [](const TensorView& read) {
+    return is_wide_integer(read.type) && read.role != Role::position && read.role != Role::literal;
+  });
+}
+
+bool is_merged(const Region& region) {
+  return region.is_product() || region.head().as<PackedMatmul>() != nullptr;
+}
+
+// The regions that one graph has more of than the other. After a merged matmul, an attention or a
+// store by index differs only in its strides, and is left out.
+std::vector<Repeated> surplus_of(const FusedGraph& graph, const FusedGraph& other,
+                                 const Region& raced) {
   std::map<std::string, Repeated> by_key;
   for (const Region& region : graph.regions)
     ++by_key.try_emplace(key_of(region), Repeated{&region}).first->second.count;
@@ -30,9 +46,18 @@ std::vector<Repeated> surplus_of(const FusedGraph& graph, const FusedGraph& othe
   }
   std::vector<Repeated> surplus;
   for (const auto& [key, repeated] : by_key) {
-    if (repeated.count > 0 && !is_cached(*repeated.region)) surplus.push_back(repeated);
+    const Region& region = *repeated.region;
+    const bool only_follows =
+        is_merged(raced) && !is_merged(region) && (region.head().composite || may_count(region));
+    if (repeated.count > 0 && !is_cached(region) && !only_follows) surplus.push_back(repeated);
   }
   return surplus;
+}
+
+std::string name_of_loser(const Region& raced, bool parts_win) {
+  if (is_merged(raced)) return parts_win ? "as one matmul" : "as several matmuls";
+  if (!parts_win) return "decompose";
+  return raced.head().op->has_glue() ? "in glue" : "as one cuDNN graph";
 }
 
 // Of their first rows. It is infinite if one has none, or cannot be run on random numbers.
@@ -40,12 +65,7 @@ double total_time(const std::vector<Repeated>& regions, Chooser chooser, Stopwat
   std::vector<Step> steps;
   std::vector<int> counts;
   for (const auto& [region, count] : regions) {
-    const TensorViews reads = reads_of(*region);
-    const auto may_count = [](const TensorView& read) {
-      return is_wide_integer(read.type) && read.role != Role::position &&
-             read.role != Role::literal;
-    };
-    if (std::any_of(reads.begin(), reads.end(), may_count)) return never;
+    if (may_count(*region)) return never;
     const std::optional<Solution> solution = chooser.first(*region, 0);
     if (!solution) return never;
     for (const Step& step : solution->steps) {
@@ -82,12 +102,14 @@ std::set<BufferId> Race::faster_in_parts(EngineFinder& engines, const GraphData&
     const auto race = [&]() -> Choice {
       // The parts of a long attention are many thousands, and never faster.
       if (ideal_time(first, card) > long_run) return {};
+      // Weights that are timed alone stay in the cache, which would flatter the smaller ones.
+      if (is_merged(first) && is_bound_by_memory(first, card)) return {};
       Effort apart = effort;
       apart.expanded.insert(results.begin(), results.end());
       FusedGraph parts = run_passes(graph, policy_, card, apart);
-      const double holder = total_time(surplus_of(whole, parts),
+      const double holder = total_time(surplus_of(whole, parts, first),
                                        {engines, whole.buffers, effort.caching}, stopwatch_);
-      const std::vector<Repeated> rivals = surplus_of(parts, whole);
+      const std::vector<Repeated> rivals = surplus_of(parts, whole, first);
       double ideal = 0;
       for (const auto& [region, count] : rivals) ideal += count * ideal_time(*region, card);
       if (holder == never || ideal >= most_luck * holder) return {};
@@ -95,12 +117,9 @@ std::set<BufferId> Race::faster_in_parts(EngineFinder& engines, const GraphData&
           total_time(rivals, {engines, parts.buffers, effort.caching}, stopwatch_);
       if (challenger == never) return {};
       const bool wins = winning_margin * challenger < holder;
-      outcome.not_taken.push_back(
-          {cat(subject, !wins                         ? ": decompose"
-                        : first.head().op->has_glue() ? ": in glue"
-                                                      : ": as one cuDNN graph"),
-           cat("timed at ", wins ? holder : challenger, " us, against ",
-               wins ? challenger : holder)});
+      outcome.not_taken.push_back({cat(subject, ": ", name_of_loser(first, wins)),
+                                   cat("timed at ", wins ? holder : challenger, " us, against ",
+                                       wins ? challenger : holder)});
       return {wins ? in_parts : ""};
     };
     if (!can_time(outcome)) break;

@@ -59,6 +59,10 @@ double ideal_time(const Region& region, ComputeCapability card) {
   return is_cached(region) ? 0 : ideal_time(work_in(region), best_kernel(region), card);
 }
 
+bool is_bound_by_memory(const Region& region, ComputeCapability card) {
+  return ideal_time(region, card) <= ideal_time(Work{work_in(region).bytes}, Kernel::tiles, card);
+}
+
 double likely_time(const Step& step, ComputeCapability card) {
   if (step.frequency == Frequency::once) return 0;
   const Kernel kernel =

@@ -8,6 +8,8 @@ namespace cudnnkit::detail {
 
 // Of one launch that wastes nothing.
 double ideal_time(const Region& region, ComputeCapability card);
+// Whether that launch would wait for memory, and not for arithmetic.
+bool is_bound_by_memory(const Region& region, ComputeCapability card);
 
 double likely_time(const Step& step, ComputeCapability card);
 double likely_time(const Solution& solution, ComputeCapability card);

@@ -34,6 +34,12 @@ constexpr T round_up(T value, T unit) {
   return divide_up(value, unit) * unit;
 }
 
+constexpr std::int64_t power_of_two_from(std::int64_t count) {
+  std::int64_t power = 1;
+  while (power < count) power *= 2;
+  return power;
+}
+
 // The fewest elements that fill a whole multiple of `useful_alignment`.
 inline std::int64_t aligned_length(DataType type) {
   return static_cast<std::int64_t>(divide_up(8 * useful_alignment, bits_of(type)));

@@ -8,10 +8,8 @@ namespace cudnnkit::detail {
 
 void GlueLoader::compile_missing(const std::vector<Step>& steps) {
   std::set<std::string> sources;
-  for (const Step& step : steps) {
-    if (!step.is_glue()) continue;
-    std::string source = kernel_for(step).source;
-    if (code_.count(source) == 0) sources.insert(std::move(source));
+  for (GlueKernel& kernel : glue_of(steps, sizes_)) {
+    if (code_.count(kernel.source) == 0) sources.insert(std::move(kernel.source));
   }
   code_.merge(compile_glue(sources, target_));
 }
@@ -27,9 +25,7 @@ std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
 
 GlueCode GlueLoader::code_for(const std::vector<Step>& steps) const {
   GlueCode used;
-  for (const Step& step : steps) {
-    if (step.is_glue()) used.insert(*code_.find(kernel_for(step).source));
-  }
+  for (const GlueKernel& kernel : glue_of(steps, sizes_)) used.insert(*code_.find(kernel.source));
   return used;
 }
 
@@ -38,7 +34,8 @@ Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
   for (const Buffer& buffer : buffers) numbers.push_back(buffer.value);
 }
 
-LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
+LinkedStep::LinkedStep(const Step& step, const std::vector<const Region*>& launch,
+                       GlueLoader& loader)
     : plan_(step.plan), scratch_offset_(step.scratch_offset), scratch_bytes_(step.scratch_bytes()) {
   TensorViews views;
   if (plan_) {
@@ -54,8 +51,8 @@ LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
     const CublasForm form = cublas_form(step.region).value();
     cublas_ = std::make_shared<const CublasMatmul>(form, scratch_bytes_);
     views = form.tensors();
-  } else {
-    kernel_ = loader.kernel_for(step);
+  } else if (!launch.empty()) {
+    kernel_ = loader.kernel_for(launch);
     glue_ = loader.load(kernel_);
     views = kernel_.arguments;
   }
@@ -67,14 +64,13 @@ LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
   }
 }
 
-LinkedStep::Arguments LinkedStep::new_arguments(const IndexReport& report) const {
+LinkedStep::Arguments LinkedStep::new_arguments(std::vector<IndexReport> reports) const {
   Arguments arguments;
   arguments.slots_.resize(operands_.size());
   for (double& slot : arguments.slots_) arguments.pointers_.push_back(&slot);
-  if (checks_indices()) {
-    arguments.report_ = std::make_unique<IndexReport>(report);
-    arguments.pointers_.push_back(arguments.report_.get());
-  }
+  arguments.reports_ = std::move(reports);
+  arguments.reports_.resize(kernel_.index_reports);
+  for (IndexReport& report : arguments.reports_) arguments.pointers_.push_back(&report);
   if (plan_) arguments.packed_.reserve(layout_of(*plan_).ids().size());
   return arguments;
 }
@@ -107,7 +103,7 @@ void LinkedStep::launch(const Frame& frame, Arguments& arguments, cudnnHandle_t 
     detail::launch(handle, *plan_, arguments.pack_.raw());
   } else if (cublas_) {
     cublas_->launch(arguments.pointers_.data(), arguments.scratch_, stream);
-  } else {
+  } else if (glue_) {
     glue_->launch(kernel_, arguments.pointers_.data(), stream);
   }
 }

@@ -6,7 +6,7 @@
 #include "cublas/matmul.hpp"
 #include "engines/launch.hpp"
 #include "glue/glue.hpp"
-#include "plan/route.hpp"
+#include "plan/launches.hpp"
 
 namespace cudnnkit::detail {
 
@@ -20,7 +20,9 @@ class GlueLoader {
 
   // Compiles the kernels of these steps side by side, so that `load` finds them.
   void compile_missing(const std::vector<Step>& steps);
-  GlueKernel kernel_for(const Step& step) const { return generate_glue(step.region, sizes_); }
+  GlueKernel kernel_for(const std::vector<const Region*>& launch) const {
+    return glue_for(launch, sizes_);
+  }
   std::shared_ptr<const LoadedGlue> load(const GlueKernel& kernel);
   // The code of these steps' kernels, which have been loaded.
   GlueCode code_for(const std::vector<Step>& steps) const;
@@ -54,13 +56,17 @@ class LinkedStep {
     std::vector<void*> packed_;    // `pointers_` as the plan's PackLayout completes them.
     void* scratch_ = nullptr;
     BarePack pack_;
-    std::unique_ptr<IndexReport> report_;
+    std::vector<IndexReport> reports_;
   };
 
-  LinkedStep(const Step& step, GlueLoader& loader);
+  // `launch` has the step's region, and those of the steps that share its launch. With none, an
+  // earlier step does this one's work.
+  LinkedStep(const Step& step, const std::vector<const Region*>& launch, GlueLoader& loader);
+  LinkedStep(const Step& step, GlueLoader& loader) : LinkedStep(step, {&step.region}, loader) {}
 
-  bool checks_indices() const { return kernel_.checks_indices; }
-  Arguments new_arguments(const IndexReport& report = {}) const;
+  bool checks_indices() const { return kernel_.index_reports > 0; }
+  // There is a report for each region that checks indices. One that is left out reports nothing.
+  Arguments new_arguments(std::vector<IndexReport> reports = {}) const;
   // Makes a new variant pack only if a pointer has changed.
   void bind(const Frame& frame, Arguments& arguments) const;
   void launch(const Frame& frame, Arguments& arguments, cudnnHandle_t handle,

@@ -22,12 +22,15 @@ Program::Program(Route planned, int device_number, GlueLoader& loader)
     : route(std::move(planned)), device(device_number) {
   loader.compile_missing(route.steps);
   steps.reserve(route.steps.size());
-  for (const Step& step : route.steps) steps.emplace_back(step, loader);
+  for (std::size_t i = 0; i < route.steps.size(); ++i)
+    steps.emplace_back(route.steps[i], launch_at(route.steps, i), loader);
 }
 
 bool Program::allows_in_place(BufferId output, BufferId input) const {
   bool written = false;
+  bool is_read_in_launch = false;  // By an earlier step of the launch, which may still be at work.
   for (const Step& step : route.steps) {
+    if (step.launch == StepLaunch::own) is_read_in_launch = false;
     std::optional<TensorView> write;
     std::size_t writes = 0;
     for (const TensorView& view : writes_of(step.region)) {
@@ -35,15 +38,19 @@ bool Program::allows_in_place(BufferId output, BufferId input) const {
       write = view;
       ++writes;
     }
+    if (write && is_read_in_launch) return false;
     for (const Node& node : step.region.nodes) {
       for (std::size_t i = 0; i < node.inputs.size(); ++i) {
         TensorView read = node.inputs[i];
         if (read.buffer != input) continue;
         if (written || writes > 1) return false;
+        is_read_in_launch = true;
         if (!write) continue;
         read.buffer = output;
         read.type = write->type;
-        if (!reads_in_place(node, i, output) || !same_view(read, *write)) return false;
+        if (step.region.nodes.back().op->stores_by_index() || !reads_in_place(node, i, output) ||
+            !same_view(read, *write))
+          return false;
       }
     }
     written = written || write.has_value();

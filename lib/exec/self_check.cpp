@@ -83,7 +83,7 @@ std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& 
   } else if (step.cublas) {
     key.add(head.inputs[0].type, step.region.result().type, step.region.nodes.size());
   } else {
-    key.add(loader_.kernel_for(step).source);
+    key.add(loader_.kernel_for({&step.region}).source);
   }
   if (std::optional<Verdict> known = verdicts_.find(key.bytes())) return known;
   std::optional<Verdict> verdict = check_step(step, buffers, handle_, allocator_, loader_);
@@ -129,7 +129,13 @@ void SelfChecker::note_failure(const Step& step, const Report::Step& described,
 }
 
 bool SelfChecker::passes(Route& route) {
-  loader_.compile_missing(route.steps);
+  // Each step is checked in a launch of its own.
+  std::vector<Step> due;
+  for (const Step& step : route.steps) {
+    if (step.is_glue() && is_due(step) && !obstacle_to_checking(step.region))
+      due.emplace_back(step).launch = StepLaunch::own;
+  }
+  loader_.compile_missing(due);
   bool all_pass = true;
   for (std::size_t i = 0; i < route.steps.size(); ++i) {
     Step& step = route.steps[i];

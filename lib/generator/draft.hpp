@@ -95,6 +95,8 @@ Term add_movement(Draft& draft, const Term& term);
 // Each starts a graph: a matmul by quantized weights, and a grouped matmul or its gradient.
 Term quantized_matmul(Draft& draft);
 Term grouped_matmul(Draft& draft);
+// Half of a transformer's layer, with its residual and its norm.
+Term transformer_layer(Draft& draft);
 // Convolutions that are large enough for their layouts to be chosen together.
 Term residual_block(Draft& draft);
 

@@ -77,6 +77,11 @@ Term add_view(Draft& draft, const Term& term) {
     return {graph.transpose(term.value, draft.permutation(dims.size())), term.size};
   }
   const std::int64_t axis = draft.between(0, dims.size() - 1);
+  if (dims[axis] == 1 && element_count(dims) < most_to_multiply) {
+    Dims wider = dims;
+    wider[axis] = draft.between(1, 3);
+    return {graph.expand(term.value, wider), term.size};
+  }
   const std::int64_t begin = draft.between(0, dims[axis] / 2);
   const std::int64_t end = draft.between(std::min(begin + 1, dims[axis]), dims[axis]);
   return {graph.slice(term.value, axis, begin, end, draft.pick({1, 1, 2, 3})), term.size};
@@ -170,6 +175,7 @@ RandomProblem random_problem(std::uint64_t seed) {
   Random kind(seed, 1);
   Term term = kind.chance(0.05)   ? quantized_matmul(draft)
               : kind.chance(0.03) ? grouped_matmul(draft)
+              : kind.chance(0.06) ? transformer_layer(draft)
                                   : first_term(draft);
   for (int left = draft.pick({0, 0, 1, 1, 2, 2, 3, 4, 6}); left > 0; --left) {
     draft.remember(term);

@@ -29,6 +29,8 @@ inline DataType argument_type(const TensorView& number) {
 
 // For a region whose head has glue, and whose results have at least one element. Pure.
 GlueKernel generate_glue(const Region& region, Sizes sizes = Sizes::fixed);
+// One kernel for pointwise regions that do not depend on each other. Each has blocks of its own.
+GlueKernel pointwise_kernel(const std::vector<const Region*>& regions, Sizes sizes);
 
 // The card that a kernel runs on, and the one whose code path it takes. They differ when a newer
 // card rehearses an older one.

@@ -88,11 +88,7 @@ std::string KernelWriter::target(const TensorView& view) {
   return argument(cat(view.type, "*"), view);
 }
 
-std::string KernelWriter::index_report() {
-  checks_indices_ = true;
-  parameters_.emplace_back("IndexReport report");
-  return "report";
-}
+std::string KernelWriter::index_report() { return cat("report", index_reports_++); }
 
 void KernelWriter::reach(std::int64_t index) { largest_index_ = std::max(largest_index_, index); }
 
@@ -112,15 +108,18 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
   // The spare bit of a 32-bit index takes the overshoot of the last block.
   const char* const index = largest_index_ > max_int32 ? "unsigned long long" : "unsigned";
   const char* const fewest_blocks = registers == RegisterUse::freely ? ", 1" : "";
+  std::vector<std::string> parameters = parameters_;
+  for (std::size_t i = 0; i < index_reports_; ++i)
+    parameters.push_back(cat("IndexReport report", i));
   GlueKernel kernel;
   kernel.source =
       cat("using Index = ", index, ";\n__constant__ long long size_table[",
           std::max<std::size_t>(size_table_.size(), 1), "];\n#include \"", file_, "\"\n",
           declarations_, "extern \"C\" __global__ void __launch_bounds__(", threads, fewest_blocks,
-          ") ", glue_entry_name, "(", join(parameters_), ") {\n", body_, "}\n");
+          ") ", glue_entry_name, "(", join(parameters), ") {\n", body_, "}\n");
   kernel.arguments = arguments_;
   kernel.size_table = size_table_;
-  kernel.checks_indices = checks_indices_;
+  kernel.index_reports = index_reports_;
   kernel.blocks = static_cast<unsigned>(blocks);
   kernel.threads = static_cast<unsigned>(threads);
   kernel.shared_bytes = static_cast<unsigned>(shared_bytes_);
@@ -128,9 +127,9 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
 }
 
 GlueKernel generate_glue(const Region& region, Sizes sizes) {
+  if (is_pointwise(region)) return pointwise_kernel({&region}, sizes);
   const Operator& head = *region.head().op;
-  if (!head.shares_kernels()) return head.to_glue(region, sizes);
-  return rows_of(region) ? row_kernel(region, sizes) : pointwise_kernel(region, sizes);
+  return head.shares_kernels() ? row_kernel(region, sizes) : head.to_glue(region, sizes);
 }
 
 }  // namespace cudnnkit::detail

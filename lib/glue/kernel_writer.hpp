@@ -46,7 +46,7 @@ class KernelWriter {
   // Each adds an argument if the window needs one, and returns the expression for it.
   std::string source(const TensorView& view);
   std::string target(const TensorView& view);
-  // Adds the IndexReport, which must be the last argument.
+  // Adds an IndexReport. Those follow all other arguments.
   std::string index_report();
 
   // Gives the kernel this much `extern __shared__` memory.
@@ -79,7 +79,7 @@ class KernelWriter {
   std::vector<TensorView> arguments_;
   std::int64_t largest_index_ = 0;
   std::int64_t shared_bytes_ = 0;
-  bool checks_indices_ = false;
+  std::size_t index_reports_ = 0;
 };
 
 // The axes of a loop as `merged` gives them, and at least one. With Sizes::changing there are at
@@ -90,8 +90,7 @@ LoopAxes simplified(const LoopAxes& axes, std::size_t leader, std::size_t tensor
 // One element of an elementwise node's result, from the expressions for one element of each input.
 std::string expression_of(const Node& node, std::vector<std::string> operands);
 
-// For a region of elementwise nodes of one size, and for one that has a RowShape.
-GlueKernel pointwise_kernel(const Region& region, Sizes sizes);
+// For a region that has a RowShape.
 GlueKernel row_kernel(const Region& region, Sizes sizes);
 
 }  // namespace cudnnkit::detail

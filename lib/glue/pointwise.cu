@@ -14,6 +14,41 @@ INLINE bool has_nan(const Registers<T, count>& values) {
   return found;
 }
 
+// An axis of `size` slices, `stride` apart, of which a `run` is written at a time. Each function
+// gives the offset of the slice with this index, which is number `step` of its run, or -1 if it is
+// not to be written.
+template <OutOfRange rule, Size run, Size size, Size stride>
+struct Slices {
+  static INLINE int64 offset(int64 index, int64 step, IndexReport report) {
+    const int64 place = place_for(index, step, report);
+    return place < 0 ? -1 : place * value_of<stride>();
+  }
+
+  // The slices lie in pages, whose numbers are `entry_stride` apart from `row` on.
+  template <Size pages, Size page_size, Size page_stride, Size entry_stride, class Entry>
+  static INLINE int64 paged_offset(int64 index, int64 step, const Entry* row, IndexReport report) {
+    const int64 place = place_for(index, step, report);
+    if (place < 0) return -1;
+    constexpr OutOfRange for_pages = rule == OutOfRange::zeros ? rule : OutOfRange::error;
+    const int64 page =
+        place_of<for_pages>(row[Index(place) / value_of<page_size>() * value_of<entry_stride>()],
+                            value_of<pages>(), report);
+    if (page == value_of<pages>()) return -1;
+    return page * value_of<page_stride>() +
+           Index(place) % value_of<page_size>() * value_of<stride>();
+  }
+
+ private:
+  // Unless single slices may be left out, the start of the run decides for all of it.
+  static INLINE int64 place_for(int64 index, int64 step, IndexReport report) {
+    constexpr bool is_alone = rule == OutOfRange::zeros;
+    if (is_alone) step = 0;
+    const int64 start =
+        place_of<rule>(index - step, value_of<size>(), report, is_alone ? 1 : value_of<run>());
+    return start == value_of<size>() ? -1 : start + step;
+  }
+};
+
 // The elements of one thread: `repeats` tiles of `across` by `down`, on axes 0 and 1.
 // Each side divides its axis, but `across` need not if the edge is ragged. A tensor is moved in
 // packs of `width` along `axis`, which is how a tile that is read by columns and written by rows
@@ -24,12 +59,12 @@ class Share {
  public:
   static constexpr int count = across * down * repeats;
 
-  INLINE Share() {
+  INLINE explicit Share(Index block) {
     const Index size0 = value_of<length0>();
     const Index size1 = value_of<length1>();
 #pragma unroll
     for (int tile = 0; tile < repeats; ++tile) {
-      const Index number = (Index{blockIdx.x} * repeats + tile) * threads + threadIdx.x;
+      const Index number = (block * repeats + tile) * threads + threadIdx.x;
       Point<Order::rank>& corner = corners_[tile];
       corner = Order::point(number);
       inside_[tile] = number < Order::length() && corner.at[0] < size0 && corner.at[1] < size1;
@@ -58,14 +93,22 @@ class Share {
 
   template <class Layout, int axis, int width, class T>
   INLINE void store(T* target, const Registers<T, count>& values) const {
+    store<Layout, axis, width>(target, values, [](int) { return int64{0}; });
+  }
+
+  // `shift` gives the further offset of the pack that starts at an element, or -1 to leave it out.
+  template <class Layout, int axis, int width, class T, class From, class Shift>
+  INLINE void store(T* target, const Registers<From, count>& values, Shift shift) const {
 #pragma unroll
     for (int pack = 0; pack < count / width; ++pack) {
       const int first = first_of<axis, width>(pack);
       Pack<T, width> stored;
 #pragma unroll
-      for (int i = 0; i < width; ++i) stored.at[i] = values.at[first + i * step<axis>];
-      if (inside_[first / (across * down)] && in_row(first))
-        write(target + offset_of<Layout>(first), stored);
+      for (int i = 0; i < width; ++i)
+        stored.at[i] = Moved<T>::from(values.at[first + i * step<axis>]);
+      if (!inside_[first / (across * down)] || !in_row(first)) continue;
+      if (const int64 further = shift(first); further >= 0)
+        write(target + (offset_of<Layout>(first) + Index(further)), stored);
     }
   }
 

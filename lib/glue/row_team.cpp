@@ -35,12 +35,6 @@ Fastest fastest_of(const RowWork& work) {
   return reduced == 0 || (kept != 0 && kept < reduced) ? Fastest::kept : Fastest::reduced;
 }
 
-std::int64_t power_of_two_from(std::int64_t count) {
-  std::int64_t power = 1;
-  while (power < count) power *= 2;
-  return power;
-}
-
 std::int64_t batch_within(std::int64_t elements, const RowWork& work, std::int64_t width) {
   return std::clamp<std::int64_t>(
       std::min(elements / work.whole_tensors, max_cost / work.cost) / width, 1, max_batch);

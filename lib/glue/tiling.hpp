@@ -29,7 +29,8 @@ struct Tiling {
 Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
                      std::int64_t max_share, Sizes sizes);
 
-// What the elementwise nodes of a region read from outside it, and then all that it stores.
+// What the elementwise nodes and the indexed stores of a region read from outside it, and then all
+// that it stores.
 struct ElementwiseTensors {
   TensorViews all;
   std::size_t reads = 0;
@@ -38,7 +39,8 @@ ElementwiseTensors elementwise_tensors(const Region& region);
 
 // These write a kernel whose tiling has the strides of `tensors.all`. If a product leads the
 // region, the lines between them must put its tile in `product`, from the Share `mine`.
-void begin_tiles(KernelWriter& writer, const Tiling& tiling);
+void begin_tiles(KernelWriter& writer, const Tiling& tiling,
+                 const std::string& block = "blockIdx.x");
 // Ends each thread whose tile of the last result, as it is in memory now, has no NaN.
 void return_unless_nan(KernelWriter& writer, const ElementwiseTensors& tensors,
                        const Tiling& tiling);

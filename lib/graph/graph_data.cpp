@@ -58,6 +58,9 @@ std::string key_of(const GraphData& graph) {
     }
   }
   for (const BufferId product : graph.unfolded) key.add(product);
+  if (graph.layers.size() == 1) return key.bytes();
+  for (const std::string& layer : graph.layers) key.add(layer);
+  for (const Node& node : graph.ir.nodes) key.add(node.layer);
   return key.bytes();
 }
 

@@ -85,6 +85,8 @@ struct GraphData {
   // The products whose scales are not to be folded into their weights.
   std::set<BufferId> unfolded;
   std::vector<HeldGraph> held;
+  // The names that Graph::layer was given. New nodes belong to the last.
+  std::vector<std::string> layers{""};
   // Each tensor of the builders that a run binds, and its value.
   std::vector<std::pair<backend::Tensor, BufferId>> tensors;
 

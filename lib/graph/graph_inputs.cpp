@@ -32,6 +32,8 @@ Graph::Graph(Graph&&) noexcept = default;
 Graph& Graph::operator=(Graph&&) noexcept = default;
 Graph::~Graph() = default;
 
+void Graph::layer(const std::string& name) { detail::data_of(*this).layers.push_back(name); }
+
 Value Graph::scalar(const std::string& name) {
   NodeDraft draft(*this, "scalar", {});
   draft.check_name(name);

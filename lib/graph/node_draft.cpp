@@ -64,6 +64,7 @@ std::string NodeDraft::next_name() const { return cat(operation_, "#", graph_.va
 
 std::vector<Value> NodeDraft::commit(const Operator& op, const std::vector<ResultSpec>& results) {
   Node node{op.clone(), inputs_, {}};
+  node.layer = graph_.layers.size() - 1;
   std::vector<Value> handles;
   for (const ResultSpec& result : results) {
     TensorView view = new_result(graph_.ir.buffers, next_name(), node.data_inputs(), result.dims);
@@ -135,6 +136,7 @@ Value NodeDraft::declare(ValueKind kind, const std::string& name, TensorView vie
   if (producer != nullptr) {
     graph_.values.back().producer = graph_.ir.nodes.size();
     graph_.ir.nodes.push_back({producer->clone(), inputs_, {view}});
+    graph_.ir.nodes.back().layer = graph_.layers.size() - 1;
   }
   return value_of(graph_, view.buffer);
 }

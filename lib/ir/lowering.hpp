@@ -10,9 +10,7 @@ class Lowering {
   virtual ~Lowering() = default;
 
   virtual const Policy& policy() const = 0;
-  bool allows_glue() const {
-    return !policy().forbids(Feature::glue) && !policy().forbids(Feature::runtime_compilation);
-  }
+  bool allows_glue() const { return detail::allows_glue(policy()); }
   virtual ComputeCapability card() const = 0;
   virtual Buffers& buffers() = 0;
   // The node being lowered. Its inputs are where their values now lie. Its outputs give only the
@@ -22,6 +20,8 @@ class Lowering {
   virtual bool is_read(std::size_t i) const = 0;
   // Whether the result updates the first operand, which nothing else reads.
   virtual bool may_work_in_place() const = 0;
+  // Whether an elementwise node makes its first operand, or is the only reader of its first result.
+  virtual bool has_elementwise_neighbour() const = 0;
   // The operator's preferred layout, if its neighbours in the graph make copying to it worthwhile.
   virtual std::optional<Layout> chosen_layout() const = 0;
 

@@ -27,15 +27,19 @@ struct Node {
   std::optional<DataType> may_round_to{};
   // Nodes with the same number but 0 are meant for one kernel. Only `fuse` reads it.
   std::size_t kernel_group = 0;
-  // Set if the operation has another lowering to fall back on: its first result in
-  // the user's graph.
+  // Set if the operation has another lowering to fall back on: its first result in the user's
+  // graph. A matmul that stands for several has that of the first of them.
   std::optional<BufferId> composite{};
   // Forbidden for a result that is too large to be kept, even if it comes from constants alone.
   Caching caching = Caching::allowed;
+  // The number of its name among the graph's `layers`.
+  std::size_t layer = 0;
 
   Family family() const { return op->family(); }
   std::optional<OperationKind> kind() const { return op->kind(); }
   bool multiplies() const { return op->multiplies(); }
+  // The sizes that an elementwise kernel would loop over for it.
+  const Dims& loop_dims() const { return op->stores_by_index() ? inputs[1].dims : outputs[0].dims; }
   TensorViews data_inputs() const {
     return {inputs.begin(),
             inputs.begin() + static_cast<std::ptrdiff_t>(op->data_operands(inputs.size()))};

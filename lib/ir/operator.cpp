@@ -71,6 +71,8 @@ GlueKernel Operator::to_glue(const Region& /*region*/, Sizes /*sizes*/) const {
 
 ElementFunction Operator::element_function() const { lacks(*this, "function in glue"); }
 
+IndexedStore Operator::indexed_store(const Node& /*node*/) const { lacks(*this, "store by index"); }
+
 void add_to_key(Key& key, const Operator& op) {
   key.add(std::string(op.name()));
   list_settings(op, [&](const char*, const auto& value) { key.add(value); });

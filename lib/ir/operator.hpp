@@ -18,6 +18,7 @@ namespace cudnnkit::detail {
 class Lowering;
 struct Node;
 struct Region;
+struct IndexedStore;
 
 // Why something cannot be done; empty if it can.
 using Refusal = std::optional<std::string>;
@@ -38,6 +39,10 @@ enum class Family {
 // Whether a node of this family that reaches the search can only run on an engine, as it is.
 inline bool needs_engine(Family family) {
   return family == Family::attention || family == Family::normalization || family == Family::opaque;
+}
+
+inline bool allows_glue(const Policy& policy) {
+  return !policy.forbids(Feature::glue) && !policy.forbids(Feature::runtime_compilation);
 }
 
 // Whether an optional operand is there.
@@ -122,8 +127,12 @@ class Operator {
   bool shares_kernels() const {
     return family() == Family::elementwise || family() == Family::reduction;
   }
+  // Whether it puts its second operand into its first, at places that it reads at run time. It may
+  // then end a run of elementwise nodes, and `indexed_store` says where each element goes.
+  virtual bool stores_by_index() const { return false; }
+  virtual IndexedStore indexed_store(const Node& node) const;
   // Whether glue can run a region that this operator leads.
-  virtual bool has_glue() const { return shares_kernels(); }
+  virtual bool has_glue() const { return shares_kernels() || stores_by_index(); }
   // For an operator that has a kernel of its own.
   virtual GlueKernel to_glue(const Region& region, Sizes sizes) const;
   virtual ElementFunction element_function() const;

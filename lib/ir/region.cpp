@@ -38,12 +38,17 @@ std::optional<RowShape> rows_of(const Region& region) {
   }
   const Dims& first = region.head().result().dims;
   for (const Node& node : region.nodes) {
-    const Dims& dims = node.result().dims;
+    const Dims& dims = node.loop_dims();
     if (dims != first)
       return element_count(dims) > element_count(first) ? RowShape{dims, first}
                                                         : RowShape{first, dims};
   }
   return std::nullopt;
+}
+
+bool is_pointwise(const Region& region) {
+  const Node& head = region.head();
+  return head.op->stores_by_index() || (head.family() == Family::elementwise && !rows_of(region));
 }
 
 Refusal verify(const Region& region, const Buffers& buffers) {
@@ -56,12 +61,14 @@ Refusal verify(const Region& region, const Buffers& buffers) {
   const Node& head = region.head();
   if (head.outputs.empty()) return "a node has no result";
   const std::optional<RowShape> shape = rows_of(region);
-  const bool fuses = region.is_product() || is_row_work(head);
+  const bool fuses = region.is_product() || is_row_work(head) || head.op->stores_by_index();
   for (auto node = region.nodes.begin() + 1; node != region.nodes.end(); ++node) {
+    const bool may_follow = node->op->stores_by_index() ? !region.is_product()
+                                                        : node->family() == Family::elementwise &&
+                                                              !(node - 1)->op->stores_by_index();
     const bool fits =
-        node->outputs.size() == 1 && (shape ? has_shape(*node, *shape)
-                                            : node->family() == Family::elementwise &&
-                                                  node->result().dims == head.outputs[0].dims);
+        node->outputs.size() == 1 &&
+        (shape ? has_shape(*node, *shape) : may_follow && node->loop_dims() == head.loop_dims());
     if (!fuses || !fits) return cat(node->op->name(), " cannot be fused after ", head.op->name());
   }
   return fault;
@@ -75,6 +82,7 @@ bool rounds_on_the_way(const Region& region) {
 std::optional<std::size_t> producer_of(const Region& region, std::size_t reader,
                                        const TensorView& input) {
   for (std::size_t i = reader; i-- > 0;) {
+    if (region.nodes[i].op->stores_by_index()) continue;
     for (const TensorView& output : region.nodes[i].outputs) {
       if (output.buffer == input.buffer) return i;
     }

@@ -31,9 +31,12 @@ struct RowShape {
 // Empty unless the region has a reduction, or elementwise nodes of two sizes.
 std::optional<RowShape> rows_of(const Region& region);
 
-// Why the region is malformed, if it is. It is one node; or a product and then elementwise nodes of
-// its sizes; or elementwise nodes and reductions that all fit one RowShape. Every view lies in one
-// of `buffers`.
+// Whether it is elementwise nodes of one size, and then perhaps stores by index.
+bool is_pointwise(const Region& region);
+
+// Why the region is malformed, if it is. It is one node; or pointwise; or a product and then
+// elementwise nodes of its sizes; or elementwise nodes and reductions that all fit one RowShape.
+// Every view lies in one of `buffers`.
 Refusal verify(const Region& region, const Buffers& buffers);
 
 // Whether its results come from constants alone.

@@ -138,9 +138,7 @@ const std::vector<std::string>& names_of(AttentionKernel::Keeping) {
 }
 
 std::int64_t team_size(std::int64_t head_size, std::int64_t value_size) {
-  std::int64_t lanes = 1;
-  while (lanes * chunk < std::max(head_size, value_size)) lanes *= 2;
-  return lanes;
+  return power_of_two_from(divide_up(std::max(head_size, value_size), chunk));
 }
 
 void AttentionKernel::fields(FieldVisitor& field) {

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/types.hpp"
 #include "ops/decomposition.hpp"
 
 namespace cudnnkit::detail {
@@ -87,17 +88,11 @@ void Decomposition::add(const backend::RopeBuilder& rope) {
   const Value sine =
       graph_.mul(graph_.pointwise(Mode::sin, angles),
                  graph_.literal(rope.kind_ == OperationKind::rope ? rope.scale_ : -rope.scale_));
-  const Value low = graph_.slice(x, 3, first, first + half);
-  const Value high = graph_.slice(x, 3, first + half, first + 2 * half);
-  const auto turned = [&](const Value& own, Mode mode, const Value& other) {
-    const Value kept = graph_.mul(own, cosine);
-    return graph_.pointwise(mode, kept, graph_.mul(other, sine));
-  };
-  std::vector<Value> parts{turned(low, Mode::sub, high), turned(high, Mode::add, low)};
-  if (first > 0)
-    parts.insert(parts.begin(),
-                 graph_.mul(graph_.slice(x, 3, 0, first), graph_.literal(rope.scale_)));
-  define(result(), graph_.concat(parts, 3));
+  const Value wide = graph_.cast(graph_.slice(x, 3, first, x.dims()[3]), compute_type(x.type()));
+  const Value turned = graph_.rope(wide, cosine, sine);
+  if (first == 0) return define(result(), turned);
+  const Value kept = graph_.mul(graph_.slice(x, 3, 0, first), graph_.literal(rope.scale_));
+  define(result(), graph_.concat({kept, turned}, 3));
 }
 
 }  // namespace cudnnkit::detail

@@ -71,6 +71,7 @@ library_sources += files(
   'norm_rules.cpp',
   'parts.cpp',
   'registry.cpp',
+  'rope.cpp',
   'whole_numbers.cpp',
 )
 configure_file(

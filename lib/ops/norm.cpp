@@ -132,11 +132,12 @@ const std::vector<std::string>& names_of(Centring) {
 void Normalization::lower(Lowering& lowering) const {
   const Node& node = lowering.node();
   const TensorViews parameters(node.inputs.begin() + 1, node.inputs.end() - 1);
-  // cuDNN's engines for a layer norm are among the less exact ones.
+  // cuDNN's engines for a layer norm are among the less exact ones, and none saves a pass over
+  // memory as a kernel with a residual or an activation does.
+  const bool is_sound = centring == Centring::none || lowering.policy().allows(EngineNote::inexact);
   const bool may_use_engine =
-      centring == Centring::none ||
-      (!lowering.is_read(variance) &&
-       (!lowering.allows_glue() || lowering.policy().allows(EngineNote::inexact)));
+      (centring == Centring::none || !lowering.is_read(variance)) &&
+      (!lowering.allows_glue() || (is_sound && !lowering.has_elementwise_neighbour()));
   if (const auto matrix = matrix_for_cudnn(lowering, {node.inputs[0]}, statistics, parameters);
       matrix && may_use_engine)
     return emit_whole(lowering, *matrix);

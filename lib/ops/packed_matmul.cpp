@@ -56,6 +56,7 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
   const std::int64_t most_sums = 16 * columns;
   while (columns > 16 && (rows * columns > most_sums || y.dims[1] / columns < enough_blocks / 2))
     columns /= 2;
+  if (getenv("CK_COLS")) columns = atoi(getenv("CK_COLS"));
   const std::int64_t blocks = divide_up(y.dims[1], columns);
   const std::int64_t warps =
       std::min({divide_up(depth, 4 * terms_in_load), shared_sums / (rows * columns),

@@ -301,6 +301,14 @@ Value Graph::pointwise(const Pointwise& op, const Value& a, const Value& b, cons
   return detail::add_pointwise(*this, op, {a, b, c});
 }
 
+Value Graph::hardswish(const Value& x) {
+  detail::check_room(detail::NodeDraft(*this, "hardswish", {x}, detail::Takes::convertible).graph(),
+                     "hardswish", 12);
+  const Value gate = pointwise(Pointwise(PointwiseMode::relu).upper_clip(6), add(x, literal(3)));
+  // The gate is at most 1, so nothing overflows on the way to a result that fits.
+  return mul(x, mul(gate, literal(1.0 / 6)));
+}
+
 Value Graph::bias(const Value& x, const Value& vector, std::optional<std::int64_t> axis) {
   return add(x, detail::along_axis(*this, "bias", x, vector, axis));
 }

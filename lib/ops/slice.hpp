@@ -4,7 +4,8 @@
 
 namespace cudnnkit::detail {
 
-// Elements begin, begin + step, ... along one axis, as many as the result has.
+// Elements begin, begin + step, ... along one axis, as many as the result has. A step of 0
+// repeats one.
 struct Slice final : OperatorOf<Slice, Family::view> {
   static constexpr const char* stored_name = "slice";
 

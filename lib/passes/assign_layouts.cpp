@@ -1,5 +1,4 @@
 #include <unordered_map>
-#include <unordered_set>
 
 #include "core/limits.hpp"
 #include "core/strides.hpp"
@@ -9,6 +8,7 @@
 #include "ops/concat.hpp"
 #include "ops/pointwise.hpp"
 #include "passes/choose_layouts.hpp"
+#include "passes/dataflow.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -27,6 +27,7 @@ class GraphLowering final : public Lowering {
   GraphLowering(Ir& ir, const PassContext& context, const std::multiset<BufferId>& expanded)
       : ir_(ir),
         given_(ir.nodes),
+        flow_(given_),
         context_(context),
         expanded_(expanded),
         readers_(ir.buffers.size()),
@@ -81,6 +82,20 @@ class GraphLowering final : public Lowering {
     return readers_[node_.outputs[0].buffer].updated == first && readers_[first].count == 2;
   }
 
+  bool has_elementwise_neighbour() const override {
+    const Node& given = given_[position_];
+    const Node* before = flow_.writer_of(given.inputs[0]);
+    while (before != nullptr && before->family() == Family::view)
+      before = flow_.writer_of(before->inputs[0]);
+    const Node* after = flow_.reader_of(given.outputs[0]);
+    while (after != nullptr && after->family() == Family::view)
+      after = flow_.reader_of(after->result());
+    const auto is_elementwise = [](const Node* node) {
+      return node != nullptr && node->as<Elementwise>() != nullptr;
+    };
+    return is_elementwise(before) || is_elementwise(after);
+  }
+
   std::optional<Layout> chosen_layout() const override { return layouts_[node_.outputs[0].buffer]; }
 
   TensorView place(std::size_t i, const Dims& strides) override {
@@ -117,16 +132,20 @@ class GraphLowering final : public Lowering {
   }
 
   void emit(Node node) override {
+    node.layer = node_.layer;
     if (node.family() != Family::elementwise) {
       node.precision = context_.policy.precision();
       node.determinism = context_.policy.determinism();
     }
     const std::optional<TensorView>& result = places_[node_.outputs[0].buffer];
-    const bool has_other_writers =
-        node_.as<Concat>() != nullptr || joined_.count(node.outputs[0].buffer) > 0;
-    if (result && result->buffer == node.outputs[0].buffer && !has_other_writers)
+    // A part of a concat is rounded only with all of it. That could misalign a product's part.
+    const auto joined = joined_.find(node.outputs[0].buffer);
+    const bool may_round = joined == joined_.end() || (joined->second == node_.may_round_to &&
+                                                       node.family() != Family::product);
+    if (result && result->buffer == node.outputs[0].buffer && may_round)
       node.may_round_to = node_.may_round_to;
-    if (node.may_round_to) may_round_to_[node.outputs[0].buffer] = *node.may_round_to;
+    if (node.may_round_to && joined == joined_.end())
+      may_round_to_[node.outputs[0].buffer] = *node.may_round_to;
     ir_.nodes.push_back(std::move(node));
   }
 
@@ -141,7 +160,7 @@ class GraphLowering final : public Lowering {
 
   std::size_t new_kernel_group() override { return allows_glue() ? ++kernel_groups_ : 0; }
 
-  void emit_last(Node node) override { last_.push_back(std::move(node)); }
+  void emit_last(Node node) override { last_.emplace_back(std::move(node)).layer = node_.layer; }
 
   TensorView materialized(const TensorView& view, DataType type) override {
     if (in_memory(view.role)) return view;
@@ -209,7 +228,7 @@ class GraphLowering final : public Lowering {
             : readers.count > 1 && !suits_engines)
       return std::nullopt;
     places_[joined.buffer] = whole;
-    joined_.insert(whole.buffer);
+    joined_.emplace(whole.buffer, readers.concat->may_round_to);
     return part;
   }
 
@@ -229,6 +248,7 @@ class GraphLowering final : public Lowering {
 
   Ir& ir_;
   const Nodes given_;
+  const Dataflow flow_;
   const PassContext& context_;
   const std::multiset<BufferId>& expanded_;
   // These three are by the buffer of a value, as it was before this pass.
@@ -237,8 +257,9 @@ class GraphLowering final : public Lowering {
   std::vector<std::optional<Layout>> layouts_;
   std::unordered_map<std::string, TensorView> copies_;
   std::unordered_map<BufferId, DataType> may_round_to_;
-  std::unordered_set<BufferId> joined_;  // The concats that producers write to.
-  std::size_t position_ = 0;             // Of the node being lowered.
+  // The concats that producers write to, each with the type that it may be rounded to.
+  std::unordered_map<BufferId, std::optional<DataType>> joined_;
+  std::size_t position_ = 0;  // Of the node being lowered.
   Node node_;
   Nodes last_;
   std::size_t kernel_groups_ = 0;

@@ -18,6 +18,7 @@ class Typing {
         held_(ir.buffers.size()) {}
 
   void add(Node node) {
+    layer_ = node.layer;
     std::optional<DataType> operand_type;
     if (node.multiplies()) {
       operand_type = operand_type_of(node, ir_.buffers, context_).value_or(context_.number_type);
@@ -66,6 +67,7 @@ class Typing {
         new_temporary(ir_.buffers, cat(ir_.buffers[x.buffer].name, " as ", type), type, x.dims,
                       packed.strides(x.dims));
     ir_.nodes.push_back({std::make_shared<Cast>(type), {x}, {result}});
+    ir_.nodes.back().layer = layer_;
     return casts_[{x.buffer, type}] = result;
   }
 
@@ -74,6 +76,7 @@ class Typing {
   std::vector<Rounding> roundings_;
   std::vector<std::optional<DataType>> held_;  // By buffer, for the results so far.
   std::map<std::pair<BufferId, DataType>, TensorView> casts_;
+  std::size_t layer_ = 0;  // Of the node being typed.
 };
 
 }  // namespace

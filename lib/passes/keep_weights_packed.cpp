@@ -67,7 +67,7 @@ class Packing {
   void lay_along_depth(QuantizedMatrix& weights) {
     TensorView& bytes = weights.operands[0];
     const bool pairs_columns = weights.op.paired_axis == 1;
-    if (bytes.role != Role::constant || !context_.optimizes() ||
+    if (!origins_.is_constant(bytes) || !context_.optimizes() ||
         (pairs_columns ? bytes.dims[0] % 2 != 0 : bytes.strides[0] == 1))
       return;
     const std::string key =
@@ -132,7 +132,10 @@ class Packing {
     const std::size_t last = b.dims.size() - 1;
     const std::int64_t depth = b.dims[last - 1];
     const auto room = static_cast<std::int64_t>(
-        std::min(most_piece_bytes, context_.policy.max_workspace() / 2) / size_of(b.type));
+        std::min(
+            getenv("CK_PIECE") ? std::size_t(atoi(getenv("CK_PIECE"))) << 20 : most_piece_bytes,
+            context_.policy.max_workspace() / 2) /
+        size_of(b.type));
     const std::int64_t pieces = divide_up(b.dims[last], std::max<std::int64_t>(room / depth, 1));
     const std::int64_t width =
         round_up(divide_up(b.dims[last], pieces), std::lcm(op.block[1], aligned_length(b.type)));
@@ -169,8 +172,7 @@ class Packing {
 }  // namespace
 
 void keep_weights_packed(Ir& ir, const PassContext& context) {
-  if (context.policy.forbids(Feature::glue) || context.policy.forbids(Feature::runtime_compilation))
-    return;
+  if (!allows_glue(context.policy)) return;
   Packing packing(ir, context);
   for (const Node& node : ir.nodes) {
     if (!node.multiplies() || is_conv(node.kind()) || node.family() == Family::attention) continue;

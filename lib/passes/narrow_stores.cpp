@@ -5,10 +5,17 @@ namespace cudnnkit::detail {
 // This waits for the regions, since a result that stays within one is better left unrounded.
 void narrow_stores(FusedGraph& graph) {
   std::vector<std::optional<DataType>> types(graph.buffers.size());
+  std::vector<bool> is_written(graph.buffers.size());
   for (const Region& region : graph.regions) {
     for (const Node& node : region.nodes) {
       const TensorView& result = node.outputs[0];
-      if (!is_bound(result.role) && region.stores(result)) types[result.buffer] = node.may_round_to;
+      if (!is_bound(result.role) && region.stores(result)) {
+        // All the writers of a buffer must agree.
+        const bool disagrees =
+            is_written[result.buffer] && types[result.buffer] != node.may_round_to;
+        types[result.buffer] = disagrees ? std::nullopt : node.may_round_to;
+        is_written[result.buffer] = true;
+      }
       if (!node.multiplies()) continue;
       // Its operands have the type that it multiplies in.
       for (const TensorView& input : node.data_inputs()) types[input.buffer].reset();

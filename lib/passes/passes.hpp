@@ -29,6 +29,8 @@ struct PassContext {
   Optimization optimization;
 
   bool optimizes() const { return optimization == Optimization::on; }
+  // For a change that counts on glue to run the result.
+  bool optimizes_glue() const { return optimizes() && allows_glue(policy); }
   bool is_narrow() const { return policy.intermediates() == Intermediates::narrow; }
 };
 
@@ -59,6 +61,14 @@ void fold_scales(Ir& ir, const PassContext& context, const std::set<BufferId>& u
 // Gives each result the type that it is held in, and casts the operands of products.
 void assign_types(Ir& ir, const PassContext& context);
 
+// Makes one matmul of those that multiply one value by constant weights, with their biases. Those
+// whose first result is in `apart` share the weights' memory but not the launch, so plans that
+// choose differently can use one copy.
+void merge_matmuls(Ir& ir, const std::multiset<BufferId>& apart);
+
+// Has the pointwise work on both sides of a concat or a slice done part by part, so that it fuses.
+void split_pointwise(Ir& ir);
+
 // Gives each result its strides and its buffer, and lowers each node to ones on strided memory.
 void assign_layouts(Ir& ir, const PassContext& context, const std::multiset<BufferId>& expanded);
 
@@ -70,7 +80,7 @@ void keep_weights_packed(Ir& ir, const PassContext& context);
 void fold_constants(Ir& ir);
 
 // Groups the nodes into regions.
-std::vector<Region> fuse(const Nodes& nodes);
+std::vector<Region> fuse(const Nodes& nodes, const PassContext& context);
 
 // Stores each intermediate that passes between regions in the narrowest type that it may have.
 void narrow_stores(FusedGraph& graph);

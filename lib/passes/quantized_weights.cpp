@@ -8,6 +8,7 @@
 #include "core/types.hpp"
 #include "glue/axes.hpp"
 #include "ops/pointwise.hpp"
+#include "passes/same_elements.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -16,35 +17,6 @@ using Mode = PointwiseMode;
 
 bool holds_codes(const TensorView& view) {
   return in_memory(view.role) && is_byte(view.type) && view.type != DataType::boolean;
-}
-
-// `seen` is a view of an elementwise result, `made`. This gives the view of `operand` that has the
-// same elements of it, if strides can.
-std::optional<TensorView> through(const TensorView& seen, const TensorView& made,
-                                  const TensorView& operand) {
-  const LoopAxes axes = merged(loop_axes(made.dims, {made, operand}), 0);
-  TensorView view = operand;
-  view.dims = seen.dims;
-  view.strides = filled(seen.dims.size(), 0);
-  std::int64_t placed = 0;
-  for (const LoopAxis& axis : axes) {
-    const std::int64_t step = axis.strides[0];
-    const std::int64_t origin = seen.offset / step % axis.size;
-    view.offset += origin * axis.strides[1];
-    std::int64_t last = origin;
-    for (std::size_t i = 0; i < seen.dims.size(); ++i) {
-      if (seen.dims[i] == 1 || seen.strides[i] < step || seen.strides[i] >= step * axis.size)
-        continue;
-      if (seen.strides[i] % step != 0) return std::nullopt;
-      view.strides[i] = seen.strides[i] / step * axis.strides[1];
-      last += (seen.dims[i] - 1) * (seen.strides[i] / step);
-      ++placed;
-    }
-    if (last >= axis.size) return std::nullopt;
-  }
-  const auto moves = [](std::int64_t size) { return size > 1; };
-  return placed == std::count_if(seen.dims.begin(), seen.dims.end(), moves) ? std::optional(view)
-                                                                            : std::nullopt;
 }
 
 // A scale or a zero point, where it meets the weights.
@@ -133,16 +105,13 @@ struct Origins::Trace {
   }
 };
 
-Origins::Origins(const Ir& ir) : nodes_(ir.nodes), writers_(ir.buffers.size()) {
-  std::vector<bool> is_written(ir.buffers.size());
-  for (std::size_t i = 0; i < nodes_.size(); ++i) {
-    for (const TensorView& output : nodes_[i].outputs) {
-      const bool is_sole = !is_written[output.buffer] && output.role == Role::temporary &&
-                           output.offset == 0 && is_dense(output.dims, output.strides);
-      writers_[output.buffer] = is_sole ? std::optional(i) : std::nullopt;
-      is_written[output.buffer] = true;
-    }
-  }
+std::optional<std::size_t> Origins::maker_of(const TensorView& view) const {
+  const std::optional<std::size_t> writer = flow_.sole_writer(view);
+  if (!writer) return std::nullopt;
+  const TensorView& made = nodes_[*writer].outputs[0];
+  return made.buffer == view.buffer && made.offset == 0 && is_dense(made.dims, made.strides)
+             ? writer
+             : std::nullopt;
 }
 
 std::optional<QuantizedMatrix> Origins::quantized(const TensorView& matrix) const {
@@ -153,7 +122,7 @@ std::optional<QuantizedMatrix> Origins::quantized(const TensorView& matrix) cons
 }
 
 std::optional<QuantizedMatrix> Origins::follow(const TensorView& seen, Trace trace) const {
-  const Node* const node = writers_[seen.buffer] ? &nodes_[*writers_[seen.buffer]] : nullptr;
+  const Node* const node = maker_of(seen) ? flow_.writer_of(seen) : nullptr;
   const auto* const op = node != nullptr ? node->as<Dequantize>() : nullptr;
   if (holds_codes(seen)) {
     QuantizedMatrix bytes{{}, {seen}};
@@ -186,11 +155,21 @@ std::optional<QuantizedMatrix> Origins::follow(const TensorView& seen, Trace tra
   return std::nullopt;
 }
 
+bool Origins::is_constant(const TensorView& view) const {
+  const std::vector<std::size_t>& writers = flow_.writers(view.buffer);
+  const auto copies_constant = [&](std::size_t i) {
+    return is_plain(nodes_[i], Mode::identity) && nodes_[i].inputs[0].role == Role::constant;
+  };
+  return view.role == Role::constant ||
+         (view.role == Role::temporary &&
+          std::all_of(writers.begin(), writers.end(), copies_constant));
+}
+
 std::vector<std::size_t> Origins::expansions(const TensorView& view) const {
   std::vector<std::size_t> found;
   std::set<BufferId> seen;
-  for (std::vector<BufferId> waiting{view.buffer}; !waiting.empty();) {
-    const std::optional<std::size_t> writer = writers_[waiting.back()];
+  for (TensorViews waiting{view}; !waiting.empty();) {
+    const std::optional<std::size_t> writer = maker_of(waiting.back());
     waiting.pop_back();
     if (!writer) continue;
     const Node& node = nodes_[*writer];
@@ -201,7 +180,7 @@ std::vector<std::size_t> Origins::expansions(const TensorView& view) const {
     for (const TensorView& input : node.inputs) {
       if (!is_whole(input)) continue;
       if (holds_codes(input) && is_real(node.result().type)) found.push_back(*writer);
-      if (seen.insert(input.buffer).second) waiting.push_back(input.buffer);
+      if (seen.insert(input.buffer).second) waiting.push_back(input);
     }
   }
   return found;

@@ -21,10 +21,13 @@ FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapab
   if (context.optimizes()) share_repeats(ir);
   if (folds && context.is_narrow()) fold_scales(ir, context, graph.unfolded);
   assign_types(ir, context);
+  if (folds && context.optimizes_glue()) merge_matmuls(ir, effort.expanded);
+  if (context.optimizes_glue()) split_pointwise(ir);
   assign_layouts(ir, context, effort.expanded);
+  prune(ir);
   keep_weights_packed(ir, context);
   if (folds) fold_constants(ir);
-  FusedGraph fused{std::move(ir.buffers), fuse(ir.nodes)};
+  FusedGraph fused{std::move(ir.buffers), fuse(ir.nodes, context)};
   narrow_stores(fused);
   return fused;
 }

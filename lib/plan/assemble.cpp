@@ -62,6 +62,8 @@ Report::Step describe(const Step& step, const Buffers& buffers) {
                     tensors_text(writes_of(step.region), buffers));
   out.workspace = step.scratch_bytes();
   out.runner = step.runner();
+  out.layer = step.layer;
+  out.shares_launch = step.launch != StepLaunch::own;
   out.self_checked = step.checked == Checked::passed;
   if (!step.plan) return out;
   const EngineFacts engine = facts_of(step.plan->config());
@@ -72,8 +74,9 @@ Report::Step describe(const Step& step, const Buffers& buffers) {
   return out;
 }
 
-Route assemble_route(Solution solution, const Buffers& buffers) {
+Route assemble_route(Solution solution, const Buffers& buffers, const Policy& policy) {
   Route route;
+  route.sizes = policy.sizes();
   std::vector<std::optional<BufferId>> new_ids(buffers.size());
   const auto keep = [&](BufferId id) {
     if (!new_ids[id]) {
@@ -91,7 +94,7 @@ Route assemble_route(Solution solution, const Buffers& buffers) {
     for (BufferId& id : step.region.forwarded) id = keep(id);
   }
   tell_apart(route.buffers);
-  assign_memory(route);
+  assign_memory(route, policy.max_workspace());
   for (const Step& step : route.steps) route.report.steps.push_back(describe(step, route.buffers));
   route.report.workspace = route.workspace_bytes + route.cached_bytes;
   route.report.rewrites = std::move(solution.rewrites);

@@ -4,6 +4,7 @@
 
 #include "core/limits.hpp"
 #include "plan/first_fit.hpp"
+#include "plan/launches.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -16,7 +17,7 @@ std::size_t room_for(const Buffer& buffer) {
   return round_up(std::min(buffer.bytes, max_device_bytes + 1), workspace_alignment);
 }
 
-// Memory that is in use from step `first` to step `last`.
+// Memory that is in use from launch `first` to launch `last`.
 struct Block {
   std::size_t* offset;
   std::size_t bytes;
@@ -35,8 +36,9 @@ void for_each_stored(const Step& step, const Visit& visit) {
 std::vector<Block> blocks_of(Route& route) {
   std::vector<Block> blocks;
   std::vector<std::optional<std::size_t>> block_of(route.buffers.size());
-  for (std::size_t i = 0; i < route.steps.size(); ++i) {
-    Step& step = route.steps[i];
+  std::size_t i = 0;
+  for (Step& step : route.steps) {
+    if (step.launch == StepLaunch::own) ++i;
     blocks.push_back({&step.scratch_offset, step.scratch_bytes(), i, i});
     for_each_stored(step, [&](const TensorView& view) {
       if (view.role != Role::temporary) return;
@@ -144,13 +146,23 @@ std::size_t workspace_of(const std::vector<Step>& steps, const Buffers& buffers)
   return end;
 }
 
-void assign_memory(Route& route) {
+void assign_memory(Route& route, std::size_t cap) {
   const std::size_t provisional = place_cached_and_count(route);
   if (route.steps.size() > most_packed_steps || provisional > max_device_bytes) return;
-  Route packed_route = route;
-  hoist_setup(packed_route);
-  pack(blocks_of(packed_route));
-  if (place_cached_and_count(packed_route) <= provisional) route = std::move(packed_route);
+  const auto packs_within = [&](Route packed_route, std::size_t bytes) {
+    pack(blocks_of(packed_route));
+    if (place_cached_and_count(packed_route) > bytes) return false;
+    route = std::move(packed_route);
+    return true;
+  };
+  Route hoisted = route;
+  hoist_setup(hoisted);
+  Route shared = hoisted;
+  share_launches(shared);
+  const auto shares = [](const Step& step) { return step.launch != StepLaunch::own; };
+  if (std::none_of(shared.steps.begin(), shared.steps.end(), shares) ||
+      !packs_within(std::move(shared), cap))
+    packs_within(std::move(hoisted), provisional);
 }
 
 }  // namespace cudnnkit::detail

@@ -3,6 +3,7 @@ library_sources += files(
   'case_of_region.cpp',
   'first_fit.cpp',
   'fit_for_cudnn.cpp',
+  'launches.cpp',
   'memory.cpp',
   'report.cpp',
   'tidy_strides.cpp',

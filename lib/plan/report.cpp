@@ -21,10 +21,12 @@ std::string step_text(const Report::Step& step) {
           : cat(detail::name_of(step.runner), " kernel")};
   if (!step.knobs.empty()) facts[0] += cat(" (", step.knobs, ")");
   if (!step.notes.empty()) facts.push_back(detail::join(step.notes, " "));
+  if (step.shares_launch) facts.emplace_back("in one launch with the step before");
   if (step.self_checked) facts.emplace_back("self-checked");
   if (step.workspace > 0) facts.push_back("workspace " + detail::bytes_text(step.workspace));
   if (step.microseconds) facts.push_back(cat(*step.microseconds, " us"));
-  return cat(step.operations, ": ", step.tensors, "\n       ", detail::join(facts));
+  return cat(step.layer.empty() ? "" : cat("[", step.layer, "] "), step.operations, ": ",
+             step.tensors, "\n       ", detail::join(facts));
 }
 
 std::string section(const char* title, const std::vector<Report::Decision>& decisions,
@@ -57,9 +59,15 @@ Json to_json(const std::vector<Report::FailedEngine>& failures) {
 std::string heading(const Report& report) {
   const std::string target = cat(report.device, " with cuDNN ", report.cudnn_version);
   if (report.failure) return cat(*report.failure, "\nPlanned for ", target, ".\n");
+  const auto launches = static_cast<std::size_t>(
+      std::count_if(report.steps.begin(), report.steps.end(),
+                    [](const Report::Step& step) { return !step.shares_launch; }));
   return cat("Route for ", target, ": ", report.steps.size(),
-             report.steps.size() == 1 ? " step" : " steps", ", workspace ",
-             detail::bytes_text(report.workspace), "\n");
+             report.steps.size() == 1 ? " step" : " steps",
+             launches == report.steps.size()
+                 ? ""
+                 : cat(" in ", launches, launches == 1 ? " launch" : " launches"),
+             ", workspace ", detail::bytes_text(report.workspace), "\n");
 }
 
 // Counts things by name. Its text has the dearest first, then the most frequent.
@@ -103,9 +111,14 @@ std::string Report::summary() const {
   Tally by_step;
   for (const Step& step : steps)
     by_step.add(cat(step.operations, ", ", detail::name_of(step.runner)), step.microseconds);
+  Tally by_layer;
+  for (const Step& step : steps) {
+    if (step.microseconds && !step.layer.empty()) by_layer.add(step.layer, step.microseconds);
+  }
   Tally by_rewrite;
   for (const Decision& rewrite : rewrites) by_rewrite.add(rewrite.name);
-  std::string out = heading(*this) + by_step.text("Steps") + by_rewrite.text("Rewrites");
+  std::string out = heading(*this) + by_step.text("Steps") + by_layer.text("Layers") +
+                    by_rewrite.text("Rewrites");
   for (const std::string& warning : warnings) out += cat("Warning: ", warning, "\n");
   return out;
 }
@@ -124,7 +137,9 @@ std::string Report::json() const {
   Json listed = Json::array();
   for (const Step& step : steps) {
     listed.push_back({{"operations", step.operations},
+                      {"layer", step.layer},
                       {"tensors", step.tensors},
+                      {"shares_launch", step.shares_launch},
                       {"runner", detail::name_of(step.runner)},
                       {"engine", step.engine ? to_json(*step.engine) : Json(nullptr)},
                       {"self_checked", step.self_checked},

@@ -27,7 +27,11 @@ struct CublasCall {
   std::size_t workspace_bytes = 0;
 };
 
-// One launch.
+// Steps that share a launch are pointwise glue, and do not depend on each other.
+enum class StepLaunch { own, with_previous };
+const std::vector<std::string>& names_of(StepLaunch);
+
+// One kernel, or a part of one.
 struct Step {
   Region region;
   // Empty unless cuDNN runs it. Its graph's bound tensors are those of `tensors_of(region)`, in
@@ -38,6 +42,8 @@ struct Step {
   Frequency frequency = Frequency::every_run;
   std::optional<CublasCall> cublas{};
   Checked checked = Checked::not_yet;
+  StepLaunch launch = StepLaunch::own;
+  std::string layer{};
 
   bool is_glue() const { return !plan && !cublas; }
   std::size_t scratch_bytes() const {

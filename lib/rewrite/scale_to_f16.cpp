@@ -63,8 +63,8 @@ TensorView scale_operand(Staging& staging, Buffers& buffers, std::size_t i,
 bool suits_f16_scaling(const Situation& situation) {
   const Node& head = situation.region.head();
   const Policy& policy = situation.policy;
-  if (policy.forbids(Feature::glue) || policy.forbids(Feature::runtime_compilation) ||
-      policy.forbids(Feature::rewriting) || policy.refuses(EngineNote::tensor_core) ||
+  if (!allows_glue(policy) || policy.forbids(Feature::rewriting) ||
+      policy.refuses(EngineNote::tensor_core) ||
       (!is_large(head) && policy.sizes() == Sizes::fixed))
     return false;
   if (takes_three_products(head))

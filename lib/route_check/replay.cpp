@@ -7,6 +7,7 @@
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
 #include "core/text.hpp"
+#include "plan/launches.hpp"
 #include "reference/definition.hpp"
 #include "reference/parallel.hpp"
 #include "reference/tf32.hpp"
@@ -44,6 +45,27 @@ void check_races(const Region& region, const RouteMemory& memory) {
         if (!may_overlap(written, read) || (in_step && coincide(written, read))) continue;
         throw RouteFault(cat(memory.name_of(output), " is written over ", memory.name_of(input),
                              " while that is being read"));
+      }
+    }
+  }
+}
+
+// The steps of one launch run at the same time.
+void check_launch(const std::vector<const Region*>& launch, const RouteMemory& memory) {
+  const auto footprint = [&](const TensorView& view) {
+    return Footprint{memory.address(view), view.type, view.dims, view.strides};
+  };
+  for (const Region* writer : launch) {
+    for (const Region* other : launch) {
+      if (other == writer) continue;
+      TensorViews touched = reads_of(*other);
+      for (const TensorView& output : writes_of(*other)) touched.push_back(output);
+      for (const TensorView& output : writes_of(*writer)) {
+        for (const TensorView& view : touched) {
+          if (in_memory(view.role) && may_overlap(footprint(output), footprint(view)))
+            throw RouteFault(cat(memory.name_of(output), " is written over ", memory.name_of(view),
+                                 ", which another step of the launch uses"));
+        }
       }
     }
   }
@@ -155,6 +177,7 @@ std::string replay(const Route& route, const TestTensors& tensors) {
   for (std::size_t i = 0; i < route.steps.size(); ++i) {
     try {
       check_frequency(route.steps[i], written, memory);
+      check_launch(launch_at(route.steps, i), memory);
       replay_step(route.steps[i], memory);
     } catch (const RouteFault& fault) {
       return cat("step ", i + 1, " (", title_of(route.steps[i].region), "): ", fault.what());

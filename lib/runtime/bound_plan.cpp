@@ -288,7 +288,7 @@ void BoundPlan::launch_steps(const Queue& queue) {
   }
   const Program& program = executable_.program();
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    if (launches_[i] == 0) continue;
+    if (launches_[i] == 0 || program.route.steps[i].launch != StepLaunch::own) continue;
     if (queue.timer != nullptr) queue.timer->before(i);
     program.steps[i].launch(frame_, arguments_[i], queue.handle, queue.stream);
   }

@@ -44,13 +44,17 @@ std::vector<LinkedStep::Arguments> IndexFaults::arguments_for(const Program& pro
   std::vector<std::string> origins;
   std::vector<LinkedStep::Arguments> arguments;
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
-    IndexReport report;
+    std::vector<IndexReport> reports;
     if (program.steps[i].checks_indices()) {
       if (origins.empty()) origins = origins_of(program.route);
-      const Node& node = program.route.steps[i].region.head();
-      report = report_for(node.op->index_subject(node, origins));
+      const std::vector<const Region*> launch = launch_at(program.route.steps, i);
+      for (const Region* region : launch) {
+        const Node& node = region->nodes.back();
+        if (launch.size() == 1 || node.op->stores_by_index())
+          reports.push_back(report_for(node.op->index_subject(node, origins)));
+      }
     }
-    arguments.push_back(program.steps[i].new_arguments(report));
+    arguments.push_back(program.steps[i].new_arguments(std::move(reports)));
   }
   return arguments;
 }

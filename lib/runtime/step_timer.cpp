@@ -1,5 +1,6 @@
 #include "runtime/step_timer.hpp"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -25,10 +26,24 @@ void StepTimer::before(std::size_t step) {
   launched_.push_back(step);
 }
 
+void StepTimer::finish() {
+  events_.back().record(stream_);
+  for (const Event& event : idle_) event.record(stream_);
+}
+
 void StepTimer::write_to(Report& report) const {
+  const double event_time =
+      idle_.back().microseconds_since(idle_.front()) / static_cast<double>(idle_.size() - 1);
+  if (getenv("CK_EVENT")) fprintf(stderr, "event %f\n", event_time);
   for (std::size_t i = 0; i < launched_.size(); ++i) {
     const Event& end = i + 1 < launched_.size() ? events_[launched_[i + 1]] : events_.back();
-    report.steps[launched_[i]].microseconds = end.microseconds_since(events_[launched_[i]]);
+    const double time = std::max(end.microseconds_since(events_[launched_[i]]) - event_time, 0.0);
+    std::size_t steps = 1;
+    while (launched_[i] + steps < report.steps.size() &&
+           report.steps[launched_[i] + steps].shares_launch)
+      ++steps;
+    for (std::size_t k = 0; k < steps; ++k)
+      report.steps[launched_[i] + k].microseconds = time / static_cast<double>(steps);
   }
 }
 

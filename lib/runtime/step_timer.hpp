@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cudnnkit/report.hpp>
 #include <vector>
 
@@ -14,7 +15,7 @@ class StepTimer {
 
   // Call these around the launches. Steps may be left out.
   void before(std::size_t step);
-  void finish() { events_.back().record(stream_); }
+  void finish();
 
   // Waits for the run.
   void write_to(Report& report) const;
@@ -22,6 +23,7 @@ class StepTimer {
  private:
   cudaStream_t stream_;
   std::vector<Event> events_;  // One before each step, and one at the end.
+  std::array<Event, 4> idle_;  // With nothing between them, to show what an event itself takes.
   std::vector<std::size_t> launched_;
 };
 

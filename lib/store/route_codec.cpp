@@ -46,6 +46,7 @@ template <class Visit>
 void fields(Step& v, Visit& f) {
   f("nodes", v.region.nodes)("forwarded", v.region.forwarded)("scratch_offset", v.scratch_offset);
   f("frequency", v.frequency)("cublas", v.cublas)("checked", v.checked);
+  f.added("launch", v.launch).added("layer", v.layer);
 }
 
 template <class Visit>

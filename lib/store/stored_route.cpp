@@ -9,6 +9,7 @@
 #include "engines/launch.hpp"
 #include "ops/subgraph.hpp"
 #include "plan/assemble.hpp"
+#include "plan/launches.hpp"
 #include "plan/to_backend.hpp"
 #include "plan/warnings.hpp"
 #include "store/superseded.hpp"
@@ -50,8 +51,17 @@ bool holds_together(const StoredRoute& stored) {
   const auto is_malformed = [&](const Step& step) {
     return verify(step.region, route.buffers) || (step.cublas && !cublas_form(step.region));
   };
-  return stored.engines.size() == route.steps.size() &&
-         std::none_of(route.steps.begin(), route.steps.end(), is_malformed);
+  if (stored.engines.size() != route.steps.size() ||
+      std::any_of(route.steps.begin(), route.steps.end(), is_malformed))
+    return false;
+  const auto may_share = [&](std::size_t i) {
+    return !stored.engines[i] && may_share_launch(route.steps[i]);
+  };
+  for (std::size_t i = 0; i < route.steps.size(); ++i) {
+    if (route.steps[i].launch != StepLaunch::own && (i == 0 || !may_share(i - 1) || !may_share(i)))
+      return false;
+  }
+  return true;
 }
 
 bool attach_subgraphs(Route& route, const GraphData& graph) {

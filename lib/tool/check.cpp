@@ -4,6 +4,7 @@
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
 #include "glue/glue.hpp"
+#include "plan/launches.hpp"
 #include "route_check/captured_run.hpp"
 #include "tool/workbench.hpp"
 
@@ -24,14 +25,11 @@ Verdict check_captured(Context& context, const GraphData& graph, const Plan& pla
 // The replay does not run the kernels, so compiling them is all that can be shown with no GPU.
 std::string compile_all_glue(const Route& route, ComputeCapability card) {
   const std::string architecture = cat("sm_", sm_number(card));
-  std::size_t kernels = 0;
-  for (const Step& step : route.steps) {
-    if (!step.is_glue()) continue;
-    if (!can_compile_glue_for(card)) return "this NVRTC cannot compile glue for " + architecture;
-    compile_glue(generate_glue(step.region, route.sizes).source, card);
-    ++kernels;
-  }
-  return kernels == 0 ? "" : "glue compiled for " + architecture;
+  const std::vector<GlueKernel> kernels = glue_of(route.steps, route.sizes);
+  if (kernels.empty()) return "";
+  if (!can_compile_glue_for(card)) return "this NVRTC cannot compile glue for " + architecture;
+  for (const GlueKernel& kernel : kernels) compile_glue(kernel.source, card);
+  return "glue compiled for " + architecture;
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "choose/planner.hpp"
 #include "glue/glue.hpp"
+#include "plan/launches.hpp"
 #include "route_check/check.hpp"
 #include "route_check/replay.hpp"
 #include "support/answers.hpp"
@@ -30,11 +31,9 @@ std::vector<Place> places() {
           detail::plan_route(DeviceProfile::named(card), detail::data_of(graph), policy);
       REQUIRE_MESSAGE(!route.report.failure, route.report.text());
       REQUIRE(detail::replay(route, tensors) == "");
-      for (const detail::Step& step : route.steps) {
-        const ComputeCapability capability = DeviceProfile::named(card).compute_capability();
-        if (step.is_glue() && capability.major >= 8)
-          CHECK_NOTHROW(
-              detail::compile_glue(detail::generate_glue(step.region).source, capability));
+      const ComputeCapability capability = DeviceProfile::named(card).compute_capability();
+      for (const detail::GlueKernel& kernel : detail::glue_of(route.steps, route.sizes)) {
+        if (capability.major >= 8) CHECK_NOTHROW(detail::compile_glue(kernel.source, capability));
       }
       return route.report;
     };
