@@ -127,6 +127,7 @@ const Table& convolution() {
 
 const Table& matmul_as_it_lies() {
   static const Table& table = kept({
+      {{multiply_few_rows}, Runner::direct, is_big},
       {{}, on_cublas},
       {{}, Runner::precompiled_engine, is_bare_or_fixed},
       {{sum_in_f32}, Runner::precompiled_engine, is_bare},

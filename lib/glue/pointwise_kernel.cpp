@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "core/limits.hpp"
+#include "core/types.hpp"
 #include "glue/kernel_writer.hpp"
 #include "glue/tiling.hpp"
 
@@ -134,7 +135,15 @@ Tiling tiling_of(const Region& region, const ElementwiseTensors& tensors, Sizes 
   for (std::size_t i = leader; i < all.size(); ++i) {
     if (size_of(all[i].type) > size_of(all[leader].type)) leader = i;
   }
-  return choose_tiling(all, leader, max_share_of(region, all), sizes);
+  // The rows of positions and masks are as long as a sequence or a batch, so packs would suit only
+  // some sizes.
+  const auto is_data = [](const TensorView& view) {
+    return in_memory(view.role) && !is_wide_integer(view.type) && view.type != DataType::boolean;
+  };
+  const bool goes_singly =
+      sizes == Sizes::changing &&
+      std::none_of(all.begin(), all.begin() + static_cast<std::ptrdiff_t>(tensors.reads), is_data);
+  return choose_tiling(all, leader, goes_singly ? 1 : max_share_of(region, all), sizes);
 }
 
 }  // namespace

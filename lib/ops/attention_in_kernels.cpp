@@ -142,7 +142,8 @@ class Kernels {
 
   void choose_teams(AttentionKernel& op) const {
     op.threads = 4 * warp;
-    op.rows_in_block = std::min(rows_of(given_), most_scalar_rows);
+    const bool rows_change = !is_fixed_ && given_.inputs[Pass::q].dims[2] > 1;
+    op.rows_in_block = rows_change ? most_scalar_rows : std::min(rows_of(given_), most_scalar_rows);
     const std::int64_t keys_in_flight = op.type == f32 ? 1 : 2;
     op.run = op.threads / team_size(head_size_, value_size_) * keys_in_flight;
   }

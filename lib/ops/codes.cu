@@ -2,10 +2,13 @@
 
 #include "elements.cu"
 
-enum class Code { int8, uint8, fp8_e4m3, fp8_e5m2, fp8_e8m0, fp4_e2m1, int4, uint4 };
+// Weights of 16 bits are their own codes.
+enum class Code { int8, uint8, fp8_e4m3, fp8_e5m2, fp8_e8m0, f16, bf16, fp4_e2m1, int4, uint4 };
 
 template <Code code>
-constexpr int bits_in = code >= Code::fp4_e2m1 ? 4 : 8;
+constexpr int bits_in = code >= Code::fp4_e2m1 ? 4
+                        : code >= Code::f16    ? 16
+                                               : 8;
 template <Code code>
 constexpr bool is_whole = code <= Code::uint8 || code >= Code::int4;
 // Flipping this bit of a signed code adds as much to it, which makes it unsigned.
@@ -73,13 +76,17 @@ INLINE Pack<f16, 8> weights_in_pairs(const unsigned* words, Scale scale, Zero ze
   return weights;
 }
 
-// From one word of 4-bit codes, or two of 8-bit ones.
+// From as many words as their codes fill.
 template <class P, class Scale, class Zero>
 INLINE Pack<typename P::Weight, 8> eight_weights(const unsigned* words, Scale scale, Zero zero) {
   constexpr int bits = bits_in<P::code>;
-  if constexpr (is_whole<P::code> && is_same<typename P::Weight, f16> &&
-                (is_same<Scale, f16> || is_same<Scale, Absent>)&&(
-                    is_same<Zero, int8> || is_same<Zero, uint8> || is_same<Zero, Absent>)) {
+  if constexpr (bits == 16) {
+    Pack<typename P::Weight, 8> weights;
+    for (int i = 0; i < 8; ++i) weights.at[i].bits = words[i / 2] >> i % 2 * 16;
+    return weights;
+  } else if constexpr (is_whole<P::code> && is_same<typename P::Weight, f16> &&
+                       (is_same<Scale, f16> || is_same<Scale, Absent>)&&(
+                           is_same<Zero, int8> || is_same<Zero, uint8> || is_same<Zero, Absent>)) {
     return weights_in_pairs<P::code>(words, scale, zero);
   } else {
     Pack<typename P::Weight, 8> weights;

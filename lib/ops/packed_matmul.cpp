@@ -58,9 +58,13 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
     columns /= 2;
   if (getenv("CK_COLS")) columns = atoi(getenv("CK_COLS"));
   const std::int64_t blocks = divide_up(y.dims[1], columns);
-  const std::int64_t warps =
+  std::int64_t warps =
       std::min({divide_up(depth, 4 * terms_in_load), shared_sums / (rows * columns),
                 std::int64_t{blocks < enough_blocks ? 16 : 8}});
+  if (getenv("CK_WARPS")) warps = atoi(getenv("CK_WARPS"));
+  const std::int64_t ahead = getenv("CK_AHEAD") ? atoi(getenv("CK_AHEAD")) : 1;
+  const bool x_ahead =
+      rows == 8 && instructions != Instructions::scalar && getenv("CK_X") && atoi(getenv("CK_X"));
 
   ProblemWriter problem("packed_matmul.cu", sizes);
   problem.alias("Lanes", cat(instructions == Instructions::scalar  ? "ScalarLanes<"
@@ -70,6 +74,8 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
   problem.constant("rows_in_block", rows);
   problem.constant("columns_in_block", columns);
   problem.constant("warps", warps);
+  problem.constant("turns_ahead", ahead);
+  problem.constant("bool", "loads_x_ahead", x_ahead ? "true" : "false");
   problem.constant("depth", depth);
   problem.constant("group", weights.block[0]);
   problem.constant("column_group", weights.block[1]);

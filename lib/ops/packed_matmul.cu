@@ -1,6 +1,7 @@
-// A few rows of x by quantized weights whose depth is contiguous. A block has some columns, and its
-// warps take turns along the depth. Within a warp, a lane has one of 8 `line`s and one of 4
-// `stretch`es of the depth. It loads 16 bytes of codes there, for each eighth column.
+// A few rows of x by weights whose depth is contiguous. A block has some columns, and its warps
+// share the depth. Within a warp, a lane has one of 8 `line`s and one of 4 `stretch`es of a turn.
+// It loads 16 bytes of codes there, for each eighth column, and has the loads of several turns in
+// flight.
 //
 // Each kind of Lanes holds the sums of 16 columns. Its `add` takes 8 terms of the lane's two
 // columns, and a function that gives the same terms of a row of x.
@@ -112,12 +113,22 @@ class PackedProduct {
         first_column(blockIdx.x / row_blocks() * P::columns_in_block) {}
 
   INLINE void run() {
-    const int start = warp() * terms_in_turn;
-    Loaded next = load(start);
-    for (int turn = start; turn < P::depth; turn += P::warps * terms_in_turn) {
-      const Loaded now = next;
-      if (turn + P::warps * terms_in_turn < P::depth) next = load(turn + P::warps * terms_in_turn);
-      add(now, turn);
+    constexpr int stride = P::warps * P::turns_ahead * terms_in_turn;
+    const int start = warp() * P::turns_ahead * terms_in_turn;
+    Loaded next[P::turns_ahead];
+#pragma unroll
+    for (int i = 0; i < P::turns_ahead; ++i) {
+      if (is_inside(start + i * terms_in_turn)) next[i] = load(start + i * terms_in_turn);
+    }
+    for (int first = start; first < P::depth; first += stride) {
+#pragma unroll
+      for (int i = 0; i < P::turns_ahead; ++i) {
+        const int turn = first + i * terms_in_turn;
+        if (!is_inside(turn)) break;
+        const Loaded now = next[i];
+        if (turn + stride < P::depth) next[i] = load(turn + stride);
+        add(now, turn);
+      }
     }
     store();
   }
@@ -134,7 +145,12 @@ class PackedProduct {
     Pack<unsigned, 4> codes[own_columns];
     decltype(P{}.scales.at(Point<2>{})) scales[own_columns][runs];
     decltype(P{}.zero_points.at(Point<2>{})) zero_points[own_columns][runs];
+    Pack<Weight, 8> x[P::loads_x_ahead ? terms_in_load / 8 : 1];  // Of the lane's row.
   };
+
+  static INLINE bool is_inside(int turn) {
+    return P::depth % (P::warps * P::turns_ahead * terms_in_turn) == 0 || turn < P::depth;
+  }
 
   static INLINE int warp() { return threadIdx.x / 32; }
   static INLINE int row_blocks() { return (P::rows() + P::rows_in_block - 1) / P::rows_in_block; }
@@ -153,30 +169,39 @@ class PackedProduct {
     for (int c = 0; c < own_columns; ++c) {
       const Index column = min(first_column + 8 * c + Lanes::line(), P::columns() - 1);
       loaded.codes[c] = *reinterpret_cast<const Pack<unsigned, 4>*>(
-          p.codes.source + p.codes.offset({term / (terms_in_load / 16), column}));
+          p.codes.source + p.codes.offset({term / (bits_in<P::code> == 4 ? 2 : 1), column}));
       for (int run = 0; run < runs; ++run) {
         const Point<2> block{(term + run * P::terms_in_run) / P::group, column / P::column_group};
         loaded.scales[c][run] = p.scales.at(block);
         loaded.zero_points[c][run] = p.zero_points.at(block);
       }
     }
+    for (int i = 0; P::loads_x_ahead && i < terms_in_load / 8; ++i)
+      loaded.x[i] = load_x(Lanes::line(), term + 8 * i);
     return loaded;
+  }
+
+  INLINE Pack<Weight, 8> load_x(int row, Index term) const {
+    constexpr int width = 16 / sizeof(Weight);
+    Pack<Weight, 8> x;
+    for (int i = 0; i < 8; i += width) {
+      // As words, or the compiler would wait for the load in order to take it apart.
+      const auto words = *reinterpret_cast<const Pack<unsigned, 4>*>(
+          p.x.source + p.x.offset({Index(min(first_row + row, P::rows() - 1)), term + i}));
+      memcpy(x.at + i, &words, sizeof words);
+    }
+    return x;
   }
 
   INLINE void add(const Loaded& loaded, int turn) {
 #pragma unroll
     for (int term = 0; term < terms_in_load; term += 8) {
       const auto row = [&](int r) {
-        const Index at = min(first_row + r, P::rows() - 1);
-        constexpr int width = 16 / sizeof(Weight);
-        Pack<Weight, width> given[8 / width];
-        for (int i = 0; i < 8 / width; ++i)
-          given[i] = p.x.template pack_at<width>({at, first_term(turn) + term + i * width});
+        const Pack<Weight, 8> given =
+            P::loads_x_ahead ? loaded.x[term / 8] : load_x(r, first_term(turn) + term);
         Pack<Weight, 8> x;
-        for (int i = 0; i < 8; ++i) {
-          const int place = code_of<P::code>(i);
-          x.at[i] = is_past(turn) ? Weight{} : given[place / width].at[place % width];
-        }
+        for (int i = 0; i < 8; ++i)
+          x.at[i] = is_past(turn) ? Weight{} : given.at[code_of<P::code>(i)];
         return x;
       };
 #pragma unroll

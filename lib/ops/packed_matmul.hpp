@@ -5,8 +5,8 @@
 
 namespace cudnnkit::detail {
 
-// A few rows by quantized weights, which are unpacked in registers. The operands are x [M, K], and
-// then those of `weights` for [K, N]. Only a pass makes it.
+// A few rows by weights of 16 bits, or by quantized ones, which are unpacked in registers. The
+// operands are x [M, K], and then those of `weights` for [K, N]. Only a pass or a rewrite makes it.
 struct PackedMatmul final : OperatorOf<PackedMatmul, Family::other> {
   static constexpr const char* stored_name = "packed_matmul";
 
@@ -23,7 +23,7 @@ struct PackedMatmul final : OperatorOf<PackedMatmul, Family::other> {
     field("instructions", instructions);
   }
   std::string title(const Node& /*node*/) const override {
-    return "matmul by " + name_of(weights.code);
+    return weights.code == weights.to ? "matmul" : "matmul by " + name_of(weights.code);
   }
   bool multiplies() const override { return true; }
   std::size_t data_operands(std::size_t /*operands*/) const override { return 1; }

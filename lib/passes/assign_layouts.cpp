@@ -7,6 +7,7 @@
 #include "ops/cast.hpp"
 #include "ops/concat.hpp"
 #include "ops/pointwise.hpp"
+#include "ops/reshape.hpp"
 #include "passes/choose_layouts.hpp"
 #include "passes/dataflow.hpp"
 
@@ -49,13 +50,18 @@ class GraphLowering final : public Lowering {
         readers_[node.inputs[0].buffer].output = node.result();
       }
     }
-    // A value that is only cast and stored is rounded by its store just the same.
+    // A value that is only cast or reshaped, and then stored, can be written straight to the
+    // output.
     for (auto node = ir.nodes.rbegin(); node != ir.nodes.rend(); ++node) {
-      if (node->as<Cast>() == nullptr) continue;
-      const std::optional<TensorView>& output = readers_[node->result().buffer].output;
+      const Readers& of_result = readers_[node->outputs[0].buffer];
+      if (!of_result.output || node->inputs.empty()) continue;
+      const bool has_its_type = of_result.output->type == node->outputs[0].type;
       Readers& of_operand = readers_[node->inputs[0].buffer];
-      if (output && output->type == node->result().type && of_operand.count == 1)
-        of_operand.output = output;
+      if (of_operand.count != 1) continue;
+      if (node->as<Cast>() != nullptr && has_its_type) of_operand.output = of_result.output;
+      if (node->as<Reshape>() != nullptr && (has_its_type || of_result.count == 1) &&
+          !has_empty_tensor(*node))
+        of_operand.output = reshaped(*of_result.output, node->inputs[0].dims);
     }
   }
 

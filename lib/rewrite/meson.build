@@ -9,6 +9,7 @@ library_sources += files(
   'fold_patches.cpp',
   'lift_conv.cpp',
   'matmul_as_conv.cpp',
+  'multiply_few_rows.cpp',
   'multiply_once.cpp',
   'order_epilogue.cpp',
   'pad_explicitly.cpp',

@@ -48,6 +48,7 @@ Rewriter fold_blend;
 Rewriter fold_patches;
 Rewriter lift_conv;
 Rewriter matmul_as_conv;
+Rewriter multiply_few_rows;
 Rewriter multiply_once;
 Rewriter order_epilogue;
 Rewriter pad_explicitly;

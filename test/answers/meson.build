@@ -6,6 +6,7 @@ answers = files(
   'layers_test.cpp',
   'quantized_test.cpp',
   'roundings_test.cpp',
+  'transformer_test.cpp',
 )
 host_tests += answers
 gpu_tests += answers + files('products_gpu_test.cpp')

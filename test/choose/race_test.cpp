@@ -87,6 +87,16 @@ TEST_CASE("a rival that fails is passed over, and a device fault names it") {
                      [&] { return Racer().route(layer, faulting); });
 }
 
+TEST_CASE("where sizes change, a tuned choice serves the sizes near it") {
+  const Policy policy = Policy{}.sizes(Sizes::changing).tune({std::chrono::milliseconds(50), {}});
+  Racer racer;
+  for (const auto& [batch, is_near] : {std::pair{5, false}, {7, true}, {20, false}}) {
+    ScriptedStopwatch stopwatch(only_glue_is_fast);
+    CHECK(applied(racer.route(layers({batch}), policy, stopwatch).report, "direct convolution"));
+    CHECK(stopwatch.timed.empty() == is_near);
+  }
+}
+
 TEST_CASE("no rival breaks the workspace cap or the policy") {
   constexpr std::size_t cap = 1024;
   const auto likes_memory = [](const Step& step) {

@@ -3,5 +3,6 @@ host_tests += files(
   'fuse_test.cpp',
   'packed_weights_test.cpp',
   'tensor_cores_test.cpp',
+  'transformer_test.cpp',
   'types_test.cpp',
 )

@@ -12,7 +12,12 @@ Graph decoder_layer(std::int64_t batch, std::int64_t length) {
   const Value mixed =
       g.gelu(g.bias(g.matmul(normed, g.constant("w", {64, 64})), g.constant("b", {64})));
   const Value heads = g.transpose(g.reshape(mixed, {batch, length, 2, 32}), {0, 2, 1, 3});
-  const Value o = g.attention(heads, heads, heads, Attention{}.causal()).o;
+  const Value positions = g.pointwise(PointwiseMode::index, g.expand(g.literal(0), {length, 1}));
+  const Value angles =
+      g.mul(g.mul(positions, g.literal(0.01)), g.constant("frequencies", {16}, f32));
+  const Value cosines = g.pointwise(PointwiseMode::cos, angles);
+  const Value turned = g.rope(heads, cosines, g.pointwise(PointwiseMode::sin, angles));
+  const Value o = g.attention(turned, turned, heads, Attention{}.causal()).o;
   g.output("y", g.add(x, g.reshape(g.transpose(o, {0, 2, 1, 3}), x.dims())));
   return g;
 }

@@ -81,6 +81,45 @@ TEST_CASE(
   }
 }
 
+TEST_CASE("writes that share a launch each report their own index, and spare the other samples") {
+  Graph g;
+  const Value cache = g.input("cache", {2, 2});
+  const Value pages = g.input("pages", {3, 1, 1});
+  const Value at = g.input("at", {2}, DataType::int64);
+  const Value table = g.input("table", {2, 1}, DataType::int64);
+  const Value fresh = g.input("new", {2, 1});
+  g.update(cache, g.write_slice(cache, fresh, 1, at));
+  g.update(pages, g.write_slice(pages, g.reshape(fresh, {2, 1, 1}), 1,
+                                g.input("row", {2}, DataType::int64), table));
+  Context context;
+  const Plan plan = compile(context, g);
+  REQUIRE(plan.report().steps.back().shares_launch);
+  const Buffer contents{Floats{1, 2, 3, 4}};
+  const Buffer paged{Floats{5, 6, 7}};
+  const Buffer slices{Floats{8, 9}};
+  const Indices rows{std::vector<std::int64_t>{0, 0}};
+  const auto write = [&](const std::vector<std::int64_t>& positions,
+                         const std::vector<std::int64_t>& numbers) {
+    const Indices first{positions};
+    const Indices second{numbers};
+    plan.run(context, {{cache, contents.data()},
+                       {pages, paged.data()},
+                       {fresh, slices.data()},
+                       {at, first.data()},
+                       {table, second.data()},
+                       {"row", rows.data()}});
+    context.synchronize();
+  };
+  expect_error(invalid_binding, {"from at", "from 0 to 1", "was 2"}, [&] {
+    write({2, 1}, {0, 1});
+  });
+  CHECK(contents.read() == Floats{1, 2, 3, 9});
+  expect_error(invalid_binding, {"page number from table", "from 0 to 2", "was 3"}, [&] {
+    write({0, 0}, {2, 3});
+  });
+  CHECK(paged.read() == Floats{8, 9, 8});
+}
+
 TEST_CASE(
     "a scalar keeps all 64 bits where it is a seed or meets an int64, and must be whole there") {
   Graph g;
