@@ -42,7 +42,7 @@ std::map<std::string, std::function<Graph()>> models() {
 
 class Bench {
  public:
-  // A name may end as "on t4 routes" does. That of a model may first have ", wide".
+  // A name may end as "on t4 routes" does. That of a model may first have ", wide" or ", tuned".
   json measure(std::string name) {
     std::optional<DeviceProfile> card;
     if (std::smatch parts; std::regex_match(name, parts, std::regex("(.*) on (.*) routes"))) {
@@ -52,8 +52,10 @@ class Bench {
     const auto routed = [&](Policy policy) { return card ? policy.route_for(*card) : policy; };
     const Policy narrow = routed(Policy{}.intermediates(Intermediates::narrow));
     for (const auto& [model, graph] : models()) {
-      if (name == model || name == model + ", wide")
-        return in_cuda_graph(graph(), name == model ? narrow : routed({}));
+      if (name == model) return in_cuda_graph(graph(), narrow);
+      if (name == model + ", wide") return in_cuda_graph(graph(), routed({}));
+      if (name == model + ", tuned")
+        return in_cuda_graph(graph(), Policy(narrow).tune({std::chrono::seconds(5), {}}));
     }
     if (name == "new sizes") return new_sizes(narrow);
     if (name == "swiglu") return in_cuda_graph(swiglu(), routed({}), 4);

@@ -90,7 +90,8 @@ ck::Value Model::attend(std::int64_t layer, const ck::Value& x, const Places& pl
   const ck::Value k = with_cache("keys.", turned(heads("self_attn.k_proj", config_.key_heads)));
   const ck::Value v = with_cache("values.", heads("self_attn.v_proj", config_.key_heads));
   // The lengths are read on the device, so one plan serves every position.
-  auto options = ck::Attention{}.causal(ck::Corner::bottom_right);
+  ck::Attention options;
+  options.causal(ck::Corner::bottom_right);
   if (places.cached) options.key_lengths(graph_.add(*places.cached, graph_.literal(tokens)));
   const ck::Value o = graph_.transpose(graph_.attention(q, k, v, options).o, {0, 2, 1, 3});
   return linear(name_of(layer, "self_attn.o_proj"), graph_.reshape(o, {samples, tokens, -1}));

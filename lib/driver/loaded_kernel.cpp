@@ -42,4 +42,10 @@ void LoadedKernel::launch(unsigned blocks, unsigned threads, void** arguments,
               shared_bytes_, stream, arguments, nullptr);
 }
 
+std::shared_ptr<const LoadedKernel> load_empty_kernel() {
+  return std::make_shared<const LoadedKernel>(
+      ".version 7.8\n.target sm_60\n.address_size 64\n.visible .entry cudnnkit_fence() { ret; }",
+      "cudnnkit_fence");
+}
+
 }  // namespace cudnnkit::detail

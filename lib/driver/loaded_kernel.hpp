@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <memory>
 #include <string>
 
 #include "driver/driver.hpp"
@@ -30,5 +31,8 @@ class LoadedKernel {
   CUfunction function_ = nullptr;
   unsigned shared_bytes_ = 0;
 };
+
+// It has no arguments, and does nothing.
+std::shared_ptr<const LoadedKernel> load_empty_kernel();
 
 }  // namespace cudnnkit::detail

@@ -19,9 +19,6 @@ using backend::Descriptor;
 using backend::EngineConfig;
 using backend::ExecutionPlan;
 
-constexpr const char* empty_kernel =
-    ".version 7.8\n.target sm_90\n.address_size 64\n.visible .entry cudnnkit_fence() { ret; }";
-
 template <class Source>
 ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
                          const Source& source) {
@@ -51,7 +48,7 @@ ExecutionPlan build_plan(const EngineConfig& config, Descriptor::Attribute from,
       std::make_shared<detail::ExecutionPlanState>(config, static_cast<std::size_t>(workspace));
   if (target.handle() &&
       detail::reads_too_early(detail::facts_of(config.graph()), detail::facts_of(config))) {
-    state->fence = std::make_shared<const detail::LoadedKernel>(empty_kernel, "cudnnkit_fence");
+    state->fence = detail::load_empty_kernel();
     detail::keep_alive(plan, state->fence);
   }
   return detail::Access::make<ExecutionPlan>(plan, state);

@@ -47,7 +47,7 @@ class Layer {
 
   Value gate(const Value& x) {
     std::vector<Value> halves;
-    if (draft_.chance(0.5)) {
+    if (draft_.chance(0.7)) {
       halves = {linear(x, 16)};
       halves.push_back(linear(x, 16));
     } else {

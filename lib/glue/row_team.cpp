@@ -105,7 +105,10 @@ RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes) 
   const auto needs_lanes = [&] {
     const bool is_idle =
         outputs < wanted_threads / team.lanes || (!by_columns && team.lanes < warp);
-    return (is_idle && packs >= 2 * team.lanes * min_loads) ||
+    // With only a few rows, all that counts is how soon each is done.
+    const bool is_urgent = outputs * team.lanes < wanted_blocks * usual_threads &&
+                           team.lanes * team.slots < usual_threads;
+    return (is_idle && packs >= 2 * team.lanes * (is_urgent ? 1 : min_loads)) ||
            (work.passes > 1 && packs > team.lanes * to_hold);
   };
   while (2 * team.lanes * team.slots <= max_threads && needs_lanes()) team.lanes *= 2;

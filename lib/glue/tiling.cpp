@@ -13,6 +13,7 @@ constexpr std::int64_t share_bytes = 32;
 constexpr std::int64_t max_repeats = 8;
 // Below this many threads, more threads help more than wider ones.
 constexpr std::int64_t min_threads = 4096;
+constexpr std::int64_t spread = 8;
 // In a layout change a warp covers 8 by 4 tiles, so that both sides touch whole sectors.
 constexpr std::int64_t warp_across = 8;
 constexpr std::int64_t crossing_threads = 128;
@@ -65,7 +66,12 @@ Tiling choose_tiling(const std::vector<TensorView>& tensors, std::size_t leader,
   LoopAxes& axes = tiling.axes;
   axes = merged(loop_axes(tensors[leader].dims, tensors), leader);
   pad_to_rank(axes, sizes == Sizes::changing ? 4 : 2, tensors.size());
-  if (sizes == Sizes::fixed) max_share = std::min(max_share, point_count(axes) / min_threads);
+  if (sizes == Sizes::fixed) {
+    // Long code waits for its own instructions, so it is spread further while the card has room.
+    const std::int64_t points = point_count(axes);
+    max_share = std::min({max_share, points / min_threads,
+                          std::max(max_share / spread, points / (spread * min_threads))});
+  }
   max_share = std::max<std::int64_t>(max_share, 1);
 
   tiling.across = pack_width(axes, 0, leader, tensors[leader]);

@@ -69,6 +69,11 @@ Refusal verify(const Region& region, const Buffers& buffers) {
     const bool fits =
         node->outputs.size() == 1 &&
         (shape ? has_shape(*node, *shape) : may_follow && node->loop_dims() == head.loop_dims());
+    for (const TensorView& input : node->inputs) {
+      const auto producer = producer_of(region, node - region.nodes.begin(), input);
+      if (producer && region.nodes[*producer].outputs[0].offset != input.offset)
+        fault = "a node reads another part of a buffer than the one that the region makes";
+    }
     if (!fuses || !fits) return cat(node->op->name(), " cannot be fused after ", head.op->name());
   }
   return fault;

@@ -35,7 +35,7 @@ std::int64_t pack_along_width(const DirectConv& conv, std::int64_t across) {
 }
 
 // The width of tile that takes the fewest instructions for a row, where a load counts as 4.
-std::int64_t best_across(const DirectConv& conv, std::int64_t unit) {
+std::int64_t best_across(const DirectConv& conv, std::int64_t unit, std::int64_t widest) {
   const std::int64_t taps = conv.run();
   const auto cost = [&](std::int64_t across) {
     const std::int64_t loads =
@@ -44,7 +44,7 @@ std::int64_t best_across(const DirectConv& conv, std::int64_t unit) {
     return divide_up(last(conv.result.dims), across) * ((across + 2) * taps + 4 * loads);
   };
   std::int64_t best = unit;
-  for (std::int64_t across = unit; across <= 8; across += unit) {
+  for (std::int64_t across = unit; across <= widest; across += unit) {
     if (cost(across) < cost(best)) best = across;
   }
   return best;
@@ -140,7 +140,13 @@ ConvTile conv_tile(const DirectConv& conv, Sizes sizes) {
   while (tile.down > 1 && tile.down * conv.run() > 64) tile.down /= 2;
   if (sizes == Sizes::changing) return tile;
 
-  if (!conv.runs_along_channels() || tile.down <= 2) tile.across = best_across(conv, unit);
+  if (!conv.runs_along_channels() || tile.down <= 2) {
+    tile.across = best_across(conv, unit, 8);
+  } else if (conv.is_depthwise() && !sums_filters && conv.run() > 3 &&
+             last(conv.geometry.stride()) == 1 && last(conv.geometry.dilation()) == 1) {
+    // Neighbours share most of a wide filter's row, so registers are better spent along the width.
+    tile = {best_across(conv, unit, 14), std::min<std::int64_t>(tile.down, 4)};
+  }
   const auto lacks_threads = [&] {
     return !sums_filters &&
            element_count(conv.result.dims) < wanted_threads * tile.across * tile.down;

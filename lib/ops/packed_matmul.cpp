@@ -4,7 +4,10 @@
 #include <numeric>
 
 #include "core/limits.hpp"
+#include "core/names.hpp"
+#include "core/types.hpp"
 #include "glue/problem_writer.hpp"
+#include "ops/pointwise.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -24,6 +27,50 @@ bool has_whole_loads(const TensorView& view, std::size_t axis) {
          (view.dims[1 - axis] == 1 || view.strides[1 - axis] % load == 0);
 }
 
+// What a block works on at a time.
+struct Tiling {
+  std::int64_t rows;
+  std::int64_t columns;
+  std::int64_t warps;
+  std::int64_t turns_ahead = 1;
+  bool loads_x_ahead = false;
+};
+
+// `product` has the rows and the columns, and a warp covers the depth in `turns`.
+Tiling tiling_for(Instructions instructions, const Dims& product, std::int64_t turns,
+                  std::int64_t terms_in_load) {
+  constexpr std::int64_t enough_blocks = 256;
+  constexpr std::int64_t shared_sums = 8192;  // Of f32, where the warps add up their parts.
+  const bool is_turing = instructions == Instructions::turing;
+  Tiling tiling{std::clamp<std::int64_t>(power_of_two_from(product[0]),
+                                         instructions == Instructions::scalar ? 1 : 8,
+                                         rows_in_pass(instructions)),
+                32, 8};
+  // Each load of x serves more columns in a wide block, but there are then fewer blocks. Turing's
+  // instruction holds its sums in the fewest registers, which leaves room for the widest.
+  const std::int64_t loads_of_x = terms_in_load / 8 * divide_up<std::int64_t>(tiling.rows, 8);
+  if (is_turing && tiling.rows > 8) tiling.columns = 64;
+  const std::int64_t fewest_blocks = enough_blocks / (tiling.rows > 8 ? 4 : 2);
+  while (tiling.columns > 16 && (loads_of_x == 1 || product[1] / tiling.columns < fewest_blocks ||
+                                 (!is_turing && tiling.rows * tiling.columns > 512)))
+    tiling.columns /= 2;
+  const bool has_few_blocks = product[1] / tiling.columns < enough_blocks;
+  tiling.warps = std::min(
+      {turns, shared_sums / (tiling.rows * tiling.columns), std::int64_t{has_few_blocks ? 16 : 8}});
+  tiling.loads_x_ahead = tiling.rows == 8 && instructions != Instructions::scalar;
+  if (!tiling.loads_x_ahead) return tiling;
+
+  // A block waits for memory only once if its registers hold the loads of the whole depth. Twice
+  // the warps have half the registers each, which only a narrow block can spare.
+  const std::int64_t most_turns = (is_turing ? 24 : 16) / (tiling.columns / 8 + loads_of_x);
+  for (const std::int64_t warps : {std::min<std::int64_t>(tiling.warps, 8), tiling.warps}) {
+    if (turns <= warps * most_turns && (warps <= 8 || tiling.columns == 16))
+      return {tiling.rows, tiling.columns, warps, divide_up(turns, warps), true};
+  }
+  if (loads_of_x == 1) return {tiling.rows, tiling.columns, 16, 2, true};
+  return tiling;
+}
+
 }  // namespace
 
 bool PackedMatmul::suits(std::int64_t rows, const TensorView& bytes) const {
@@ -40,31 +87,21 @@ bool PackedMatmul::suits(std::int64_t rows, const TensorView& bytes) const {
 
 bool PackedMatmul::reads(const TensorView& x) { return has_whole_loads(x, 1); }
 
+std::string PackedMatmul::title(const Node& /*node*/) const {
+  return cat("matmul", weights.code == weights.to ? "" : " by " + name_of(weights.code),
+             gate == Presence::given ? cat(" + ", name_of(activation), " + mul") : "");
+}
+
 GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
-  constexpr std::int64_t enough_blocks = 256;
-  constexpr std::int64_t shared_sums = 8192;  // Of f32, where the warps add up their parts.
   const Node& node = region.head();
   const TensorView& y = node.result();
   const std::int64_t depth = node.inputs[0].dims[1];
   const std::int64_t terms_in_load =
       8 * bytes_in_load / static_cast<std::int64_t>(bits_of(weights.code));
-  std::int64_t rows = instructions == Instructions::scalar ? 1 : 8;
-  while (rows < std::min(y.dims[0], rows_in_pass(instructions))) rows *= 2;
-  // Each load of x serves more columns in a wide block, but there are then fewer blocks. Turing's
-  // instruction holds its sums in the fewest registers, which leaves room for the widest.
-  std::int64_t columns = instructions == Instructions::turing ? 64 : 32;
-  const std::int64_t most_sums = 16 * columns;
-  while (columns > 16 && (rows * columns > most_sums || y.dims[1] / columns < enough_blocks / 2))
-    columns /= 2;
-  if (getenv("CK_COLS")) columns = atoi(getenv("CK_COLS"));
-  const std::int64_t blocks = divide_up(y.dims[1], columns);
-  std::int64_t warps =
-      std::min({divide_up(depth, 4 * terms_in_load), shared_sums / (rows * columns),
-                std::int64_t{blocks < enough_blocks ? 16 : 8}});
-  if (getenv("CK_WARPS")) warps = atoi(getenv("CK_WARPS"));
-  const std::int64_t ahead = getenv("CK_AHEAD") ? atoi(getenv("CK_AHEAD")) : 1;
-  const bool x_ahead =
-      rows == 8 && instructions != Instructions::scalar && getenv("CK_X") && atoi(getenv("CK_X"));
+  const std::int64_t sides = gate == Presence::given ? 2 : 1;
+  const auto [rows, columns, warps, ahead, x_ahead] =
+      tiling_for(instructions, {y.dims[0], sides * y.dims[1]}, divide_up(depth, 4 * terms_in_load),
+                 terms_in_load);
 
   ProblemWriter problem("packed_matmul.cu", sizes);
   problem.alias("Lanes", cat(instructions == Instructions::scalar  ? "ScalarLanes<"
@@ -77,6 +114,12 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
   problem.constant("turns_ahead", ahead);
   problem.constant("bool", "loads_x_ahead", x_ahead ? "true" : "false");
   problem.constant("depth", depth);
+  problem.constant("sides", sides);
+  problem.constant("activated_half", activated_half);
+  TensorView sum = y;
+  sum.type = f32;
+  problem.writer().declare("INLINE f32 activated(f32 x) { return ",
+                           expression_of(pointwise_node(activation, {sum}, sum), {"x"}), "; }");
   problem.constant("group", weights.block[0]);
   problem.constant("column_group", weights.block[1]);
   problem.constant("terms_in_run", node.inputs.size() == 2
@@ -88,7 +131,35 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
   weights.describe(problem, node.inputs, 1);
   problem.output("y", y);
   return problem.call("packed_matmul")
-      .finish(blocks * divide_up(y.dims[0], rows), 32 * warps, RegisterUse::freely);
+      .finish(divide_up(y.dims[1], columns / sides) * divide_up(y.dims[0], rows), 32 * warps,
+              RegisterUse::freely);
+}
+
+std::optional<Node> as_few_rows(const Node& matmul, const Policy& policy, ComputeCapability card) {
+  constexpr std::int64_t most_rows = 8;
+  if (matmul.kind() != OperationKind::matmul || matmul.inputs.size() != 2 ||
+      !is_half(matmul.inputs[0].type) || has_empty_tensor(matmul))
+    return std::nullopt;
+  const Dims& dims = matmul.inputs[1].dims;
+  const std::int64_t depth = dims[dims.size() - 2];
+  const std::int64_t columns = dims[dims.size() - 1];
+  const std::int64_t rows = element_count(matmul.result().dims) / columns;
+  const TensorView shared = without_repeats(matmul.inputs[1], dims.size() - 2);
+  if (rows > most_rows || element_count(shared.dims) != depth * columns) return std::nullopt;
+  const std::optional<TensorView> x = reshaped(matmul.inputs[0], {rows, depth});
+  const std::optional<TensorView> y = reshaped(matmul.result(), {rows, columns});
+  const TensorView weights = reshaped(shared, {depth, columns}).value();
+  PackedMatmul op;
+  op.weights.code = op.weights.to = weights.type;
+  op.weights.block = {1, 1};
+  if (!policy.refuses(EngineNote::tensor_core))
+    op.instructions = instructions_for(weights.type, card);
+  if (!x || !y || !op.suits(rows, weights) || !PackedMatmul::reads(*x)) return std::nullopt;
+  Node node = matmul;
+  node.op = op.clone();
+  node.inputs = {*x, weights};
+  node.result() = *y;
+  return node;
 }
 
 }  // namespace cudnnkit::detail

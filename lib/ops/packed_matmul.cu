@@ -7,6 +7,7 @@
 // columns, and a function that gives the same terms of a row of x.
 
 #include "codes.cu"
+#include "modes.cu"
 #include "tensor_cores.cu"
 
 template <class T>
@@ -104,13 +105,17 @@ struct ScalarLanes {
   }
 };
 
+// With a gate, the weights have two `sides`, and a lane's two columns are one of each. The
+// generated source defines this function.
+INLINE f32 activated(f32 x);
+
 template <class P>
 class PackedProduct {
  public:
   INLINE explicit PackedProduct(const P& problem)
       : p(problem),
         first_row(blockIdx.x % row_blocks() * P::rows_in_block),
-        first_column(blockIdx.x / row_blocks() * P::columns_in_block) {}
+        first_column(blockIdx.x / row_blocks() * results_across) {}
 
   INLINE void run() {
     constexpr int stride = P::warps * P::turns_ahead * terms_in_turn;
@@ -140,6 +145,7 @@ class PackedProduct {
   static constexpr int terms_in_turn = 4 * terms_in_load;
   static constexpr int runs = terms_in_load / P::terms_in_run;  // Each has one scale.
   static constexpr int own_columns = P::columns_in_block / 8;
+  static constexpr int results_across = P::columns_in_block / P::sides;
 
   struct Loaded {
     Pack<unsigned, 4> codes[own_columns];
@@ -167,7 +173,9 @@ class PackedProduct {
     const Index term = first_term(turn);
     Loaded loaded;
     for (int c = 0; c < own_columns; ++c) {
-      const Index column = min(first_column + 8 * c + Lanes::line(), P::columns() - 1);
+      const Index column =
+          min(first_column + 8 * (c / P::sides) + Lanes::line(), P::columns() - 1) +
+          c % P::sides * P::columns();
       loaded.codes[c] = *reinterpret_cast<const Pack<unsigned, 4>*>(
           p.codes.source + p.codes.offset({term / (bits_in<P::code> == 4 ? 2 : 1), column}));
       for (int run = 0; run < runs; ++run) {
@@ -224,12 +232,18 @@ class PackedProduct {
       sums[pair].give(
           [&](int row, int column, f32 sum) { parts[warp()][row][16 * pair + column] = sum; });
     __syncthreads();
-    for (int i = threadIdx.x; i < P::rows_in_block * P::columns_in_block; i += 32 * P::warps) {
-      const int row = i / P::columns_in_block, column = i % P::columns_in_block;
+    for (int i = threadIdx.x; i < P::rows_in_block * results_across; i += 32 * P::warps) {
+      const int row = i / results_across, column = i % results_across;
       if (first_row + row >= P::rows() || first_column + column >= P::columns()) continue;
-      f32 sum = 0;
-      for (int each = 0; each < P::warps; ++each) sum += parts[each][row][column];
-      p.y.put({Index(first_row + row), Index(first_column + column)}, sum);
+      const auto total = [&](int side) {
+        f32 sum = 0;
+        for (int each = 0; each < P::warps; ++each)
+          sum += parts[each][row][(column / 8 * P::sides + side) * 8 + column % 8];
+        return sum;
+      };
+      p.y.put({Index(first_row + row), Index(first_column + column)},
+              P::sides == 1 ? total(0)
+                            : activated(total(P::activated_half)) * total(1 - P::activated_half));
     }
   }
 

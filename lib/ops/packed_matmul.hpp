@@ -12,6 +12,10 @@ struct PackedMatmul final : OperatorOf<PackedMatmul, Family::other> {
 
   Dequantize weights;
   Instructions instructions = Instructions::scalar;
+  // With a gate, the result has half the columns: the activation of one half times the other.
+  Presence gate = Presence::absent;
+  PointwiseMode activation = PointwiseMode::identity;
+  std::int64_t activated_half = 0;
 
   // Whether the kernel can read these bytes, and beats expanding them first for this many rows.
   bool suits(std::int64_t rows, const TensorView& bytes) const;
@@ -20,15 +24,18 @@ struct PackedMatmul final : OperatorOf<PackedMatmul, Family::other> {
 
   void fields(FieldVisitor& field) override {
     weights.fields(field);
-    field("instructions", instructions);
+    field("instructions", instructions)("gate", gate)("activation", activation);
+    field("activated_half", activated_half);
   }
-  std::string title(const Node& /*node*/) const override {
-    return weights.code == weights.to ? "matmul" : "matmul by " + name_of(weights.code);
-  }
+  std::string title(const Node& node) const override;
   bool multiplies() const override { return true; }
   std::size_t data_operands(std::size_t /*operands*/) const override { return 1; }
   bool has_glue() const override { return true; }
   GlueKernel to_glue(const Region& region, Sizes sizes) const override;
 };
+
+// The same as a bare matmul of up to 8 rows by 16-bit weights, if the kernel can read its tensors
+// as they lie.
+std::optional<Node> as_few_rows(const Node& matmul, const Policy& policy, ComputeCapability card);
 
 }  // namespace cudnnkit::detail

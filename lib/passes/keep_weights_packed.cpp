@@ -132,10 +132,7 @@ class Packing {
     const std::size_t last = b.dims.size() - 1;
     const std::int64_t depth = b.dims[last - 1];
     const auto room = static_cast<std::int64_t>(
-        std::min(
-            getenv("CK_PIECE") ? std::size_t(atoi(getenv("CK_PIECE"))) << 20 : most_piece_bytes,
-            context_.policy.max_workspace() / 2) /
-        size_of(b.type));
+        std::min(most_piece_bytes, context_.policy.max_workspace() / 2) / size_of(b.type));
     const std::int64_t pieces = divide_up(b.dims[last], std::max<std::int64_t>(room / depth, 1));
     const std::int64_t width =
         round_up(divide_up(b.dims[last], pieces), std::lcm(op.block[1], aligned_length(b.type)));

@@ -6,6 +6,7 @@ library_sources += files(
   'fold_constants.cpp',
   'fold_scales.cpp',
   'fuse.cpp',
+  'join_gates.cpp',
   'keep_weights_packed.cpp',
   'keep_whole.cpp',
   'merge_matmuls.cpp',

@@ -76,6 +76,9 @@ void assign_layouts(Ir& ir, const PassContext& context, const std::multiset<Buff
 // no wider copy of them is kept.
 void keep_weights_packed(Ir& ir, const PassContext& context);
 
+// Has the kernel for a few rows also do the gated activation after its matmul, as in SwiGLU.
+void join_gates(Ir& ir, const PassContext& context);
+
 // Gives the results that depend on constants alone the role `cached`, and moves their nodes first.
 void fold_constants(Ir& ir);
 

@@ -26,6 +26,7 @@ FusedGraph run_passes(const GraphData& graph, const Policy& policy, ComputeCapab
   assign_layouts(ir, context, effort.expanded);
   prune(ir);
   keep_weights_packed(ir, context);
+  if (context.optimizes_glue()) join_gates(ir, context);
   if (folds) fold_constants(ir);
   FusedGraph fused{std::move(ir.buffers), fuse(ir.nodes, context)};
   narrow_stores(fused);

@@ -6,6 +6,7 @@
 
 #include "core/strides.hpp"
 #include "core/types.hpp"
+#include "ops/cast.hpp"
 #include "ops/concat.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/reshape.hpp"
@@ -24,11 +25,12 @@ constexpr std::size_t most_parts = 4;
 // The work before a cut is followed back this far.
 constexpr int most_depth = 16;
 
-// An index would count from the start of each part.
+// An index, or the mask of a dropout, would count from the start of each part.
 bool is_splittable(const Node& node) {
   const auto* const op = node.as<Elementwise>();
-  return node.family() == Family::elementwise && !has_empty_tensor(node) &&
-         (op == nullptr || op->function.mode() != PointwiseMode::index);
+  return (op != nullptr ? op->function.mode() != PointwiseMode::index
+                        : node.as<Cast>() != nullptr) &&
+         !has_empty_tensor(node);
 }
 
 // Moves the arithmetic on positions to the front, so that a store by index need not wait for it.

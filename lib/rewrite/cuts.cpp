@@ -30,7 +30,10 @@ void redirect(Region& region, BufferId from, const TensorView& to) {
 // that to the output.
 bool can_pass_through_output(const Region& region, DataType type) {
   const TensorView& output = region.result();
+  // A later node could not tell this part of a concat from one that an earlier node writes.
+  const auto writes_it = [&](const Node& node) { return node.result().buffer == output.buffer; };
   if (output.type != type || reads(region, output.buffer) ||
+      std::count_if(region.nodes.begin(), region.nodes.end(), writes_it) > 1 ||
       alignment_of(output) < useful_alignment) {
     return false;
   }

@@ -110,6 +110,35 @@ TEST_CASE("a slice is written across pages, and with zeros a missing page is pas
                [&] { return g.write_slice(pages, slice, 1, g.literal(2), table); });
 }
 
+TEST_CASE("a few rows take their gate in the matmul, at any depth and for either half") {
+  // The depths fit a block's registers with 8 warps, with 16, and not at all.
+  for (const std::int64_t depth : {72, 2056, 8200}) {
+    for (const DataType type : {f16, DataType::int8}) {
+      Graph g(f16);
+      const std::int64_t terms = type == f16 ? depth : 2 * depth;
+      const Value given = g.constant("w", {42, terms}, type);
+      const Value product = g.matmul(g.input("x", {3, terms}), g.transpose(g.cast(given, f16)));
+      const std::vector<Value> halves = g.split(product, 1, {21, 21});
+      const std::size_t gated = depth == 72 ? 0 : 1;
+      g.output("y", g.mul(halves[1 - gated], g.relu(halves[gated])), f32);
+      const auto x = [&](std::size_t i) { return Exact(i % 7) - 3; };
+      const auto w = [&](std::size_t i) { return Exact(i % 11) - 5; };
+      const auto sum = [&](std::size_t i, std::size_t half) {
+        Exact total = 0;
+        for (std::int64_t k = 0; k < terms; ++k)
+          total += x(i / 21 * terms + k) * w((half * 21 + i % 21) * terms + k);
+        return total;
+      };
+      for (const Answer& answer : answers(g, {{"x", listed(7, x)}, {"w", listed(11, w)}})) {
+        expect_words(answer.report.steps.back().operations, {"matmul", "relu + mul"});
+        answer.expect_each("y", [&](std::size_t i) {
+          return sum(i, 1 - gated) * std::max<Exact>(sum(i, gated), 0);
+        });
+      }
+    }
+  }
+}
+
 TEST_CASE("updates that share a launch each read the old contents") {
   Graph g;
   const Value a = g.input("a", {2});

@@ -345,10 +345,37 @@ class LayerGenerator(Generator):
         self.carried = None
         return [x]
 
+    def gated_rotation(self) -> list[Node]:
+        """Two linear layers of one input, a gate, a rotary embedding by hand, a cache and a norm."""
+        problem, half = self.problem, 4 * self.between(1, 4)
+        x = self.odd_input([self.between(1, 3), self.between(2, 5), self.channels()])
+        dims, has_biases = [*x.dims[:2], 2 * half], self.chance(0.5)
+
+        def linear() -> Node:
+            weights = self.input([x.dims[2], 2 * half], 2 / math.sqrt(x.dims[2]), "constant")
+            y = problem.matmul(x, weights)
+            bias = self.input([2 * half], op="constant")
+            return problem.add("bias", [y, bias], dims, axis=2) if has_biases else y
+
+        y = problem.pointwise("mul", problem.pointwise("swish", linear()), linear())
+        low, high = (
+            problem.add("slice", [y], [*dims[:2], half], axis=2, begin=at, end=at + half, step=1)
+            for at in (0, half)
+        )
+        other = problem.add("concat", [problem.pointwise("neg", high), low], dims, axis=2)
+        terms = [problem.pointwise("mul", each, self.input(dims[1:])) for each in (y, other)]
+        y = problem.pointwise("add", *terms)
+        if self.chance(0.5):
+            self.carried = problem.pointwise("add", y, self.input(dims))
+            return self.norm()
+        cache = self.input([dims[0], dims[1] + 3, dims[2]], op="input")
+        operands = [cache, y, self.scalar(self.between(0, 3))]
+        return [self.moved("write_slice", operands, cache.dims, axis=1, out_of_range="error")]
+
     def generate(self) -> Problem:
         stages = [self.norm, self.attention, self.movement, self.chain] * 3
         stages += [self.resizing, self.search, self.masking, self.norm_of_vectors]
-        stages += [self.transposed_convolution, self.product_of_bytes]
+        stages += [self.transposed_convolution, self.product_of_bytes, self.gated_rotation]
         return self.ending_in(self.pick(stages)())
 
     def ending_in(self, results: list[Node]) -> Problem:

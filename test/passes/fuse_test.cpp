@@ -28,6 +28,23 @@ TEST_CASE("a gate and its activation are one pass, whichever matmul comes first"
   }
 }
 
+TEST_CASE("a split fusion does not mistake one part of a concat for another") {
+  for (const DataType type : {f32, bf16}) {
+    Graph g(type);
+    const Value y = g.conv(g.input("x", {2, 4, 4, 4}), g.input("w", {4, 4, 1, 1}));
+    const Value joined = g.concat({g.tanh(y), y, y}, 0);
+    g.output("y", joined);
+    g.output("z", g.conv(joined, g.input("v", {4, 4, 1, 1})));
+    replayed(g, Policy{}.intermediates(Intermediates::narrow));
+  }
+}
+
+TEST_CASE("a slice of a dropout has the mask of the whole") {
+  Graph g;
+  g.output("y", g.slice(g.dropout(g.input("x", {6, 32}), 0.5, g.literal(7)), 0, 1, 6, 2));
+  replayed(g);
+}
+
 TEST_CASE("a chain longer than one kernel takes is cut") {
   Graph g;
   Value y = g.input("x", {16});

@@ -56,6 +56,8 @@ inline std::vector<Forcing> forcing_cases() {
       {"few rows", "matmul a=3x264 b=264x37 b.layout=transposed dtype=f16"},
       {"few rows", "matmul a=1x4104 b=4104x48 b.layout=transposed dtype=f16 then=bias,relu"},
       {"few rows", "matmul a=8x64 b=64x24 dtype=bf16 c.dtype=f32", 8},
+      {"direct convolution",
+       "conv x=2x16x9x29 w=16x1x7x7 groups=16 pad=3 layout=nhwc dtype=f16 then=bias"},
       {"pad matrices", "matmul a=33x21 b=21x13 dtype=f16 then=bias intermediates=narrow", 8},
       {"direct convolution", "conv x=2x12x9x9 w=12x1x3x3 groups=12 pad=1 then=bias,silu"},
       {"direct convolution", "dgrad x=2x8x5x9x9 w=8x2x3x3x3 groups=4 stride=2 dtype=f16"},
