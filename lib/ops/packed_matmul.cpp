@@ -54,9 +54,10 @@ Tiling tiling_for(Instructions instructions, const Dims& product, std::int64_t t
   while (tiling.columns > 16 && (loads_of_x == 1 || product[1] / tiling.columns < fewest_blocks ||
                                  (!is_turing && tiling.rows * tiling.columns > 512)))
     tiling.columns /= 2;
-  const bool has_few_blocks = product[1] / tiling.columns < enough_blocks;
-  tiling.warps = std::min(
-      {turns, shared_sums / (tiling.rows * tiling.columns), std::int64_t{has_few_blocks ? 16 : 8}});
+  const bool may_double_warps =
+      product[1] / tiling.columns < enough_blocks && (is_turing || tiling.columns == 16);
+  tiling.warps = std::min({turns, shared_sums / (tiling.rows * tiling.columns),
+                           std::int64_t{may_double_warps ? 16 : 8}});
   tiling.loads_x_ahead = tiling.rows == 8 && instructions != Instructions::scalar;
   if (!tiling.loads_x_ahead) return tiling;
 
