@@ -8,9 +8,11 @@
 #include <map>
 #include <nlohmann/json.hpp>
 #include <regex>
+#include <thread>
 
 #include "../examples/support/cuda.hpp"
 #include "check/random.hpp"
+#include "driver/event.hpp"
 #include "layer_graphs.hpp"
 #include "model_graphs.hpp"
 #include "ops/subgraph.hpp"
@@ -92,6 +94,20 @@ class Bench {
                 .count()};
   }
 
+  // Of plain launches that were all queued before the first began, as those of a profile are.
+  double queued_time(const Run& run) {
+    const detail::Event start;
+    const detail::Event stop;
+    const auto pause = [](void* /*unused*/) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    };
+    example::check_cuda(cudaLaunchHostFunc(stream_.get(), pause, nullptr), "cudaLaunchHostFunc");
+    start.record(stream_.get());
+    run();
+    stop.record(stream_.get());
+    return stop.microseconds_since(start);
+  }
+
   json in_cuda_graph(const Graph& graph, const Policy& policy, std::size_t sets = 1) {
     const auto compiled = timed_compile(graph, policy);
     const Plan& plan = compiled.first;
@@ -111,6 +127,7 @@ class Bench {
     }})[0];
     return {{"microseconds", time / static_cast<double>(sets)},
             {"sets", sets},
+            {"queued_microseconds", queued_time(run_each) / static_cast<double>(sets)},
             {"compile_milliseconds", compiled.second},
             {"report",
              json::parse(plan.profile(context_, runs[0].constants, runs[0].bindings).json())}};

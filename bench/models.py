@@ -64,7 +64,8 @@ def report(name: str, ours: Result, rivals: tuple[float, float] | None) -> None:
     for rival, theirs in zip(("PyTorch", "torch.compile"), rivals or ()):
         parts.append(f"{rival} {theirs:.1f} us, {theirs / time:.2f}x")
     profiled = sum(step.get("microseconds", 0) for step in ours["report"]["steps"])
-    parts.append(f"{launches_of(ours)} launches, which profile at {profiled:.0f} us")
+    parts.append(f"{launches_of(ours)} launches")
+    parts.append(f"with no CUDA graph {ours['queued_microseconds']:.0f}, profiled {profiled:.0f}")
     parts.append(f"compiled in {ours['compile_milliseconds'] / 1000:.1f} s")
     print(f"{name}:", "; ".join(parts))
 
