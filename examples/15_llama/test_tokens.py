@@ -1,8 +1,8 @@
 """Compares the Llama example's greedy tokens with PyTorch's in f32. The argument is the program.
 
 LLAMA_FOLDER names a model that `transformers` can load. Without it, a model with the widths of
-SmolLM2-135M gets seeded weights, which are saved in bf16 and in shards. Exits with 77 if there is no
-GPU, or no transformers package.
+SmolLM2-135M gets seeded weights, which are saved in bf16 and in shards. Exits with 77 if there is
+no GPU, or no transformers package.
 """
 
 import os

@@ -25,7 +25,8 @@ Unwritten unwritten_in(const GraphData& graph, BufferId stored) {
     node = &graph.ir.nodes[*producer];
   }
   const auto* const op = node->as<Ragged>();
-  return op != nullptr && op->direction == Ragged::Direction::write ? Unwritten::allowed : Unwritten::refused;
+  return op != nullptr && op->direction == Ragged::Direction::write ? Unwritten::allowed
+                                                                    : Unwritten::refused;
 }
 
 }  // namespace

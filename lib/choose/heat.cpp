@@ -153,7 +153,7 @@ class Heat {
   }
 
   void add_lane(Candidate candidate, Entrants entrants) {
-    const Seconds price = entrants == Entrants::compiled    ? engine_compile_time
+    const Seconds price = entrants == Entrants::compiled       ? engine_compile_time
                           : candidate.runner == Runner::direct ? glue_compile_time
                                                                : new_route_time;
     const double time = likely_time(candidate, chooser_.card());
@@ -190,9 +190,12 @@ class Heat {
   std::optional<backend::ExecutionPlan> next_engine(Lane& lane, const Step& step) {
     const bool compiles = lane.entrants == Entrants::compiled;
     if (!lane.search) {
-      const Breadth breadth = lane.entrants == Entrants::transforms ? Breadth::transforms
-                              : chooser_.policy().tuning() && !compiles ? Breadth::tuning : Breadth::listed;
-      lane.search.emplace(chooser_.engines().rivals(step, chooser_.buffers(), compiles ? Latitude::Engines::any : Latitude::Engines::precompiled, breadth));
+      const Breadth breadth = lane.entrants == Entrants::transforms     ? Breadth::transforms
+                              : chooser_.policy().tuning() && !compiles ? Breadth::tuning
+                                                                        : Breadth::listed;
+      lane.search.emplace(chooser_.engines().rivals(
+          step, chooser_.buffers(),
+          compiles ? Latitude::Engines::any : Latitude::Engines::precompiled, breadth));
     }
     return lane.search->next([&](const GraphFacts& graph, const EngineFacts& engine) {
       const Kernel kernel = kernel_of(graph, engine);

@@ -244,7 +244,9 @@ void EngineSearch::list(HeuristicMode mode) {
 bool EngineSearch::list_more() {
   if (modes_.empty()) {
     // Tuning first runs through what the heuristics have listed.
-    const bool goes_by_number = request_.breadth == Breadth::tuning ? waiting_.empty() : request_.breadth != Breadth::listed;
+    const bool goes_by_number = request_.breadth == Breadth::tuning
+                                    ? waiting_.empty()
+                                    : request_.breadth != Breadth::listed;
     if (!goes_by_number || next_unlisted_ >= graph_.engine_count()) return false;
     add_engine(next_unlisted_++);
     return true;

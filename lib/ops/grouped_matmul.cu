@@ -68,8 +68,8 @@ INLINE auto word_of() {
 }
 
 // One step's terms of an operand's lines, on their way through registers to shared memory. There
-// the terms lie side by side, unless they came as packs of lines and the card can transpose those as
-// it reads them.
+// the terms lie side by side, unless they came as packs of lines and the card can transpose those
+// as it reads them.
 template <class P, class Fetch, int lines>
 struct Staged {
   using T = typename P::Data;
@@ -104,7 +104,9 @@ struct Staged {
     return {(load / (together * P::terms_in_step) * together + load % together) * width,
             load / together % P::terms_in_step};
   }
-  static INLINE bool is_needed(Place place) { return loads % threads == 0 || (place.line < lines && place.term < P::terms_in_step); }
+  static INLINE bool is_needed(Place place) {
+    return loads % threads == 0 || (place.line < lines && place.term < P::terms_in_step);
+  }
 
   template <class Source>
   INLINE void fetch(const Source& source, int expert, Range of_lines, Range of_terms) {
@@ -217,7 +219,8 @@ INLINE void grouped_matmul(const P& p) {
     for (int k = 0; k < P::terms_in_step; k += tile_size) {
       decltype(b.template tile<Operand::right>(step, 0, 0)) right[P::tiles_across];
       for (int j = 0; j < P::tiles_across; ++j)
-        right[j] = b.template tile<Operand::right>(step + a.elements, warp_column + j * tile_size, k);
+        right[j] =
+            b.template tile<Operand::right>(step + a.elements, warp_column + j * tile_size, k);
       for (int i = 0; i < P::tiles_down; ++i) {
         const auto left = a.template tile<Operand::left>(step, warp_row + i * tile_size, k);
         for (int j = 0; j < P::tiles_across; ++j) Mma::add_product(sums[i][j], left, right[j]);

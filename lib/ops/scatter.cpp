@@ -153,8 +153,8 @@ void Scatter::lower(Lowering& lowering) const {
 
 std::string Scatter::index_subject(const Node& node, const std::vector<std::string>& names) const {
   const IndexedStore store = indexed_store(node);
-  const std::string subject = detail::index_subject(title(node), names[node.inputs[2].buffer],
-                                                    {out_of_range, store.size, store.run});
+  std::string subject = detail::index_subject(title(node), names[node.inputs[2].buffer],
+                                              {out_of_range, store.size, store.run});
   if (!store.pages) return subject;
   return cat(subject, ", or a page number from ", names[store.pages->table.buffer], " from 0 to ",
              store.pages->count - 1);

@@ -131,14 +131,13 @@ class Splitting {
   }
 
   // The node is a copy, since adding nodes moves the others.
-  TensorView on_part(const Node node, const Cut& cut,
-                     int depth = 0) {  // NOLINT(performance-unnecessary-value-param)
+  TensorView on_part(Node node, const Cut& cut, int depth = 0) {
     Dims dims = node.result().dims;
     TensorViews inputs;
     for (const TensorView& input : node.inputs)
       inputs.push_back(part_of(input, dims.size(), cut, depth));
     dims[cut.axis] = cut.size;
-    return nodes_.like(node, inputs, dims);
+    return nodes_.like(std::move(node), inputs, dims);
   }
 
   // Each of these returns whether it has added nodes that stand for the given one.

@@ -17,8 +17,8 @@
 #include "generator/random_graph.hpp"
 #include "route_check/check.hpp"
 #include "runtime/link.hpp"
-#include "support/gpu.hpp"
 #include "runtime/rehearsal.hpp"
+#include "support/gpu.hpp"
 
 namespace cudnnkit::test {
 namespace {

@@ -346,7 +346,7 @@ class LayerGenerator(Generator):
         return [x]
 
     def gated_rotation(self) -> list[Node]:
-        """Two linear layers of one input, a gate, a rotary embedding by hand, a cache and a norm."""
+        """Two linear layers of one input, a gate, a rotary embedding, and a cache or a norm."""
         problem, half = self.problem, 4 * self.between(1, 4)
         x = self.odd_input([self.between(1, 3), self.between(2, 5), self.channels()])
         dims, has_biases = [*x.dims[:2], 2 * half], self.chance(0.5)
