@@ -17,7 +17,7 @@ using Path = std::filesystem::path;
 
 // Gives what `use` makes of a JSON file, and names the file in any error.
 template <class Use>
-auto from_json(const Path& path, const Use& use) try {
+auto read_json(const Path& path, const Use& use) try {
   std::ifstream file(path);
   if (!file) throw std::runtime_error("it is missing, or cannot be opened");
   return use(json::parse(file));
@@ -103,13 +103,13 @@ Shards shards_of(const json& index) {
 }  // namespace
 
 Checkpoint read_checkpoint(const std::string& folder) {
-  Checkpoint checkpoint = from_json(Path(folder) / "config.json", [](const json& given) {
+  Checkpoint checkpoint = read_json(Path(folder) / "config.json", [](const json& given) {
     const Config config = config_of(given);
     return Checkpoint{config, {{frequencies_name, frequencies_of(given, config.head_size)}}};
   });
   const Path index = Path(folder) / "model.safetensors.index.json";
   const Shards shards =
-      exists(index) ? from_json(index, shards_of) : Shards{{"model.safetensors", {}}};
+      exists(index) ? read_json(index, shards_of) : Shards{{"model.safetensors", {}}};
   for (const auto& [file, names] : shards) {
     const Path path = Path(folder) / file;
     example::Tensors tensors = example::read_safetensors(path);
