@@ -36,9 +36,12 @@ Value as_tokens(Graph& graph, const Value& images) {
 }  // namespace
 
 Value small(Graph& graph, const Value& input) {
-  detail::Random random(1);
-  std::vector<double> sample(8191);
-  for (double& number : sample) number = 0.06 * (random.unit() - 0.5);
+  static const std::vector<double> sample = [] {
+    detail::Random random(1);
+    std::vector<double> numbers(8191);
+    for (double& number : numbers) number = 0.06 * (random.unit() - 0.5);
+    return numbers;
+  }();
   return detail::with_sample(graph, input, sample);
 }
 
