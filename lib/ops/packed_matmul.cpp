@@ -69,6 +69,8 @@ Tiling tiling_for(Instructions instructions, const Dims& product, std::int64_t t
       return {tiling.rows, tiling.columns, warps, divide_up(turns, warps), true};
   }
   if (loads_of_x == 1) return {tiling.rows, tiling.columns, 16, 2, true};
+  // Along a greater depth, the loads of x cost more than the waits, so the widest block wins.
+  if (is_turing && product[1] / 64 >= fewest_blocks) return {tiling.rows, 64, 16};
   return tiling;
 }
 
