@@ -59,9 +59,10 @@ class Runner {
   Outcome run(std::uint64_t seed) {
     RandomProblem problem =
         options_.builders ? random_builders_problem(seed) : random_problem(seed);
-    // The runner plans some routes itself, so it cannot leave a rehearsal to the context.
-    if (const auto card = profile_ ? profile_ : rehearsed_card(); card && !options_.host)
-      problem.policy.route_for(*card);
+    // The runner plans some routes itself, so it cannot leave a rehearsal to the context. No
+    // rehearsal applies to `first_plan`.
+    const auto card = profile_ || options_.first_plan ? profile_ : rehearsed_card();
+    if (card && !options_.host) problem.policy.route_for(*card);
     if (options_.narrow) problem.policy.intermediates(Intermediates::narrow);
     if (options_.self_check) problem.policy.self_check(SelfCheck::always);
     report_.reset();
