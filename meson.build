@@ -89,6 +89,9 @@ if top_level
   endforeach
 endif
 
+if get_option('python')
+  subdir('python')
+endif
 if build_tests
   subdir('test')
 endif

@@ -137,3 +137,7 @@ foreach card : ['p100', 'v100', 't4']
     env: no_store + {'CUDNNKIT_ROUTE_FOR': card},
   )
 endforeach
+
+if get_option('python')
+  subdir('python')
+endif

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/variant.h>
+#include <nanobind/stl/vector.h>
+
+#include <cstdint>
+#include <cudnnkit/dims.hpp>
+#include <cudnnkit/graph.hpp>
+#include <string>
+#include <vector>
+
+namespace cudnnkit::python {
+
+namespace nb = nanobind;
+using nb::literals::operator""_a;
+
+// Integers are kept exactly.
+using Number = std::variant<std::int64_t, std::uint64_t, double>;
+
+// The comment that the C++ header has for a name such as "Graph.matmul", or else "".
+const char* doc(const std::string& name);
+
+// A Python class whose members take their docstrings from the C++ header.
+template <class T>
+class Class {
+ public:
+  enum class Doc { own, with_members };
+
+  // `path` is such as "Report.Step".
+  Class(nb::handle scope, const std::string& path, Doc kind = Doc::own)
+      : path_(path),
+        type_(scope, path.substr(path.rfind('.') + 1).c_str(),
+              doc(kind == Doc::own ? path : path + ".*")) {}
+
+  template <class Function, class... Extra>
+  Class& def(const char* name, Function function, const Extra&... extra) {
+    type_.def(name, function, extra..., doc_of(name));
+    return *this;
+  }
+  template <class Function, class... Extra>
+  Class& def_static(const char* name, Function function, const Extra&... extra) {
+    type_.def_static(name, function, extra..., doc_of(name));
+    return *this;
+  }
+  // `make` returns the new object.
+  template <class... Arguments, class... Extra>
+  Class& init(T (*make)(Arguments...), const Extra&... extra) {
+    type_.def(
+        "__init__", [make](T* self, Arguments... arguments) { new (self) T(make(arguments...)); },
+        extra...);
+    return *this;
+  }
+  template <class Member>
+  Class& field(const char* name, Member T::*member) {
+    type_.def_ro(name, member, doc_of(name));
+    return *this;
+  }
+  template <class Getter>
+  Class& property(const char* name, Getter getter) {
+    type_.def_prop_ro(name, getter, doc_of(name));
+    return *this;
+  }
+
+  nb::class_<T>& type() { return type_; }
+
+ private:
+  const char* doc_of(const char* member) const { return doc(path_ + "." + member); }
+
+  std::string path_;
+  nb::class_<T> type_;
+};
+
+// A Graph that the operators of its values can find. It is used only with the GIL held.
+class ListedGraph : public Graph {
+ public:
+  explicit ListedGraph(DataType type);
+  ListedGraph(const ListedGraph&) = delete;
+  ListedGraph& operator=(const ListedGraph&) = delete;
+  ~ListedGraph();
+
+  static Graph& of(const Value& value);
+};
+
+void bind_value(nb::module_& module);
+void bind_options(nb::module_& module);
+void bind_graph(nb::module_& module);
+void bind_reports(nb::module_& module);
+void bind_plans(nb::module_& module);
+
+}  // namespace cudnnkit::python
+
+// Sizes are one integer or a sequence on the way in, and a tuple on the way out.
+template <>
+struct nanobind::detail::type_caster<cudnnkit::Dims> {
+  using Value = cudnnkit::Dims;
+  template <class T>
+  using Cast = Value;
+  // NOLINTNEXTLINE(readability-identifier-naming): nanobind looks for this name.
+  static constexpr auto Name = io_name("int | collections.abc.Sequence[int]", "tuple[int, ...]");
+
+  bool from_python(handle source, std::uint32_t /*flags*/, cleanup_list* /*cleanup*/) noexcept {
+    if (try_cast(source, sizes)) return true;
+    sizes.resize(1);
+    return try_cast(source, sizes[0]);
+  }
+
+  static handle from_cpp(const Value& dims, rv_policy /*policy*/, cleanup_list* /*cleanup*/) {
+    return nanobind::tuple(cast(std::vector<std::int64_t>(dims.begin(), dims.end()))).release();
+  }
+
+  template <class T>
+  static constexpr bool can_cast() {
+    return true;
+  }
+  // Too many sizes throw here, since `from_python` may not. So this type must not be put inside
+  // an optional or a list of arguments.
+  explicit operator Value() const { return sizes; }
+
+  std::vector<std::int64_t> sizes;
+};

@@ -1,0 +1,94 @@
+// The module, with its enums and its exception.
+
+#include <cudnnkit/cudnnkit.hpp>
+#include <map>
+
+#include "bind.hpp"
+#include "core/names.hpp"
+#include "core/text.hpp"
+
+namespace cudnnkit::python {
+namespace {
+
+// The names are in the order of the enum.
+template <class Enum>
+void bind_enum(nb::handle scope, const char* name,
+               const std::vector<std::string>& names = detail::names_of(Enum{})) {
+  nb::enum_<Enum> type(scope, name, doc(detail::cat(name, ".*")));
+  for (std::size_t i = 0; i < names.size(); ++i) type.value(names[i].c_str(), static_cast<Enum>(i));
+}
+
+void bind_enums(nb::module_& module) {
+  bind_enum<DataType>(module, "DataType");
+  for (const DataType type : {f16, bf16, f32, f64}) module.attr(to_string(type).c_str()) = type;
+  bind_enum<ConvMode>(module, "ConvMode");
+  bind_enum<Coordinates>(module, "Coordinates");
+  bind_enum<Corner>(module, "Corner");
+  bind_enum<Determinism>(module, "Determinism");
+  bind_enum<EngineNote>(module, "EngineNote");
+  bind_enum<Intermediates>(module, "Intermediates");
+  bind_enum<Launching>(module, "Launching");
+  bind_enum<NearestMode>(module, "NearestMode");
+  bind_enum<NormMode>(module, "NormMode");
+  bind_enum<OperationKind>(module, "OperationKind");
+  bind_enum<OutOfRange>(module, "OutOfRange");
+  bind_enum<PointwiseMode>(module, "PointwiseMode");
+  bind_enum<PoolMode>(module, "PoolMode");
+  bind_enum<PoolRounding>(module, "PoolRounding");
+  bind_enum<Precision>(module, "Precision");
+  bind_enum<ReduceMode>(module, "ReduceMode");
+  bind_enum<ResizeMode>(module, "ResizeMode");
+  bind_enum<SelfCheck>(module, "SelfCheck");
+  bind_enum<Sizes>(module, "Sizes");
+  bind_enum<RopePairs>(module, "RopePairs", {"halves", "neighbours"});
+  bind_enum<Feature>(module, "Feature", {"runtime_compilation", "glue", "rewriting", "cublas"});
+  bind_enum<ErrorKind>(
+      module, "ErrorKind",
+      {"invalid_problem", "invalid_binding", "invalid_use", "no_route", "out_of_memory",
+       "no_device", "broken_installation", "device_fault", "library_call"});
+}
+
+void bind_error(nb::module_& module) {
+  const nb::object type = nb::steal(PyErr_NewExceptionWithDoc(
+      "cudnnkit._native.Error", "Its message says what to change, and its `kind` is an ErrorKind.",
+      PyExc_RuntimeError, nullptr));
+  type.attr("kind") = ErrorKind::library_call;
+  module.attr("Error") = type;
+  const auto translate = [](const std::exception_ptr& thrown, void* error_type) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      const nb::handle python_type(static_cast<PyObject*>(error_type));
+      const nb::object raised = python_type(error.what());
+      raised.attr("kind") = error.kind();
+      PyErr_SetObject(python_type.ptr(), raised.ptr());
+    }
+  };
+  nb::register_exception_translator(translate, type.ptr());
+}
+
+}  // namespace
+
+const char* doc(const std::string& name) {
+  static const std::map<std::string, const char*> comments{
+#include "docstrings.inc"
+  };
+  const auto found = comments.find(name);
+  return found != comments.end() ? found->second : "";
+}
+
+}  // namespace cudnnkit::python
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): The macro declares the parameter.
+NB_MODULE(_native, module) {
+  using namespace cudnnkit::python;
+  module.attr("__version__") = cudnnkit::detail::cat(
+      CUDNNKIT_VERSION_MAJOR, ".", CUDNNKIT_VERSION_MINOR, ".", CUDNNKIT_VERSION_PATCH);
+  bind_enums(module);
+  bind_error(module);
+  bind_value(module);
+  bind_options(module);
+  bind_graph(module);
+  bind_reports(module);
+  bind_plans(module);
+}

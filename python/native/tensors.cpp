@@ -1,0 +1,129 @@
+#include "tensors.hpp"
+
+#include <cudnnkit/error.hpp>
+#include <numeric>
+
+#include "core/text.hpp"
+
+namespace cudnnkit::python {
+namespace {
+
+namespace nb = nanobind;
+using detail::cat;
+using detail::fail;
+
+// DLPack's numbers for kinds of elements.
+enum class Code : std::uint8_t {
+  integer = 0,
+  natural = 1,
+  real = 2,
+  bfloat = 4,
+  boolean = 6,
+  fp8_e4m3 = 10,
+  fp8_e5m2 = 12,
+  fp8_e8m0 = 14,
+};
+
+std::optional<DataType> type_of(const ReadOnlyArray& array) {
+  using Type = DataType;
+  const nb::dlpack::dtype given = array.dtype();
+  for (const auto& [code, type] : {std::pair{Code::real, f16},
+                                   {Code::real, f32},
+                                   {Code::real, f64},
+                                   {Code::bfloat, bf16},
+                                   {Code::integer, Type::int8},
+                                   {Code::integer, Type::int32},
+                                   {Code::integer, Type::int64},
+                                   {Code::natural, Type::uint8},
+                                   {Code::natural, Type::uint32},
+                                   {Code::boolean, Type::boolean},
+                                   {Code::fp8_e4m3, Type::fp8_e4m3},
+                                   {Code::fp8_e5m2, Type::fp8_e5m2},
+                                   {Code::fp8_e8m0, Type::fp8_e8m0}}) {
+    if (static_cast<Code>(given.code) == code && given.bits == bits_of(type) && given.lanes == 1)
+      return type;
+  }
+  return std::nullopt;
+}
+
+Dims strides_of(const ReadOnlyArray& array) {
+  Dims strides;
+  for (std::size_t axis = 0; axis < array.ndim(); ++axis) strides.push_back(array.stride(axis));
+  return strides;
+}
+
+// The strides of an empty tensor, and that of an axis of size 1, are never used.
+bool has_strides(const ReadOnlyArray& array, const Dims& strides) {
+  for (std::size_t axis = 0; axis < array.ndim() && array.size() > 0; ++axis) {
+    if (array.shape(axis) > 1 && array.stride(axis) != strides[axis]) return false;
+  }
+  return true;
+}
+
+std::string description_of(const ReadOnlyArray& array) {
+  const std::optional<DataType> type = type_of(array);
+  return cat(type ? to_string(*type) : "of another type, with sizes ", to_string(dims_of(array)));
+}
+
+void require_form(const PlanTensor& wanted, const ReadOnlyArray& array) {
+  const auto refuse = [&](const auto&... words) {
+    fail(ErrorKind::invalid_binding, wanted.name, " must be ", words...);
+  };
+  if (bits_of(wanted.type) < 8) {
+    if (type_of(array) != DataType::uint8 || array.size() != wanted.bytes ||
+        !has_strides(array, packed.strides(dims_of(array)))) {
+      refuse(wanted.bytes, " contiguous bytes of uint8, which hold its ", to_string(wanted.type),
+             ", but the tensor is ", description_of(array), ".");
+    }
+  } else if (type_of(array) != wanted.type || dims_of(array) != wanted.dims) {
+    refuse(to_string(wanted.type), to_string(wanted.dims), ", but the tensor is ",
+           description_of(array), ".");
+  } else if (!has_strides(array, wanted.strides)) {
+    refuse("laid out with strides ", to_string(wanted.strides), ", but the tensor has ",
+           to_string(strides_of(array)), ". Copy it, or declare it with its own layout.");
+  }
+}
+
+}  // namespace
+
+Dims dims_of(const ReadOnlyArray& array) {
+  Dims dims;
+  for (std::size_t axis = 0; axis < array.ndim(); ++axis)
+    dims.push_back(static_cast<std::int64_t>(array.shape(axis)));
+  return dims;
+}
+
+Storage storage_of(const ReadOnlyArray& array) {
+  const std::optional<DataType> type = type_of(array);
+  if (!type)
+    fail(ErrorKind::invalid_problem, "the tensor's type is none of those in DataType. Convert it.");
+  const auto address = reinterpret_cast<std::uintptr_t>(array.data());
+  const Layout layout = array.size() > 0 ? Layout::strided(strides_of(array)) : packed;
+  return Storage(*type, layout).alignment(std::gcd(address, Storage().alignment()));
+}
+
+ReadOnlyArray array_for(const PlanTensor& wanted, nb::handle tensor) {
+  const bool is_written =
+      wanted.use == PlanTensor::Use::output || wanted.use == PlanTensor::Use::updated;
+  ReadOnlyArray array;
+  nb::ndarray<> writable;
+  if (!(is_written ? nb::try_cast(tensor, writable, false) : nb::try_cast(tensor, array, false))) {
+    fail(ErrorKind::invalid_binding, wanted.name, " needs a ", is_written ? "writable " : "",
+         "tensor that supports DLPack, and this ", nb::inst_name(tensor).c_str(), " is not one.");
+  }
+  if (is_written) array = ReadOnlyArray(writable);
+  require_form(wanted, array);
+  return array;
+}
+
+void require_on_device(const PlanTensor& wanted, const ReadOnlyArray& array, int device) {
+  const bool is_on_a_card = array.device_type() == nb::device::cuda::value;
+  if (array.device_type() == nb::device::cuda_managed::value ||
+      (is_on_a_card && array.device_id() == device))
+    return;
+  fail(ErrorKind::invalid_binding, wanted.name, " is on ",
+       is_on_a_card ? cat("device ", array.device_id()) : "no CUDA device",
+       ", but the context is on device ", device, ". Move it there.");
+}
+
+}  // namespace cudnnkit::python

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nanobind/ndarray.h>
+
+#include <cudnnkit/plan.hpp>
+
+// Tensors of other libraries, as DLPack describes them.
+namespace cudnnkit::python {
+
+// It keeps the tensor's memory alive.
+using ReadOnlyArray = nanobind::ndarray<nanobind::ro>;
+
+Dims dims_of(const ReadOnlyArray& array);
+Storage storage_of(const ReadOnlyArray& array);
+
+// The tensor, with no copy. Throws invalid_binding unless it has the type, sizes and strides that
+// are `wanted`, and is writable if the plan writes it. Types of under a byte come as their bytes.
+ReadOnlyArray array_for(const PlanTensor& wanted, nanobind::handle tensor);
+
+// Throws invalid_binding unless a kernel on this device can reach the array.
+void require_on_device(const PlanTensor& wanted, const ReadOnlyArray& array, int device);
+
+}  // namespace cudnnkit::python

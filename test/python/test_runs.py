@@ -1,0 +1,78 @@
+"""Runs plans from Python on PyTorch's tensors."""
+
+from __future__ import annotations
+
+import sys
+import unittest
+import weakref
+
+import cudnnkit as ck
+import torch
+
+
+def integers(*sizes: int) -> torch.Tensor:
+    """Their products are exact."""
+    return torch.randint(-4, 5, sizes, device="cuda").float()
+
+
+class Runs(unittest.TestCase):
+    def setUp(self) -> None:
+        self.stream = torch.cuda.Stream()
+        torch.cuda.set_stream(self.stream)
+        self.context = ck.Context(self.stream.cuda_stream)
+        self.a, self.b, self.c = integers(64, 32), integers(16, 32).t(), integers(64, 16)
+        graph = ck.Graph()
+        product = graph.input("a", like=self.a) @ graph.constant("b", like=self.b)
+        self.output = graph.output("c", product * graph.scalar("s"))
+        self.plan = ck.compile(self.context, graph)
+        self.bindings = {"a": self.a, "b": self.b, "s": 2, self.output: self.c}
+
+    def test_strided_tensors_give_the_product(self) -> None:
+        self.plan.run(self.context, self.bindings)
+        self.assertTrue(torch.equal(self.c, 2 * self.a @ self.b))
+
+    def test_constants_load_from_the_host(self) -> None:
+        constants = self.plan.load(self.context, {"b": self.bindings.pop("b").cpu()})
+        report = self.plan.profile(self.context, self.bindings, constants)
+        self.assertTrue(torch.equal(self.c, 2 * self.a @ self.b))
+        self.assertIsNotNone(report.steps[-1].microseconds)
+
+    def test_a_run_can_be_captured(self) -> None:
+        self.plan.run(self.context, self.bindings)
+        with torch.cuda.graph(captured := torch.cuda.CUDAGraph(), stream=self.stream):
+            self.plan.run(self.context, self.bindings)
+        self.a.add_(1)
+        captured.replay()
+        self.assertTrue(torch.equal(self.c, 2 * self.a @ self.b))
+
+    def test_a_queued_run_keeps_its_tensors(self) -> None:
+        source = self.a.clone()
+        alive = weakref.ref(source.untyped_storage())
+        torch.cuda._sleep(10**9)
+        self.plan.run(self.context, {**self.bindings, "a": source})
+        del source
+        self.assertIsNotNone(alive())
+        self.context.synchronize()
+        self.assertIsNone(alive())
+
+    def test_a_wrong_binding_is_refused_and_nothing_is_written(self) -> None:
+        before = self.c.clone()
+        for name, given, words in [
+            ("a", self.a.cpu(), "no CUDA device"),
+            ("a", self.a.half(), r"must be f32\[64,32\], but the tensor is f16"),
+            ("a", self.a[:63], r"the tensor is f32\[63,32\]"),
+            ("a", integers(32, 64).t(), "strides"),
+            ("a", integers(64 * 32 + 1)[1:].view(64, 32), "align"),
+            ("a", 1.0, "DLPack"),
+            ("s", "2", "needs a number"),
+            ("d", self.a, "no tensor d"),
+        ]:
+            with self.subTest(words), self.assertRaisesRegex(ck.Error, words):
+                self.plan.run(self.context, {**self.bindings, name: given})
+        self.assertTrue(torch.equal(self.c, before))
+
+
+if __name__ == "__main__":
+    if not ck.gpu_present():
+        sys.exit(77)
+    unittest.main()
