@@ -3,7 +3,7 @@
 usage: docstrings.py OUTPUT HEADER...
 
 The keys are such as "Graph", "Graph.matmul", and "Graph.*", which has the type's comment and then
-those of its members.
+those of its members. A second overload is "Graph.reduce 2".
 """
 
 from __future__ import annotations
@@ -11,7 +11,7 @@ from __future__ import annotations
 import json
 import re
 import sys
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Iterator
 
@@ -24,6 +24,7 @@ def comments_of(header: Path) -> Iterator[tuple[str, str]]:
     """Gives each line of a comment, with the dotted name of what it describes."""
     scopes: list[str] = []
     waiting: list[str] = []
+    overloads: Counter[str] = Counter()
     name = ""
     for line in header.read_text().splitlines():
         code, _, comment = line.partition("///")
@@ -31,6 +32,8 @@ def comments_of(header: Path) -> Iterator[tuple[str, str]]:
         declared = opened or MEMBER.search(TEMPLATE_ARGUMENTS.sub("", code))
         if declared:
             name = ".".join([*scopes, declared[1]])
+            overloads[name] += 1
+            name += f" {overloads[name]}" if overloads[name] > 1 else ""
             yield from ((name, text) for text in waiting)
             waiting = []
         if comment.startswith("<"):
@@ -55,7 +58,7 @@ def main() -> None:
         table.setdefault(f"{name}.*", table[name])
         if owner:
             known = table.get(f"{owner}.*", "")
-            table[f"{owner}.*"] = f"{known}\n\n{member}: {' '.join(texts)}".lstrip()
+            table[f"{owner}.*"] = f"{known}\n\n{member.split()[0]}: {' '.join(texts)}".lstrip()
     rows = (f"{{{json.dumps(name)}, {json.dumps(text)}}},\n" for name, text in table.items())
     output.write_text("".join(rows))
 

@@ -2,9 +2,8 @@
 
 try:
     from ._native import *  # noqa: F403
-    from ._native import __version__ as __version__
 except ImportError as error:
     raise ImportError(
         f"cudnnkit could not load: {error}. If that is a library of NVIDIA's, install "
-        "cudnnkit[cu12] where it belongs to CUDA 12, and cudnnkit[cu13] where it belongs to CUDA 13."
+        "cudnnkit[cu12] or cudnnkit[cu13], for the CUDA that this package was built with."
     ) from error

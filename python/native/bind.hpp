@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/graph.hpp>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -22,6 +23,13 @@ using Number = std::variant<std::int64_t, std::uint64_t, double>;
 
 // The comment that the C++ header has for a name such as "Graph.matmul", or else "".
 const char* doc(const std::string& name);
+
+// The object that a constructor fills. nanobind knows a constructor by the name of this parameter's
+// type, so it must be that of T alone, and not of all that converts to T.
+template <class T>
+struct Unbuilt {
+  T* address;
+};
 
 // A Python class whose members take their docstrings from the C++ header.
 template <class T>
@@ -49,7 +57,10 @@ class Class {
   template <class... Arguments, class... Extra>
   Class& init(T (*make)(Arguments...), const Extra&... extra) {
     type_.def(
-        "__init__", [make](T* self, Arguments... arguments) { new (self) T(make(arguments...)); },
+        "__init__",
+        [make](Unbuilt<T> self, Arguments... arguments) {
+          new (self.address) T(make(arguments...));
+        },
         extra...);
     return *this;
   }
@@ -67,8 +78,13 @@ class Class {
   nb::class_<T>& type() { return type_; }
 
  private:
-  const char* doc_of(const char* member) const { return doc(path_ + "." + member); }
+  // Overloads must be defined in the order of the header.
+  const char* doc_of(const char* member) {
+    const int overload = ++overloads_[member];
+    return doc(path_ + "." + member + (overload > 1 ? " " + std::to_string(overload) : ""));
+  }
 
+  std::map<std::string, int> overloads_;
   std::string path_;
   nb::class_<T> type_;
 };
@@ -92,9 +108,35 @@ void bind_plans(nb::module_& module);
 
 }  // namespace cudnnkit::python
 
+namespace nanobind::detail {
+
+template <class T>
+struct type_caster<cudnnkit::python::Unbuilt<T>> : type_caster_base<T> {
+  template <class>
+  using Cast = cudnnkit::python::Unbuilt<T>;
+  explicit operator cudnnkit::python::Unbuilt<T>() { return {this->operator T*()}; }
+};
+
+// Has the stubs name the types that convert to T.
+template <class T, class... Sources>
+struct ConvertingCaster : type_caster_base<T> {
+  // NOLINTNEXTLINE(readability-identifier-naming): nanobind looks for this name.
+  static constexpr auto Name = union_name(const_name<T>(), const_name<Sources>()...);
+};
+template <>
+struct type_caster<cudnnkit::Storage>
+    : ConvertingCaster<cudnnkit::Storage, cudnnkit::Layout, cudnnkit::DataType> {};
+template <>
+struct type_caster<cudnnkit::Pointwise>
+    : ConvertingCaster<cudnnkit::Pointwise, cudnnkit::PointwiseMode> {};
+template <>
+struct type_caster<cudnnkit::Norm> : ConvertingCaster<cudnnkit::Norm, cudnnkit::NormMode> {};
+template <>
+struct type_caster<cudnnkit::Resize> : ConvertingCaster<cudnnkit::Resize, cudnnkit::ResizeMode> {};
+
 // Sizes are one integer or a sequence on the way in, and a tuple on the way out.
 template <>
-struct nanobind::detail::type_caster<cudnnkit::Dims> {
+struct type_caster<cudnnkit::Dims> {
   using Value = cudnnkit::Dims;
   template <class T>
   using Cast = Value;
@@ -121,3 +163,5 @@ struct nanobind::detail::type_caster<cudnnkit::Dims> {
 
   std::vector<std::int64_t> sizes;
 };
+
+}  // namespace nanobind::detail

@@ -83,8 +83,9 @@ void bind_tensors(Class<ListedGraph>& graph) {
   for (const auto& [name, declare] :
        {std::pair<const char*, Declare>{"input", &Graph::input}, {"constant", &Graph::constant}}) {
     const auto alike = [declare = declare](ListedGraph& self, const std::string& tensor,
-                                           const ReadOnlyArray& like) {
-      return (self.*declare)(tensor, dims_of(like), storage_of(like));
+                                           nb::handle like) {
+      const ReadOnlyArray array = array_of(like, tensor);
+      return (self.*declare)(tensor, dims_of(array), storage_of(array));
     };
     graph.def(name, declare, "name"_a, "dims"_a, storage);
     graph.type().def(name, alike, "name"_a, nb::kw_only(), "like"_a,

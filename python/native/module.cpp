@@ -82,8 +82,6 @@ const char* doc(const std::string& name) {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): The macro declares the parameter.
 NB_MODULE(_native, module) {
   using namespace cudnnkit::python;
-  module.attr("__version__") = cudnnkit::detail::cat(
-      CUDNNKIT_VERSION_MAJOR, ".", CUDNNKIT_VERSION_MINOR, ".", CUDNNKIT_VERSION_PATCH);
   bind_enums(module);
   bind_error(module);
   bind_value(module);

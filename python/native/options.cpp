@@ -38,8 +38,9 @@ void bind_layouts(nb::module_& module) {
   settings<Storage>(module, "Storage")
       .init(+make, "type"_a = nb::none(), "layout"_a.sig("packed") = packed,
             "alignment"_a = Storage().alignment())
-      .type()
-      .def(nb::init_implicit<Layout>(), "layout"_a);
+      .init(
+          +[](const Layout& layout) { return Storage(layout); }, "layout"_a);
+  nb::implicitly_convertible<Layout, Storage>();
   nb::implicitly_convertible<DataType, Storage>();
 }
 
@@ -216,15 +217,16 @@ void bind_profile(nb::module_& module) {
 Policy policy_of(Precision precision, Intermediates intermediates, Determinism determinism,
                  Sizes sizes, Launching launching, SelfCheck self_check,
                  std::optional<std::size_t> max_workspace, const std::vector<Feature>& forbid,
-                 const std::vector<EngineNote>& allow, const std::vector<EngineNote>& refuse,
-                 const std::vector<EngineId>& ban, const std::vector<EngineId>& pin,
-                 const std::optional<DeviceProfile>& route_for, const std::optional<Tuning>& tune) {
+                 const std::vector<std::variant<Feature, EngineNote>>& allow,
+                 const std::vector<EngineNote>& refuse, const std::vector<EngineId>& ban,
+                 const std::vector<EngineId>& pin, const std::optional<DeviceProfile>& route_for,
+                 const std::optional<Tuning>& tune) {
   Policy made;
   made.precision(precision).intermediates(intermediates).determinism(determinism);
   made.sizes(sizes).launching(launching).self_check(self_check);
   if (max_workspace) made.max_workspace(*max_workspace);
   for (const Feature feature : forbid) made.forbid(feature);
-  for (const EngineNote note : allow) made.allow(note);
+  for (const auto& each : allow) std::visit([&](auto allowed) { made.allow(allowed); }, each);
   for (const EngineNote note : refuse) {
     if (made.allows(note))
       detail::fail(ErrorKind::invalid_problem, "a note is in both `allow` and `refuse`.");

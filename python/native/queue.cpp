@@ -18,7 +18,6 @@ ContextOptions options_of(const nb::object& stream, const std::optional<PlanCach
     detail::fail(ErrorKind::invalid_use, "the stream is a ", nb::inst_name(stream).c_str(),
                  ". Give its handle as an integer, such as PyTorch's `stream.cuda_stream`.");
   }
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): Python has only the number.
   ContextOptions options = ContextOptions().stream(reinterpret_cast<cudaStream_t>(address));
   if (cache) options.cache(*cache);
   return options;

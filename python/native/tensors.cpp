@@ -60,6 +60,14 @@ bool has_strides(const ReadOnlyArray& array, const Dims& strides) {
   return true;
 }
 
+template <class Array>
+ReadOnlyArray imported(nb::handle tensor, const std::string& name, const char* needed) {
+  Array array;
+  if (nb::try_cast(tensor, array, /*convert=*/false)) return ReadOnlyArray(array);
+  fail(ErrorKind::invalid_binding, name, " needs ", needed, " that supports DLPack, and this ",
+       nb::inst_name(tensor).c_str(), " is not one.");
+}
+
 std::string description_of(const ReadOnlyArray& array) {
   const std::optional<DataType> type = type_of(array);
   return cat(type ? to_string(*type) : "of another type, with sizes ", to_string(dims_of(array)));
@@ -86,6 +94,10 @@ void require_form(const PlanTensor& wanted, const ReadOnlyArray& array) {
 
 }  // namespace
 
+ReadOnlyArray array_of(nb::handle tensor, const std::string& name) {
+  return imported<ReadOnlyArray>(tensor, name, "a tensor");
+}
+
 Dims dims_of(const ReadOnlyArray& array) {
   Dims dims;
   for (std::size_t axis = 0; axis < array.ndim(); ++axis)
@@ -105,13 +117,9 @@ Storage storage_of(const ReadOnlyArray& array) {
 ReadOnlyArray array_for(const PlanTensor& wanted, nb::handle tensor) {
   const bool is_written =
       wanted.use == PlanTensor::Use::output || wanted.use == PlanTensor::Use::updated;
-  ReadOnlyArray array;
-  nb::ndarray<> writable;
-  if (!(is_written ? nb::try_cast(tensor, writable, false) : nb::try_cast(tensor, array, false))) {
-    fail(ErrorKind::invalid_binding, wanted.name, " needs a ", is_written ? "writable " : "",
-         "tensor that supports DLPack, and this ", nb::inst_name(tensor).c_str(), " is not one.");
-  }
-  if (is_written) array = ReadOnlyArray(writable);
+  ReadOnlyArray array = is_written
+                            ? imported<nb::ndarray<>>(tensor, wanted.name, "a writable tensor")
+                            : array_of(tensor, wanted.name);
   require_form(wanted, array);
   return array;
 }

@@ -10,6 +10,10 @@ namespace cudnnkit::python {
 // It keeps the tensor's memory alive.
 using ReadOnlyArray = nanobind::ndarray<nanobind::ro>;
 
+// The tensor, with no copy. Throws invalid_binding if the object is none. `name` is for the
+// message.
+ReadOnlyArray array_of(nanobind::handle tensor, const std::string& name);
+
 Dims dims_of(const ReadOnlyArray& array);
 Storage storage_of(const ReadOnlyArray& array);
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import array
+import contextlib
+import io
 import json
 import re
 import threading
@@ -12,7 +14,8 @@ from pathlib import Path
 import cudnnkit as ck
 
 V100 = ck.DeviceProfile.named("v100")
-HEADERS = Path(__file__).parents[2] / "include/cudnnkit"
+ROOT = Path(__file__).parents[2]
+HEADERS = ROOT / "include/cudnnkit"
 
 
 def operations_of(graph: ck.Graph, **policy: object) -> list[str]:
@@ -114,6 +117,12 @@ class Planning(unittest.TestCase):
         self.assertIn("V100", report.device)
         self.assertEqual([step.runner for step in report.steps], [ck.Report.Runner.cublas])
         self.assertEqual(json.loads(report.json())["steps"][0]["operations"], "matmul")
+
+    def test_the_first_example_of_the_manual_prints_a_route(self) -> None:
+        example = re.search(r"```python\n(.*?)```", (ROOT / "doc/python.md").read_text(), re.DOTALL)
+        with contextlib.redirect_stdout(io.StringIO()) as printed:
+            exec(example[1], {})
+        self.assertRegex(printed.getvalue(), "(?s)V100.*matmul")
 
     def test_the_policy_is_followed(self) -> None:
         report = ck.explain(V100, matmul(), ck.Policy(forbid=[ck.Feature.glue]))

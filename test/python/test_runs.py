@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import unittest
 import weakref
+from pathlib import Path
 
 import cudnnkit as ck
 import torch
@@ -30,6 +32,12 @@ class Runs(unittest.TestCase):
     def test_strided_tensors_give_the_product(self) -> None:
         self.plan.run(self.context, self.bindings)
         self.assertTrue(torch.equal(self.c, 2 * self.a @ self.b))
+
+    def test_the_examples_of_the_manual_give_the_product(self) -> None:
+        manual = (Path(__file__).parents[2] / "doc/python.md").read_text()
+        names = {}
+        exec("".join(re.findall(r"```python\n(.*?)```", manual, re.DOTALL)), names)
+        self.assertEqual(names["y"].unique().tolist(), [128])
 
     def test_constants_load_from_the_host(self) -> None:
         constants = self.plan.load(self.context, {"b": self.bindings.pop("b").cpu()})
