@@ -9,7 +9,7 @@ sources '*.py' | xargs -0 "$linters/ruff" format --quiet --diff || status=1
 
 # One run for each folder, as scripts import their neighbours and file names may repeat.
 while IFS= read -r -d '' folder; do
-  sources ":(glob)$folder/*.py" ':!*/test_*.py' |
+  sources ":(glob)$folder/*.py" | sed -z '\|/test_[^/]*$|d' |
     xargs -0 -r "$linters/mypy" --config-file .ci/mypy.ini || status=1
 done < <(sources '*.py' ':!test/' | xargs -0 dirname -z | sort -zu)
 exit $status
