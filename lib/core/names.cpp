@@ -93,6 +93,18 @@ const std::vector<std::string>& names_of(Corner) {
   return names;
 }
 
+const std::vector<std::string>& names_of(Feature) {
+  static const auto& names = list_names("runtime_compilation glue rewriting cublas");
+  return names;
+}
+
+const std::vector<std::string>& names_of(ErrorKind) {
+  static const auto& names = list_names(
+      "invalid_problem invalid_binding invalid_use no_route out_of_memory no_device "
+      "broken_installation device_fault library_call");
+  return names;
+}
+
 const std::vector<std::string>& names_of(Sizes) {
   static const auto& names = list_names("fixed changing");
   return names;

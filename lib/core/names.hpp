@@ -4,6 +4,7 @@
 #include <cudnnkit/attention.hpp>
 #include <cudnnkit/conv.hpp>
 #include <cudnnkit/data_type.hpp>
+#include <cudnnkit/error.hpp>
 #include <cudnnkit/graph.hpp>
 #include <cudnnkit/norm.hpp>
 #include <cudnnkit/pointwise.hpp>
@@ -46,6 +47,8 @@ const std::vector<std::string>& names_of(Coordinates);
 const std::vector<std::string>& names_of(NearestMode);
 const std::vector<std::string>& names_of(OutOfRange);
 const std::vector<std::string>& names_of(PoolRounding);
+const std::vector<std::string>& names_of(Feature);
+const std::vector<std::string>& names_of(ErrorKind);
 
 // Every enumerator, in order.
 template <class Enum>

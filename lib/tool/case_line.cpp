@@ -33,10 +33,7 @@ Policy policy_of(Fields& fields) {
   if (const auto bytes = fields.bytes("workspace")) policy.max_workspace(*bytes);
   if (fields.flag("deterministic")) policy.determinism(Determinism::required);
   for (const std::string& item : fields.list("forbid")) {
-    // In the order of Feature.
-    const std::size_t index =
-        choose("forbid", item, {"runtime_compilation", "glue", "rewriting", "cublas"});
-    policy.forbid(static_cast<Feature>(index));
+    policy.forbid(static_cast<Feature>(choose("forbid", item, names_of(Feature{}))));
   }
   for (const std::string& item : fields.list("refuse")) {
     policy.refuse(static_cast<EngineNote>(choose("refuse", item, names_of(EngineNote{}))));

@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 #include <ostream>
 
+#include "core/names.hpp"
 #include "tool/printer.hpp"
 
 namespace cudnnkit::detail {
@@ -13,32 +14,8 @@ std::string dump(const json& value) {
   return value.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
-const char* kind_name(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::invalid_problem:
-      return "invalid_problem";
-    case ErrorKind::invalid_binding:
-      return "invalid_binding";
-    case ErrorKind::invalid_use:
-      return "invalid_use";
-    case ErrorKind::no_route:
-      return "no_route";
-    case ErrorKind::out_of_memory:
-      return "out_of_memory";
-    case ErrorKind::no_device:
-      return "no_device";
-    case ErrorKind::broken_installation:
-      return "broken_installation";
-    case ErrorKind::device_fault:
-      return "device_fault";
-    case ErrorKind::library_call:
-      break;
-  }
-  return "library_call";
-}
-
 json json_of(ErrorKind kind, const std::string& message) {
-  return {{"kind", kind_name(kind)}, {"message", message}};
+  return {{"kind", name_of(kind)}, {"message", message}};
 }
 
 json json_of(const Timing& timing) {

@@ -218,8 +218,7 @@ void bind_value(nb::module_& module) {
       .property("type", &Value::type)
       .property("name", &Value::name)
       .def("__repr__", [](const Value& self) {
-        return detail::cat("<", self.name(), " ", to_string(self.type()), to_string(self.dims()),
-                           ">");
+        return detail::cat("<", self.name(), " ", self.type(), self.dims(), ">");
       });
   bind_operators(value);
 }

@@ -41,11 +41,8 @@ void bind_enums(nb::module_& module) {
   bind_enum<SelfCheck>(module, "SelfCheck");
   bind_enum<Sizes>(module, "Sizes");
   bind_enum<RopePairs>(module, "RopePairs", {"halves", "neighbours"});
-  bind_enum<Feature>(module, "Feature", {"runtime_compilation", "glue", "rewriting", "cublas"});
-  bind_enum<ErrorKind>(
-      module, "ErrorKind",
-      {"invalid_problem", "invalid_binding", "invalid_use", "no_route", "out_of_memory",
-       "no_device", "broken_installation", "device_fault", "library_call"});
+  bind_enum<Feature>(module, "Feature");
+  bind_enum<ErrorKind>(module, "ErrorKind");
 }
 
 void bind_error(nb::module_& module) {

@@ -93,10 +93,10 @@ class CheckedPlan {
   const PlanTensor& declared(const std::string& name) const {
     const auto found = tensors_.find(name);
     if (found != tensors_.end()) return found->second;
-    std::string names;
-    for (const PlanTensor& tensor : plan_.tensors())
-      names += detail::cat(names.empty() ? "" : ", ", tensor.name);
-    fail(ErrorKind::invalid_binding, "the plan has no tensor ", name, ". It has: ", names, ".");
+    std::vector<std::string> names;
+    for (const PlanTensor& tensor : plan_.tensors()) names.push_back(tensor.name);
+    fail(ErrorKind::invalid_binding, "the plan has no tensor ", name,
+         ". It has: ", detail::join(names), ".");
   }
 
   template <class Key>

@@ -1,8 +1,9 @@
 #include "tensors.hpp"
 
 #include <cudnnkit/error.hpp>
-#include <numeric>
 
+#include "core/footprint.hpp"
+#include "core/strides.hpp"
 #include "core/text.hpp"
 
 namespace cudnnkit::python {
@@ -52,12 +53,9 @@ Dims strides_of(const ReadOnlyArray& array) {
   return strides;
 }
 
-// The strides of an empty tensor, and that of an axis of size 1, are never used.
+// The strides of an empty tensor are never used.
 bool has_strides(const ReadOnlyArray& array, const Dims& strides) {
-  for (std::size_t axis = 0; axis < array.ndim() && array.size() > 0; ++axis) {
-    if (array.shape(axis) > 1 && array.stride(axis) != strides[axis]) return false;
-  }
-  return true;
+  return array.size() == 0 || detail::same_places(dims_of(array), strides_of(array), strides);
 }
 
 template <class Array>
@@ -70,7 +68,7 @@ ReadOnlyArray imported(nb::handle tensor, const std::string& name, const char* n
 
 std::string description_of(const ReadOnlyArray& array) {
   const std::optional<DataType> type = type_of(array);
-  return cat(type ? to_string(*type) : "of another type, with sizes ", to_string(dims_of(array)));
+  return cat(type ? to_string(*type) : "of another type, with sizes ", dims_of(array));
 }
 
 void require_form(const PlanTensor& wanted, const ReadOnlyArray& array) {
@@ -80,15 +78,14 @@ void require_form(const PlanTensor& wanted, const ReadOnlyArray& array) {
   if (bits_of(wanted.type) < 8) {
     if (type_of(array) != DataType::uint8 || array.size() != wanted.bytes ||
         !has_strides(array, packed.strides(dims_of(array)))) {
-      refuse(wanted.bytes, " contiguous bytes of uint8, which hold its ", to_string(wanted.type),
+      refuse(wanted.bytes, " contiguous bytes of uint8, which hold its ", wanted.type,
              ", but the tensor is ", description_of(array), ".");
     }
   } else if (type_of(array) != wanted.type || dims_of(array) != wanted.dims) {
-    refuse(to_string(wanted.type), to_string(wanted.dims), ", but the tensor is ",
-           description_of(array), ".");
+    refuse(wanted.type, wanted.dims, ", but the tensor is ", description_of(array), ".");
   } else if (!has_strides(array, wanted.strides)) {
-    refuse("laid out with strides ", to_string(wanted.strides), ", but the tensor has ",
-           to_string(strides_of(array)), ". Copy it, or declare it with its own layout.");
+    refuse("laid out with strides ", wanted.strides, ", but the tensor has ", strides_of(array),
+           ". Copy it, or declare it with its own layout.");
   }
 }
 
@@ -109,9 +106,8 @@ Storage storage_of(const ReadOnlyArray& array) {
   const std::optional<DataType> type = type_of(array);
   if (!type)
     fail(ErrorKind::invalid_problem, "the tensor's type is none of those in DataType. Convert it.");
-  const auto address = reinterpret_cast<std::uintptr_t>(array.data());
   const Layout layout = array.size() > 0 ? Layout::strided(strides_of(array)) : packed;
-  return Storage(*type, layout).alignment(std::gcd(address, Storage().alignment()));
+  return Storage(*type, layout).alignment(detail::alignment_of(detail::address_of(array.data())));
 }
 
 ReadOnlyArray array_for(const PlanTensor& wanted, nb::handle tensor) {
