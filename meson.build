@@ -22,7 +22,7 @@ foreach part, index : {'MAJOR': 0, 'MINOR': 1, 'PATCH': 2}
 endforeach
 
 top_level = not meson.is_subproject()
-build_tool = get_option('tool').disable_auto_if(not top_level).allowed()
+build_tool = get_option('tool').disable_auto_if(not top_level).allowed() or get_option('python')
 build_examples = get_option('examples').disable_auto_if(not top_level).allowed()
 tests_option = get_option('tests').require(build_tool, error_message: 'they need the tool')
 build_tests = tests_option.disable_auto_if(not top_level).allowed()

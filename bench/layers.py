@@ -8,8 +8,9 @@ import os
 import re
 import statistics
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Callable, Dict
+from typing import Any
 
 import torch
 import torchvision
@@ -19,7 +20,7 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_case import Fields, matmul
 
 Run = Callable[[], object]
-Result = Dict[str, Any]
+Result = dict[str, Any]
 
 ATTENTION = "q=8x12x1024x64 k=8x12x1024x64 dtype=f16 causal=top_left"
 # No engine has this number, so the library's own kernel runs.

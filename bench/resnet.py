@@ -9,14 +9,15 @@ import os
 import statistics
 import subprocess
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Callable, Dict, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 import torchvision
 from safetensors.torch import save_file
 
-Result = Dict[str, Any]
+Result = dict[str, Any]
 
 
 class Spelling(NamedTuple):

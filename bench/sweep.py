@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import argparse
 import math
+from collections.abc import Callable, Sequence
 from random import Random
-from typing import Callable, NamedTuple, Sequence
+from typing import NamedTuple
 
 # The lower limits leave out what only times a launch. The upper ones keep a case to milliseconds.
 FEWEST_ELEMENTS, MOST_ELEMENTS = 200_000, 60_000_000

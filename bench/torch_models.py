@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Callable, Tuple
+from collections.abc import Callable
 
 import torch
 import torchvision
 from torch import Tensor, nn
 from torch.nn import functional
 
-Model = Tuple[nn.Module, Tuple[Tensor, ...]]  # With its inputs.
+Model = tuple[nn.Module, tuple[Tensor, ...]]  # With its inputs.
 HEAD_SIZE = 64
 
 

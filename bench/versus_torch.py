@@ -13,12 +13,12 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import Any, Dict, NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch_case import Call, Fields, torch_call
 
-Result = Dict[str, Any]
+Result = dict[str, Any]
 
 # As in `cudnnkit bench`.
 SAMPLES = 21

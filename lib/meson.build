@@ -80,7 +80,7 @@ if build_tool
   cudnnkit_tool = executable(
     'cudnnkit',
     tool_main,
-    dependencies: [tool_dep, cli11_dep],
+    dependencies: tool_dep,
     install: true,
     install_rpath: install_rpath,
   )

@@ -1,4 +1,4 @@
-interpreter = import('python').find_installation(pure: false)
+interpreter = import('python').find_installation('python3', pure: false)
 nanobind_search = run_command(
   interpreter,
   '-c',
@@ -31,6 +31,10 @@ foreach name : [
   'attention', 'constants', 'context', 'conv', 'data_type', 'device_profile', 'doctor', 'error',
   'graph', 'layout', 'norm', 'operation_kind', 'plan', 'plan_cache', 'pointwise', 'policy', 'pool',
   'reduce', 'report', 'resize', 'value',
+  'backend/attention', 'backend/attention_options', 'backend/attention_parts', 'backend/block_scale',
+  'backend/data_movement', 'backend/engine', 'backend/execution_plan', 'backend/grouped_matmul',
+  'backend/kernel_cache', 'backend/norms', 'backend/operation_graph', 'backend/operations',
+  'backend/random', 'backend/resample', 'backend/target', 'backend/tensor', 'backend/variant_pack',
 ]
   documented_headers += files('../include/cudnnkit' / name + '.hpp')
 endforeach
@@ -41,12 +45,16 @@ docstrings = custom_target(
 )
 
 native_sources = files(
+  'native/checks.cpp',
+  'native/engine_builders.cpp',
   'native/graph.cpp',
+  'native/holds.cpp',
   'native/module.cpp',
+  'native/operation_builders.cpp',
   'native/options.cpp',
   'native/plans.cpp',
-  'native/queue.cpp',
   'native/reports.cpp',
+  'native/tensor_builders.cpp',
   'native/tensors.cpp',
 )
 

@@ -26,7 +26,6 @@ foreach part : [
   'robustness',
   'release',
   'driver',
-  'oracle',
 ]
   subdir(part)
 endforeach
@@ -140,4 +139,5 @@ endforeach
 
 if get_option('python')
   subdir('python')
+  subdir('oracle')
 endif

@@ -5,6 +5,7 @@
 
 #include "backend/graph_state.hpp"
 #include "choose/step_time.hpp"
+#include "core/interruption.hpp"
 #include "core/key.hpp"
 #include "core/text.hpp"
 #include "cublas/matmul.hpp"
@@ -83,6 +84,7 @@ Refusal Chooser::give_runner(Step& step, Runner runner, Deviations deviations) {
 }
 
 Chooser::Equipped Chooser::equip(Candidate candidate, Deviations deviations) {
+  Interruptible::check();
   if (candidate.obstacle) return {std::nullopt, *candidate.obstacle};
   if (const Refusal reason = objection_to(candidate.runner, policy()))
     return {std::nullopt, *reason};

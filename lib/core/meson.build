@@ -4,6 +4,7 @@ library_sources += files(
   'dims.cpp',
   'file.cpp',
   'footprint.cpp',
+  'interruption.cpp',
   'key.cpp',
   'layout.cpp',
   'names.cpp',

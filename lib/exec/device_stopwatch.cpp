@@ -5,6 +5,7 @@
 
 #include "check/tensors.hpp"
 #include "check/values.hpp"
+#include "core/interruption.hpp"
 #include "core/limits.hpp"
 #include "core/numbers.hpp"
 #include "core/strides.hpp"
@@ -93,6 +94,7 @@ double DeviceStopwatch::time(const Step& step, const Buffers& buffers, double to
   // A sample is long enough that the resolution of events does not show.
   constexpr double sample_microseconds = 150;
   constexpr int samples = 3;
+  Interruptible::check();
   Step alone = step;
   alone.scratch_offset = 0;
   const LinkedStep linked(alone, loader_);

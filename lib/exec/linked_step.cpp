@@ -6,12 +6,14 @@
 
 namespace cudnnkit::detail {
 
-void GlueLoader::compile_missing(const std::vector<Step>& steps) {
+std::vector<GlueKernel> GlueLoader::compile_missing(const std::vector<Step>& steps) {
+  std::vector<GlueKernel> kernels = glue_of(steps, sizes_);
   std::set<std::string> sources;
-  for (GlueKernel& kernel : glue_of(steps, sizes_)) {
-    if (code_.count(kernel.source) == 0) sources.insert(std::move(kernel.source));
+  for (const GlueKernel& kernel : kernels) {
+    if (code_.count(kernel.source) == 0) sources.insert(kernel.source);
   }
   code_.merge(compile_glue(sources, target_));
+  return kernels;
 }
 
 std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
@@ -23,9 +25,11 @@ std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel);
 }
 
-GlueCode GlueLoader::code_for(const std::vector<Step>& steps) const {
+GlueCode GlueLoader::code_for(const std::vector<LinkedStep>& steps) const {
   GlueCode used;
-  for (const GlueKernel& kernel : glue_of(steps, sizes_)) used.insert(*code_.find(kernel.source));
+  for (const LinkedStep& step : steps) {
+    if (!step.glue_source().empty()) used.insert(*code_.find(step.glue_source()));
+  }
   return used;
 }
 
@@ -34,8 +38,12 @@ Frame::Frame(const Buffers& buffers) : addresses(buffers.size(), nullptr) {
   for (const Buffer& buffer : buffers) numbers.push_back(buffer.value);
 }
 
-LinkedStep::LinkedStep(const Step& step, const std::vector<const Region*>& launch,
-                       GlueLoader& loader)
+LinkedStep::LinkedStep(const Step& step, GlueLoader& loader)
+    : LinkedStep(step,
+                 step.is_glue() ? std::optional(loader.kernel_for(step.region)) : std::nullopt,
+                 loader) {}
+
+LinkedStep::LinkedStep(const Step& step, std::optional<GlueKernel> kernel, GlueLoader& loader)
     : plan_(step.plan), scratch_offset_(step.scratch_offset), scratch_bytes_(step.scratch_bytes()) {
   TensorViews views;
   if (plan_) {
@@ -51,14 +59,13 @@ LinkedStep::LinkedStep(const Step& step, const std::vector<const Region*>& launc
     const CublasForm form = cublas_form(step.region).value();
     cublas_ = std::make_shared<const CublasMatmul>(form, scratch_bytes_);
     views = form.tensors();
-  } else if (!launch.empty()) {
-    kernel_ = loader.kernel_for(launch);
+  } else if (kernel) {
+    kernel_ = std::move(*kernel);
     glue_ = loader.load(kernel_);
     views = kernel_.arguments;
   }
   for (const TensorView& view : views) {
     (in_memory(view.role) ? in_memory_ : numbers_).push_back(operands_.size());
-
     operands_.push_back({view.buffer, static_cast<std::size_t>(view.offset) * size_of(view.type),
                          plan_ ? view.type : argument_type(view)});
   }

@@ -10,6 +10,8 @@
 
 namespace cudnnkit::detail {
 
+class LinkedStep;
+
 // Compiles and loads each glue kernel once.
 class GlueLoader {
  public:
@@ -18,14 +20,13 @@ class GlueLoader {
   // Takes kernels that were compiled earlier.
   void adopt(GlueCode known) { code_.merge(known); }
 
-  // Compiles the kernels of these steps side by side, so that `load` finds them.
-  void compile_missing(const std::vector<Step>& steps);
-  GlueKernel kernel_for(const std::vector<const Region*>& launch) const {
-    return glue_for(launch, sizes_);
-  }
+  // Compiles the kernels of these steps side by side, so that `load` finds them. Returns the kernel
+  // of each launch that glue runs.
+  std::vector<GlueKernel> compile_missing(const std::vector<Step>& steps);
+  GlueKernel kernel_for(const Region& region) const { return generate_glue(region, sizes_); }
   std::shared_ptr<const LoadedGlue> load(const GlueKernel& kernel);
-  // The code of these steps' kernels, which have been loaded.
-  GlueCode code_for(const std::vector<Step>& steps) const;
+  // The code of these steps' kernels, which it has loaded.
+  GlueCode code_for(const std::vector<LinkedStep>& steps) const;
 
  private:
   GlueTarget target_;
@@ -59,11 +60,13 @@ class LinkedStep {
     std::vector<IndexReport> reports_;
   };
 
-  // `launch` has the step's region, and those of the steps that share its launch. With none, an
-  // earlier step does this one's work.
-  LinkedStep(const Step& step, const std::vector<const Region*>& launch, GlueLoader& loader);
-  LinkedStep(const Step& step, GlueLoader& loader) : LinkedStep(step, {&step.region}, loader) {}
+  // A step of glue has the `kernel` of its launch, unless an earlier step does this one's work.
+  LinkedStep(const Step& step, std::optional<GlueKernel> kernel, GlueLoader& loader);
+  // In a launch of its own.
+  LinkedStep(const Step& step, GlueLoader& loader);
 
+  // Empty unless it launches glue.
+  const std::string& glue_source() const { return kernel_.source; }
   bool checks_indices() const { return kernel_.index_reports > 0; }
   // There is a report for each region that checks indices. One that is left out reports nothing.
   Arguments new_arguments(std::vector<IndexReport> reports = {}) const;

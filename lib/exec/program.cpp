@@ -20,10 +20,13 @@ bool reads_in_place(const Node& node, std::size_t input, BufferId output) {
 
 Program::Program(Route planned, int device_number, GlueLoader& loader)
     : route(std::move(planned)), device(device_number) {
-  loader.compile_missing(route.steps);
+  std::vector<GlueKernel> kernels = loader.compile_missing(route.steps);
+  auto next = std::make_move_iterator(kernels.begin());
   steps.reserve(route.steps.size());
-  for (std::size_t i = 0; i < route.steps.size(); ++i)
-    steps.emplace_back(route.steps[i], launch_at(route.steps, i), loader);
+  for (const Step& step : route.steps) {
+    const bool has_kernel = step.is_glue() && step.launch == StepLaunch::own;
+    steps.emplace_back(step, has_kernel ? std::optional(*next++) : std::nullopt, loader);
+  }
 }
 
 bool Program::allows_in_place(BufferId output, BufferId input) const {

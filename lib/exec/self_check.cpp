@@ -5,6 +5,7 @@
 #include "backend/graph_state.hpp"
 #include "backend/target_state.hpp"
 #include "check/check_engine.hpp"
+#include "core/interruption.hpp"
 #include "core/key.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
@@ -83,7 +84,7 @@ std::optional<Verdict> SelfChecker::verdict_on(const Step& step, const Buffers& 
   } else if (step.cublas) {
     key.add(head.inputs[0].type, step.region.result().type, step.region.nodes.size());
   } else {
-    key.add(loader_.kernel_for({&step.region}).source);
+    key.add(loader_.kernel_for(step.region).source);
   }
   if (std::optional<Verdict> known = verdicts_.find(key.bytes())) return known;
   std::optional<Verdict> verdict = check_step(step, buffers, handle_, allocator_, loader_);
@@ -141,6 +142,7 @@ bool SelfChecker::passes(Route& route) {
     Step& step = route.steps[i];
     Report::Step& described = route.report.steps[i];
     if (!is_due(step)) continue;
+    Interruptible::check();
     const std::optional<Verdict> verdict = verdict_on(step, route.buffers);
     if (!verdict) {
       route.provisional = true;

@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "core/hash.hpp"
+#include "core/interruption.hpp"
 #include "core/lru.hpp"
 #include "core/text.hpp"
 #include "driver/seam.hpp"
@@ -200,7 +201,13 @@ GlueCode compile_glue(const std::set<std::string>& sources, GlueTarget target) {
   std::atomic<std::size_t> next{0};
   const auto work = [&] {
     for (std::size_t i = next++; i < entries.size(); i = next++) {
-      entries[i]->second = compile_glue(entries[i]->first, target);
+      try {
+        Interruptible::check();
+        entries[i]->second = compile_glue(entries[i]->first, target);
+      } catch (...) {
+        next = entries.size();  // The other threads stop too.
+        throw;
+      }
     }
   };
   // A helper that gets no thread is deferred, and then finds nothing left to do.

@@ -224,6 +224,10 @@ class RowKernel {
       require(i, loads, nodes);
     }
 
+    for (std::size_t i = 0; team_.loads_ahead && i < reads_.size(); ++i) {
+      if (!is_per_row(reads_[i])) loads.insert(i);
+    }
+
     const char* const first = team_.holds_row ? "0" : "first";
     if (!team_.holds_row) {
       loaded_.clear();

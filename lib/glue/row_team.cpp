@@ -121,6 +121,7 @@ RowTeam choose_team(const RowWork& work, const TensorView& leader, Sizes sizes) 
   team.holds_row =
       trips <= batch_within(has_registers ? held_elements : streamed_elements, work, team.width);
   team.batch = team.holds_row ? trips : batch_within(streamed_elements, work, team.width);
+  team.loads_ahead = team.holds_row && has_registers && outputs * team.lanes <= wanted_threads;
   return team;
 }
 

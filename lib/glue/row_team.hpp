@@ -31,6 +31,9 @@ struct RowTeam {
   std::int64_t batch = 1;
   // Whether one batch of each lane covers a row, which then stays in registers between passes.
   bool holds_row = false;
+  // Whether it then loads every tensor before the first pass, so that it waits for memory only
+  // once. That takes registers, which are free only while the kernel does not fill the card.
+  bool loads_ahead = false;
 };
 
 // How many elements of a tensor one instruction could move, as the team lays its packs.

@@ -33,7 +33,7 @@ class CacheState {
  private:
   // Returns why it was not stored, where that is a fault.
   std::optional<std::string> store(const backend::Handle& handle, const GraphData& graph,
-                                   const Policy& policy, const Route& route,
+                                   const Policy& policy, const Program& program,
                                    const GlueLoader& loader) const;
   std::shared_ptr<const Program> load(const backend::Handle& handle, const GraphData& graph,
                                       const Policy& policy, SelfChecker& checker,

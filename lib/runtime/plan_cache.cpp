@@ -22,8 +22,9 @@ CacheState::CacheState(std::size_t capacity, DefaultStore found)
       store_fault_(std::move(found.fault)) {}
 
 std::optional<std::string> CacheState::store(const backend::Handle& handle, const GraphData& graph,
-                                             const Policy& policy, const Route& route,
+                                             const Policy& policy, const Program& program,
                                              const GlueLoader& loader) const {
+  const Route& route = program.route;
   if (!store_fault_.empty())
     return cat("the plan was not stored. CUDNNKIT_CACHE names the ", store_fault_);
   // A library that this process lacks may be there for the next.
@@ -33,7 +34,7 @@ std::optional<std::string> CacheState::store(const backend::Handle& handle, cons
   // Endless new sizes would push out the plans that took long to make.
   if (store_->is_expendable() && route.sizes == Sizes::changing) return std::nullopt;
   return store_->write(plan_key(graph, policy, card_of(handle), loaded_stack()),
-                       encode_route(to_stored(route, loader.code_for(route.steps))));
+                       encode_route(to_stored(route, loader.code_for(program.steps))));
 }
 
 std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
@@ -62,7 +63,7 @@ std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle&
                                                           const Policy& policy, Route route,
                                                           GlueLoader& loader) const {
   auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
-  const auto why = store(handle, graph, policy, program->route, loader);
+  const auto why = store(handle, graph, policy, *program, loader);
   if (why && warns_of_store_) program->route.report.warnings.push_back(*why);
   return program;
 }

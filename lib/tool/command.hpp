@@ -9,7 +9,7 @@
 
 #include "check/values.hpp"
 
-// The cudnnkit command, apart from reading its arguments.
+// The cudnnkit command.
 namespace cudnnkit::detail {
 
 enum class Command { explain, check, bench, emit, demo, doctor, qualify };
@@ -56,5 +56,7 @@ Exit exit_for(ErrorKind kind);
 Exit report_error(const Error& error, Format format, const Console& console);
 // Every failure is printed and becomes the exit status.
 Exit run_command(const Options& options, const Console& console);
+// The same from the words after the program's name, on the standard streams.
+Exit run_command_line(const std::vector<std::string>& words);
 
 }  // namespace cudnnkit::detail

@@ -17,9 +17,10 @@ tool_lib = static_library(
     'case_layers.cpp',
     'case_line.cpp',
     'case_movement.cpp',
-  'case_products.cpp',
+    'case_products.cpp',
     'check.cpp',
     'command.cpp',
+    'command_line.cpp',
     'demo.cpp',
     'dot.cpp',
     'emit/c_loops.cpp',
@@ -41,7 +42,7 @@ tool_lib = static_library(
   custom_target(input: qualifying_cases, output: 'case_files.inc', command: embed),
   cpp_args: '-DCUDNNKIT_VERSION="@0@"'.format(meson.project_version()),
   cpp_pch: '../pch/common.hpp',
-  dependencies: [check_dep, internals_dep],
+  dependencies: [check_dep, cli11_dep],
 )
 tool_dep = declare_dependency(link_with: [tool_lib, generator_lib], dependencies: [check_dep, internals_dep])
 tool_main = files('main.cpp')

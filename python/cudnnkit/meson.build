@@ -1,32 +1,35 @@
-# NVIDIA's wheels lie beside the package. PyTorch loads the same files.
-wheel_folders = []
-foreach wheel : ['cudnn', 'cu13', 'cuda_runtime', 'cuda_nvrtc', 'cublas']
-  wheel_folders += '$ORIGIN/../nvidia' / wheel / 'lib'
-endforeach
-
 native_module = interpreter.extension_module(
   '_native',
   [native_sources, docstrings],
   include_directories: include_directories('..'),
-  dependencies: [internals_dep, nanobind_headers],
+  dependencies: [tool_dep, nanobind_headers],
   link_with: nanobind_lib,
-  link_args: ['-Wl,--exclude-libs,ALL', '-Wl,-rpath,' + ':'.join(wheel_folders)],
+  link_args: '-Wl,--exclude-libs,ALL',
   subdir: 'cudnnkit',
   install: true,
   install_tag: 'python-runtime',
 )
+install_in_package = {
+  'install': true,
+  'install_dir': interpreter.get_install_dir() / 'cudnnkit',
+  'install_tag': 'python-runtime',
+}
 
-interpreter.install_sources('__init__.py', 'py.typed', subdir: 'cudnnkit', install_tag: 'python-runtime')
-package_init = fs.copyfile('__init__.py')
+package = [native_module]
+foreach file : ['__init__.py', '__main__.py', 'backend.py', 'py.typed']
+  package += fs.copyfile(file, kwargs: install_in_package)
+endforeach
+configure_file(
+  input: '_libraries.py',
+  output: '_libraries.py',
+  configuration: {'CUDA_MAJOR': cudart_dep.version().split('.')[0]},
+  kwargs: install_in_package,
+)
+subdir('torch')
 
-stubs = custom_target(
-  output: '_native.pyi',
-  command: [
-    interpreter, '-B', '-m', 'nanobind.stubgen', '--quiet',
-    '-i', python_path, '-m', 'cudnnkit._native', '-o', '@OUTPUT@',
-  ],
-  depends: [native_module, package_init],
-  install: true,
-  install_dir: interpreter.get_install_dir() / 'cudnnkit',
-  install_tag: 'python-runtime',
+custom_target(
+  output: ['_native.pyi', 'backend.pyi'],
+  command: [interpreter, '-B', files('../../build-support/stubs.py'), python_path],
+  depends: package,
+  kwargs: install_in_package,
 )

@@ -7,11 +7,16 @@
 #include <nanobind/stl/vector.h>
 
 #include <cstdint>
+#include <cudnnkit/backend.hpp>
 #include <cudnnkit/dims.hpp>
 #include <cudnnkit/graph.hpp>
 #include <map>
 #include <string>
 #include <vector>
+
+#include "core/interruption.hpp"
+#include "core/names.hpp"
+#include "holds.hpp"
 
 namespace cudnnkit::python {
 
@@ -40,8 +45,8 @@ class Class {
   // `path` is such as "Report.Step".
   Class(nb::handle scope, const std::string& path, Doc kind = Doc::own)
       : path_(path),
-        type_(scope, path.substr(path.rfind('.') + 1).c_str(),
-              doc(kind == Doc::own ? path : path + ".*")) {}
+        name_(path.substr(path.rfind('.') + 1)),
+        type_(scope, name_.c_str(), doc(kind == Doc::own ? path : path + ".*")) {}
 
   template <class Function, class... Extra>
   Class& def(const char* name, Function function, const Extra&... extra) {
@@ -64,6 +69,25 @@ class Class {
         extra...);
     return *this;
   }
+  // With the C++ constructor that takes these.
+  template <class... Arguments, class... Extra>
+  Class& construct(const Extra&... extra) {
+    const auto make = [](Unbuilt<T> self, Arguments... arguments) {
+      new (self.address) T(std::move(arguments)...);
+    };
+    type_.def("__init__", make, extra..., doc_of(name_.c_str()));
+    return *this;
+  }
+  // A builder's setter, which returns the builder.
+  template <class Owner, class... Arguments, class... Extra>
+  Class& setter(const char* name, T& (Owner::*set)(Arguments...) &, const Extra&... extra) {
+    const auto call = [set](T& self, Arguments... arguments) -> T& {
+      return (self.*set)(std::move(arguments)...);
+    };
+    return def(name, call, extra..., nb::rv_policy::none);
+  }
+  // The next members have their comments in this base class.
+  Class& from_base(const std::string& path) { return path_ = path, *this; }
   template <class Member>
   Class& field(const char* name, Member T::*member) {
     type_.def_ro(name, member, doc_of(name));
@@ -71,7 +95,7 @@ class Class {
   }
   template <class Getter>
   Class& property(const char* name, Getter getter) {
-    type_.def_prop_ro(name, getter, doc_of(name));
+    type_.def_prop_ro(name, getter, nb::rv_policy::copy, doc_of(name));
     return *this;
   }
 
@@ -86,13 +110,39 @@ class Class {
 
   std::map<std::string, int> overloads_;
   std::string path_;
+  std::string name_;
   nb::class_<T> type_;
+};
+
+// Picks one of a builder's setters that share a name.
+template <class Builder, class Argument>
+auto overload(Builder& (Builder::*set)(Argument) &) {
+  return set;
+}
+
+// The names are in the order of the enum.
+template <class Enum>
+void bind_enum(nb::handle scope, const char* name,
+               const std::vector<std::string>& names = detail::names_of(Enum{})) {
+  nb::enum_<Enum> type(scope, name, doc(name + std::string(".*")));
+  for (std::size_t i = 0; i < names.size(); ++i) type.value(names[i].c_str(), static_cast<Enum>(i));
+}
+
+// While it lives, other Python threads run, and a signal such as Ctrl-C ends a search.
+class LongWork {
+ public:
+  LongWork();
+
+ private:
+  nb::gil_scoped_release released_;
+  detail::Interruptible interruptible_;
 };
 
 // A Graph that the operators of its values can find. It is used only with the GIL held.
 class ListedGraph : public Graph {
  public:
-  explicit ListedGraph(DataType type);
+  explicit ListedGraph(Graph graph);
+  explicit ListedGraph(DataType type) : ListedGraph(Graph(type)) {}
   ListedGraph(const ListedGraph&) = delete;
   ListedGraph& operator=(const ListedGraph&) = delete;
   ~ListedGraph();
@@ -102,9 +152,13 @@ class ListedGraph : public Graph {
 
 void bind_value(nb::module_& module);
 void bind_options(nb::module_& module);
+void bind_tensor_builders(nb::module_& backend);
+void bind_operation_builders(nb::module_& backend);
+void bind_engine_builders(nb::module_& backend);
 void bind_graph(nb::module_& module);
 void bind_reports(nb::module_& module);
 void bind_plans(nb::module_& module);
+void bind_checks(nb::module_& module);
 
 }  // namespace cudnnkit::python
 
@@ -133,6 +187,19 @@ template <>
 struct type_caster<cudnnkit::Norm> : ConvertingCaster<cudnnkit::Norm, cudnnkit::NormMode> {};
 template <>
 struct type_caster<cudnnkit::Resize> : ConvertingCaster<cudnnkit::Resize, cudnnkit::ResizeMode> {};
+template <>
+struct type_caster<cudnnkit::backend::Tensor> : type_caster_base<cudnnkit::backend::Tensor> {
+  // NOLINTNEXTLINE(readability-identifier-naming): nanobind looks for this name.
+  static constexpr auto Name =
+      io_name("cudnnkit.backend.Tensor | cudnnkit.backend.Operation", "cudnnkit.backend.Tensor");
+};
+template <>
+struct type_caster<cudnnkit::backend::Output>
+    : ConvertingCaster<cudnnkit::backend::Output, cudnnkit::backend::Tensor, cudnnkit::DataType> {};
+template <>
+struct type_caster<cudnnkit::backend::Target>
+    : ConvertingCaster<cudnnkit::backend::Target, cudnnkit::DeviceProfile,
+                       cudnnkit::python::HoldingHandle> {};
 
 // Sizes are one integer or a sequence on the way in, and a tuple on the way out.
 template <>

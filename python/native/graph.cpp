@@ -1,5 +1,8 @@
 // Graph, and the operators of its values.
 
+#include <nanobind/stl/pair.h>
+#include <nanobind/stl/unique_ptr.h>
+
 #include <unordered_map>
 
 #include "bind.hpp"
@@ -7,6 +10,7 @@
 #include "core/text.hpp"
 #include "graph/graph_data.hpp"
 #include "tensors.hpp"
+#include "tool/case_line.hpp"
 
 namespace cudnnkit::python {
 namespace {
@@ -91,6 +95,10 @@ void bind_tensors(Class<ListedGraph>& graph) {
     graph.type().def(name, alike, "name"_a, nb::kw_only(), "like"_a,
                      "With the sizes, type, strides and alignment of a tensor.");
   }
+  using Builders = const backend::Tensor&;
+  graph.def("input", nb::overload_cast<Builders>(&Graph::input), "tensor"_a)
+      .def("constant", nb::overload_cast<Builders>(&Graph::constant), "tensor"_a)
+      .def("apply", &Graph::apply, "graph"_a, "inputs"_a = nb::tuple(), "outputs"_a = nb::tuple());
   graph.def("layer", &Graph::layer, "name"_a)
       .def("scalar", &Graph::scalar, "name"_a)
       .def(
@@ -199,7 +207,7 @@ void bind_movement(Class<ListedGraph>& graph) {
 
 }  // namespace
 
-ListedGraph::ListedGraph(DataType type) : Graph(type) {
+ListedGraph::ListedGraph(Graph graph) : Graph(std::move(graph)) {
   living_graphs()[detail::data_of(*this).id] = this;
 }
 
@@ -234,6 +242,12 @@ void bind_graph(nb::module_& module) {
   bind_elementwise(graph);
   bind_reductions(graph);
   bind_movement(graph);
+  const auto parse = [](const std::string& line) {
+    detail::Case parsed = detail::parse_case(line);
+    return std::pair(std::make_unique<ListedGraph>(std::move(parsed.graph)), parsed.policy);
+  };
+  module.def("parse_case", parse, "line"_a,
+             "The graph and the policy of one of the tool's case lines.");
 }
 
 }  // namespace cudnnkit::python

@@ -1,22 +1,14 @@
-// The module, with its enums and its exception.
+// The module, with its enums, its exception and the command.
 
+#include <chrono>
 #include <cudnnkit/cudnnkit.hpp>
 #include <map>
 
 #include "bind.hpp"
-#include "core/names.hpp"
-#include "core/text.hpp"
+#include "tool/command.hpp"
 
 namespace cudnnkit::python {
 namespace {
-
-// The names are in the order of the enum.
-template <class Enum>
-void bind_enum(nb::handle scope, const char* name,
-               const std::vector<std::string>& names = detail::names_of(Enum{})) {
-  nb::enum_<Enum> type(scope, name, doc(detail::cat(name, ".*")));
-  for (std::size_t i = 0; i < names.size(); ++i) type.value(names[i].c_str(), static_cast<Enum>(i));
-}
 
 void bind_enums(nb::module_& module) {
   bind_enum<DataType>(module, "DataType");
@@ -66,6 +58,16 @@ void bind_error(nb::module_& module) {
 
 }  // namespace
 
+LongWork::LongWork()
+    : interruptible_([last = std::chrono::steady_clock::now()]() mutable {
+        // Taking the GIL from a busy thread costs milliseconds.
+        constexpr std::chrono::milliseconds interval{50};
+        if (std::chrono::steady_clock::now() - last < interval) return;
+        const nb::gil_scoped_acquire acquired;
+        if (PyErr_CheckSignals() != 0) throw nb::python_error();
+        last = std::chrono::steady_clock::now();
+      }) {}
+
 const char* doc(const std::string& name) {
   static const std::map<std::string, const char*> comments{
 #include "docstrings.inc"
@@ -79,11 +81,21 @@ const char* doc(const std::string& name) {
 // NOLINTNEXTLINE(performance-unnecessary-value-param): The macro declares the parameter.
 NB_MODULE(_native, module) {
   using namespace cudnnkit::python;
+  nb::set_leak_warnings(false);  // PyTorch keeps its operators, and so their plans, past the end.
   bind_enums(module);
   bind_error(module);
   bind_value(module);
   bind_options(module);
+  nb::module_ backend = module.def_submodule("backend", "The builders of cuDNN's descriptors.");
+  bind_tensor_builders(backend);
+  bind_operation_builders(backend);
+  bind_engine_builders(backend);
   bind_graph(module);
   bind_reports(module);
   bind_plans(module);
+  nb::module_ internals = module.def_submodule("_internals");
+  bind_checks(internals);
+  internals.def("run_command", [](const std::vector<std::string>& words) {
+    return static_cast<int>(cudnnkit::detail::run_command_line(words));
+  });
 }

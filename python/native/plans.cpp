@@ -4,18 +4,17 @@
 
 #include <cudnnkit/error.hpp>
 #include <cudnnkit/plan.hpp>
-#include <unordered_map>
 
 #include "bind.hpp"
+#include "core/access.hpp"
 #include "core/text.hpp"
 #include "graph/graph_data.hpp"
-#include "queue.hpp"
-#include "tensors.hpp"
+#include "runtime/bound_plan.hpp"
 
 namespace cudnnkit::python {
 namespace {
 
-using detail::fail;
+using detail::Access;
 using Given = nb::typed<nb::dict, nb::any, nb::any>;
 
 // Another thread could change the graph itself once the GIL is released.
@@ -25,99 +24,104 @@ Graph copy_of(const Graph& graph) {
   return copy;
 }
 
-// A plan that checks each tensor against its declaration.
-class CheckedPlan {
+// Bindings whose tensors have been checked against their declarations.
+class Bound {
  public:
-  explicit CheckedPlan(Plan plan) : plan_(std::move(plan)) {
-    for (const PlanTensor& tensor : plan_.tensors()) tensors_.emplace(tensor.name, tensor);
-  }
-
-  const Plan& plan() const { return plan_; }
-
-  Constants load(Queue& queue, const Given& constants) const {
-    const Bound bound = bind(constants, std::nullopt);
-    const nb::gil_scoped_release release;
-    return plan_.load(queue.context(), bound.bindings);
-  }
-
-  void run(Queue& queue, const Given& bindings, const Constants& constants) const {
-    queue_work(queue, bindings,
-               [&](const auto& bound) { plan_.run(queue.context(), constants, bound); });
-  }
-
-  Report profile(Queue& queue, const Given& bindings, const Constants& constants) const {
-    Report report;
-    queue_work(queue, bindings, [&](const auto& bound) {
-      report = plan_.profile(queue.context(), constants, bound);
-    });
-    return report;
-  }
-
- private:
-  struct Bound {
-    std::vector<Binding> bindings;
-    std::vector<ReadOnlyArray> arrays;
-  };
-
-  template <class Work>
-  void queue_work(Queue& queue, const Given& given, const Work& work) const {
-    Bound bound = bind(given, queue.context().device());
-    std::exception_ptr failure;
-    try {
-      const nb::gil_scoped_release release;
-      work(bound.bindings);
-    } catch (const Error& error) {
-      if (error.kind() == ErrorKind::invalid_binding || error.kind() == ErrorKind::device_fault)
-        throw;
-      failure = std::current_exception();  // The steps before it may be queued.
-    }
-    queue.hold(std::move(bound.arrays));
-    if (failure) std::rethrow_exception(failure);
-  }
-
-  // With no `device`, a tensor may lie anywhere.
-  Bound bind(const Given& given, std::optional<int> device) const {
-    Bound bound;
+  // With no `device`, a tensor may lie anywhere. `call` starts an error.
+  Bound(const Plan& plan, const Given& given, std::optional<int> device, const char* call)
+      : plan_(plan), device_(device), call_(call) {
+    bindings.reserve(given.size());
+    held.objects.reserve(given.size());
+    held.arrays.reserve(given.size());
     for (const auto& [key, object] : given) {
       if (nb::isinstance<Value>(key)) {
-        const auto& value = nb::cast<const Value&>(key);
-        add(value, declared(value.name()), object, device, bound);
+        add(nb::cast<const Value&>(key), object);
+      } else if (nb::isinstance<backend::Tensor>(key)) {
+        add(nb::cast<const backend::Tensor&>(key), object);
       } else {
-        const std::string name = nb::str(key).c_str();
-        add(name, declared(name), object, device, bound);
+        add(nb::cast<std::string>(nb::str(key)), object);
       }
     }
-    return bound;
   }
 
-  const PlanTensor& declared(const std::string& name) const {
-    const auto found = tensors_.find(name);
-    if (found != tensors_.end()) return found->second;
-    std::vector<std::string> names;
-    for (const PlanTensor& tensor : plan_.tensors()) names.push_back(tensor.name);
-    fail(ErrorKind::invalid_binding, "the plan has no tensor ", name,
-         ". It has: ", detail::join(names), ".");
-  }
+  std::vector<Binding> bindings;
+  Held held;
 
+ private:
   template <class Key>
-  static void add(const Key& key, const PlanTensor& wanted, nb::handle object,
-                  std::optional<int> device, Bound& bound) {
+  void add(const Key& key, nb::handle object) {
+    const detail::Executable& executable = *Access::executable(plan_);
+    const detail::Slot& wanted = executable.slots()[detail::slot_for(
+        executable, Binding(key, 0.0), bindings.size() + 1, Access::graph(plan_), call_)];
     if (wanted.use == PlanTensor::Use::scalar) {
       Number number;
       if (!nb::try_cast(object, number))
-        fail(ErrorKind::invalid_binding, wanted.name, " is a scalar, so it needs a number.");
-      std::visit([&](auto exact) { bound.bindings.emplace_back(key, exact); }, number);
+        detail::fail(ErrorKind::invalid_binding, wanted.name,
+                     " is a scalar, so it needs a number.");
+      std::visit([&](auto exact) { bindings.emplace_back(key, exact); }, number);
       return;
     }
-    const ReadOnlyArray& array = bound.arrays.emplace_back(array_for(wanted, object));
-    if (device) require_on_device(wanted, array, *device);
+    const ReadOnlyArray& array = held.arrays.emplace_back(
+        array_for(wanted, wanted.has_known_extent ? Extent::known : Extent::unknown, object));
+    held.objects.push_back(nb::borrow(object));
+    if (device_) require_on_device(wanted, array, *device_);
     // `array_for` has refused a read-only tensor that the plan writes.
-    bound.bindings.emplace_back(key, const_cast<void*>(array.data()));
+    bindings.emplace_back(key, const_cast<void*>(array.data()));
   }
 
-  Plan plan_;
-  std::unordered_map<std::string, PlanTensor> tensors_;
+  const Plan& plan_;
+  std::optional<int> device_;
+  const char* call_;
 };
+
+template <class Work>
+void queue_work(const Plan& plan, HoldingContext& queue, const Given& given, const Work& work) {
+  Bound bound(plan, given, queue.context.device(), "run");
+  std::exception_ptr failure;
+  try {
+    const nb::gil_scoped_release release;
+    work(bound.bindings);
+  } catch (const Error& error) {
+    if (error.kind() == ErrorKind::invalid_binding || error.kind() == ErrorKind::device_fault)
+      throw;
+    failure = std::current_exception();  // The steps before it may be queued.
+  }
+  queue.stream.hold(std::move(bound.held));
+  if (failure) std::rethrow_exception(failure);
+}
+
+Constants load(const Plan& plan, HoldingContext& queue, const Given& constants) {
+  const Bound bound(plan, constants, std::nullopt, "load");
+  const LongWork work;
+  return plan.load(queue.context, bound.bindings);
+}
+
+void run(const Plan& plan, HoldingContext& queue, const Given& bindings,
+         const Constants& constants) {
+  queue_work(plan, queue, bindings,
+             [&](const auto& bound) { plan.run(queue.context, constants, bound); });
+}
+
+Report profile(const Plan& plan, HoldingContext& queue, const Given& bindings,
+               const Constants& constants) {
+  Report report;
+  queue_work(plan, queue, bindings,
+             [&](const auto& bound) { report = plan.profile(queue.context, constants, bound); });
+  return report;
+}
+
+// For a caller that knows the tensors to be as declared, and keeps their memory in order on the
+// stream. `addresses` follows the order of the declarations.
+void run_unchecked(const Plan& plan, HoldingContext& queue,
+                   const std::vector<std::uintptr_t>& addresses) {
+  const std::vector<detail::Slot>& slots = Access::executable(plan)->slots();
+  std::vector<Binding> bindings;
+  bindings.reserve(slots.size());
+  for (const detail::Slot& slot : slots)
+    bindings.emplace_back(slot.name, reinterpret_cast<void*>(addresses.at(bindings.size())));
+  const nb::gil_scoped_release release;
+  plan.run(queue.context, bindings);
+}
 
 void bind_context(nb::module_& module) {
   using Statistics = PlanCache::Statistics;
@@ -132,12 +136,16 @@ void bind_context(nb::module_& module) {
       .field("loaded", &Statistics::loaded)
       .field("searched", &Statistics::searched);
   cache.init(+make, "directory"_a = nb::none(), "capacity"_a = 256, doc("PlanCache.PlanCache"))
+      .def_static("with_default_store", &PlanCache::with_default_store, "capacity"_a = 256)
       .def("statistics", &PlanCache::statistics);
 
-  Class<Queue>(module, "Context")
-      .property("device", [](Queue& self) { return self.context().device(); })
-      .property("cache", [](Queue& self) { return self.context().cache(); })
-      .def("synchronize", &Queue::synchronize)
+  Class<HoldingContext>(module, "Context")
+      .property("device", [](const HoldingContext& self) { return self.context.device(); })
+      .property("cache", [](const HoldingContext& self) { return self.context.cache(); })
+      .def("synchronize",
+           [](HoldingContext& self) {
+             self.stream.release_after([&] { self.context.synchronize(); });
+           })
       .type()
       .def(nb::init<const nb::object&, const std::optional<PlanCache>&>(),
            "stream"_a.none() = nb::none(), nb::kw_only(), "cache"_a = nb::none(),
@@ -168,16 +176,36 @@ void bind_plan(nb::module_& module) {
       .def(nb::init<>());
 
   const auto constants = "constants"_a.sig("Constants()") = Constants();
-  Class<CheckedPlan>(module, "Plan")
-      .def("load", &CheckedPlan::load, "context"_a, "constants"_a)
-      .def("run", &CheckedPlan::run, "context"_a, "bindings"_a, constants)
-      .def("profile", &CheckedPlan::profile, "context"_a, "bindings"_a, constants)
+  Class<Plan>(module, "Plan")
+      .def("load", load, "context"_a, "constants"_a)
+      .def("run", run, "context"_a, "bindings"_a, constants)
+      .def("profile", profile, "context"_a, "bindings"_a, constants)
       .def(
-          "prepare",
-          [](const CheckedPlan& self, Queue& queue) { self.plan().prepare(queue.context()); },
-          "context"_a, nb::call_guard<nb::gil_scoped_release>())
-      .def("tensors", [](const CheckedPlan& self) { return self.plan().tensors(); })
-      .def("report", [](const CheckedPlan& self) { return self.plan().report(); });
+          "prepare", [](const Plan& self, HoldingContext& queue) { self.prepare(queue.context); },
+          "context"_a, nb::call_guard<LongWork>())
+      .def("tensors", &Plan::tensors)
+      .def("report", [](const Plan& self) { return self.report(); });
+  module.def_submodule("_internals").def("run_unchecked", run_unchecked);
+}
+
+const backend::OperationGraph& copy_of(const backend::OperationGraph& graph) { return graph; }
+
+template <class AnyGraph>
+void bind_compiling(nb::module_& module, const std::string& overload) {
+  const auto usual = "policy"_a.sig("Policy()") = Policy();
+  const auto compile_copy = [](HoldingContext& queue, const AnyGraph& graph, const Policy& policy) {
+    const auto& copy = copy_of(graph);
+    const LongWork work;
+    return compile(queue.context, copy, policy);
+  };
+  module.def("compile", compile_copy, "context"_a, "graph"_a, usual, doc("compile" + overload));
+  const auto explain_copy = [](const DeviceProfile& card, const AnyGraph& graph,
+                               const Policy& policy) {
+    const auto& copy = copy_of(graph);
+    const LongWork work;
+    return explain(card, copy, policy);
+  };
+  module.def("explain", explain_copy, "card"_a, "graph"_a, usual, doc("explain" + overload));
 }
 
 }  // namespace
@@ -185,20 +213,8 @@ void bind_plan(nb::module_& module) {
 void bind_plans(nb::module_& module) {
   bind_context(module);
   bind_plan(module);
-  const auto usual = "policy"_a.sig("Policy()") = Policy();
-  const auto compile_copy = [](Queue& queue, const ListedGraph& graph, const Policy& policy) {
-    const Graph copy = copy_of(graph);
-    const nb::gil_scoped_release release;
-    return CheckedPlan(compile(queue.context(), copy, policy));
-  };
-  module.def("compile", compile_copy, "context"_a, "graph"_a, usual, doc("compile"));
-  const auto explain_copy = [](const DeviceProfile& card, const ListedGraph& graph,
-                               const Policy& policy) {
-    const Graph copy = copy_of(graph);
-    const nb::gil_scoped_release release;
-    return explain(card, copy, policy);
-  };
-  module.def("explain", explain_copy, "card"_a, "graph"_a, usual, doc("explain"));
+  bind_compiling<ListedGraph>(module, "");
+  bind_compiling<backend::OperationGraph>(module, " 2");
 }
 
 }  // namespace cudnnkit::python

@@ -58,10 +58,46 @@ bool has_strides(const ReadOnlyArray& array, const Dims& strides) {
   return array.size() == 0 || detail::same_places(dims_of(array), strides_of(array), strides);
 }
 
+// The start of the table of C functions that a tensor's type may offer, as of DLPack 1.2.
+struct ExchangeApi {
+  std::uint32_t major;
+  std::uint32_t minor;
+  const void* older;
+  const void* allocate;
+  int (*export_tensor)(void* object, void** managed);
+};
+
+// The start of what that exports.
+struct ManagedTensor {
+  std::uint32_t major;
+  std::uint32_t minor;
+  void* owner;
+  void (*release)(ManagedTensor* self);
+};
+
+// A capsule for the tensor if its type has that table, which is ten times as fast as `__dlpack__`.
+// Otherwise the tensor itself.
+nb::object exported(nb::handle tensor) {
+  static const nb::handle attribute = PyUnicode_InternFromString("__dlpack_c_exchange_api__");
+  const nb::object table = nb::getattr(tensor.type(), attribute, nb::none());
+  if (PyCapsule_IsValid(table.ptr(), "dlpack_exchange_api") == 0) return nb::borrow(tensor);
+  const auto& api = *static_cast<const ExchangeApi*>(nb::borrow<nb::capsule>(table).data());
+  if (api.major != 1) return nb::borrow(tensor);
+  void* managed = nullptr;
+  if (api.export_tensor(tensor.ptr(), &managed) != 0) throw nb::python_error();
+  // Whoever takes the tensor renames the capsule.
+  static constexpr const char* unused = "dltensor_versioned";
+  return nb::steal(PyCapsule_New(managed, unused, [](PyObject* capsule) {
+    if (PyCapsule_IsValid(capsule, unused) == 0) return;
+    auto* const left = static_cast<ManagedTensor*>(PyCapsule_GetPointer(capsule, unused));
+    if (left->release != nullptr) left->release(left);
+  }));
+}
+
 template <class Array>
 ReadOnlyArray imported(nb::handle tensor, const std::string& name, const char* needed) {
   Array array;
-  if (nb::try_cast(tensor, array, /*convert=*/false)) return ReadOnlyArray(array);
+  if (nb::try_cast(exported(tensor), array, /*convert=*/false)) return ReadOnlyArray(array);
   fail(ErrorKind::invalid_binding, name, " needs ", needed, " that supports DLPack, and this ",
        nb::inst_name(tensor).c_str(), " is not one.");
 }
@@ -71,11 +107,14 @@ std::string description_of(const ReadOnlyArray& array) {
   return cat(type ? to_string(*type) : "of another type, with sizes ", dims_of(array));
 }
 
-void require_form(const PlanTensor& wanted, const ReadOnlyArray& array) {
+void require_form(const PlanTensor& wanted, Extent extent, const ReadOnlyArray& array) {
   const auto refuse = [&](const auto&... words) {
     fail(ErrorKind::invalid_binding, wanted.name, " must be ", words...);
   };
-  if (bits_of(wanted.type) < 8) {
+  if (extent == Extent::unknown) {
+    if (type_of(array) != (bits_of(wanted.type) < 8 ? DataType::uint8 : wanted.type))
+      refuse(wanted.type, ", but the tensor is ", description_of(array), ".");
+  } else if (bits_of(wanted.type) < 8) {
     if (type_of(array) != DataType::uint8 || array.size() != wanted.bytes ||
         !has_strides(array, packed.strides(dims_of(array)))) {
       refuse(wanted.bytes, " contiguous bytes of uint8, which hold its ", wanted.type,
@@ -95,6 +134,11 @@ ReadOnlyArray array_of(nb::handle tensor, const std::string& name) {
   return imported<ReadOnlyArray>(tensor, name, "a tensor");
 }
 
+bool is_writable(nb::handle tensor) {
+  nb::ndarray<> array;
+  return nb::try_cast(exported(tensor), array, /*convert=*/false);
+}
+
 Dims dims_of(const ReadOnlyArray& array) {
   Dims dims;
   for (std::size_t axis = 0; axis < array.ndim(); ++axis)
@@ -110,13 +154,13 @@ Storage storage_of(const ReadOnlyArray& array) {
   return Storage(*type, layout).alignment(detail::alignment_of(detail::address_of(array.data())));
 }
 
-ReadOnlyArray array_for(const PlanTensor& wanted, nb::handle tensor) {
+ReadOnlyArray array_for(const PlanTensor& wanted, Extent extent, nb::handle tensor) {
   const bool is_written =
       wanted.use == PlanTensor::Use::output || wanted.use == PlanTensor::Use::updated;
   ReadOnlyArray array = is_written
                             ? imported<nb::ndarray<>>(tensor, wanted.name, "a writable tensor")
                             : array_of(tensor, wanted.name);
-  require_form(wanted, array);
+  require_form(wanted, extent, array);
   return array;
 }
 

@@ -4,7 +4,8 @@ gives how far from it a result may lie."""
 from __future__ import annotations
 
 import math
-from typing import Any, Callable, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import torch
 from interval import FORMATS, UNIT, Interval, arithmetic_of

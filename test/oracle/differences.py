@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from collections.abc import Callable
 
 import torch
 from problem import Problem
 from reference import Reference
-from server import Run
+from runs import Run
 from torch import Tensor
 
 # Given a problem, a run of it and which of its stores, marks the elements that may differ.
 Difference = Callable[[Problem, Run, int], Tensor]
-
-
-def engine_steps(run: Run) -> list[dict[str, Any]]:
-    return [step for step in run.report["steps"] if step["engine"]]
 
 
 def nothing(run: Run, store: int) -> Tensor:
@@ -23,7 +19,7 @@ def nothing(run: Run, store: int) -> Tensor:
 
 
 def fast_tanh(problem: Problem, run: Run, store: int) -> Tensor:
-    if not any("tanh" in step["operations"] for step in engine_steps(run)):
+    if not any(step.engine and "tanh" in step.operations for step in run.report.steps):
         return nothing(run, store)
     reference = Reference(problem, fast_tanh=True)
     return reference.results()[store].admits(run.results[store])
@@ -34,7 +30,7 @@ def gradients_at_infinity(problem: Problem, run: Run, store: int) -> Tensor:
 
 
 def extremes_without_glue(problem: Problem, run: Run, store: int) -> Tensor:
-    if not any("largest finite number" in warning for warning in run.report["warnings"]):
+    if not any("largest finite number" in warning for warning in run.report.warnings):
         return nothing(run, store)
     return ~Reference(problem).results()[store].low.isfinite()
 

@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import re
 from collections import Counter
 from dataclasses import dataclass, field
 
+import cudnnkit as ck
 from differences import DIFFERENCES
 from integers import whole_results
 from interval import Interval
 from problem import Problem
 from reference import Reference
-from server import Run, Server, ServerError
+from runs import Run, Runner
 
 
 @dataclass
@@ -45,32 +45,32 @@ def compare(problem: Problem, run: Run, expected: list[Interval], verdict: Verdi
                 for at in [tuple(index)]
             ]
             count = f"{int(wrong.sum())} of {wrong.numel()} elements of result {store} are wrong"
-            verdict.faults.append("\n    ".join([count, run.route(), *examples]))
+            verdict.faults.append("\n    ".join([count, run.report.text(), *examples]))
 
 
-def judge(problem: Problem, server: Server) -> Verdict:
+def judge(problem: Problem, runner: Runner) -> Verdict:
     verdict = Verdict(problem.name)
     try:
-        runs = server.run(problem)
-    except ServerError as error:
+        runs = runner.run(problem)
+    except ck.Error as error:
         runs = []
         verdict.faults.append(str(error))
-    if runs and runs[0].report["failure"] and problem.policy.workspace is not None:
+    if runs and runs[0].report.failure and problem.policy.workspace is not None:
         # A cap may leave no route, but the cap that the error names must give one.
-        enough = re.search(r"raise the workspace cap to (\d+)", runs[0].report["failure"])
+        enough = re.search(r"raise the workspace cap to (\d+)", runs[0].report.failure)
         if enough and int(enough[1]) > problem.policy.workspace:
             problem.policy.workspace = int(enough[1])
-            return judge(problem, server)
-    if runs and runs[0].report["failure"]:
+            return judge(problem, runner)
+    if runs and runs[0].report.failure:
         verdict.refused = problem.may_refuse
-        verdict.faults += [] if problem.may_refuse else [runs[0].report["failure"]]
+        verdict.faults += [] if problem.may_refuse else [runs[0].report.failure]
     elif runs:
         expected = whole_results(problem) if problem.is_whole else Reference(problem).results()
         for run in runs:
-            verdict.warnings.update(run.report["warnings"])
+            verdict.warnings.update(run.report.warnings)
             if (
                 problem.policy.workspace is not None
-                and run.report["workspace"] > problem.policy.workspace
+                and run.report.workspace > problem.policy.workspace
             ):
                 verdict.faults.append(f"the route takes {run.report['workspace']} bytes")
             compare(problem, run, expected, verdict)
@@ -79,5 +79,5 @@ def judge(problem: Problem, server: Server) -> Verdict:
             if place.type in ("f16", "bf16"):
                 verdict.elements.update(narrow=want.low.numel(), single=int(want.is_exact().sum()))
     if verdict.faults:
-        verdict.faults.append(json.dumps(problem.request()))
+        verdict.faults.append(problem.listing())
     return verdict

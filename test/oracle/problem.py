@@ -1,10 +1,11 @@
-"""A graph with its data and policy, as both the reference and the server read it."""
+"""A graph with its data and policy, from which both the reference and graphs.py work."""
 
 from __future__ import annotations
 
 import math
-from dataclasses import asdict, dataclass, field
-from typing import Any, Sequence
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import torch
 from modes import COMPARISONS
@@ -135,21 +136,13 @@ class Problem:
         """Each node that stores a value, with the node that says how its memory lies."""
         return [(n, n if n.op == "output" else n.operands[0]) for n in self.nodes if n.op in STORES]
 
-    def request(self) -> dict[str, Any]:
+    def listing(self) -> str:
         position = {node: i for i, node in enumerate(self.nodes)}
-        nodes = []
-        for node in self.nodes:
+        lines = [f"{self.type}, {self.policy}"]
+        for node, i in position.items():
             operands = [position[x] for x in node.operands]
-            nodes.append({"op": node.op, "operands": operands, "dims": node.dims, **node.settings})
-            if node.memory is not None:
-                nodes[-1]["bytes"] = node.memory.numel() * node.memory.element_size()
-        policy = asdict(self.policy)
-        return {
-            "type": self.type,
-            "policy": policy,
-            "every_engine": self.every_engine,
-            "nodes": nodes,
-        }
+            lines.append(f"{i}: {node.op} of {operands} -> {node.dims} {node.settings}")
+        return "\n    ".join(lines)
 
 
 def conv_settings(

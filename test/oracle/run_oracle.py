@@ -1,29 +1,22 @@
-"""Checks cudnnkit against PyTorch in f64. Exits with 77 if there is no PyTorch or no GPU."""
+"""Checks cudnnkit against PyTorch in f64. Exits with 77 if it needs a GPU and there is none."""
 
 from __future__ import annotations
 
 import argparse
 import functools
-import importlib.util
 import multiprocessing
 import os
-import subprocess
 import sys
 from collections import Counter
-from typing import TYPE_CHECKING, NamedTuple, Sequence, Union
+from concurrent.futures import ProcessPoolExecutor
+from typing import NamedTuple
 
-if TYPE_CHECKING:
-    from judge import Verdict
-    from server import Server
-
-SKIPPED = 77
-
-
-@functools.lru_cache(maxsize=None)
-def server_of_this_worker(command: tuple[str, ...]) -> Server:
-    from server import Server
-
-    return Server([*command])
+import cudnnkit as ck
+import torch
+from generate_layers import random_attention, random_problem
+from judge import Verdict, judge
+from runs import Runner
+from special import special_names, special_problem
 
 
 class Attention(NamedTuple):
@@ -31,25 +24,29 @@ class Attention(NamedTuple):
 
 
 # A seed, the name of a special problem, or a random attention.
-Case = Union[int, str, Attention]
+Case = int | str | Attention
 
 
-def check(command: tuple[str, ...], case: Case) -> Verdict:
-    from generate_layers import random_attention, random_problem
-    from judge import judge
-    from special import special_problem
-
+def check(runner: Runner, case: Case) -> Verdict:
     if isinstance(case, Attention):
         problem = random_attention(case.seed)
     else:
         problem = random_problem(case) if isinstance(case, int) else special_problem(case)
-    return judge(problem, server_of_this_worker(command))
+    return judge(problem, runner)
 
 
-def check_all(command: tuple[str, ...], cases: Sequence[Case], jobs: int) -> int:
+def has_gpu() -> bool:
+    return ck.gpu_present()
+
+
+def check_all(runner: Runner, cases: list[Case], jobs: int) -> int:
     outcomes, differences, warnings, elements = Counter(), Counter(), Counter(), Counter()
-    with multiprocessing.get_context("fork").Pool(jobs) as pool:
-        for verdict in pool.imap_unordered(functools.partial(check, command), cases):
+    with ProcessPoolExecutor(jobs, multiprocessing.get_context("fork")) as pool:
+        # A worker asks, since a process that has used CUDA cannot fork.
+        if not runner.replayed and not pool.submit(has_gpu).result():
+            print("SKIPPED: there is no GPU.")
+            return 1 if os.environ.get("CUDNNKIT_REQUIRE_GPU") == "1" else 77
+        for verdict in pool.map(functools.partial(check, runner), cases):
             outcome = "failed" if verdict.faults else "skipped" if verdict.refused else "passed"
             outcomes[outcome] += 1
             differences.update(verdict.differences)
@@ -70,7 +67,6 @@ def check_all(command: tuple[str, ...], cases: Sequence[Case], jobs: int) -> int
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("server", help="the program oracle_server")
     parser.add_argument("--first", type=int, default=1, help="the first seed")
     parser.add_argument("--count", type=int, default=100, help="how many seeds")
     parser.add_argument(
@@ -86,18 +82,6 @@ def main() -> int:
     parser.add_argument("--jobs", type=int, default=min(os.cpu_count() or 1, 4))
     options = parser.parse_args()
 
-    if importlib.util.find_spec("torch") is None:
-        print(f"SKIPPED: {sys.executable} has no PyTorch.")
-        return SKIPPED
-    command = (options.server, *(["--replay", options.replay] if options.replay else []))
-    command += ("--every-route",) * options.every_route
-    status = subprocess.run(command, stdin=subprocess.DEVNULL, check=False).returncode
-    if status != 0:
-        return status
-
-    import torch
-    from special import special_names
-
     torch.set_num_threads(1)
     cases: list[Case]
     if options.special is None:
@@ -105,7 +89,7 @@ def main() -> int:
         cases = [Attention(seed) if options.attention else seed for seed in seeds]
     else:
         cases = [name for name in special_names(live=not options.replay) if options.special in name]
-    return check_all(command, cases, options.jobs)
+    return check_all(Runner(options.replay, options.every_route), cases, options.jobs)
 
 
 if __name__ == "__main__":

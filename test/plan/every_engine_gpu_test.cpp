@@ -3,8 +3,8 @@
 
 #include "check/random.hpp"
 #include "core/text.hpp"
+#include "route_check/every_engine.hpp"
 #include "runtime/link.hpp"
-#include "support/every_engine.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 
@@ -18,8 +18,7 @@ void check_every_engine(Context& context, const std::string& line) {
   const GraphData& data = data_of(parsed.graph);
   const Route first = plan_route(backend::Handle::borrow(context.raw()), data, parsed.policy);
   if (first.report.failure) return test::report_skipped("no engine here takes " + line);
-  for (const Route& route :
-       test::with_every_engine(first, parsed.policy, Deviations::last_resort)) {
+  for (const Route& route : with_every_engine(first, parsed.policy, Deviations::last_resort)) {
     const Verdict verdict =
         check_plan(context, data, link_route(context, data, route), {parsed.policy});
     CHECK_MESSAGE(verdict.passed(), "engine ", route.report.steps[0].engine.value().index, ": ",

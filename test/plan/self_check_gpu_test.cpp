@@ -16,10 +16,10 @@
 #include "engines/engine_rules.hpp"
 #include "exec/self_check.hpp"
 #include "robustness/counting_allocator.hpp"
+#include "route_check/every_engine.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
-#include "support/every_engine.hpp"
 #include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
@@ -118,8 +118,7 @@ TEST_CASE("an engine that mishandles a NaN or overflows on the way is caught, an
       continue;
     }
     bool has_fault = false;
-    for (const Route& route :
-         test::with_every_engine(first, parsed.policy, Deviations::last_resort)) {
+    for (const Route& route : with_every_engine(first, parsed.policy, Deviations::last_resort)) {
       const backend::ExecutionPlan& plan = route.steps.at(0).plan.value();
       const std::string seen = check_engine(plan, {handle}).value().message;
       INFO(trial.line, " on engine ", plan.config().engine().index(), ": ", seen);

@@ -1,18 +1,9 @@
-package_env = {'PYTHONPATH': python_path}
-test(
-  'python/graphs',
-  interpreter,
-  args: ['-B', files('test_graphs.py')],
-  depends: [native_module, package_init],
-  env: package_env,
-  suite: 'host',
-)
-test(
-  'python/runs',
-  interpreter,
-  args: ['-B', files('test_runs.py')],
-  depends: [native_module, package_init],
-  env: package_env,
-  suite: 'pytorch',
-  timeout: 300,
-)
+with_package = {'depends': package, 'env': gpu_env + {'PYTHONPATH': python_path}}
+with_pytorch = with_package + {'suite': 'pytorch', 'timeout': 900}
+
+foreach name : ['graphs', 'builders']
+  test('python/' + name, interpreter, args: ['-B', files(f'test_@name@.py')], suite: 'host', kwargs: with_package)
+endforeach
+foreach name : ['runs', 'torch']
+  test('python/' + name, interpreter, args: ['-B', files(f'test_@name@.py')], kwargs: with_pytorch)
+endforeach

@@ -7,6 +7,9 @@ import contextlib
 import io
 import json
 import re
+import signal
+import subprocess
+import sys
 import threading
 import unittest
 from pathlib import Path
@@ -119,7 +122,8 @@ class Planning(unittest.TestCase):
         self.assertEqual(json.loads(report.json())["steps"][0]["operations"], "matmul")
 
     def test_the_first_example_of_the_manual_prints_a_route(self) -> None:
-        example = re.search(r"```python\n(.*?)```", (ROOT / "doc/python.md").read_text(), re.DOTALL)
+        manual = (ROOT / "doc/python.md").read_text()
+        example = re.search(r"## Graphs.*?```python\n(.*?)```", manual, re.DOTALL)
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             exec(example[1], {})
         self.assertRegex(printed.getvalue(), "(?s)V100.*matmul")
@@ -140,6 +144,31 @@ class Planning(unittest.TestCase):
             x = -x
         thread.join()
         self.assertEqual(planned, [["matmul"]] * 20)
+
+    def test_a_signal_ends_a_long_search(self) -> None:
+        graph = ck.Graph()
+        x = graph.input("x", (1, 8, 32, 32))
+        for i in range(3000):
+            x = graph.conv(x, graph.input(f"w{i}", (8 + i, x.dims[1], 1, 1)))
+        graph.output("y", x)
+        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        reports = []
+        with self.assertRaises(KeyboardInterrupt):
+            signal.setitimer(signal.ITIMER_REAL, 0.02)
+            # Python cannot act on a signal between the call and the append.
+            reports.extend(map(ck.explain, [V100], [graph]))
+        self.assertEqual(reports, [])
+        self.assertEqual(operations_of(matmul()), ["matmul"])
+
+    def test_a_case_line_gives_a_graph_and_its_policy(self) -> None:
+        report = ck.explain(V100, *ck.parse_case("matmul a=64x32 b=32x16 dtype=f16 forbid=glue"))
+        self.assertEqual({step.runner for step in report.steps}, {ck.Report.Runner.cudnn})
+
+    def test_the_package_has_the_command(self) -> None:
+        command = [sys.executable, "-m", "cudnnkit", "explain", "--gpu", "v100", "matmul", "a=2x3"]
+        self.assertIn("V100", subprocess.check_output([*command, "b=3x4"], text=True))
+        refused = subprocess.run([*command, "b=4x4"], capture_output=True, check=False)
+        self.assertEqual(refused.returncode, 2)
 
     @unittest.skipIf(ck.gpu_present(), "there is a GPU")
     def test_the_want_of_a_gpu_is_told(self) -> None:
@@ -165,7 +194,7 @@ class Completeness(unittest.TestCase):
             (HEADERS / "graph.hpp").read_text().partition("API Graph {")[2].split("private:")[0]
         )
         methods = set(re.findall(r"^  [\w:<>]+ ([a-z_]+)\(", public, re.MULTILINE))
-        self.assertEqual(methods - set(dir(ck.Graph)), {"apply"})
+        self.assertEqual(methods - set(dir(ck.Graph)), set())
 
     def test_docstrings_come_from_the_headers(self) -> None:
         self.assertIn("Leading sizes broadcast", ck.Graph.matmul.__doc__)

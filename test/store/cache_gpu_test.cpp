@@ -8,10 +8,10 @@
 #include "driver/versions.hpp"
 #include "exec/self_check.hpp"
 #include "robustness/counting_allocator.hpp"
+#include "route_check/every_engine.hpp"
 #include "support/call_log.hpp"
 #include "support/device_buffer.hpp"
 #include "support/errors.hpp"
-#include "support/every_engine.hpp"
 #include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
@@ -65,7 +65,7 @@ TEST_CASE("tuning under determinism times no nondeterministic engine") {
   std::vector<std::string> varying;
   const Route route =
       plan_route(backend::Handle::borrow(context.raw()), data_of(free.graph), free.policy);
-  for (const Route& each : test::with_every_engine(route, free.policy)) {
+  for (const Route& each : with_every_engine(route, free.policy)) {
     if (!test::has_note(each.report, "nondeterministic")) continue;
     varying.push_back(cat("engine ", each.report.steps.at(0).engine.value().index, " "));
   }

@@ -1,0 +1,20 @@
+"""Writes the type stubs of the package that was built in a folder.
+
+usage: stubs.py FOLDER
+"""
+
+import importlib
+import sys
+from pathlib import Path
+
+from nanobind.stubgen import StubGen
+
+folder = Path(sys.argv[1])
+sys.path.insert(0, str(folder))
+for module, file in {"_native": "_native.pyi", "_native.backend": "backend.pyi"}.items():
+    imported = importlib.import_module(f"cudnnkit.{module}")
+    stubs = StubGen(imported, quiet=True)
+    stubs.put(imported)
+    # A stub's name is that of its file, and an extension has no folder to hold its submodules.
+    text = stubs.get().replace("cudnnkit._native.backend", "cudnnkit.backend")
+    (folder / "cudnnkit" / file).write_text(text)

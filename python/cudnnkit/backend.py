@@ -1,0 +1,3 @@
+"""The builders of cuDNN's descriptors."""
+
+from ._native.backend import *  # noqa: F403
