@@ -6,21 +6,19 @@ import argparse
 import json
 import os
 import re
-import statistics
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
+import cudnnkit as ck
+import layer_graphs
 import torch
 import torchvision
+from ours import Problem, Timed, time_in_graph
+from timing import Run, describe_installation, graph_time
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch_case import Fields, matmul
-
-Run = Callable[[], object]
-Result = dict[str, Any]
 
 ATTENTION = "q=8x12x1024x64 k=8x12x1024x64 dtype=f16 causal=top_left"
 # No engine has this number, so the library's own kernel runs.
@@ -65,15 +63,10 @@ def lines_of(file: str) -> list[str]:
     return [line for line in lines if line and line[0] != "#"]
 
 
-def on_t4_routes(names: list[str]) -> list[str]:
-    return [f"{name} on t4 routes" for name in names]
-
-
 def named_list(name: str) -> list[str]:
     if name == "weights":
-        names = ["swiglu", *lines_of("weights.txt")]
-        return names + on_t4_routes(names)
-    return on_t4_routes(lines_of("old_cards.txt"))
+        return ["swiglu", *lines_of("weights.txt")]
+    return lines_of("old_cards.txt")
 
 
 def random(*dims: int) -> Tensor:
@@ -197,84 +190,53 @@ def copy_of(name: str, tensor: str) -> Run:
     return lambda: y.copy_(x)
 
 
-def measure(make: Callable[[], Run], sets: int) -> tuple[float, int]:
-    """The microseconds of one run, and the bytes that it needs besides its inputs and results."""
-    runs = [make() for _ in range(sets)]
-    for run in runs * 2:
-        run()
-    torch.cuda.reset_peak_memory_stats()
-    result = runs[0]()
-    peak = torch.cuda.max_memory_allocated() - torch.cuda.memory_allocated()
-    del result
-    graph = torch.cuda.CUDAGraph()
-    with torch.cuda.graph(graph, stream=torch.cuda.current_stream()):
-        kept = [run() for run in runs]  # So that no two runs write the same memory.
-    start, stop = (torch.cuda.Event(enable_timing=True) for _ in range(2))
-    times = []
-    for _ in range(21):
-        graph.replay()
-        start.record()
-        for _ in range(3):
-            graph.replay()
-        stop.record()
-        stop.synchronize()
-        times.append(1000 * float(start.elapsed_time(stop)) / 3 / len(kept))
-    return statistics.median(times), peak
+def problem_of(name: str) -> Problem:
+    if "=" in name:
+        return Problem.of_case(name)
+    if name == "swiglu":
+        return Problem(layer_graphs.swiglu(ck.backend.Handle()), ck.Policy())
+    model = layer_graphs.adam() if name == "adam" else layer_graphs.training_step()
+    return Problem(model.graph, ck.Policy(intermediates=ck.Intermediates.narrow), model.samples)
 
 
-def launches_of(ours: Result) -> int:
-    steps = ours["report"]["steps"]
-    return sum("(once)" not in step["operations"] and not step["shares_launch"] for step in steps)
-
-
-def run_ours(program: Path, names: list[str]) -> list[Any]:
-    cold = {**os.environ, "CUDA_CACHE_DISABLE": "1"}  # Or NVRTC would find its earlier results.
-    output = subprocess.check_output([program, *names], env=cold)
-    return [json.loads(line) for line in output.splitlines()]
-
-
-def report(name: str, ours: Result) -> None:
-    time, sets = ours["microseconds"], ours["sets"]
-    problem, _, old_card = name.partition(" on ")
+def report(name: str, ours: Timed, is_old_card: bool) -> None:
     # A card before Ampere has only the memory-efficient back end.
     fused = [SDPBackend.CUDNN_ATTENTION, SDPBackend.FLASH_ATTENTION]
-    with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION if old_card else fused):
-        theirs, peak = measure(lambda: rival_of(problem), sets)
-    parts = [f"{time:.1f} us", f"PyTorch {theirs:.1f} us", f"{theirs / time:.2f}x"]
+    with sdpa_kernel(SDPBackend.EFFICIENT_ATTENTION if is_old_card else fused):
+        theirs = graph_time([rival_of(name) for _ in range(ours.sets)])
+    parts = [f"{name}: {ours}", f"PyTorch {theirs:.1f} us, {theirs / ours.microseconds:.2f}x"]
     # One query reads k and v, which is as much traffic as a copy of k has.
     has_one_query = re.match(r"attention q=\d+x\d+x1x", name) and "lengths" not in name
     if has_one_query or name.startswith(("layer_norm ", "rms_norm ")):
-        copy = measure(lambda: copy_of(problem, "k" if has_one_query else "x"), sets)[0]
-        parts.append(f"{copy / time:.0%} of a copy")
-    parts.append(f"{ours['report']['workspace'] / 1e6:.0f} MB against {peak / 1e6:.0f}")
-    parts.append(f"{launches_of(ours)} launches")
-    parts.append(f"compiled in {ours['compile_milliseconds']:.0f} ms")
-    print(f"{name}:", ", ".join(parts), flush=True)
+        copy = graph_time([copy_of(name, "k" if has_one_query else "x") for _ in range(ours.sets)])
+        parts.append(f"{copy / ours.microseconds:.0%} of a copy")
+    print(*parts, sep="; ", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the built cudnnkit-layers-bench")
     parser.add_argument("layers", nargs="*", default=LAYERS, help="case lines, or names of blocks")
-    parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
     parser.add_argument("--list", choices=["old_cards", "weights"], help="time that file's lines")
+    parser.add_argument("--gpu", choices=["p100", "v100", "t4"], help="take this card's routes")
+    parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
     arguments = parser.parse_args()
-    if arguments.list:
-        arguments.layers = named_list(arguments.list)
+    if arguments.gpu:
+        os.environ["CUDNNKIT_ROUTE_FOR"] = arguments.gpu
 
-    builders, *results = run_ours(arguments.program, ["builders", *arguments.layers])
-    if arguments.json:
-        arguments.json.write_text(json.dumps(dict(zip(arguments.layers, results))))
-
-    version = results[0]["report"]["cudnn_version"]
-    print(f"{torch.cuda.get_device_name()}, cuDNN {version}, PyTorch {torch.__version__}")
-    for name, times in builders.items():
-        ways = zip(("execute", "compile", "Graph"), times)
-        print(f"{name} by the builders:", ", ".join(f"{way} {time:.2f} us" for way, time in ways))
     torch.backends.cudnn.benchmark = True
-    with torch.cuda.stream(torch.cuda.Stream()):
-        for name, ours in zip(arguments.layers, results):
-            report(name, ours)
+    torch.cuda.set_stream(torch.cuda.Stream())
+    print(describe_installation())
+    reports = {}
+    for name in named_list(arguments.list) if arguments.list else arguments.layers:
+        ours = time_in_graph(problem_of(name), most_sets=16)
+        reports[name] = json.loads(ours.report.json())
+        report(
+            name,
+            ours,
+            is_old_card=bool(arguments.gpu) or torch.cuda.get_device_capability() < (8, 0),
+        )
+    if arguments.json:
+        arguments.json.write_text(json.dumps(reports))
 
 
 if __name__ == "__main__":

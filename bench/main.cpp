@@ -1,7 +1,6 @@
 #include <CLI/CLI.hpp>
 #include <cstdio>
 
-#include "child_processes.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
@@ -17,7 +16,6 @@ struct Options {
   std::string cases;
   std::string only;
   std::string json;
-  std::string store;
   long tune_milliseconds = 3000;
 };
 
@@ -33,7 +31,6 @@ std::vector<Job> jobs_of(const Options& options) {
   std::vector<Job> jobs{
       {"matmul a=4096x4096 b=4096x4096 b.layout=transposed dtype=f16", Group::builders},
       {"matmul a=1x64x64 b=1x64x64 b.layout=transposed dtype=f16", Group::host_time},
-      {"matmul a=512x256 b=256x512 b.layout=transposed dtype=f16 then=bias,tanh", Group::store},
       {"matmul a=4096x4096 b=4096x4096 precision=tf32x3", Group::tf32x3}};
   for (const detail::CaseLine& line : detail::read_cases(options.cases)) {
     try {
@@ -52,7 +49,6 @@ std::vector<Job> jobs_of(const Options& options) {
 
 CaseResult measure(const Job& job, const Options& options) {
   try {
-    if (job.group == Group::store) return build_against_load(job.line);
     return race(job.line, job.group, std::chrono::milliseconds(options.tune_milliseconds));
   } catch (const std::exception& error) {
     return {job.line, job.group, {}, error.what()};
@@ -101,12 +97,6 @@ int run(const Options& options) {
     show_progress(results.cases.emplace_back(measure(job, options)));
     save();
   }
-  try {
-    if (options.only.empty()) results.compile_cost = measure_compile_cost();
-  } catch (const std::exception& error) {
-    std::fprintf(stderr, "The compile cost was not measured: %s\n", error.what());
-  }
-  save();
 
   show_targets(results);
   ExitStatus status = fine;
@@ -132,13 +122,9 @@ int main(int argc, char** argv) {
       ->check(CLI::Range(0L, 3'600'000L))
       ->capture_default_str();
   app.add_option("--json", options.json, "Write every figure here, for report.py");
-  // For this program's own child processes, which get one case in place of the file.
-  app.add_option("--store", options.store)->group("");
   try {
     app.parse(argc, argv);
-    if (options.store.empty()) return run(options);
-    compile_with_store(options.cases, options.store);
-    return fine;
+    return run(options);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? fine : bad_usage;
   } catch (const cudnnkit::Error& error) {

@@ -1,6 +1,5 @@
 bench_sources = files(
   'arena.cpp',
-  'child_processes.cpp',
   'copy_contender.cpp',
   'cudnn_contenders.cpp',
   'library_contenders.cpp',
@@ -13,13 +12,7 @@ bench_sources = files(
   'timing.cpp',
 )
 
-# The compiler comes last in its command, after any cache such as ccache.
-compile_cost = ['python3', meson.current_source_dir() / 'compile_cost.py', cpp.cmd_array()[-1]]
-foreach folder : nvidia_include_dirs
-  compile_cost += '-isystem' + folder
-endforeach
-bench_args = ['-DCUDNNKIT_COMPILE_COST_COMMAND="@0@"'.format('","'.join(compile_cost))]
-
+bench_args = []
 if cublas_dep.found()
   bench_sources += files('cublas_contender.cpp')
   bench_args += '-DCUDNNKIT_BENCH_CUBLAS'
@@ -36,20 +29,5 @@ executable(
   bench_sources,
   cpp_args: bench_args,
   dependencies: [tool_dep, cli11_dep, cublas_dep],
-  build_by_default: false,
-)
-
-executable(
-  'cudnnkit-resnet-bench',
-  files('../examples/11_resnet/network.cpp', '../examples/support/safetensors.cpp', 'resnet.cpp'),
-  dependencies: [internals_dep, cli11_dep],
-  build_by_default: false,
-)
-
-executable(
-  'cudnnkit-layers-bench',
-  files('../examples/15_llama/model.cpp', '../examples/15_llama/quantize.cpp'),
-  files('convnet_graphs.cpp', 'layer_graphs.cpp', 'layers.cpp', 'model_graphs.cpp', 'timing.cpp'),
-  dependencies: [tool_dep, cli11_dep],
   build_by_default: false,
 )

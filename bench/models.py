@@ -5,29 +5,35 @@ from __future__ import annotations
 import argparse
 import json
 import multiprocessing
+import random
 import statistics
+import time
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 from threading import Barrier, Lock
-from typing import Any
 
+import cudnnkit as ck
 import torch
-from layers import Result, launches_of, measure, run_ours
-from torch_models import MODELS
+from model_graphs import GRAPHS, bert, written
+from ours import Problem, Ready, current_context, time_in_graph
+from timing import describe_installation, graph_time
 
 TRANSFORMERS = ["llama decode 1", "llama decode 8", "llama prefill", "bert", "vit"]
 SPELLINGS = [
-    *MODELS,
+    *GRAPHS,
     "llama decode 1, int4",
     "llama decode 8, int4",
-    *(f"{name}, wide" for name in TRANSFORMERS),
+    *(f"{name}, wide" for name in [*TRANSFORMERS, "resnet50"]),
     *(f"{name} on t4 routes" for name in TRANSFORMERS),
     "new sizes",
 ]
 
 
 def time_rivals(name: str, all_compiled: Barrier, card: Lock) -> tuple[float, float]:
-    """Each model has a process, so that they compile side by side. They are timed in turn."""
+    """Each model has a process, since torch.compile takes a minute. They are timed in turn."""
+    from torch_models import MODELS
+
     torch.backends.cudnn.benchmark = True
     with torch.no_grad(), torch.cuda.stream(torch.cuda.Stream()):
         try:
@@ -42,8 +48,7 @@ def time_rivals(name: str, all_compiled: Barrier, card: Lock) -> tuple[float, fl
         finally:
             all_compiled.wait()
         with card:
-            eager = measure(lambda: lambda: module(*inputs), 1)[0]
-            return eager, measure(lambda: lambda: compiled(*inputs), 1)[0]
+            return graph_time([lambda: module(*inputs)]), graph_time([lambda: compiled(*inputs)])
 
 
 def rivals_of(models: list[str]) -> dict[str, tuple[float, float]]:
@@ -58,48 +63,71 @@ def model_of(spelling: str) -> str:
     return spelling.partition(" on ")[0].partition(",")[0]
 
 
-def report(name: str, ours: Result, rivals: tuple[float, float] | None) -> None:
-    time = ours["microseconds"]
-    parts = [f"{time:.1f} us"]
-    for rival, theirs in zip(("PyTorch", "torch.compile"), rivals or ()):
-        parts.append(f"{rival} {theirs:.1f} us, {theirs / time:.2f}x")
-    profiled = sum(step.get("microseconds", 0) for step in ours["report"]["steps"])
-    parts.append(f"{launches_of(ours)} launches")
-    parts.append(f"with no CUDA graph {ours['queued_microseconds']:.0f}, profiled {profiled:.0f}")
-    parts.append(f"compiled in {ours['compile_milliseconds'] / 1000:.1f} s")
-    print(f"{name}:", "; ".join(parts))
+def problem_of(spelling: str) -> Problem:
+    model = written(GRAPHS[model_of(spelling)], ck.DataType.int4 if ", int4" in spelling else None)
+    card = spelling.partition(" on ")[2].removesuffix(" routes")
+    policy = ck.Policy(
+        intermediates=ck.Intermediates["wide" if ", wide" in spelling else "narrow"],
+        route_for=ck.DeviceProfile.named(card) if card else None,
+    )
+    return Problem(model.graph, policy, model.samples)
 
 
-def report_new_sizes(sizes: list[Any]) -> None:
-    waits = [size["first_milliseconds"] for size in sizes]
-    compared = [size for size in sizes if "fixed" in size]
-    costs = [size["changing"]["microseconds"] / size["fixed"]["microseconds"] for size in compared]
+def report_new_sizes() -> None:
+    """BERT at random sizes that are new to the process, with weights that were loaded once."""
+    fixed, changing = (ck.Policy(intermediates=ck.Intermediates.narrow, sizes=s) for s in ck.Sizes)
+    largest = written(partial(bert, batch=32, tokens=512))
+    first = Ready(ck.compile(current_context(), largest.graph, changing), largest.samples)
+    first()
+    draw, waits, planning, costs = random.Random(1), [], [], []
+    for i in range(30):
+        batch, tokens = draw.randint(1, 32), draw.randint(8, 512)
+        x, y = torch.rand(2, batch, tokens, 768, dtype=torch.half, device="cuda")
+        torch.cuda.synchronize()
+        began = time.perf_counter()
+        model = written(partial(bert, batch=batch, tokens=tokens))
+        plan = ck.compile(first.context, model.graph, changing)
+        planning.append(1000 * (time.perf_counter() - began))
+        plan.run(first.context, {"x": x, "y": y}, first.constants)
+        first.context.synchronize()
+        waits.append(1000 * (time.perf_counter() - began))
+        if i % 3 == 0:
+            slow, fast = (
+                time_in_graph(Problem(model.graph, p, model.samples)) for p in (changing, fixed)
+            )
+            costs.append(slow.microseconds / fast.microseconds)
     print(
-        f"new sizes: the first result in {statistics.median(waits):.1f} ms,",
-        f"and at most {max(waits):.1f}; {statistics.geometric_mean(costs):.2f}x the time of a",
-        f"fixed plan, and at most {max(costs):.2f}x",
+        f"new sizes: the first result in {statistics.median(waits):.1f} ms, and at most",
+        f"{max(waits):.1f}, of which planning takes {statistics.median(planning):.1f};",
+        f"{statistics.geometric_mean(costs):.2f}x the time of a fixed plan,",
+        f"and at most {max(costs):.2f}x",
     )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", type=Path, help="the built cudnnkit-layers-bench")
     parser.add_argument("spellings", nargs="*", default=SPELLINGS, help='such as "bert, wide"')
     parser.add_argument("--json", type=Path, help="write each route here, with its steps' times")
     parser.add_argument("--alone", action="store_true", help="leave out the rivals")
     arguments = parser.parse_args()
 
-    results = dict(zip(arguments.spellings, run_ours(arguments.program, arguments.spellings)))
-    if arguments.json:
-        arguments.json.write_text(json.dumps(results))
-    models = [name for name in MODELS if name in map(model_of, results)]
+    models = [name for name in GRAPHS if name in map(model_of, arguments.spellings)]
     rivals = rivals_of(models) if models and not arguments.alone else {}
-    print(f"{torch.cuda.get_device_name()}, PyTorch {torch.__version__}")
-    for name, ours in results.items():
-        if name == "new sizes":
-            report_new_sizes(ours)
-        else:
-            report(name, ours, rivals.get(model_of(name)))
+    torch.cuda.set_stream(torch.cuda.Stream())
+    print(describe_installation())
+    reports = {}
+    for spelling in arguments.spellings:
+        if spelling == "new sizes":
+            report_new_sizes()
+            continue
+        ours = time_in_graph(problem_of(spelling))
+        reports[spelling] = json.loads(ours.report.json())
+        parts = [f"{spelling}: {ours}"]
+        for rival, theirs in zip(("PyTorch", "torch.compile"), rivals.get(model_of(spelling), ())):
+            parts.append(f"{rival} {theirs:.1f} us, {theirs / ours.microseconds:.2f}x")
+        print(*parts, sep="; ", flush=True)
+    if arguments.json:
+        arguments.json.write_text(json.dumps(reports))
 
 
 if __name__ == "__main__":

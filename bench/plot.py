@@ -65,17 +65,12 @@ def plot(title: str, kinds: dict[str, list[tuple[float, str]]]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("json", type=Path, help="what versus_torch.py --json wrote")
-    rows = [
-        row
-        for row in json.loads(parser.parse_args().json.read_text())
-        if "timing" in row["results"]["raced"]
-    ]
+    found = json.loads(parser.parse_args().json.read_text())
     kinds = defaultdict(list)
-    for row in rows:
-        speed = row["torch_microseconds"] / row["results"]["raced"]["timing"]["median_us"]
+    for row in found["rows"]:
+        speed = row["torch_microseconds"] / row["microseconds"]["raced"]
         kinds[kind_of(row["line"])].append((speed, "16-bit" if "f16" in row["line"] else "f32"))
-    report = rows[0]["results"]["raced"]["report"]
-    title = f"{len(rows)} layers: {report['device']}, cuDNN {report['cudnn_version']}"
+    title = f"{len(found['rows'])} layers: {found['installation']}"
     print(plot(title, kinds), end="")
 
 

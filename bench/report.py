@@ -22,7 +22,6 @@ SECTIONS = [
     ("Three TF32 products", ["tf32x3"], "cuBLAS"),
     ("Through the builders", ["builders"], None),
     ("Host time of one call", ["host_time"], None),
-    ("The plan store", ["store"], None),
     ("Other cases", ["other"], None),
 ]
 COLOURS = {"untuned": "#e69f00", "tuned": "#0072b2"}

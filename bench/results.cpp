@@ -60,7 +60,7 @@ const char* name_of(Status status) {
 const char* name_of(Group group) {
   constexpr const char* names[] = {"exact_matmul", "tensor_core_matmul", "convolution", "fusion",
                                    "pointwise",    "layout_change",      "other",       "builders",
-                                   "tf32x3",       "host_time",          "store"};
+                                   "tf32x3",       "host_time"};
   return names[static_cast<int>(group)];
 }
 

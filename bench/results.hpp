@@ -34,7 +34,6 @@ enum class Group {
   builders,
   tf32x3,
   host_time,
-  store,
 };
 
 struct CaseResult {
@@ -48,18 +47,12 @@ struct CaseResult {
   bool went_wrong() const;
 };
 
-struct CompileCost {
-  double seconds = 0;
-  double megabytes = 0;
-};
-
 struct Results {
   std::string card;
   std::string cudnn_version;
   std::string cuda_version;
   long tune_milliseconds = 0;
   std::vector<CaseResult> cases{};
-  std::optional<CompileCost> compile_cost{};
 };
 
 // The names of the contenders.
@@ -72,8 +65,6 @@ inline const std::string split = "split";
 inline const std::string without_glue = "cuDNN alone";
 inline const std::string builders = "builders";
 inline const std::string one_call = "one call";
-inline const std::string built = "built";
-inline const std::string loaded = "loaded";
 inline const std::string first_choice = "first choice";
 inline const std::string raw_execute = "raw execute";
 inline const std::string copy = "copy";

@@ -84,12 +84,6 @@ std::vector<Target> targets_of(const Results& results) {
                          const std::string& baseline) {
     return Speedups(results, groups, contender, baseline);
   };
-  Target seconds{"Compiling a file that includes everything: time", Bound::at_most, 2, " s"};
-  Target memory{"Compiling a file that includes everything: memory", Bound::at_most, 300, " MB"};
-  if (results.compile_cost) {
-    seconds.measured = results.compile_cost->seconds;
-    memory.measured = results.compile_cost->megabytes;
-  }
   const Speedups sgemm = speed({Group::exact_matmul}, untuned, cublas);
   return {
       speed(listed, tuned, first_choice).none_under(0.98, "Tuned speed over first choice, worst"),
@@ -109,10 +103,6 @@ std::vector<Target> targets_of(const Results& results) {
       speed({Group::host_time}, raw_execute, replayed)
           .none_over(0.4, "Host time of a replayed run over raw execute"),
       one_call_target(results),
-      speed({Group::store}, loaded, built)
-          .none_under(50, "Speed of loading a plan over building it"),
-      seconds,
-      memory,
   };
 }
 

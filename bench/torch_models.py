@@ -1,4 +1,4 @@
-"""The twins in PyTorch of the models in model_graphs.hpp."""
+"""The twins in PyTorch of the models in model_graphs.py."""
 
 from __future__ import annotations
 

@@ -4,3 +4,5 @@ from . import _libraries
 
 with _libraries.loaded():
     from ._native import *  # noqa: F403
+
+from . import backend as backend

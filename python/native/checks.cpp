@@ -92,6 +92,16 @@ std::vector<std::pair<Report, Stored>> guarded_runs(const Card& card, const List
   return runs;
 }
 
+std::map<std::string, std::vector<double>> samples_of(const ListedGraph& given) {
+  const GraphData& graph = data_of(given);
+  std::map<std::string, std::vector<double>> samples;
+  for (BufferId id = 0; id < graph.values.size(); ++id) {
+    if (!graph.values[id].sample.empty())
+      samples[graph.ir.buffers[id].name] = graph.values[id].sample;
+  }
+  return samples;
+}
+
 double microseconds_in_cpp(const Plan& plan, HoldingContext& queue,
                            const std::map<std::string, std::uintptr_t>& addresses, int runs) {
   std::vector<Binding> bindings;
@@ -112,6 +122,8 @@ void bind_checks(nb::module_& module) {
   module.def("guarded_runs", guarded_runs, "card"_a, "graph"_a, "policy"_a, "contents"_a,
              "routes"_a = Routes::chosen, "constants"_a = ConstantsAre::bound,
              "Runs routes in guarded memory. Each gives its report, and the bytes that it stored.");
+  module.def("samples_of", samples_of, "graph"_a,
+             "The numbers, to be repeated, of each input of a case that may not be random.");
   module.def("microseconds_in_cpp", microseconds_in_cpp, "plan"_a, "context"_a, "addresses"_a,
              "runs"_a, "The host's time for one of these runs, with no Python between them.");
 }

@@ -242,11 +242,12 @@ void bind_graph(nb::module_& module) {
   bind_elementwise(graph);
   bind_reductions(graph);
   bind_movement(graph);
-  const auto parse = [](const std::string& line) {
+  const auto parse = [](const std::string& line, const std::optional<Tuning>& tune) {
     detail::Case parsed = detail::parse_case(line);
+    if (tune) parsed.policy.tune(*tune);
     return std::pair(std::make_unique<ListedGraph>(std::move(parsed.graph)), parsed.policy);
   };
-  module.def("parse_case", parse, "line"_a,
+  module.def("parse_case", parse, "line"_a, nb::kw_only(), "tune"_a = nb::none(),
              "The graph and the policy of one of the tool's case lines.");
 }
 
