@@ -14,6 +14,15 @@ project(
 fs = import('fs')
 cpp = meson.get_compiler('cpp')
 python = find_program('python3')
+if get_option('python')
+  interpreter = import('python').find_installation('python3', pure: false)
+  site_packages = run_command(
+    interpreter,
+    '-c',
+    'import sysconfig; print(sysconfig.get_path("platlib"), end="")',
+    check: true,
+  ).stdout()
+endif
 
 version_header = fs.read('include/cudnnkit/version.hpp')
 foreach part, index : {'MAJOR': 0, 'MINOR': 1, 'PATCH': 2}
@@ -82,6 +91,7 @@ if top_level
 
   subdir('build-support/package')
   install_subdir('include/cudnnkit', install_dir: get_option('includedir'))
+  install_data('build-support/gdb/cudnnkit_printers.py', install_dir: get_option('datadir') / 'cudnnkit')
   doc_dir = get_option('datadir') / 'doc' / 'cudnnkit'
   # Side by side as in the checkout, so that the links between them hold.
   foreach folder : ['doc', 'examples']

@@ -4,6 +4,7 @@ set -euo pipefail
 
 scratch=$PWD/.stacks/ci
 linters=$scratch/linters/bin
+python_wheels=$scratch/python-wheel
 default_build=$PWD/build
 volta_build=$PWD/.stacks/volta/build
 

@@ -10,8 +10,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nvidia_layout import MULTIARCH, Cuda, Cudnn, dotted, unique
-from nvidia_search import NotFoundError, find, matches
+from nvidia_layout import MULTIARCH, Cuda, Cudnn, dotted, read_cudnn, unique
+from nvidia_search import NotFoundError, find, matches, usable
+from stack import CUDA_WHEELS, CUDNN_WHEEL
 
 # Naming one of these with -isystem breaks the standard library's #include_next.
 DEFAULT_INCLUDE_DIRS = [
@@ -106,6 +107,27 @@ def settings(cudnn: Cudnn, cuda: Cuda) -> dict[str, list[object]]:
     }
 
 
+def find_for_package(
+    cudnn_root: Path | None, cuda_root: Path | None, packages: Path
+) -> tuple[Cudnn, Cuda]:
+    """The package will load the cuDNN of its environment, so it must be built for that one."""
+    own = next(usable([packages / "nvidia"], read_cudnn, []), None)
+    try:
+        cudnn, cuda = find(cudnn_root or (own and own.root), cuda_root)
+        if matches(cudnn, cuda):
+            return cudnn, cuda
+        lack = f"{cudnn.library} is for CUDA {cudnn.cuda_major}, whose headers were not found."
+    except NotFoundError as error:
+        lack = str(error)
+    major = (own and own.cuda_major) or 12  # CUDA 12 serves the most cards.
+    # With no versions, pip keeps those that PyTorch has chosen.
+    wheels = [wheel.partition("==")[0] for wheel in CUDA_WHEELS[major]]
+    wheels += [] if own else [CUDNN_WHEEL[major]]
+    raise NotFoundError(
+        f"{lack}\nFor the Python package, first run:\n  pip install {' '.join(wheels)}"
+    )
+
+
 def root_option(text: str) -> Path | None:
     return Path(os.path.abspath(os.path.expanduser(text))) if text else None
 
@@ -114,9 +136,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cudnn-root", type=root_option)
     parser.add_argument("--cuda-root", type=root_option)
+    parser.add_argument("--packages", type=root_option, help="where the Python package will go")
     options = parser.parse_args()
     try:
-        cudnn, cuda = find(options.cudnn_root, options.cuda_root)
+        if options.packages:
+            cudnn, cuda = find_for_package(options.cudnn_root, options.cuda_root, options.packages)
+        else:
+            cudnn, cuda = find(options.cudnn_root, options.cuda_root)
     except NotFoundError as error:
         sys.exit(str(error))
     for key, values in settings(cudnn, cuda).items():

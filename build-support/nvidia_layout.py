@@ -51,7 +51,12 @@ def _prefixes(root: Path) -> list[Path]:
     """The root, the per-target trees of toolkits and conda, and the folders of NVIDIA's wheels."""
     wheels = root if root.name == "nvidia" else root / "nvidia"
     targets = [f"{platform.machine()}-linux", "sbsa-linux"]
-    return [root, *(root / "targets" / name for name in targets), *sorted(wheels.glob("cu*"))]
+    return [
+        root,
+        *(root / "targets" / name for name in targets),
+        *sorted(wheels.glob("cu*")),
+        wheels / "nvtx",
+    ]
 
 
 def _folders(root: Path, names: list[str]) -> list[Path]:
@@ -147,6 +152,8 @@ def read_cuda(root: Path, major: int | None = None) -> Cuda:
     folders.append(_required(includes, "crt/host_defines.h").parent.parent)
     if target := _optional(includes, "nv/target"):  # cuda_fp16.h includes it.
         folders.append(target.parent.parent)
+    if nvtx := _optional(includes, "nvtx3/nvToolsExt.h"):
+        folders.append(nvtx.parent.parent)
     cublas = None
     if cublas_header := _optional(includes, "cublas_v2.h"):
         folders.append(cublas_header.parent)

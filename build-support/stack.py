@@ -21,12 +21,14 @@ CUDA_WHEELS = {
         "nvidia-cuda-nvrtc-cu12==12.9.86",
         "nvidia-cuda-nvcc-cu12==12.9.86",  # For the crt/ headers.
         "nvidia-cuda-cccl-cu12==12.9.27",
+        "nvidia-nvtx-cu12==12.9.79",
     ],
     13: [
         "nvidia-cuda-runtime==13.0.96",
         "nvidia-cuda-nvrtc==13.0.88",
         "nvidia-cuda-crt==13.0.88",
         "nvidia-cuda-cccl==13.0.85",
+        "nvidia-nvtx==13.0.85",
     ],
 }
 # From 12.8 on, NVRTC can miscompile nested branches. This one lacks only Blackwell.

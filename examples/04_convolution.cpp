@@ -6,7 +6,7 @@
 //   w [K, C, R, S]    K filters, each across all C channels
 //   y [N, K, P, Q]    one output channel for each filter
 //
-// "NHWC" does not reorder that list. It changes only the strides. Example 1 explains the stages
+// "NHWC" does not reorder that list. It changes only the strides. Example 2 explains the stages
 // that every operation shares; descriptors are named here as they are there.
 #include <cstddef>
 #include <cudnnkit/cudnnkit.hpp>
@@ -33,9 +33,7 @@ struct Pointers {
   float* y;
 };
 
-void with_builders(const ConvShape& shape, const Layouts& layouts, const Pointers& data) {
-  const be::Handle handle;
-
+be::Operation convolution(const ConvShape& shape, const Layouts& layouts) {
   // Three TENSOR_DESCRIPTORs. The layout becomes TENSOR_STRIDES.
   const auto x = be::TensorBuilder{"x", ck::f32, shape.x}.layout(layouts.image).build();
   const auto w = be::TensorBuilder{"w", ck::f32, shape.w}.layout(layouts.filter).build();
@@ -44,8 +42,13 @@ void with_builders(const ConvShape& shape, const Layouts& layouts, const Pointer
   // CONVOLUTION_DESCRIPTOR holds the geometry: CONVOLUTION_SPATIAL_DIMS, _PRE_PADDINGS,
   // _POST_PADDINGS, _FILTER_STRIDES, _DILATIONS, _CONV_MODE and _COMP_TYPE.
   // OPERATION_CONVOLUTION_FORWARD_DESCRIPTOR joins it to the tensors, through its _X, _W, _Y and
-  // _CONV_DESC, and has _ALPHA and _BETA (example 7).
-  const be::Operation conv = be::ConvBuilder::forward(x, w, y, shape.conv).build();
+  // _CONV_DESC, and has _ALPHA and _BETA (example 10).
+  return be::ConvBuilder::forward(x, w, y, shape.conv).build();
+}
+
+void with_builders(const ConvShape& shape, const Layouts& layouts, const Pointers& data) {
+  const be::Operation conv = convolution(shape, layouts);
+  const be::Handle handle;
 
   // OPERATIONGRAPH_DESCRIPTOR.
   const be::OperationGraph graph = be::OperationGraphBuilder{handle}.add(conv).build();
@@ -57,9 +60,9 @@ void with_builders(const ConvShape& shape, const Layouts& layouts, const Pointer
   // VARIANT_PACK_DESCRIPTOR, then cudnnBackendExecute.
   const example::DeviceArray<std::byte> workspace(plan.workspace_size());
   const be::VariantPack pack = be::VariantPackBuilder{plan}
-                                   .bind(x, data.x)
-                                   .bind(w, data.w)
-                                   .bind(y, data.y)
+                                   .bind(conv.inputs()[0], data.x)
+                                   .bind(conv.inputs()[1], data.w)
+                                   .bind(conv.result(), data.y)
                                    .workspace(workspace.data(), workspace.bytes())
                                    .build();
   be::execute(handle, pack);
@@ -93,7 +96,7 @@ void check_conv(const std::string& name, const Convolve& convolve, const ConvSha
 // reports success and returns wrong numbers, so the builder refuses.
 void builders_refuse(const ConvShape& shape, const Layouts& layouts) {
   try {
-    check_conv("HWIO by builders", with_builders, shape, layouts);
+    convolution(shape, layouts);
   } catch (const ck::Error& error) {
     if (error.kind() != ck::ErrorKind::invalid_problem) throw;
     std::cout << "The builders refuse HWIO:\n" << error.what() << '\n';
@@ -106,16 +109,17 @@ void builders_refuse(const ConvShape& shape, const Layouts& layouts) {
 
 int main() {
   return example::run([] {
-    example::require_gpu();
     // P = (H + 2 * padding - R) / stride + 1, so a 3x3 filter with padding 1 keeps the size.
     ConvShape shape{{2, 3, 8, 10}, {5, 3, 3, 3}, {2, 5, 8, 10}, ck::Conv{}.padding(1)};
+    const Layouts tensorflow{ck::channels_last, ck::hwio};
+    builders_refuse(shape, tensorflow);
 
+    example::require_gpu_for({convolution(shape, {ck::packed, ck::packed})});
     check_conv("NCHW", with_builders, shape, {ck::packed, ck::packed});
     check_conv("NHWC", with_builders, shape, {ck::channels_last, ck::channels_last});
 
-    // One call accepts any layout: it repacks the filter first, and its report says so.
-    const Layouts tensorflow{ck::channels_last, ck::hwio};
-    builders_refuse(shape, tensorflow);
+    // A one-call function (example 9) accepts any layout: it repacks the filter first, and its
+    // report says so.
     check_conv("NHWC with an HWIO filter", with_one_call, shape, tensorflow);
 
     // What frameworks call convolution is cross-correlation, the default here too. The convolution

@@ -22,10 +22,13 @@ namespace be = cudnnkit::backend;
 namespace {
 
 // One f16 NHWC convolution, which every part of this example runs in its own way.
+example::cpu::ConvShape conv_shape() {
+  return {{4, 32, 28, 28}, {32, 32, 3, 3}, {4, 32, 28, 28}, ck::Conv{}.padding(1)};
+}
+
 class Problem {
  public:
-  const example::cpu::ConvShape shape{
-      {4, 32, 28, 28}, {32, 32, 3, 3}, {4, 32, 28, 28}, ck::Conv{}.padding(1)};
+  const example::cpu::ConvShape shape = conv_shape();
 
   /// Calls `convolve(x, w, y)` with a fresh y, and checks what it writes there.
   template <class Convolve>
@@ -78,21 +81,26 @@ be::ExecutionPlan plan_by_hand(const be::OperationGraph& graph) {
   throw std::runtime_error("no suggested config became a plan");
 }
 
-void choose_by_hand(const Problem& problem) {
-  const be::Handle handle;
+be::OperationGraph graph_for(const be::Target& card) {
   const auto tensor = [](const char* name, const ck::Dims& dims) {
     return be::TensorBuilder{name, ck::f16, dims}.layout(ck::channels_last).build();
   };
-  const auto x = tensor("x", problem.shape.x);
-  const auto w = tensor("w", problem.shape.w);
-  const auto y = tensor("y", problem.shape.y);
-  const auto conv = be::ConvBuilder::forward(x, w, y, problem.shape.conv).build();
-  const auto plan = plan_by_hand(be::OperationGraphBuilder{handle}.add(conv).build());
+  const auto [x, w, y, conv] = conv_shape();
+  return be::OperationGraphBuilder{card}
+      .add(be::ConvBuilder::forward(tensor("x", x), tensor("w", w), tensor("y", y), conv).build())
+      .build();
+}
+
+void choose_by_hand(const Problem& problem) {
+  const be::Handle handle;
+  const be::OperationGraph graph = graph_for(handle);
+  const be::ExecutionPlan plan = plan_by_hand(graph);
+  const be::Operation& conv = graph.operations()[0];
 
   const example::DeviceArray<std::byte> workspace(plan.workspace_size());
   problem.check("the engine chosen by hand", [&](void* x_data, void* w_data, void* y_data) {
     be::VariantPackBuilder pack{plan};
-    pack.bind(x, x_data).bind(w, w_data).bind(y, y_data);
+    pack.bind(conv.inputs()[0], x_data).bind(conv.inputs()[1], w_data).bind(conv.result(), y_data);
     be::execute(handle, pack.workspace(workspace.data(), workspace.bytes()).build());
   });
 }
@@ -171,6 +179,7 @@ void choose_by_policy(const Problem& problem) {
 
 int main() {
   return example::run([] {
+    if (!ck::gpu_present()) plan_by_hand(graph_for(example::v100()));
     example::require_gpu();
     const Problem problem;
     choose_by_hand(problem);

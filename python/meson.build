@@ -1,4 +1,3 @@
-interpreter = import('python').find_installation('python3', pure: false)
 nanobind_search = run_command(
   interpreter,
   '-c',

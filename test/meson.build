@@ -26,6 +26,7 @@ foreach part : [
   'robustness',
   'release',
   'driver',
+  'debugging',
 ]
   subdir(part)
 endforeach
@@ -41,7 +42,7 @@ test_support = static_library(
   'test-support',
   'support/answers.cpp',
   'support/runner.cpp',
-  '../examples/11_resnet/network.cpp',
+  '../examples/applications/resnet/network.cpp',
   catalogue,
   dependencies: test_dep,
   override_options: quick_build,

@@ -3,8 +3,8 @@
 source .ci/common.sh
 
 missing=()
-for package in ccache clang clang-format clang-tidy-22 cmake doctest-dev g++ g++-11 g++-12 git \
-  jq libclang-rt-dev libcli11-dev llvm meson ninja-build nlohmann-json3-dev pkg-config python3-dev \
+for package in ccache clang clang-format clang-tidy-22 cmake doctest-dev g++ g++-11 g++-12 gdb git \
+  jq libclang-rt-dev libcli11-dev libstb-dev llvm meson ninja-build nlohmann-json3-dev pkg-config python3-dev \
   python3-pip python3-venv shellcheck xz-utils zlib1g-dev; do
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
     missing+=("$package")

@@ -1,25 +1,37 @@
 #!/usr/bin/env bash
-# Builds the Python package's wheel, lints its C++, and tests it in a fresh environment.
+# Installs the Python package in fresh environments, from a wheel and from git, and lints its C++.
 source .ci/common.sh
 
 prepare default
-build=$scratch/python
+prepare volta
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-settings=("-Cbuild-dir=$build")
-for option in werror=true optimization=0 cpp_args=-O0 \
-  "cudnn_root=$(option_of "$default_build" cudnn_root)" \
-  "cudatoolkit_root=$(option_of "$default_build" cudatoolkit_root)"; do
-  settings+=("-Csetup-args=-D$option")
-done
+# usage: settings_for BUILD
+# The options of pip for a quick build with the libraries of that folder.
+settings_for() {
+  printf -- '-Csetup-args=-D%s\n' werror=true optimization=0 cpp_args=-O0 \
+    "cudnn_root=$(option_of "$1" cudnn_root)" "cudatoolkit_root=$(option_of "$1" cudatoolkit_root)"
+}
+
+# usage: test_installed NAME PIP_ARGUMENT...
+test_installed() {
+  python3 -m venv "$work/$1"
+  "$linters/pip" --python "$work/$1/bin/python" install --quiet "${@:2}"
+  for part in graphs builders; do
+    (cd "$work" && "$1/bin/python" -I -B "$OLDPWD/test/python/test_$part.py")
+  done
+}
+
 # The build's tools must stay in place for clang-tidy, so pip does not isolate them.
-PATH=$linters:$PATH CXX='ccache clang++' CCACHE_NAMESPACE=$PWD \
-  "$linters/pip" wheel --quiet --no-deps --no-build-isolation --wheel-dir "$work" "${settings[@]}" .
+mapfile -t settings < <(settings_for "$volta_build")
+rm -rf "$python_wheels"
+PATH=$linters:$PATH CXX='ccache clang++' CCACHE_NAMESPACE=$PWD "$linters/pip" wheel --quiet --no-deps \
+  --no-build-isolation --wheel-dir "$python_wheels" "-Cbuild-dir=$scratch/python" "${settings[@]}" .
+test_installed from-wheel "$python_wheels"/*.whl
 
-python3 -m venv "$work/environment"
-"$work/environment/bin/pip" install --quiet "$work"/*.whl
-(cd "$work" && environment/bin/python -I -B "$OLDPWD/test/python/test_graphs.py")
+mapfile -t settings < <(settings_for "$default_build")
+CXX=clang++ test_installed from-git "${settings[@]}" "git+file://$PWD"
 
-sources 'python/*.cpp' | xargs -0 -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$build" \
+sources 'python/*.cpp' | xargs -0 -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$scratch/python" \
   --header-filter='python/native/' 2>&1 | sed '/^[0-9]* warnings\{0,1\} generated\.$/d'

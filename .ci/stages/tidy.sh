@@ -17,7 +17,7 @@ jq 'unique_by(.file) | map(.command |= gsub(" -fpch-preprocess| -include [^ ]+";
 # clang-tidy borrows a neighbour's flags for a file that this build leaves out, like the fuzzer's.
 # The PyTorch example and the comparison with cudnn-frontend need headers that are not installed.
 # The python stage checks the package.
-sources '*.cpp' ':!examples/*pytorch*' ':!bench/*frontend*' ':!python/' |
+sources '*.cpp' ':!examples/applications/pytorch' ':!bench/*frontend*' ':!python/' |
   xargs -0 -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$database" \
     --extra-arg=-Wno-c2y-extensions --extra-arg=-Wno-deprecated-declarations 2>&1 |
   sed '/^[0-9]* warnings\{0,1\} generated\.$/d'

@@ -7,6 +7,7 @@ search = run_command(
   files('../nvidia_flags.py'),
   '--cudnn-root=' + get_option('cudnn_root'),
   '--cuda-root=' + get_option('cudatoolkit_root'),
+  get_option('python') ? '--packages=' + site_packages : [],
   check: false,
 )
 if search.returncode() != 0

@@ -1,9 +1,11 @@
 #pragma once
 
 // The textbook loops, in double, that the examples check the GPU against.
+#include <cmath>
 #include <cstdint>
 #include <cudnnkit/conv.hpp>
 #include <cudnnkit/dims.hpp>
+#include <numeric>
 
 #include "host_tensor.hpp"
 
@@ -27,6 +29,29 @@ inline HostTensor matmul(const HostTensor& a, const HostTensor& b) {
     }
   }
   return c;
+}
+
+enum class Mask { none, causal };
+
+/// One head of one sample. The last size of q is that of a key and of a value too.
+inline HostTensor attention(const HostTensor& q, const HostTensor& k, const HostTensor& v,
+                            Mask mask = Mask::none) {
+  const std::int64_t width = q.dims[q.dims.size() - 1];
+  const auto queries = static_cast<std::int64_t>(q.values.size()) / width;
+  const auto keys = static_cast<std::int64_t>(k.values.size()) / width;
+  HostTensor weights = zeros({queries, keys});
+  for (std::int64_t i = 0; i < queries; ++i) {
+    const auto query = q.values.begin() + i * width;
+    const auto row = weights.values.begin() + i * keys;
+    for (std::int64_t j = 0; j < (mask == Mask::causal ? i + 1 : keys); ++j) {
+      const double score =
+          std::inner_product(query, query + width, k.values.begin() + j * width, 0.0);
+      row[j] = std::exp(score / std::sqrt(width));
+    }
+    const double sum = std::accumulate(row, row + keys, 0.0);
+    for (std::int64_t j = 0; j < keys; ++j) row[j] /= sum;
+  }
+  return {q.dims, matmul(weights, {{keys, width}, v.values}).values};
 }
 
 /// The sizes of a 2-D convolution with one group, no dilation, and one padding and stride.

@@ -12,7 +12,8 @@ namespace example {
 
 class NoGpu : public std::runtime_error {
  public:
-  NoGpu() : std::runtime_error("there is no GPU here, and this example needs one") {}
+  NoGpu()
+      : std::runtime_error("there is no GPU here, so nothing was run, and no number was checked") {}
 };
 
 /// The card lacks something that the example is about.

@@ -5,4 +5,5 @@
 #include "cpu.hpp"
 #include "cuda.hpp"
 #include "host_tensor.hpp"
+#include "no_gpu.hpp"
 #include "run.hpp"

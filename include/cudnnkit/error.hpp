@@ -19,6 +19,7 @@ enum class ErrorKind {
   broken_installation,  ///< Libraries are missing, mixed, or too new for the card.
   device_fault,         ///< The GPU reported a fault. The CUDA context may be lost.
   library_call,         ///< cuDNN, CUDA or NVRTC refused a call for another reason.
+  non_finite,           ///< With NonFinite::located, a step wrote a NaN or an infinity.
 };
 
 /// The one exception type of the library. `what()` says what to change.

@@ -66,6 +66,14 @@ enum class SelfCheck {
   never,
 };
 
+/// What a run does about a NaN or an infinity.
+enum class NonFinite {
+  ignored,
+  /// It waits for each step, and throws non_finite at the first that writes one from finite inputs.
+  /// That is far slower, and is left out inside a CUDA-graph capture.
+  located,
+};
+
 /// The means that a policy can forbid.
 enum class Feature {
   runtime_compilation,  ///< cuDNN engines that compile when planned, and glue, which does too.
@@ -134,6 +142,9 @@ class Policy {
   /// Default where_untested.
   Policy& self_check(SelfCheck value) & { return self_check_ = value, *this; }
   Policy self_check(SelfCheck value) && { return std::move(self_check(value)); }
+  /// Default ignored. With CUDNNKIT_NON_FINITE=located, every plan is as if it had that.
+  Policy& non_finite(NonFinite value) & { return non_finite_ = value, *this; }
+  Policy non_finite(NonFinite value) && { return std::move(non_finite(value)); }
   /// Caps engine workspace, intermediates and packed constants together. Default: no cap.
   Policy& max_workspace(std::size_t bytes) & { return max_workspace_ = bytes, *this; }
   Policy max_workspace(std::size_t bytes) && { return std::move(max_workspace(bytes)); }
@@ -169,6 +180,7 @@ class Policy {
   Sizes sizes() const { return sizes_; }
   Launching launching() const { return launching_; }
   SelfCheck self_check() const { return self_check_; }
+  NonFinite non_finite() const { return non_finite_; }
   std::size_t max_workspace() const { return max_workspace_; }
   bool forbids(Feature feature) const { return (forbidden_ & bit(feature)) != 0; }
   bool allows(EngineNote note) const { return (allowed_ & bit(note)) != 0; }
@@ -194,6 +206,7 @@ class Policy {
   Sizes sizes_ = Sizes::fixed;
   Launching launching_ = Launching::each_step;
   SelfCheck self_check_ = SelfCheck::where_untested;
+  NonFinite non_finite_ = NonFinite::ignored;
   std::size_t max_workspace_ = std::numeric_limits<std::size_t>::max();
   unsigned forbidden_ = 0;
   unsigned refused_ = 0;

@@ -4,6 +4,7 @@
 
 #include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "driver/status.hpp"
 
@@ -12,7 +13,10 @@ namespace {
 
 using detail::cat;
 using detail::cudnn_name;
+using detail::log_call;
 using detail::Setting;
+
+bool logs_calls() { return detail::logs(detail::LogLevel::calls); }
 
 std::size_t value_size(cudnnBackendAttributeType_t type) {
   switch (type) {
@@ -67,6 +71,8 @@ void apply(detail::DescriptorState& state, Setting setting, const void* values) 
       state.unmet ? CUDNN_STATUS_SUCCESS
                   : CK_CALL(cudnnBackendSetAttribute, state.raw, setting.attribute, setting.type,
                             static_cast<std::int64_t>(setting.count), values);
+  if (logs_calls() && !state.unmet)
+    log_call("cudnnBackendSetAttribute", state, setting_text(setting), status);
   if (status != CUDNN_STATUS_SUCCESS) {
     detail::raise(status, cat(state.label, ": setting ", setting_text(setting), " as ",
                               cudnn_name(setting.type)));
@@ -81,6 +87,7 @@ Descriptor::Descriptor(cudnnBackendDescriptorType_t type, std::string label)
   state_->type = type;
   state_->label = label.empty() ? cudnn_name(type) : std::move(label);
   const cudnnStatus_t status = CK_CALL(cudnnBackendCreateDescriptor, type, &state_->raw);
+  if (logs_calls()) log_call("cudnnBackendCreateDescriptor", *state_, cudnn_name(type), status);
   if (status != CUDNN_STATUS_SUCCESS) detail::raise(status, cat("creating ", state_->label));
 }
 
@@ -130,6 +137,7 @@ Descriptor& Descriptor::set(Attribute attribute, const std::vector<Descriptor>& 
 Descriptor& Descriptor::finalize() & {
   if (state_->unmet) return *this;
   const cudnnStatus_t status = CK_CALL(cudnnBackendFinalize, state_->raw);
+  if (logs_calls()) log_call("cudnnBackendFinalize", *state_, {}, status);
   if (status == CUDNN_STATUS_SUCCESS) return *this;
   std::vector<std::string> settings;
   for (const Setting& setting : state_->settings) settings.push_back(setting_text(setting));
@@ -142,6 +150,17 @@ std::size_t Descriptor::get_raw(Attribute attribute, cudnnBackendAttributeType_t
   std::int64_t count = 0;
   const cudnnStatus_t status = CK_CALL(cudnnBackendGetAttribute, raw(), attribute, type,
                                        static_cast<std::int64_t>(capacity), &count, values);
+  if (logs_calls()) {
+    const bool has_values = status == CUDNN_STATUS_SUCCESS && values != nullptr;
+    Setting got{attribute,
+                type,
+                has_values ? std::min(static_cast<std::size_t>(count), capacity) : 0,
+                {},
+                {}};
+    if (has_values)
+      got.bytes.assign(static_cast<const char*>(values), got.count * value_size(type));
+    log_call("cudnnBackendGetAttribute", *state_, setting_text(got), status);
+  }
   if (status != CUDNN_STATUS_SUCCESS) {
     detail::raise(
         status, cat(state_->label, ": getting ", cudnn_name(attribute), " as ", cudnn_name(type)));

@@ -5,6 +5,7 @@
 
 #include "backend/enum_names.hpp"
 #include "core/access.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "driver/driver.hpp"
 #include "driver/seam.hpp"
@@ -67,6 +68,12 @@ DescriptorState::~DescriptorState() {
 
 const DescriptorState& state_of(const backend::Descriptor& descriptor) {
   return *Access::state(descriptor);
+}
+
+void log_call(const char* function, const DescriptorState& state, const std::string& arguments,
+              cudnnStatus_t status) {
+  log({cat(function, "(", state.label, arguments.empty() ? "" : ", ", arguments, ")",
+           status == CUDNN_STATUS_SUCCESS ? "" : cat(" gave ", cudnnGetErrorString(status)))});
 }
 
 const void* identity_of(const backend::Descriptor& descriptor) {

@@ -46,6 +46,9 @@ struct DescriptorState {
 };
 
 const DescriptorState& state_of(const backend::Descriptor& descriptor);
+// Logs a call on a descriptor, and its status unless that is success. Ask `logs` first.
+void log_call(const char* function, const DescriptorState& state, const std::string& arguments,
+              cudnnStatus_t status);
 // The same for descriptors that cuDNN takes for one. Unlike `raw`, it never throws.
 const void* identity_of(const backend::Descriptor& descriptor);
 // A descriptor of a type that the loaded cuDNN may lack.

@@ -163,6 +163,7 @@ Route plan_route(const Target& target, const GraphData& graph, const Policy& pol
   check_enumerator(policy.intermediates());
   check_enumerator(policy.sizes());
   check_enumerator(policy.launching());
+  check_enumerator(policy.non_finite());
   check_enumerator(policy.self_check());
   const Job job{target, graph, failures, race};
   Route route = remedy == Remedy::wanted ? route_or_remedy(job, policy) : attempt(job, policy);

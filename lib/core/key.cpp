@@ -38,6 +38,7 @@ void Key::put(const Policy& policy) {
   if (policy.sizes() != Sizes::fixed) put(name_of(policy.sizes()));
   if (policy.launching() != Launching::each_step) put(name_of(policy.launching()));
   if (policy.self_check() != SelfCheck::where_untested) put(name_of(policy.self_check()));
+  if (policy.non_finite() != NonFinite::ignored) put(name_of(policy.non_finite()));
   // A one-call function makes a key on each call, and must not allocate.
   for (std::size_t i = 0; i < names_of(EngineNote{}).size(); ++i) {
     const auto note = static_cast<EngineNote>(i);

@@ -7,6 +7,7 @@ library_sources += files(
   'interruption.cpp',
   'key.cpp',
   'layout.cpp',
+  'log.cpp',
   'names.cpp',
   'numbers.cpp',
   'policy.cpp',

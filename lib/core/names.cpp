@@ -101,12 +101,17 @@ const std::vector<std::string>& names_of(Feature) {
 const std::vector<std::string>& names_of(ErrorKind) {
   static const auto& names = list_names(
       "invalid_problem invalid_binding invalid_use no_route out_of_memory no_device "
-      "broken_installation device_fault library_call");
+      "broken_installation device_fault library_call non_finite");
   return names;
 }
 
 const std::vector<std::string>& names_of(Sizes) {
   static const auto& names = list_names("fixed changing");
+  return names;
+}
+
+const std::vector<std::string>& names_of(NonFinite) {
+  static const auto& names = list_names("ignored located");
   return names;
 }
 

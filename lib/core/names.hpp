@@ -40,6 +40,7 @@ const std::vector<std::string>& names_of(NormMode);
 const std::vector<std::string>& names_of(Corner);
 const std::vector<std::string>& names_of(Sizes);
 const std::vector<std::string>& names_of(Launching);
+const std::vector<std::string>& names_of(NonFinite);
 const std::vector<std::string>& names_of(SelfCheck);
 const std::vector<std::string>& names_of(Report::Runner);
 const std::vector<std::string>& names_of(ResizeMode);

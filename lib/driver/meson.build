@@ -7,6 +7,7 @@ library_sources += files(
   'idle_handles.cpp',
   'libraries.cpp',
   'loaded_kernel.cpp',
+  'nvtx.cpp',
   'seam.cpp',
   'status.cpp',
   'versions.cpp',

@@ -1,12 +1,14 @@
 #include <cudnnkit/backend/engine.hpp>
 #include <mutex>
 
+#include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/graph_state.hpp"
 #include "backend/target_state.hpp"
 #include "core/text.hpp"
 #include "driver/status.hpp"
 #include "engines/engine_rules.hpp"
+#include "engines/engine_search.hpp"
 
 namespace cudnnkit::backend {
 namespace {
@@ -132,6 +134,15 @@ std::vector<IntermediateInfo> EngineConfig::intermediates() const {
   return intermediates;
 }
 
+namespace {
+
+std::string config_label(std::int64_t engine, const std::vector<KnobChoice>& choices) {
+  const std::string knobs = detail::knobs_text(choices);
+  return detail::cat("config of engine ", engine, knobs.empty() ? "" : " (" + knobs + ")");
+}
+
+}  // namespace
+
 EngineConfig EngineConfigBuilder::build() const {
   const std::vector<Knob> knobs = choices_.empty() ? std::vector<Knob>{} : engine_.knobs();
   std::vector<Descriptor> choices;
@@ -144,7 +155,7 @@ EngineConfig EngineConfigBuilder::build() const {
         .set(CUDNN_ATTR_KNOB_CHOICE_KNOB_VALUE, choice.value)
         .finalize();
   }
-  Descriptor config(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, "engine config");
+  Descriptor config(CUDNN_BACKEND_ENGINECFG_DESCRIPTOR, config_label(engine_.index(), choices_));
   config.set(CUDNN_ATTR_ENGINECFG_ENGINE, engine_.descriptor());
   if (!choices.empty()) config.set(CUDNN_ATTR_ENGINECFG_KNOB_CHOICES, choices);
   return {config.finalize(), engine_.graph()};
@@ -178,7 +189,7 @@ Heuristics HeuristicsBuilder::build() const {
                                                              CUDNN_BACKEND_ENGINECFG_DESCRIPTOR)) {
     const EngineConfig suggested(config, graph_);
     std::optional<std::string> reason;
-    if (policy_) reason = detail::strict_objection(facts, detail::facts_of(suggested), *policy_);
+    if (policy_) reason = detail::strict_objection(facts, detail::identify(suggested), *policy_);
     if (reason) {
       heuristics.left_out_.push_back({suggested, std::move(*reason)});
     } else {
@@ -191,3 +202,9 @@ Heuristics HeuristicsBuilder::build() const {
 }
 
 }  // namespace cudnnkit::backend
+
+cudnnkit::detail::EngineFacts cudnnkit::detail::identify(const backend::EngineConfig& config) {
+  EngineFacts engine = facts_of(config);
+  Access::state(config.descriptor())->label = backend::config_label(engine.index, engine.knobs);
+  return engine;
+}

@@ -126,6 +126,9 @@ struct EngineFacts {
 // With no knobs chosen.
 EngineFacts facts_of(const backend::Engine& engine);
 EngineFacts facts_of(const backend::EngineConfig& config);
+// The same, and it names the config by its engine and knobs, for errors, the log and the debugger.
+// No other thread may have the config yet.
+EngineFacts identify(const backend::EngineConfig& config);
 
 // The direct convolution that takes any problem, 25 to 90 times slower than the rest on large ones.
 bool is_catch_all(const GraphFacts& graph, const EngineFacts& engine);

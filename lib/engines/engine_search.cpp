@@ -173,7 +173,7 @@ std::pair<EngineSearch::Rank, double> EngineSearch::place_of(const EngineFacts& 
 }
 
 void EngineSearch::consider(const EngineConfig& config) {
-  EngineFacts engine = facts_of(config);
+  EngineFacts engine = identify(config);
 
   if (!seen_.insert(cat(engine.index, " ", knobs_text(engine.knobs))).second) return;
   std::optional<std::string> reason = objection(facts_, engine, request_.policy);

@@ -5,6 +5,7 @@
 #include "backend/graph_state.hpp"
 #include "backend/target_state.hpp"
 #include "core/access.hpp"
+#include "core/log.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "driver/capture.hpp"
@@ -119,6 +120,8 @@ void launch(cudnnHandle_t handle, const ExecutionPlan& plan, cudnnBackendDescrip
   ExecutionPlanState& state = *Access::state(plan);
   const std::lock_guard lock(state.launching);
   const cudnnStatus_t status = CK_CALL(cudnnBackendExecute, handle, plan.raw(), pack);
+  if (logs(LogLevel::calls))
+    log_call("cudnnBackendExecute", state_of(plan.descriptor()), {}, status);
   if (status != CUDNN_STATUS_SUCCESS) raise_launch_failure(status, plan.config());
   if (!std::exchange(state.launched, true)) watch_for_exit();
 }

@@ -1,7 +1,9 @@
 #include <cudnnkit/backend/execution_plan.hpp>
 
+#include "backend/descriptor_state.hpp"
 #include "backend/graph_state.hpp"
 #include "check/check_engine.hpp"
+#include "core/log.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
 #include "engines/engine_search.hpp"
@@ -80,6 +82,12 @@ ExecutionPlan first_plan(const OperationGraph& graph, const Policy& policy) {
   while (true) {
     if (const auto plan = search.emplace(graph, request).next()) {
       const std::optional<std::string> symptom = symptom_of(*plan, policy);
+      if (detail::logs(detail::LogLevel::routes)) {
+        detail::log({detail::cat("first_plan of the ", detail::name_of(facts.leader), " graph on ",
+                                 graph.target().device_name(), ": ",
+                                 detail::state_of(plan->config().descriptor()).label,
+                                 symptom ? " failed the self-check: " + *symptom : "")});
+      }
       if (!symptom) return *plan;
       request.failures[plan->config().engine().index()] = *symptom;
     } else if (request.reasons == detail::Reasons::brief) {

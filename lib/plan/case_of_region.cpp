@@ -1,15 +1,23 @@
 #include "plan/case_of_region.hpp"
 
+#include <algorithm>
 #include <map>
 
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
 #include "core/text.hpp"
+#include "core/types.hpp"
+#include "ops/attention_kernel.hpp"
 #include "ops/conv.hpp"
+#include "ops/gather.hpp"
+#include "ops/grouped_matmul.hpp"
+#include "ops/norm_backward.hpp"
+#include "ops/packed_matmul.hpp"
 #include "ops/pointwise.hpp"
 #include "ops/pool.hpp"
 #include "ops/reduce.hpp"
+#include "ops/softmax.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -20,14 +28,24 @@ std::string crossed(const Dims& dims) {
   return join(parts, "x");
 }
 
+Dims axes_of_size_1(const Dims& dims) {
+  Dims axes;
+  for (std::size_t axis = 0; axis < dims.size(); ++axis) {
+    if (dims[axis] == 1) axes.push_back(static_cast<std::int64_t>(axis));
+  }
+  return axes;
+}
+
 class CaseWriter {
  public:
-  explicit CaseWriter(const Region& region) : region_(region), head_(region.head()) {}
+  explicit CaseWriter(const Region& region) : region_(region), head_(region.head()) {
+    for (const DataType type : {f16, bf16, f64}) {
+      if (!head_.inputs.empty() && head_.inputs[0].type == type) type_ = type;
+    }
+  }
 
   std::string line() {
-    if (!region_.kind() || writes_of(region_).size() != 1) return {};
-    text_ = name_of(*region_.kind());
-    if (!add_head()) return {};
+    if ((region_.nodes.size() > 1 && writes_of(region_).size() != 1) || !add_head()) return {};
     std::vector<std::string> items;
     for (std::size_t i = head_.as<Elementwise>() != nullptr ? 0 : 1; i < region_.nodes.size();
          ++i) {
@@ -35,20 +53,21 @@ class CaseWriter {
       if (items.back().empty()) return {};
     }
     if (!items.empty()) add("then", join(items, ","));
-    add("dtype", head_.inputs[0].type);
+    add("dtype", type_);
     add("precision", name_of(head_.precision));
-    return text_;
+    return is_statable_ ? operation_ + text_ : "";
   }
 
  private:
   template <class Value>
   void add(const std::string& key, const Value& value) {
     text_ += cat(" ", key, "=", value);
+    if (text_.back() == '=') is_statable_ = false;  // A list cannot be empty.
   }
 
   void add_storage(const std::string& name, const TensorView& view) {
     if (!has_layout(view, packed)) add(name + ".strides", crossed(view.strides));
-    if (view.type != head_.inputs[0].type) add(name + ".dtype", view.type);
+    if (view.type != type_) add(name + ".dtype", view.type);
     if (alignment_of(view) < useful_alignment)
       add(name + ".offset", alignment_of(view) / size_of(view.type));
   }
@@ -90,17 +109,100 @@ class CaseWriter {
   }
 
   void add_reduction(const Reduction& reduction) {
-    Dims axes;
-    for (std::size_t axis = 0; axis < head_.result().dims.size(); ++axis) {
-      if (head_.result().dims[axis] == 1) axes.push_back(static_cast<std::int64_t>(axis));
-    }
     add_tensor("x", head_.inputs[0]);
     add_storage("y", region_.result());
-    add("axes", crossed(axes));
+    add("axes", crossed(axes_of_size_1(head_.result().dims)));
     add("mode", name_of(reduction.mode));
   }
 
+  void add_attention(const AttentionPass& op) {
+    using Pass = AttentionPass;
+    operation_ = name_of(op.direction);
+    add_tensor("q", head_.inputs[Pass::q]);
+    add_tensor("k", head_.inputs[Pass::k]);
+    add_tensor("v", head_.inputs[Pass::v]);
+    const Pass::Extras at = op.extras();
+    if (op.causal == Presence::given) add("causal", name_of(op.corner));
+    if (op.lookahead > 0) {
+      add("band",
+          crossed({(op.window > 0 ? op.window : op.keys(dims_of(head_))) - 1, op.lookahead}));
+    } else if (op.window > 0) {
+      add("window", op.window);
+    }
+    if (at.bias) add("bias", crossed(without_repeats(head_.inputs[*at.bias]).dims));
+    if (at.mask) add("mask", crossed(without_repeats(head_.inputs[*at.mask]).dims));
+    if (op.soft_cap > 0) add("soft_cap", exact_text(op.soft_cap));
+    if (op.dropout > 0) add("dropout", exact_text(op.dropout));
+    if (at.slopes) add("alibi", 1);
+    if (at.sinks) add("sinks", 1);
+    if (at.page_table) add("pages", op.keys(dims_of(head_)) / head_.inputs[Pass::k].dims[2]);
+  }
+
+  void add_norm(const TensorView& x, const Dims& statistics, Centring centring,
+                const char* ending) {
+    const bool has_groups = statistics.size() > 1 && statistics[1] > 1 && statistics[1] < x.dims[1];
+    operation_ = cat(has_groups                   ? "group"
+                     : centring == Centring::mean ? "layer"
+                                                  : "rms",
+                     "_norm", ending);
+    add_tensor("x", x);
+    has_groups ? add("groups", statistics[1]) : add("axes", crossed(axes_of_size_1(statistics)));
+  }
+
+  void add_packed_matmul(const PackedMatmul& op) {
+    operation_ = "matmul";
+    add_tensor("a", head_.inputs[0]);
+    add("b", crossed({head_.inputs[0].dims[1], head_.inputs[1].dims[1]}));
+    add("b.layout", "transposed");
+    add("b.dtype", op.weights.code);
+    if (op.weights.scales == Presence::absent) return;
+    add("block", crossed(op.weights.block));
+    if (op.weights.zero_points == Presence::given) add("zero_points", 1);
+  }
+
+  // The operations that cuDNN does not run, or not as one node.
+  bool add_layer() {
+    const TensorViews& in = head_.inputs;
+    // Before types are assigned, a layer's operand may be of one that a case's input may not be.
+    const TensorViews data = head_.data_inputs();
+    if (head_.as<Gather>() == nullptr &&
+        !std::all_of(data.begin(), data.end(),
+                     [](const TensorView& view) { return is_real(view.type); }))
+      return false;
+    if (const auto* const pass = head_.as<AttentionPass>()) {
+      add_attention(*pass);
+    } else if (const auto* const kernel = head_.as<AttentionKernel>()) {
+      add_attention(kernel->pass);
+    } else if (const auto* const norm = head_.as<Normalization>()) {
+      add_norm(in[0], norm->statistics, norm->centring, "");
+    } else if (const auto* const gradient = head_.as<NormGradient>()) {
+      add_norm(in[1], in[gradient->data_operands(0)].dims, gradient->centring, "_backward");
+    } else if (const auto* const softmax = head_.as<Softmax>()) {
+      operation_ = name_of(softmax->mode);
+      add("x", crossed(in[0].dims));
+      add("axis", softmax->axis);
+    } else if (const auto* const packed_matmul = head_.as<PackedMatmul>()) {
+      add_packed_matmul(*packed_matmul);
+    } else if (const auto* const gather = head_.as<Gather>();
+               gather != nullptr && !in[1].dims.empty()) {
+      operation_ = "gather";
+      add_tensor("x", in[0]);
+      add("indices", crossed(in[1].dims));
+      add("axis", gather->axis);
+    } else if (const auto* const grouped = head_.as<GroupedMatmul>()) {
+      operation_ = name_of(grouped->direction);
+      add_tensor("a", in[0]);
+      add_tensor("b", grouped->is_forward() ? in[1] : head_.result());
+    } else {
+      return false;
+    }
+    return true;
+  }
+
   bool add_head() {
+    if (add_layer()) return true;
+    if (!region_.kind() || writes_of(region_).size() != 1) return false;
+    operation_ = name_of(*region_.kind());
     if (const auto* const conv = head_.as<Convolution>()) {
       add_convolution(*conv);
     } else if (const auto* const pool = head_.as<Pooling>()) {
@@ -148,6 +250,9 @@ class CaseWriter {
 
   const Region& region_;
   const Node& head_;
+  DataType type_ = f32;  // Of the line.
+  bool is_statable_ = true;
+  std::string operation_;
   std::string text_;
   std::map<std::string, int> uses_;  // Operands of one name are numbered from the second on.
 };

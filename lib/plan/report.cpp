@@ -1,5 +1,6 @@
+#include "plan/report.hpp"
+
 #include <algorithm>
-#include <cudnnkit/report.hpp>
 #include <map>
 #include <nlohmann/json.hpp>
 #include <ostream>
@@ -13,21 +14,6 @@ namespace {
 
 using detail::cat;
 using Json = nlohmann::ordered_json;
-
-std::string step_text(const Report::Step& step) {
-  std::vector<std::string> facts{
-      step.engine
-          ? cat("cuDNN ", detail::name_of(step.engine->operation), " engine ", step.engine->index)
-          : cat(detail::name_of(step.runner), " kernel")};
-  if (!step.knobs.empty()) facts[0] += cat(" (", step.knobs, ")");
-  if (!step.notes.empty()) facts.push_back(detail::join(step.notes, " "));
-  if (step.shares_launch) facts.emplace_back("in one launch with the step before");
-  if (step.self_checked) facts.emplace_back("self-checked");
-  if (step.workspace > 0) facts.push_back("workspace " + detail::bytes_text(step.workspace));
-  if (step.microseconds) facts.push_back(cat(*step.microseconds, " us"));
-  return cat(step.layer.empty() ? "" : cat("[", step.layer, "] "), step.operations, ": ",
-             step.tensors, "\n       ", detail::join(facts));
-}
 
 std::string section(const char* title, const std::vector<Report::Decision>& decisions,
                     const char* joint) {
@@ -107,6 +93,24 @@ class Tally {
 
 }  // namespace
 
+std::string detail::facts_of(const Report::Step& step) {
+  std::vector<std::string> facts{
+      step.engine ? cat("cuDNN ", name_of(step.engine->operation), " engine ", step.engine->index)
+                  : cat(name_of(step.runner), " kernel")};
+  if (!step.knobs.empty()) facts[0] += cat(" (", step.knobs, ")");
+  if (!step.notes.empty()) facts.push_back(join(step.notes, " "));
+  if (step.shares_launch) facts.emplace_back("in one launch with the step before");
+  if (step.self_checked) facts.emplace_back("self-checked");
+  if (step.workspace > 0) facts.push_back("workspace " + bytes_text(step.workspace));
+  if (step.microseconds) facts.push_back(cat(*step.microseconds, " us"));
+  return join(facts);
+}
+
+std::string detail::subject_of(const Report::Step& step) {
+  return cat(step.layer.empty() ? "" : cat("[", step.layer, "] "), step.operations, ": ",
+             step.tensors);
+}
+
 std::string Report::summary() const {
   Tally by_step;
   for (const Step& step : steps)
@@ -126,7 +130,8 @@ std::string Report::summary() const {
 std::string Report::text() const {
   std::string out = heading(*this);
   for (std::size_t i = 0; i < steps.size(); ++i)
-    out += cat("  ", i + 1, ". ", step_text(steps[i]), "\n");
+    out += cat("  ", i + 1, ". ", detail::subject_of(steps[i]), "\n       ",
+               detail::facts_of(steps[i]), "\n");
   out += section("Rewrites", rewrites, ": ");
   out += section(failure ? "Tried" : "Not taken", not_taken, "\n       ");
   for (const std::string& warning : warnings) out += cat("Warning: ", warning, "\n");

@@ -8,7 +8,10 @@
 #include "core/rules.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
+#include "driver/nvtx.hpp"
+#include "plan/report.hpp"
 #include "runtime/context_state.hpp"
+#include "runtime/non_finite.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -287,10 +290,17 @@ void BoundPlan::launch_steps(const Queue& queue) {
     steps_current_ = true;
   }
   const Program& program = executable_.program();
+  std::optional<NonFiniteFinder> finder;
+  if (executable_.non_finite() == NonFinite::located && !queue.capture && queue.timer == nullptr)
+    finder.emplace(program.route, frame_, queue.stream);
   for (std::size_t i = 0; i < program.steps.size(); ++i) {
     if (launches_[i] == 0 || program.route.steps[i].launch != StepLaunch::own) continue;
     if (queue.timer != nullptr) queue.timer->before(i);
+    std::optional<NvtxRange> range;
+    if (has_nvtx_reader()) range.emplace(subject_of(program.route.report.steps[i]));
+    if (finder) finder->before(i);
     program.steps[i].launch(frame_, arguments_[i], queue.handle, queue.stream);
+    if (finder) finder->after(i);
   }
   if (queue.timer != nullptr) queue.timer->finish();
 }

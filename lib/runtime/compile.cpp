@@ -9,6 +9,7 @@
 #include "runtime/cache_state.hpp"
 #include "runtime/context_state.hpp"
 #include "runtime/link.hpp"
+#include "runtime/log_route.hpp"
 
 namespace cudnnkit {
 namespace {
@@ -44,6 +45,7 @@ std::shared_ptr<detail::Executable> detail::compile_on(ContextState& state, cons
     auto executable = std::make_shared<Executable>(program, graph, effective, first_refused);
     try {
       if (!program->route.report.failure) state.bound_plan_for(executable);
+      log_route(program->route, graph, effective);
       return executable;
     } catch (const Error& error) {
       const std::size_t refused = program->route.report.workspace;
@@ -75,7 +77,9 @@ Plan compile(Context& context, const Graph& graph, const Policy& policy) {
 }
 
 Report explain(const DeviceProfile& card, const Graph& graph, const Policy& policy) {
-  return detail::plan_route(card, detail::data_of(graph), policy).report;
+  detail::Route route = detail::plan_route(card, detail::data_of(graph), policy);
+  detail::log_route(route, detail::data_of(graph), policy, &card);
+  return std::move(route.report);
 }
 
 Plan compile(Context& context, const backend::OperationGraph& graph, const Policy& policy) {

@@ -3,6 +3,7 @@
 #include "backend/tensor_memory.hpp"
 #include "backend/tensor_state.hpp"
 #include "core/text.hpp"
+#include "runtime/non_finite.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -22,7 +23,8 @@ Executable::Executable(std::shared_ptr<const Program> program, const GraphData& 
     : program_(std::move(program)),
       report_(program_->route.report),
       provisional_(program_->route.provisional || refused_bytes),
-      launching_(policy.launching()),
+      non_finite_(non_finite_for(policy)),
+      launching_(non_finite_ == NonFinite::located ? Launching::each_step : policy.launching()),
       derivations_(program_->route, graph),
       slot_of_value_(graph.values.size()) {
   if (report_.failure) return;

@@ -38,6 +38,7 @@ class Executable {
   // Whether compiling again may give a better plan.
   bool provisional() const { return provisional_; }
   Launching launching() const { return launching_; }
+  NonFinite non_finite() const { return non_finite_; }
 
   const Derivations& derivations() const { return derivations_; }
   // The same graph with no scales folded into these products, compiled on first use. Null if there
@@ -59,6 +60,7 @@ class Executable {
   std::shared_ptr<const Program> program_;
   Report report_;
   bool provisional_;
+  NonFinite non_finite_;
   Launching launching_;
   Derivations derivations_;
   // What `without_folds` compiles from. They are kept only if the route has folds.

@@ -10,6 +10,8 @@ library_sources += files(
   'fold_check.cpp',
   'index_faults.cpp',
   'installation.cpp',
+  'log_route.cpp',
+  'non_finite.cpp',
   'one_call.cpp',
   'plan.cpp',
   'plan_cache.cpp',

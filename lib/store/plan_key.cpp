@@ -11,7 +11,9 @@ namespace {
 std::string whole_key(const std::string& graph_key, Policy policy, const Card& card,
                       const Stack& stack) {
   // A route serves any way of launching, and a stored step says whether it has been checked.
-  policy.launching(Policy{}.launching()).self_check(Policy{}.self_check());
+  policy.launching(Policy{}.launching())
+      .non_finite(NonFinite::ignored)
+      .self_check(Policy{}.self_check());
   return Key()
       .add(graph_key, policy, card.name, sm_number(card.capability), card.multiprocessors,
            cat(stack.cudnn), cat(stack.cuda))

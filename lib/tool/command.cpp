@@ -102,6 +102,8 @@ Exit exit_for(ErrorKind kind) {
     case ErrorKind::no_route:
     case ErrorKind::out_of_memory:
       return Exit::no_route;
+    case ErrorKind::non_finite:
+      return Exit::failed;
     case ErrorKind::no_device:
       return Exit::no_gpu;
     case ErrorKind::broken_installation:

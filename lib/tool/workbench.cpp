@@ -4,9 +4,11 @@
 #include <ostream>
 
 #include "choose/planner.hpp"
+#include "core/log.hpp"
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/status.hpp"
+#include "runtime/log_route.hpp"
 #include "tool/spelling.hpp"
 
 namespace cudnnkit::detail {
@@ -78,6 +80,11 @@ Plan Workbench::compile(const Case& problem, Result& result) {
 
 Route Workbench::plan(const backend::Target& target, const Case& problem, Result& result) {
   Route route = plan_route(target, data_of(problem.graph), problem.policy);
+  if (logs(LogLevel::routes)) {
+    const std::optional<DeviceProfile> card =
+        target.properties() ? std::optional(target.properties()->profile()) : std::nullopt;
+    log_route(route, data_of(problem.graph), problem.policy, card ? &*card : nullptr);
+  }
   take_report(route.report, result);
   return route;
 }

@@ -21,6 +21,7 @@ void bind_enums(nb::module_& module) {
   bind_enum<Intermediates>(module, "Intermediates");
   bind_enum<Launching>(module, "Launching");
   bind_enum<NearestMode>(module, "NearestMode");
+  bind_enum<NonFinite>(module, "NonFinite");
   bind_enum<NormMode>(module, "NormMode");
   bind_enum<OperationKind>(module, "OperationKind");
   bind_enum<OutOfRange>(module, "OutOfRange");

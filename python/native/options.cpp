@@ -215,7 +215,7 @@ void bind_profile(nb::module_& module) {
 }
 
 Policy policy_of(Precision precision, Intermediates intermediates, Determinism determinism,
-                 Sizes sizes, Launching launching, SelfCheck self_check,
+                 Sizes sizes, Launching launching, SelfCheck self_check, NonFinite non_finite,
                  std::optional<std::size_t> max_workspace, const std::vector<Feature>& forbid,
                  const std::vector<std::variant<Feature, EngineNote>>& allow,
                  const std::vector<EngineNote>& refuse, const std::vector<EngineId>& ban,
@@ -223,7 +223,7 @@ Policy policy_of(Precision precision, Intermediates intermediates, Determinism d
                  const std::optional<Tuning>& tune) {
   Policy made;
   made.precision(precision).intermediates(intermediates).determinism(determinism);
-  made.sizes(sizes).launching(launching).self_check(self_check);
+  made.sizes(sizes).launching(launching).self_check(self_check).non_finite(non_finite);
   if (max_workspace) made.max_workspace(*max_workspace);
   for (const Feature feature : forbid) made.forbid(feature);
   for (const auto& each : allow) std::visit([&](auto allowed) { made.allow(allowed); }, each);
@@ -265,9 +265,10 @@ void bind_policy(nb::module_& module) {
       .init(policy_of, nb::kw_only(), "precision"_a = usual.precision(),
             "intermediates"_a = usual.intermediates(), "determinism"_a = usual.determinism(),
             "sizes"_a = usual.sizes(), "launching"_a = usual.launching(),
-            "self_check"_a = usual.self_check(), "max_workspace"_a = nb::none(), "forbid"_a = empty,
-            "allow"_a = empty, "refuse"_a = empty, "ban"_a = empty, "pin"_a = empty,
-            "route_for"_a = nb::none(), "tune"_a = nb::none());
+            "self_check"_a = usual.self_check(), "non_finite"_a = usual.non_finite(),
+            "max_workspace"_a = nb::none(), "forbid"_a = empty, "allow"_a = empty,
+            "refuse"_a = empty, "ban"_a = empty, "pin"_a = empty, "route_for"_a = nb::none(),
+            "tune"_a = nb::none());
 }
 
 }  // namespace

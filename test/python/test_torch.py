@@ -50,7 +50,7 @@ def random(*sizes: int, dtype: torch.dtype = torch.float) -> Tensor:
 class Comparison(unittest.TestCase):
     def setUp(self) -> None:
         torch.manual_seed(1)
-        self.enterContext(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
+        torch.backends.cudnn.allow_tf32 = False
 
     def assert_close(self, got: Tensor, wanted: Tensor, made_in: torch.dtype | None = None) -> None:
         self.assertEqual(got.shape, wanted.shape)

@@ -3,7 +3,7 @@
 #include <cudnnkit/layout.hpp>
 #include <string>
 
-#include "../../examples/11_resnet/network.hpp"
+#include "../../examples/applications/resnet/network.hpp"
 
 namespace cudnnkit::test {
 
