@@ -163,12 +163,6 @@ class CaseWriter {
   // The operations that cuDNN does not run, or not as one node.
   bool add_layer() {
     const TensorViews& in = head_.inputs;
-    // Before types are assigned, a layer's operand may be of one that a case's input may not be.
-    const TensorViews data = head_.data_inputs();
-    if (head_.as<Gather>() == nullptr &&
-        !std::all_of(data.begin(), data.end(),
-                     [](const TensorView& view) { return is_real(view.type); }))
-      return false;
     if (const auto* const pass = head_.as<AttentionPass>()) {
       add_attention(*pass);
     } else if (const auto* const kernel = head_.as<AttentionKernel>()) {
@@ -200,6 +194,15 @@ class CaseWriter {
   }
 
   bool add_head() {
+    // Inside a route these may have operands of types that a user's may not have.
+    const TensorViews data = head_.data_inputs();
+    const bool needs_reals = head_.family() == Family::attention ||
+                             head_.family() == Family::normalization ||
+                             head_.as<Pooling>() != nullptr || head_.as<Softmax>() != nullptr ||
+                             head_.as<GroupedMatmul>() != nullptr;
+    if (needs_reals && !std::all_of(data.begin(), data.end(),
+                                    [](const TensorView& view) { return is_real(view.type); }))
+      return false;
     if (add_layer()) return true;
     if (!region_.kind() || writes_of(region_).size() != 1) return false;
     operation_ = name_of(*region_.kind());
