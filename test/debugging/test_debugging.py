@@ -84,9 +84,8 @@ def log_of_routes(tool: str, *command: str) -> None:
     assert "cudnnBackend" not in log
     printed = set(re.findall(r"^cudnnkit: +\$ cudnnkit (.*)", log, re.MULTILINE))
     for case in CASES:
-        assert any(
-            line.startswith(" ".join([*command, case.split()[0], ""])) for line in printed
-        ), case
+        pattern = rf"{command[0]} (--gpu \w+ )?{case.split()[0]} "  # A rehearsal names its card.
+        assert any(re.match(pattern, line) for line in printed), case
     for line in printed:
         run(["sh", "-c", f'"$0" {line}', tool])
 

@@ -78,6 +78,10 @@ class Interval:
         low = torch.where(self.low.isfinite(), self.low - error, self.low)
         return Interval(low, torch.where(self.high.isfinite(), self.high + error, self.high))
 
+    def around_exact(self) -> Interval:
+        """Holds the exact numbers that f64 has rounded to these."""
+        return self.widened(self.size() * 2.0**-52)
+
     def with_either_zero(self) -> Interval:
         """A zero becomes a range with both signs."""
         return self.widened(((self.low == 0) | (self.high == 0)).double() * FLUSHED["f64"])

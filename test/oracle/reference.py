@@ -184,6 +184,10 @@ class Reference:
             if settings["beta"] == 0:
                 return total
             old = pointwise("mul", [operands[0], number(settings["beta"])], arithmetic)
+            if (
+                arithmetic == "f64"
+            ):  # A fused multiply-add keeps a product that PyTorch has rounded.
+                total, old = total.around_exact(), old.around_exact()
             return pointwise("add", [total, old], arithmetic)
         if op in ("matmul", "conv", "dgrad", "wgrad"):
             return self.product(node, operands)

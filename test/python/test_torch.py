@@ -11,8 +11,9 @@ import cudnnkit as ck
 import cudnnkit.torch as ours
 import torch
 from cudnnkit._native._internals import guarded_runs
-from cudnnkit.torch import _operators
+from cudnnkit.torch import _plans
 from torch import Tensor
+from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.nn.attention.bias import causal_lower_right
 
@@ -25,20 +26,21 @@ TOLERANCES = {torch.half: 4e-3, torch.bfloat16: 3e-2, torch.float: 2e-5, torch.d
 def replaying(
     graph: ck.Graph, policy: ck.Policy, tensors: dict[str, Tensor]
 ) -> Callable[..., None]:
-    names = list(tensors)
-
     def extent(x: Tensor) -> int:
         last = sum((size - 1) * stride for size, stride in zip(x.shape, x.stride()))
         return (last + 1) * x.element_size() if x.numel() else 0
 
-    def run(tensors: list[Tensor]) -> None:
-        named = dict(zip(names, tensors))
-        inputs = {name: x for name, x in named.items() if not name.startswith("result")}
-        given = {name: ctypes.string_at(x.data_ptr(), extent(x)) for name, x in inputs.items()}
+    sizes = {name: extent(x) for name, x in tensors.items()}
+
+    def run(addresses: list[int]) -> None:
+        at = dict(zip(sizes, addresses))
+        given = {
+            name: ctypes.string_at(at[name], sizes[name]) for name in at if "result" not in name
+        }
         ((report, stored),) = guarded_runs(ck.DeviceProfile.named("v100"), graph, policy, given)
         assert report.failure is None, report.failure
         for name, data in stored.items():
-            ctypes.memmove(named[name].data_ptr(), data, extent(named[name]))
+            ctypes.memmove(at[name], data, sizes[name])
 
     return run
 
@@ -221,12 +223,14 @@ class WithPyTorch(Comparison):
         o, statistics = operators.attention(*still)
         for operator, arguments in [
             (operators.matmul, (x, dy, bias)),
+            (operators.linear, (x, mask, None)),
             (operators.conv2d, (x, w, bias, *geometry)),
             (operators.conv2d_dgrad, (dy, x.detach(), w, *geometry)),
             (operators.conv2d_wgrad, (dy, w.detach(), x, *geometry)),
             (operators.attention, attention),
             (operators.attention_inference, still),
             (operators.attention_backward, (o, o, statistics, True, *still)),
+            (operators.attention_backward, (o, o, statistics, False, *still)),
         ]:
             with self.subTest(operator):
                 results = torch.library.opcheck(operator.default, tuple(arguments))
@@ -243,6 +247,16 @@ class WithPyTorch(Comparison):
             got.sum().backward()
             wanted.sum().backward()
             self.assert_close(w.grad, wide.grad)
+
+    def test_whatever_watches_the_dispatcher_sees_them(self) -> None:
+        a, b, other = random(3, 4), random(4, 5), random(3, 4)
+        traced = make_fx(ours.matmul)(a, b)
+        self.assert_close(traced(other, b), other.double() @ b.double())
+        batch = torch.stack([a, other])
+        self.assert_close(torch.vmap(ours.matmul, (0, None))(batch, b), batch.double() @ b.double())
+        negated = torch.complex(a, other).conj().imag  # Its memory holds the other sign.
+        self.assert_close(ours.matmul(negated, b), -other.double() @ b.double())
+        self.assertEqual(ours.matmul(a.to("meta"), b.to("meta")).shape, (3, 5))
 
     def test_autocast_is_followed(self) -> None:
         x, w = random(2, 8, 9, 16) / 8, random(8, 8, 3, 3) / 4
@@ -318,5 +332,5 @@ class WithPyTorch(Comparison):
 
 if __name__ == "__main__":
     if DEVICE == "cpu":
-        _operators._compiled = replaying
+        _plans.compiled = replaying
     unittest.main()

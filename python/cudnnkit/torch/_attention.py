@@ -10,7 +10,8 @@ from torch.nn.attention.bias import CausalBias, CausalVariant
 
 import cudnnkit as ck
 
-from ._operators import autocast, define, matmul_switches
+from ._operators import Operator
+from ._switches import autocast, matmul_switches
 
 # The mask is boolean, or else is added to the scores. `causal` is the name of a Corner, or empty.
 _OPERANDS = (
@@ -97,24 +98,24 @@ def _allocate_backward(
     *_: Any,
 ) -> list[Tensor]:
     gradients = [_heads_like(x, x.shape[3]) for x in (q, k, v)]
-    return [*gradients, mask.new_empty(mask.shape)] if wants_dmask else gradients
+    return [*gradients, mask.new_empty(mask.shape) if wants_dmask else q.new_empty(0)]
 
 
-_inference = define(
+_inference = Operator(
     f"attention_inference({_OPERANDS}) -> Tensor",
     _build_inference,
     _allocate_inference,
     matmul_switches,
 )
-_forward = define(
+_forward = Operator(
     f"attention({_OPERANDS}) -> (Tensor, Tensor)",
     _build_forward,
     _allocate_forward,
     matmul_switches,
 )
-_backward = define(
+_backward = Operator(
     "attention_backward(Tensor d_o, Tensor o, Tensor statistics, bool wants_dmask, "
-    f"{_OPERANDS}) -> Tensor[]",
+    f"{_OPERANDS}) -> (Tensor, Tensor, Tensor, Tensor)",
     _build_backward,
     _allocate_backward,
     matmul_switches,
@@ -123,22 +124,26 @@ _backward = define(
 
 def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     ctx.mark_non_differentiable(output[1])
+    ctx.set_materialize_grads(False)  # Or each backward pass would fill zeros for the statistics.
     ctx.save_for_backward(*output, *inputs[:5])
     ctx.settings = inputs[5:]
 
 
-def _gradients(ctx: Any, d_o: Tensor, _: Tensor) -> tuple[Tensor | None, ...]:
+def _gradients(ctx: Any, d_o: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+    if d_o is None:
+        return 9 * (None,)
     o, statistics, *operands = ctx.saved_tensors
-    found = _backward(d_o, o, statistics, ctx.needs_input_grad[3], *operands, *ctx.settings)
-    return *found, *[None] * (len(ctx.needs_input_grad) - len(found))
+    wants_dmask = ctx.needs_input_grad[3]
+    dq, dk, dv, dmask = _backward(d_o, o, statistics, wants_dmask, *operands, *ctx.settings)
+    return dq, dk, dv, dmask if wants_dmask else None, None, None, None, None, None
 
 
 def _refuse_gradients(*_: Any) -> None:
     raise RuntimeError("cudnnkit has no gradient of the gradient of attention")
 
 
-torch.library.register_autograd(_forward, _gradients, setup_context=_save)
-torch.library.register_autograd(_backward, _refuse_gradients)
+_forward.set_gradients(_save, _gradients)
+_backward.set_gradients(lambda ctx, inputs, output: None, _refuse_gradients)
 
 
 def attend(
@@ -155,7 +160,8 @@ def attend(
     q, k, v, mask = autocast(q, k, v, mask)
     seed = torch.randint(2**62, [1], device=q.device) if dropout != 0 else None
     operands = (q, k, v, mask, seed, dropout, causal, scale, soft_cap)
-    if torch.is_grad_enabled() and any(x is not None and x.requires_grad for x in operands[:4]):
+    is_learnt = q.requires_grad or k.requires_grad or v.requires_grad
+    if torch.is_grad_enabled() and (is_learnt or (mask is not None and mask.requires_grad)):
         return _forward(*operands)[0]
     return _inference(*operands)
 

@@ -10,7 +10,8 @@ from torch import Tensor
 
 import cudnnkit as ck
 
-from ._operators import autocast, conv_switches, define, matmul_switches
+from ._operators import Operator
+from ._switches import autocast, conv_switches, matmul_switches
 
 
 def _build_matmul(
@@ -24,7 +25,7 @@ def _allocate_matmul(a: Tensor, b: Tensor, bias: Tensor | None) -> list[Tensor]:
     return [a.new_empty((*batch, a.shape[-2], b.shape[-1]))]
 
 
-_matmul = define(
+_matmul = Operator(
     "matmul(Tensor a, Tensor b, Tensor? bias) -> Tensor",
     _build_matmul,
     _allocate_matmul,
@@ -38,8 +39,7 @@ def _save_matmul(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.bias_shape = None if bias is None else bias.shape
 
 
-def _matmul_gradients(ctx: Any, dc: Tensor) -> tuple[Tensor | None, ...]:
-    a, b = ctx.saved_tensors
+def _gradients_of_product(ctx: Any, a: Tensor, b: Tensor, dc: Tensor) -> tuple[Tensor | None, ...]:
     da = db = dbias = None
     if ctx.needs_input_grad[0]:
         da = _matmul(dc, b.mT, None).sum_to_size(a.shape)
@@ -58,7 +58,34 @@ def _matmul_gradients(ctx: Any, dc: Tensor) -> tuple[Tensor | None, ...]:
     return da, db, dbias
 
 
-torch.library.register_autograd(_matmul, _matmul_gradients, setup_context=_save_matmul)
+def _matmul_gradients(ctx: Any, dc: Tensor) -> tuple[Tensor | None, ...]:
+    a, b = ctx.saved_tensors
+    return _gradients_of_product(ctx, a, b, dc)
+
+
+_matmul.set_gradients(_save_matmul, _matmul_gradients)
+
+
+def _build_linear(
+    graph: ck.Graph, x: ck.Value, w: ck.Value, bias: ck.Value | None
+) -> list[ck.Value]:
+    return _build_matmul(graph, x, graph.transpose(w), bias)
+
+
+def _linear_gradients(ctx: Any, dy: Tensor) -> tuple[Tensor | None, ...]:
+    x, w = ctx.saved_tensors
+    dx, dw, dbias = _gradients_of_product(ctx, x, w.t(), dy)
+    return dx, None if dw is None else dw.t(), dbias
+
+
+# It spares each call the making of a transposed view.
+_linear = Operator(
+    "linear(Tensor input, Tensor weight, Tensor? bias) -> Tensor",
+    _build_linear,
+    lambda x, w, bias: _allocate_matmul(x, w.t(), bias),
+    matmul_switches,
+)
+_linear.set_gradients(_save_matmul, _linear_gradients)
 
 
 def _product(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
@@ -77,7 +104,9 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """As `torch.nn.functional.linear`."""
-    return _product(input, weight.t(), bias)
+    if input.dim() < 2 or weight.dim() != 2:
+        return _product(input, weight.t(), bias)
+    return _linear(*autocast(input, weight, bias))
 
 
 # The padding is that before the two axes, and then that after them.
@@ -132,7 +161,7 @@ def _allocate_gradient(dy: Tensor, operand: Tensor, *_: Any) -> list[Tensor]:
 
 
 _conv2d, _conv2d_dgrad, _conv2d_wgrad = (
-    define(f"{head}, {_GEOMETRY}) -> Tensor", build, allocate, conv_switches)
+    Operator(f"{head}, {_GEOMETRY}) -> Tensor", build, allocate, conv_switches)
     for head, build, allocate in (
         ("conv2d(Tensor x, Tensor w, Tensor? bias", _build_conv, _allocate_conv),
         ("conv2d_dgrad(Tensor dy, Tensor x, Tensor w", _build_dgrad, _allocate_gradient),
@@ -172,16 +201,17 @@ def _save_gradient(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
     ctx.save_for_backward(dy, other)
 
 
-torch.library.register_autograd(_conv2d, _conv_gradients, setup_context=_save_conv)
-torch.library.register_autograd(_conv2d_dgrad, _dgrad_gradients, setup_context=_save_gradient)
-torch.library.register_autograd(_conv2d_wgrad, _wgrad_gradients, setup_context=_save_gradient)
+_conv2d.set_gradients(_save_conv, _conv_gradients)
+_conv2d_dgrad.set_gradients(_save_gradient, _dgrad_gradients)
+_conv2d_wgrad.set_gradients(_save_gradient, _wgrad_gradients)
 
 
 def _pair(name: str, value: int | Sequence[int]) -> list[int]:
-    values = [value] if isinstance(value, int) else list(value)
-    if len(values) not in (1, 2):
+    if isinstance(value, int):
+        return [value, value]
+    if len(value) not in (1, 2):
         raise RuntimeError(f"conv2d: {name} needs one or two numbers, but is {value}")
-    return [values[0], values[-1]]
+    return [value[0], value[-1]]
 
 
 def conv2d(
