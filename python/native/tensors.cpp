@@ -94,8 +94,19 @@ nb::object exported(nb::handle tensor) {
   }));
 }
 
+// PyTorch may keep a view's sign apart from its memory, and DLPack does not carry that sign.
+bool is_negated_view(nb::handle tensor) {
+  static const nb::handle method = PyUnicode_InternFromString("is_neg");
+  const nb::object is_neg = nb::getattr(tensor.type(), method, nb::none());
+  return !is_neg.is_none() && is_neg(tensor).is(Py_True);
+}
+
 template <class Array>
 ReadOnlyArray imported(nb::handle tensor, const std::string& name, const char* needed) {
+  if (is_negated_view(tensor)) {
+    fail(ErrorKind::invalid_binding, name,
+         " is a negated view, so its memory holds the other sign. Call resolve_neg() on it.");
+  }
   Array array;
   if (nb::try_cast(exported(tensor), array, /*convert=*/false)) return ReadOnlyArray(array);
   fail(ErrorKind::invalid_binding, name, " needs ", needed, " that supports DLPack, and this ",

@@ -122,6 +122,7 @@ class Runs(unittest.TestCase):
             ("a", self.a[:63], r"the tensor is f32\[63,32\]"),
             ("a", integers(32, 64).t(), "strides"),
             ("a", integers(64 * 32 + 1)[1:].view(64, 32), "align"),
+            ("a", torch.complex(self.a, self.a).conj().imag, "negated view"),
             ("a", 1.0, "DLPack"),
             ("s", "2", "needs a number"),
             ("d", self.a, "output named d"),
