@@ -32,7 +32,7 @@ LONG_ATTENTIONS = [
     ((1, 8, 16384, 64), True),
 ]
 # The function, and the sizes of its tensors.
-HOST_CALLS = [
+HOST_CALLS: list[tuple[str, list[tuple[int, ...]]]] = [
     (ATTENTION, [(1, 4, 16, 64)] * 3),
     ("linear", [(4, 64), (64, 64), (64,)]),
     ("linear", [(8, 512, 1024), (4096, 1024), (4096,)]),
@@ -54,10 +54,15 @@ def time_plan_run(size: int) -> None:
     for _ in range(SAMPLES):
         torch.cuda.synchronize()
         in_cpp.append(microseconds_in_cpp(plan, run.context, addresses, 50))
+
+    def in_turn() -> None:
+        run()
+        other()
+
     print(
         f"Plan.run of a matmul of {size}: C++ {statistics.median(in_cpp):.1f} us,",
         f"Python {host_time(run):.1f};",
-        f"with other tensors each time, {host_time(lambda: (run(), other()), 25) / 2:.1f}",
+        f"with other tensors each time, {host_time(in_turn, 25) / 2:.1f}",
     )
 
 

@@ -16,12 +16,13 @@ class NormedConv:
         w = self.g.input(f"{name} w", (64, 64, 3, 3), ck.Storage(ck.f32, ck.channels_last))
         self.w = m.holding(w, 0.03, -0.02, 0.01, -0.025, 0.005)
         self.product = self.g.conv(x, self.w, self.conv)
-        self.scale, self.bias, *running = (
+        self.scale, self.bias, mean, variance = (
             self.g.input(f"{name} {part}", 64, ck.f32)
             for part in ("scale", "bias", "mean", "variance")
         )
+        running = ck.Norm.Running(mean, variance)
         affine = ck.Norm.Affine(self.scale, self.bias)
-        self.normed = self.g.batch_norm_training(self.product, ck.Norm.Running(*running), affine)
+        self.normed = self.g.batch_norm_training(self.product, running, affine)
 
     def backward(self, dy: Value) -> Value:
         """Also updates the parameters."""

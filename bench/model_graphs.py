@@ -102,7 +102,9 @@ def llama(m: Model, batch: int, tokens: int) -> Value:
         cached = g.literal(0)
         positions = g.pointwise(ck.PointwiseMode.index, g.expand(cached, (tokens, 1)))
     angles = positions * m.parameter(HEAD_SIZE // 2, dtype=ck.f32)
-    tables = [g.pointwise(mode, angles) for mode in (ck.PointwiseMode.cos, ck.PointwiseMode.sin)]
+    cosines, sines = [
+        g.pointwise(mode, angles) for mode in (ck.PointwiseMode.cos, ck.PointwiseMode.sin)
+    ]
     options = ck.Attention(
         causal=ck.Corner.bottom_right, key_lengths=cached + 1 if tokens == 1 else None
     )
@@ -116,9 +118,8 @@ def llama(m: Model, batch: int, tokens: int) -> Value:
     for _ in range(4):
         y = g.rms_norm(x, m.ones(width))
         q, k, v = (m.heads(m.product(y, size)) for size in (width, width // 4, width // 4))
-        o = g.attention(
-            g.rope(q, *tables), with_cache(g.rope(k, *tables)), with_cache(v), options
-        ).o
+        q, k = (g.rope(heads, cosines, sines) for heads in (q, k))
+        o = g.attention(q, with_cache(k), with_cache(v), options).o
         x = x + m.product(m.joined(o), width)
         y = g.rms_norm(x, m.ones(width))
         x = x + m.product(g.silu(m.product(y, 4 * width)) * m.product(y, 4 * width), width)

@@ -8,6 +8,7 @@ import math
 import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from threading import local
@@ -123,9 +124,9 @@ def main() -> None:
     allowed = [with_transforms(line) for line in narrow]
     variants = {"raced": Variant(allowed), "default": Variant(narrow)}
     if arguments.first_row:
-        variants["first row"] = Variant(allowed, ck.Tuning(0.0))
+        variants["first row"] = Variant(allowed, ck.Tuning(timedelta(0)))
     if arguments.tune:
-        variants["tuned"] = Variant(allowed, ck.Tuning(arguments.tune / 1000))
+        variants["tuned"] = Variant(allowed, ck.Tuning(timedelta(milliseconds=arguments.tune)))
     plan_all = partial(
         plans_of, jobs=max(arguments.jobs, 1), cache=ck.PlanCache(capacity=4 * len(lines))
     )

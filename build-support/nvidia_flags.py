@@ -113,7 +113,7 @@ def find_for_package(
     """The package will load the cuDNN of its environment, so it must be built for that one."""
     own = next(usable([packages / "nvidia"], read_cudnn, []), None)
     try:
-        cudnn, cuda = find(cudnn_root or (own and own.root), cuda_root)
+        cudnn, cuda = find(cudnn_root or (own.root if own else None), cuda_root)
         if matches(cudnn, cuda):
             return cudnn, cuda
         lack = f"{cudnn.library} is for CUDA {cudnn.cuda_major}, whose headers were not found."

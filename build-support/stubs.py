@@ -17,4 +17,5 @@ for module, file in {"_native": "_native.pyi", "_native.backend": "backend.pyi"}
     stubs.put(imported)
     # A stub's name is that of its file, and an extension has no folder to hold its submodules.
     text = stubs.get().replace("cudnnkit._native.backend", "cudnnkit.backend")
-    (folder / "cudnnkit" / file).write_text(text)
+    text = text.replace("cudnnkit._native import backend as backend", "cudnnkit import backend")
+    (folder / "cudnnkit" / file).write_text(text.replace("os.PathLike", "os.PathLike[str]"))

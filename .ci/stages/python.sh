@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs the Python package in fresh environments, from a wheel and from git, and lints its C++.
+# Installs the Python package in fresh environments, from a wheel and from git, and lints it.
 source .ci/common.sh
 
 prepare default
@@ -29,6 +29,11 @@ rm -rf "$python_wheels"
 PATH=$linters:$PATH CXX='ccache clang++' CCACHE_NAMESPACE=$PWD "$linters/pip" wheel --quiet --no-deps \
   --no-build-isolation --wheel-dir "$python_wheels" "-Cbuild-dir=$scratch/python" "${settings[@]}" .
 test_installed from-wheel "$python_wheels"/*.whl
+
+# The wheel has the stubs that the package and the benchmarks are checked against.
+python3 -m zipfile --extract "$python_wheels"/*.whl "$work/unpacked"
+sources 'bench/*.py' ':!bench/test_*' |
+  xargs -0 "$linters/mypy" --config-file .ci/mypy.ini "$work/unpacked/cudnnkit"
 
 mapfile -t settings < <(settings_for "$default_build")
 CXX=clang++ test_installed from-git "${settings[@]}" "git+file://$PWD"

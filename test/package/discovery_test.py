@@ -162,8 +162,27 @@ class Discovery(unittest.TestCase):
         with self.assertRaisesRegex(nvidia_search.NotFoundError, "Pass -Dcudatoolkit_root"):
             self.settings(cuda=self.usr)
 
+    def test_the_package_takes_the_cudnn_of_its_environment(self) -> None:
+        add_cuda(self.toolkit, 13)
+        self.add_system_cudnn(14, cuda=13)
+        self.add_cudnn_wheel(19, cuda=13)
+        cudnn, _ = nvidia_flags.find_for_package(None, None, self.wheels.parent)
+        self.assertEqual(cudnn.library, self.wheels / "cudnn/lib/libcudnn.so.9")
+
+    def test_the_package_says_what_to_install(self) -> None:
+        def advice() -> list[str]:
+            with self.assertRaises(nvidia_search.NotFoundError) as raised:
+                nvidia_flags.find_for_package(None, None, self.wheels.parent)
+            return str(raised.exception).rpartition("pip install ")[2].split()
+
+        self.assertIn("nvidia-cudnn-cu12==9.10.2.21", advice())
+        add_cuda(self.toolkit, 13)
+        self.add_cudnn_wheel(10, cuda=12)  # As PyTorch brings it, with no headers of that CUDA.
+        self.assertIn("nvidia-cuda-nvcc-cu12", advice())
+        self.assertNotIn("cudnn", " ".join(advice()))
+
     def test_only_the_missing_half_is_fetched(self) -> None:
-        self.assertEqual(len(self.to_fetch(ANY_CARD)), 6)
+        self.assertEqual(len(self.to_fetch(ANY_CARD)), 2 + len(stack.CUDA_WHEELS[13]))
         add_cuda(self.toolkit, 12)
         self.assertEqual(self.to_fetch(ANY_CARD), [stack.CUDNN_WHEEL[12]])
         self.add_system_cudnn(10, cuda=12)
