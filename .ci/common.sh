@@ -132,7 +132,7 @@ with_fixed_addresses() {
 
 # One Clang build serves ASan, UBSan and the fuzzer.
 build_sanitized() {
-  TARGET='test/fuzz_case_line test/host_tests test/check/random_graphs lib/cudnnkit' \
+  TARGET='test/fuzz_case_line test/host_tests test/check/random_graphs test/debugging/debugged lib/cudnnkit' \
     build_variant sanitize -Db_sanitize=address,undefined -Db_lundef=false -Dfuzzer=true \
     -Dexamples=disabled -Doptimization=1 \
     '-Dcpp_args=-gline-tables-only -fno-sanitize-recover=all'

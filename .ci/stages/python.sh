@@ -7,10 +7,10 @@ prepare volta
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
 
-# usage: settings_for BUILD
+# usage: settings_for BUILD OPTIMIZATION
 # The options of pip for a quick build with the libraries of that folder.
 settings_for() {
-  printf -- '-Csetup-args=-D%s\n' werror=true optimization=0 cpp_args=-O0 \
+  printf -- '-Csetup-args=-D%s\n' werror=true "optimization=$2" "cpp_args=-O$2" \
     "cudnn_root=$(option_of "$1" cudnn_root)" "cudatoolkit_root=$(option_of "$1" cudatoolkit_root)"
 }
 
@@ -24,7 +24,8 @@ test_installed() {
 }
 
 # The build's tools must stay in place for clang-tidy, so pip does not isolate them.
-mapfile -t settings < <(settings_for "$volta_build")
+# The oracle replays with this wheel, which is slow with no optimization.
+mapfile -t settings < <(settings_for "$volta_build" 1)
 rm -rf "$python_wheels"
 PATH=$linters:$PATH CXX='ccache clang++' CCACHE_NAMESPACE=$PWD "$linters/pip" wheel --quiet --no-deps \
   --no-build-isolation --wheel-dir "$python_wheels" "-Cbuild-dir=$scratch/python" "${settings[@]}" .
@@ -35,7 +36,7 @@ python3 -m zipfile --extract "$python_wheels"/*.whl "$work/unpacked"
 sources 'bench/*.py' ':!bench/test_*' |
   xargs -0 "$linters/mypy" --config-file .ci/mypy.ini "$work/unpacked/cudnnkit"
 
-mapfile -t settings < <(settings_for "$default_build")
+mapfile -t settings < <(settings_for "$default_build" 0)
 CXX=clang++ test_installed from-git "${settings[@]}" "git+file://$PWD"
 
 sources 'python/*.cpp' | xargs -0 -P "$(nproc)" -n 1 clang-tidy-22 --quiet -p "$scratch/python" \

@@ -26,7 +26,7 @@ class NonFiniteFinder {
   };
   enum class MinusInfinity { counts, is_a_mask };
 
-  std::optional<Found> first_in(const TensorView& view,
+  std::optional<Found> first_in(const TensorView& given,
                                 MinusInfinity rule = MinusInfinity::counts) const;
   bool has_finite_inputs(const Region& region) const;
 

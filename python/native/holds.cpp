@@ -55,7 +55,7 @@ HoldingStream::~HoldingStream() {
     static_cast<void>(cudaStreamSynchronize(raw_));
   } else {
     // Waiting would spoil the capture, so they are kept for good.
-    static auto& kept = *new std::list<Run>;
+    static auto& kept = *new std::list<Run>;  // NOLINT(bugprone-unhandled-exception-at-new)
     const nb::gil_scoped_acquire acquired;
     kept.splice(kept.end(), queued_);
   }

@@ -188,7 +188,7 @@ void bind_plan(nb::module_& module) {
   module.def_submodule("_internals").def("run_unchecked", run_unchecked);
 }
 
-const backend::OperationGraph& copy_of(const backend::OperationGraph& graph) { return graph; }
+backend::OperationGraph copy_of(const backend::OperationGraph& graph) { return graph; }
 
 template <class AnyGraph>
 void bind_compiling(nb::module_& module, const std::string& overload) {
