@@ -2,7 +2,7 @@
 debugged = executable(
   'debugged',
   'debugged.cpp',
-  cpp_args: cpp.get_supported_arguments('-fno-eliminate-unused-debug-types', '-fstandalone-debug'),
+  cpp_args: cpp.get_supported_arguments('-g', '-fno-eliminate-unused-debug-types', '-fstandalone-debug'),
   dependencies: internals_dep,
   override_options: ['optimization=0', 'debug=true'],
 )
