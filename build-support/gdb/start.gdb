@@ -1,3 +1,3 @@
 # What `./run debug` sets up.
 skip -rfunction ^std::
-echo Set a breakpoint, as in `break 02_matmul_builders.cpp:50` or `catch throw`, then `run`.\n
+echo Set a breakpoint, as in `break main` or `catch throw`, then `run`.\n
