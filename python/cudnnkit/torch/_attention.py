@@ -129,19 +129,34 @@ def _save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> N
     ctx.settings = inputs[5:]
 
 
-def _gradients(ctx: Any, d_o: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
-    if d_o is None:
-        return 9 * (None,)
-    o, statistics, *operands = ctx.saved_tensors
+def _gradients_from(
+    ctx: Any, d_o: Tensor, o: Tensor, statistics: Tensor, *operands: Tensor | None
+) -> tuple[Tensor | None, ...]:
     wants_dmask = ctx.needs_input_grad[3]
     dq, dk, dv, dmask = _backward(d_o, o, statistics, wants_dmask, *operands, *ctx.settings)
     return dq, dk, dv, dmask if wants_dmask else None, None, None, None, None, None
+
+
+def _gradients(ctx: Any, d_o: Tensor | None, _: None) -> tuple[Tensor | None, ...]:
+    return 9 * (None,) if d_o is None else _gradients_from(ctx, d_o, *ctx.saved_tensors)
+
+
+def _save_operands(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
+    ctx.save_for_backward(*inputs[:5])
+    ctx.settings = inputs[5:]
+
+
+def _gradients_of_inference(ctx: Any, d_o: Tensor) -> tuple[Tensor | None, ...]:
+    """Under vmap or in a trace, `attend` cannot tell that a gradient will be wanted."""
+    operands = ctx.saved_tensors
+    return _gradients_from(ctx, d_o, *_forward(*operands, *ctx.settings), *operands)
 
 
 def _refuse_gradients(*_: Any) -> None:
     raise RuntimeError("cudnnkit has no gradient of the gradient of attention")
 
 
+_inference.set_gradients(_save_operands, _gradients_of_inference)
 _forward.set_gradients(_save, _gradients)
 _backward.set_gradients(lambda ctx, inputs, output: None, _refuse_gradients)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor
+from torch.autograd import forward_ad
 
 import cudnnkit as ck
 
@@ -17,6 +18,7 @@ from ._switches import Switches, policy_of
 
 MOST_PLANS = 1024  # Of each operator.
 _PLAIN_TYPES = (Tensor, torch.nn.Parameter)
+_has_storage = torch._C._has_storage
 _keys_of_thread = torch._C._dispatch_tls_local_include_set
 # A dispatch mode, a function transform and a tracer each add a key to these.
 _USUAL_KEYS = (
@@ -46,7 +48,7 @@ class Operator:
     ) -> None:
         self._name = _library.define(schema, tags=torch.Tag.needs_exact_strides)
         self._registered = getattr(torch.ops.cudnnkit, self._name).default
-        self._with_autograd = self._registered
+        self._with_autograd = self._with_transforms = self._registered
         self._build, self._allocate, self._switches = build, allocate, switches
         self._plans: dict[object, _Planned] = {}
         _library.impl(self._name, self._run, "CompositeExplicitAutograd")
@@ -60,30 +62,53 @@ class Operator:
             save(ctx, arguments, results)
             return results
 
+        def function_of(forward: Callable[..., Any], **others: Any) -> Any:
+            methods = {"forward": staticmethod(forward), "backward": staticmethod(gradients)}
+            return type(self._name, (torch.autograd.Function,), methods | others)
+
         torch.library.register_autograd(self._registered, gradients, setup_context=save)
-        methods = {"forward": staticmethod(forward), "backward": staticmethod(gradients)}
-        function: Any = type(self._name, (torch.autograd.Function,), methods)
-        self._with_autograd = function.apply
+        # Function's own `apply` only adds what the transforms of torch.func need.
+        base: Any = super(torch.autograd.Function, function_of(forward))
+        self._with_autograd = base.apply
+        self._with_transforms = function_of(
+            lambda *arguments: self._registered(*arguments),
+            setup_context=staticmethod(save),
+            generate_vmap_rule=True,
+        ).apply
 
     def __call__(self, *arguments: Any) -> Any:
         """The dispatcher costs more than a launch, so it is used only where it has work to do."""
-        if torch.compiler.is_compiling() or _keys_of_thread().raw_repr() & ~_USUAL_KEYS:
+        if torch.compiler.is_compiling():
             return self._registered(*arguments)
+        if _keys_of_thread().raw_repr() & ~_USUAL_KEYS:
+            is_transformed = torch._C._are_functorch_transforms_active()
+            return (self._with_transforms if is_transformed else self._registered)(*arguments)
         needs_gradient = False
         for x in arguments:
             if isinstance(x, Tensor):
-                if type(x) not in _PLAIN_TYPES or x.is_meta or x.is_neg():
+                has_memory = type(x) in _PLAIN_TYPES and _has_storage(x) and x.data_ptr()
+                if not has_memory or x.is_neg():
                     return self._registered(*arguments)
                 needs_gradient = needs_gradient or x.requires_grad
         if needs_gradient and torch.is_grad_enabled():
             return self._with_autograd(*arguments)
         return self._run(*arguments)
 
+    def _refuse_tangents(self) -> None:
+        """PyTorch would take the tangent of a custom operator's result for zero."""
+        if forward_ad._current_level >= 0:
+            raise NotImplementedError(
+                f"{self._name}: cudnnkit has no forward-mode gradients. "
+                "Use reverse mode, or PyTorch's own function."
+            )
+
     def _fake(self, *arguments: Any) -> Any:
+        self._refuse_tangents()
         results = self._allocate(*arguments)
         return results[0] if len(results) == 1 else tuple(results)
 
     def _run(self, *arguments: Any) -> Any:
+        self._refuse_tangents()
         try:
             return self._attempt(arguments)
         except ck.Error as error:
@@ -122,6 +147,12 @@ class Operator:
             named[role] = graph.input(role, x.shape, _plans.storage_of(x))
         values, results = self._build(graph, *named.values()), self._allocate(*arguments)
         for i, (value, result) in enumerate(zip(values, results)):
+            if value.dims != result.shape:  # A graph broadcasts more freely than PyTorch does.
+                given = ", ".join(f"{role} is {[*x.shape]}" for role, x in tensors.items())
+                raise RuntimeError(
+                    f"{self._name}: each operand must broadcast to the result's sizes, "
+                    f"{[*result.shape]}, but {given}"
+                )
             tensors[graph.output(f"result {i}", value, _plans.storage_of(result)).name] = result
         return _Planned(
             _plans.compiled(graph, policy_of(self._switches()), tensors),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from numbers import Integral
 from typing import Any
 
 import torch
@@ -93,7 +94,7 @@ def _product(a: Tensor, b: Tensor, bias: Tensor | None) -> Tensor:
     if a.dim() == 1 and b.dim() > 0:
         return _product(a.unsqueeze(0), b, bias).squeeze(-2 if b.dim() > 1 else -1)
     if b.dim() == 1:
-        return _matmul(a, b.unsqueeze(1), bias).squeeze(-1)
+        return _matmul(a, b.unsqueeze(1), bias if bias is None else bias.unsqueeze(-1)).squeeze(-1)
     return _matmul(a, b, bias)
 
 
@@ -207,8 +208,8 @@ _conv2d_wgrad.set_gradients(_save_gradient, _wgrad_gradients)
 
 
 def _pair(name: str, value: int | Sequence[int]) -> list[int]:
-    if isinstance(value, int):
-        return [value, value]
+    if isinstance(value, (int, Integral)):  # The second is for NumPy's, and is slower.
+        return 2 * [int(value)]
     if len(value) not in (1, 2):
         raise RuntimeError(f"conv2d: {name} needs one or two numbers, but is {value}")
     return [value[0], value[-1]]
