@@ -4,6 +4,7 @@ usage: stubs.py FOLDER
 """
 
 import importlib
+import re
 import sys
 from pathlib import Path
 
@@ -18,4 +19,6 @@ for module, file in {"_native": "_native.pyi", "_native.backend": "backend.pyi"}
     # A stub's name is that of its file, and an extension has no folder to hold its submodules.
     text = stubs.get().replace("cudnnkit._native.backend", "cudnnkit.backend")
     text = text.replace("cudnnkit._native import backend as backend", "cudnnkit import backend")
+    # Values compare by element, which is not what `object` declares.
+    text = re.sub(r"def __(eq|ne)__.*", r"\g<0>  # type: ignore[override]", text)
     (folder / "cudnnkit" / file).write_text(text.replace("os.PathLike", "os.PathLike[str]"))

@@ -64,7 +64,9 @@ void bind_operators(Class<Value>& value) {
     };
     value.def(detail::cat("__r", name, "__").c_str(), reflected, nb::is_operator());
   }
-  // == keeps its usual meaning, since values are the keys of bindings.
+  // Values can still be the keys of bindings: they hash by address, so a dict never compares two.
+  forward("eq", Mode::equal);
+  forward("ne", Mode::not_equal);
   forward("lt", Mode::less);
   forward("le", Mode::less_equal);
   forward("gt", Mode::greater);
