@@ -77,6 +77,24 @@ fetch_wheel() {
   echo "$folder"
 }
 
+# usage: settings_for BUILD OPTIMIZATION
+# The options of pip for a quick build with the libraries of that folder.
+settings_for() {
+  printf -- '-Csetup-args=-D%s\n' werror=true "optimization=$2" "cpp_args=-O$2" \
+    "cudnn_root=$(option_of "$1" cudnn_root)" "cudatoolkit_root=$(option_of "$1" cudatoolkit_root)"
+}
+
+# The build's tools must stay in place for clang-tidy, so pip does not isolate them.
+# The oracle replays with this wheel, which is slow with no optimization.
+build_python_wheel() {
+  local settings
+  prepare volta
+  mapfile -t settings < <(settings_for "$volta_build" 1)
+  rm -rf "$python_wheels"
+  PATH=$linters:$PATH CXX='ccache clang++' CCACHE_NAMESPACE=$PWD "$linters/pip" wheel --quiet --no-deps \
+    --no-build-isolation --wheel-dir "$python_wheels" "-Cbuild-dir=$scratch/python" "${settings[@]}" .
+}
+
 # usage: cudnn_functions NM_ARGUMENT...
 cudnn_functions() {
   nm --just-symbols "$@" | grep -oE '^cudnn[A-Z]\w*' | sort -u

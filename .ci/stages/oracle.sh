@@ -6,7 +6,7 @@ if ! command -v micromamba >/dev/null; then
   echo "This stage needs micromamba, to install a PyTorch without CUDA."
   exit 77
 fi
-[[ -d $python_wheels ]] || bash .ci/stages/python.sh
+build_python_wheel
 version=$(python3 -c 'import sys; print(*sys.version_info[:2], sep=".")')
 torch=$scratch/torch-$version
 [[ -x $torch/bin/python ]] ||

@@ -3,16 +3,8 @@
 source .ci/common.sh
 
 prepare default
-prepare volta
 work=$(mktemp -d)
 trap 'rm -r "$work"' EXIT
-
-# usage: settings_for BUILD OPTIMIZATION
-# The options of pip for a quick build with the libraries of that folder.
-settings_for() {
-  printf -- '-Csetup-args=-D%s\n' werror=true "optimization=$2" "cpp_args=-O$2" \
-    "cudnn_root=$(option_of "$1" cudnn_root)" "cudatoolkit_root=$(option_of "$1" cudatoolkit_root)"
-}
 
 # usage: test_installed NAME PIP_ARGUMENT...
 test_installed() {
@@ -23,12 +15,7 @@ test_installed() {
   done
 }
 
-# The build's tools must stay in place for clang-tidy, so pip does not isolate them.
-# The oracle replays with this wheel, which is slow with no optimization.
-mapfile -t settings < <(settings_for "$volta_build" 1)
-rm -rf "$python_wheels"
-PATH=$linters:$PATH CXX='ccache clang++' CCACHE_NAMESPACE=$PWD "$linters/pip" wheel --quiet --no-deps \
-  --no-build-isolation --wheel-dir "$python_wheels" "-Cbuild-dir=$scratch/python" "${settings[@]}" .
+build_python_wheel
 test_installed from-wheel "$python_wheels"/*.whl
 
 # The wheel has the stubs that the package and the benchmarks are checked against.
