@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 from nvidia_layout import MULTIARCH, Cuda, Cudnn, dotted, read_cudnn, unique
@@ -141,6 +142,8 @@ def main() -> None:
     try:
         if options.packages:
             cudnn, cuda = find_for_package(options.cudnn_root, options.cuda_root, options.packages)
+            # Linking it would tie the package to one minor version of NVRTC. It opens it instead.
+            cuda = replace(cuda, nvrtc_builtins=None)
         else:
             cudnn, cuda = find(options.cudnn_root, options.cuda_root)
     except NotFoundError as error:

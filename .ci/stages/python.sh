@@ -23,6 +23,11 @@ python3 -m zipfile --extract "$python_wheels"/*.whl "$work/unpacked"
 sources 'bench/*.py' ':!bench/test_*' |
   xargs -0 "$linters/mypy" --config-file .ci/mypy.ini "$work/unpacked/cudnnkit"
 
+if readelf --dynamic "$work"/unpacked/cudnnkit/_native*.so | grep -E 'NEEDED.*\.so\.[0-9]+\.'; then
+  echo "The wheel must serve every minor version of its CUDA, but it needs that one."
+  exit 1
+fi
+
 mapfile -t settings < <(settings_for "$default_build" 0)
 CXX=clang++ test_installed from-git "${settings[@]}" "git+file://$PWD"
 

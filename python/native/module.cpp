@@ -1,14 +1,27 @@
 // The module, with its enums, its exception and the command.
 
+#include <dlfcn.h>
+#include <nvrtc.h>
+
 #include <chrono>
 #include <cudnnkit/cudnnkit.hpp>
 #include <map>
 
 #include "bind.hpp"
+#include "core/text.hpp"
 #include "tool/command.hpp"
 
 namespace cudnnkit::python {
 namespace {
+
+// NVRTC opens this by name, and does not search the extension's run path as this call does. If it
+// is missing, the first compilation gives the remedy.
+void load_nvrtc_builtins() {
+  int major = 0;
+  int minor = 0;
+  if (nvrtcVersion(&major, &minor) == NVRTC_SUCCESS)
+    dlopen(detail::cat("libnvrtc-builtins.so.", major, ".", minor).c_str(), RTLD_LAZY);
+}
 
 void bind_enums(nb::module_& module) {
   bind_enum<DataType>(module, "DataType");
@@ -83,6 +96,7 @@ const char* doc(const std::string& name) {
 NB_MODULE(_native, module) {
   using namespace cudnnkit::python;
   nb::set_leak_warnings(false);  // PyTorch keeps its operators, and so their plans, past the end.
+  load_nvrtc_builtins();
   bind_enums(module);
   bind_error(module);
   bind_value(module);
