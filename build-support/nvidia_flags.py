@@ -142,7 +142,8 @@ def main() -> None:
     try:
         if options.packages:
             cudnn, cuda = find_for_package(options.cudnn_root, options.cuda_root, options.packages)
-            # Linking it would tie the package to one minor version of NVRTC. It opens it instead.
+            # Linking NVRTC's builtins would tie the package to one minor version of NVRTC, so
+            # the extension opens that library when it is imported.
             cuda = replace(cuda, nvrtc_builtins=None)
         else:
             cudnn, cuda = find(options.cudnn_root, options.cuda_root)
