@@ -9,10 +9,12 @@ from collections.abc import Callable
 
 import cudnnkit as ck
 import cudnnkit.torch as ours
+import numpy
 import torch
 from cudnnkit._native._internals import guarded_runs
 from cudnnkit.torch import _plans
 from torch import Tensor
+from torch.autograd import forward_ad
 from torch.fx.experimental.proxy_tensor import make_fx
 from torch.nn import functional
 from torch.nn.attention.bias import causal_lower_right
@@ -176,11 +178,14 @@ class Products(Comparison):
             )
         self.compare("linear", random(40), random(24, 40), random(24))
         self.compare("linear", random(3, 40), random(40))
+        x, w, bias = random(2, 3, 40), random(40), random(2, 3)
+        self.assert_close(ours.linear(x, w, bias), x.double() @ w.double() + bias)
 
     def test_conv2d(self) -> None:
         x, bias = random(2, 8, 11, 9), random(6)
         self.compare("conv2d", x, random(6, 4, 3, 2), bias, (2, 1), (1, 0), (1, 2), 2)
         self.compare("conv2d", x[0], random(6, 8, 4, 3), padding="same")
+        self.compare("conv2d", x, random(6, 8, 1, 1), stride=numpy.int64(2))
         last = x.half().contiguous(memory_format=torch.channels_last)
         w = random(6, 8, 3, 3, dtype=torch.half)
         self.compare("conv2d", last, w, bias.half(), padding="valid")
@@ -202,6 +207,8 @@ class Products(Comparison):
             ours.matmul(random(2, 2), random(2, 2).half())
         with self.assertRaisesRegex(ck.Error, r"a \[2,3\].*b \[4,5\]"):
             ours.matmul(random(2, 3), random(4, 5))
+        with self.assertRaisesRegex(RuntimeError, r"sizes, \[1, 5\].*bias is \[3, 5\]"):
+            ours.linear(random(1, 4), random(5, 4), random(3, 5))
         with self.assertRaisesRegex(RuntimeError, "stride of 1"):
             ours.conv2d(random(1, 1, 4, 4), random(1, 1, 3, 3), stride=2, padding="same")
 
@@ -257,6 +264,52 @@ class WithPyTorch(Comparison):
         negated = torch.complex(a, other).conj().imag  # Its memory holds the other sign.
         self.assert_close(ours.matmul(negated, b), -other.double() @ b.double())
         self.assertEqual(ours.matmul(a.to("meta"), b.to("meta")).shape, (3, 5))
+        zeros = torch._efficientzerotensor((3, 4), device=DEVICE)  # It has no memory.
+        self.assertEqual(ours.matmul(zeros, b).unique().tolist(), [0])
+
+    def test_gradients_survive_transforms_and_traces(self) -> None:
+        def by_backward(f: Callable[[Tensor], Tensor], x: Tensor) -> Tensor:
+            return torch.autograd.grad(f(x.requires_grad_()).sum(), x)[0]
+
+        def by_grad(f: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Tensor]:
+            return torch.func.grad(lambda x: f(x).sum())
+
+        ways = {
+            "backward of vmap": lambda f, x: by_backward(torch.vmap(f), x[None])[0],
+            "backward of a trace": lambda f, x: by_backward(torch.jit.trace(f, x), x),
+            "grad": lambda f, x: by_grad(f)(x),
+            "backward of a compiled vmap": lambda f, x: by_backward(
+                torch.compile(torch.vmap(f), fullgraph=True, backend="aot_eager"), x[None]
+            )[0],
+            "vmap of grad": lambda f, x: torch.vmap(by_grad(f))(x[None])[0],
+            "grad of vmap": lambda f, x: by_grad(torch.vmap(f))(x[None])[0],
+            "vjp": lambda f, x: torch.func.vjp(f, x)[1](torch.ones_like(x))[0],
+        }
+        x, w = random(2, 8, 9, 16) / 8, random(8, 8, 3, 3) / 4
+        wanted = by_backward(lambda x: block(x, w.double(), functional), x.double())
+        for name, way in ways.items():
+            with self.subTest(name):
+                self.assert_close(way(lambda x: block(x, w), x.clone()), wanted)
+
+    def test_a_tangent_is_refused_and_never_dropped(self) -> None:
+        def by_jvp(f: Callable[[Tensor], Tensor]) -> object:
+            return torch.func.jvp(f, (x,), (x,))
+
+        def by_dual(f: Callable[[Tensor], Tensor]) -> object:
+            with forward_ad.dual_level():
+                return f(forward_ad.make_dual(x, x))
+
+        x = random(2, 2, 2, 2)
+        for f in (
+            lambda y: ours.matmul(y, x),
+            lambda y: ours.linear(y, x[0, 0]),
+            lambda y: ours.conv2d(y, x),
+            lambda y: ours.scaled_dot_product_attention(y, x, x),
+            lambda y: torch.ops.cudnnkit.matmul(y, x, None),
+        ):
+            for way in (by_jvp, by_dual, torch.compile(by_jvp, backend="aot_eager")):
+                with self.assertRaisesRegex(RuntimeError, "no forward-mode"):
+                    way(f)
 
     def test_autocast_is_followed(self) -> None:
         x, w = random(2, 8, 9, 16) / 8, random(8, 8, 3, 3) / 4
