@@ -122,9 +122,11 @@ void SelfChecker::note_failure(const Step& step, const Report::Step& described,
   const EngineId engine = described.engine.value();
   if (!failed.engines.emplace(engine.index, symptom).second) return;
   std::string line = case_line_of(step.region);
-  if (!line.empty())
-    line += cat(" pin=", name_of(engine.operation), ":", engine.index,
-                " forbid=rewriting,glue self_check=never");
+  if (!line.empty()) {
+    line += case_keys_of(
+        Policy().forbid(Feature::rewriting).forbid(Feature::glue).self_check(SelfCheck::never),
+        engine);
+  }
   failed_engines_.push_back({engine, step_text(described), symptom, std::move(line)});
   warnings_.push_back(warning_for(failed_engines_.back()));
 }

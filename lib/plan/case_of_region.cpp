@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "core/access.hpp"
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"
 #include "core/names.hpp"
@@ -260,8 +261,50 @@ class CaseWriter {
   std::map<std::string, int> uses_;  // Operands of one name are numbered from the second on.
 };
 
+std::string list_key(const char* key, const std::vector<std::string>& items) {
+  return items.empty() ? "" : cat(" ", key, "=", join(items, ","));
+}
+
+template <class Enum, class Predicate>
+std::vector<std::string> names_where(const Predicate& holds) {
+  std::vector<std::string> names;
+  for (const Enum value : enumerators<Enum>()) {
+    if (holds(value)) names.emplace_back(name_of(value));
+  }
+  return names;
+}
+
+std::vector<std::string> engine_items(const std::vector<EngineId>& engines) {
+  std::vector<std::string> items;
+  for (const EngineId& engine : engines)
+    items.push_back(cat(name_of(engine.operation), ":", engine.index));
+  return items;
+}
+
 }  // namespace
 
 std::string case_line_of(const Region& region) { return CaseWriter(region).line(); }
+
+std::string case_keys_of(const Policy& policy, std::optional<EngineId> engine) {
+  const Policy usual;
+  std::string keys;
+  const auto add_setting = [&](const char* key, auto value, auto usual_value) {
+    if (value != usual_value) keys += cat(" ", key, "=", name_of(value));
+  };
+  add_setting("intermediates", policy.intermediates(), usual.intermediates());
+  add_setting("sizes", policy.sizes(), usual.sizes());
+  add_setting("self_check", policy.self_check(), usual.self_check());
+  if (policy.determinism() == Determinism::required) keys += " deterministic=1";
+  if (policy.max_workspace() != usual.max_workspace())
+    keys += cat(" workspace=", policy.max_workspace());
+  const auto is_forbidden = [&](Feature feature) { return policy.forbids(feature); };
+  const auto is_refused = [&](EngineNote note) { return Access::was_refused(policy, note); };
+  const auto is_allowed = [&](EngineNote note) { return policy.allows(note); };
+  return cat(keys, list_key("forbid", names_where<Feature>(is_forbidden)),
+             list_key("refuse", names_where<EngineNote>(is_refused)),
+             list_key("allow", names_where<EngineNote>(is_allowed)),
+             list_key("ban", engine_items(policy.banned())),
+             list_key("pin", engine_items(engine ? std::vector{*engine} : policy.pinned())));
+}
 
 }  // namespace cudnnkit::detail

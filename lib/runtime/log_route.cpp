@@ -1,7 +1,6 @@
 #include "runtime/log_route.hpp"
 
 #include "core/log.hpp"
-#include "core/names.hpp"
 #include "core/text.hpp"
 #include "ops/softmax.hpp"
 #include "plan/case_of_region.hpp"
@@ -22,14 +21,6 @@ std::string command_for(const Policy& policy, const DeviceProfile* absent) {
   return command + " --gpu PROFILE_FILE";
 }
 
-std::string keys_of(const Policy& policy) {
-  std::string keys;
-  if (policy.intermediates() != Intermediates::wide) keys += " intermediates=narrow";
-  if (policy.sizes() != Sizes::fixed) keys += " sizes=changing";
-  if (policy.determinism() == Determinism::required) keys += " deterministic=1";
-  return keys;
-}
-
 }  // namespace
 
 void log_route(const Route& route, const GraphData& graph, const Policy& policy,
@@ -47,11 +38,8 @@ void log_route(const Route& route, const GraphData& graph, const Policy& policy,
     const std::string line = case_line_of(route.steps[i].region);
     if (line.empty()) continue;
     // In a rehearsal the engine is the live card's, which the other card's number does not name.
-    const std::string pin =
-        step.engine && !policy.route_for()
-            ? cat(" pin=", name_of(step.engine->operation), ":", step.engine->index)
-            : "";
-    lines.push_back(cat("       $ ", command, " ", line, keys_of(policy), pin));
+    const std::optional<EngineId> engine = policy.route_for() ? std::nullopt : step.engine;
+    lines.push_back(cat("       $ ", command, " ", line, case_keys_of(policy, engine)));
   }
   // These are often taken apart, into steps that no case line can state.
   for (const Node& node : graph.ir.nodes) {
@@ -60,7 +48,7 @@ void log_route(const Route& route, const GraphData& graph, const Policy& policy,
     const std::string line = is_composite ? case_line_of({{node}}) : "";
     if (line.empty()) continue;
     lines.push_back(cat("  ", graph.name_of(node.outputs[0].buffer), " as a whole:"));
-    lines.push_back(cat("       $ ", command, " ", line, keys_of(policy)));
+    lines.push_back(cat("       $ ", command, " ", line, case_keys_of(policy)));
   }
   for (const auto& [name, reason] : report.rewrites)
     lines.push_back(cat("  rewrite: ", name, ": ", reason));

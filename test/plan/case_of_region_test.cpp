@@ -35,6 +35,20 @@ TEST_CASE("the case line of a cuDNN step plans to that very step") {
   }
 }
 
+TEST_CASE("each setting that bears on a route is carried over to a case line") {
+  for (const std::string keys : {
+           "",
+           " intermediates=narrow sizes=changing self_check=always deterministic=1",
+           " workspace=0 forbid=glue,cublas",
+           " workspace=12345 refuse=tensor_core allow=fft,winograd",
+           " ban=conv:3,matmul:1 pin=conv:5",
+       }) {
+    CHECK(case_keys_of(parse_case("matmul a=2x3 b=3x4" + keys).policy) == keys);
+  }
+  const Policy pinned = Policy().pin({OperationKind::conv, 5});
+  CHECK(case_keys_of(pinned, EngineId{OperationKind::matmul, 2}) == " pin=matmul:2");
+}
+
 TEST_CASE("only the cards and versions that the GPU tests have run on count as tested") {
   CHECK(is_tested({9, 0}, {9, 19, 0}));
   CHECK_FALSE(is_tested({9, 0}, {9, 10, 2}));
