@@ -122,12 +122,7 @@ struct Tiles {
   static INLINE Half* streamed_terms() { return streamed_values() + Problem::run * value_pitch; }
   static INLINE Half* kept_memory() { return streamed_terms() + Problem::run * 8; }
 
-  INLINE int row(int m
-
-                 ,
-                 int i) const {
-    return first_row + m * tile_size + Mma::row(i);
-  }
+  INLINE int row(int m, int i) const { return first_row + m * tile_size + Mma::row(i); }
   // A row past the tensor's end takes the place of the last, and is never stored.
   INLINE int valid_row(int m, int i) const { return min(row(m, i), block.rows.end - 1); }
   INLINE Query query(int row) const { return query_of<Problem>(block.key_head, row); }
@@ -199,9 +194,7 @@ struct Tiles {
                               kept_values);
   }
 
-  static INLINE Range rows_of
-
-      (const Sample<Problem>& sample) {
+  static INLINE Range rows_of(const Sample<Problem>& sample) {
     return side == Side::queries ? sample.queries.times(Problem::group) : sample.keys;
   }
 

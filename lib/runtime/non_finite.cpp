@@ -48,27 +48,19 @@ NonFinite non_finite_for(const Policy& policy) {
 std::optional<NonFiniteFinder::Found> NonFiniteFinder::first_in(const TensorView& given,
                                                                 MinusInfinity rule) const {
   const TensorView view = without_repeats(given);
-  const std::int64_t count = element_count(view.dims);
-  if (!is_real(view.type) || count == 0) return std::nullopt;
+  if (!is_real(view.type) || element_count(view.dims) == 0) return std::nullopt;
   const std::size_t size = size_of(view.type);
   std::vector<char> bytes(static_cast<std::size_t>(span(view.dims, view.strides)) * size);
   CK_CHECK(cudaMemcpyAsync, bytes.data(), frame_.addresses[view.buffer] + view.offset * size,
            bytes.size(), cudaMemcpyDeviceToHost, stream_);
   CK_CHECK(cudaStreamSynchronize, stream_);
 
-  Dims place = view.dims;
-  std::fill(place.begin(), place.end(), 0);
-  std::int64_t offset = 0;
-  for (std::int64_t i = 0; i < count; ++i) {
-    const double value = load_number(view.type, &bytes[offset * size]);
+  Dims place = filled(view.dims.size(), 0);
+  do {
+    const double value = load_number(view.type, &bytes[offset_of(place, view.strides) * size]);
     if (!std::isfinite(value) && !(rule == MinusInfinity::is_a_mask && value < 0))
       return Found{value, place};
-    for (std::size_t axis = place.size(); axis-- > 0;) {
-      offset += view.strides[axis];
-      if (++place[axis] < view.dims[axis]) break;
-      offset -= std::exchange(place[axis], 0) * view.strides[axis];
-    }
-  }
+  } while (advance(place, view.dims));
   return std::nullopt;
 }
 

@@ -33,8 +33,8 @@ class NonFiniteFinder {
   const Route& route_;
   const Frame& frame_;
   cudaStream_t stream_;
-  std::vector<bool>
-      is_spoilt_;  // By buffer: it has held a NaN or an infinity that is not to blame.
+  // By buffer: it has held a NaN or an infinity that is not to blame.
+  std::vector<bool> is_spoilt_;
 };
 
 }  // namespace cudnnkit::detail
