@@ -49,6 +49,13 @@ class Building(unittest.TestCase):
         self.assertEqual((a < 1).type, ck.DataType.boolean)
         self.assertRegex((1 < a).name, "^greater#")  # noqa: SIM300
 
+    def test_equality_is_by_element_and_values_are_still_keys(self) -> None:
+        graph = ck.Graph()
+        x, y = graph.input("x", 8), graph.input("y", 8)
+        graph.output("z", x * (x != 0) * (x == y))
+        self.assertEqual(operations_of(graph), ["not_equal + mul + equal + mul"])
+        self.assertEqual({x: 1, y: 2, "z": 3}[y], 2)
+
     def test_an_integer_stays_an_integer(self) -> None:
         graph = ck.Graph()
         self.assertEqual((graph.input("i", 4, ck.DataType.int64) + 1).type, ck.DataType.int64)
