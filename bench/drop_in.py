@@ -8,14 +8,13 @@ import statistics
 import time
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import cudnnkit as ck
 import cudnnkit.torch as drop_in
 import torch
 from cudnnkit._native._internals import microseconds_in_cpp
 from ours import Problem, Ready, current_context
-from timing import SAMPLES, describe_installation, device_time, host_time
+from timing import HOST_RUNS, Run, describe_installation, device_time, host_times, on_host
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.attention import SDPBackend, sdpa_kernel
@@ -50,40 +49,37 @@ def time_plan_run(size: int) -> None:
     plan = ck.compile(current_context(), problem.graph, problem.policy)
     run, other = Ready(plan, {}), Ready(plan, {})
     addresses = {name: x.data_ptr() for name, x in run.bindings.items() if isinstance(x, Tensor)}
-    in_cpp = []
-    for _ in range(SAMPLES):
-        torch.cuda.synchronize()
-        in_cpp.append(microseconds_in_cpp(plan, run.context, addresses, 50))
 
     def in_turn() -> None:
         run()
         other()
 
+    in_cpp, in_python, two_in_turn = host_times(
+        partial(microseconds_in_cpp, plan, run.context, addresses, HOST_RUNS),
+        partial(on_host, partial(plan.run, run.context, run.bindings)),
+        partial(on_host, in_turn),
+    )
     print(
-        f"Plan.run of a matmul of {size}: C++ {statistics.median(in_cpp):.1f} us,",
-        f"Python {host_time(run):.1f};",
-        f"with other tensors each time, {host_time(in_turn, 25) / 2:.1f}",
+        f"Plan.run of a matmul of {size}: C++ {in_cpp:.1f} us, Python {in_python:.1f};",
+        f"with other tensors each time, {two_in_turn / 2:.1f}",
     )
 
 
-def both(
-    name: str, timer: Callable[[Any], float], *arguments: Tensor, **options: bool
-) -> list[float]:
-    return [
-        timer(partial(getattr(calls, name), *arguments, **options))
-        for calls in (drop_in, functional)
-    ]
+def both(name: str, *arguments: Tensor, **options: bool) -> list[Callable[[], Tensor]]:
+    return [partial(getattr(calls, name), *arguments, **options) for calls in (drop_in, functional)]
 
 
 def time_long_attentions() -> None:
-    def with_gradient(forward: Callable[[], Tensor]) -> float:
-        return device_time(lambda: torch.autograd.grad(forward(), qkv, qkv[0]))
+    def with_gradient(forward: Callable[[], Tensor]) -> Run:
+        return lambda: torch.autograd.grad(forward(), qkv, qkv[0])
 
     for sizes, is_causal in LONG_ATTENTIONS:
         qkv = [random(*sizes) for _ in range(3)]
-        ours, theirs = both(ATTENTION, device_time, *qkv, is_causal=is_causal)
-        qkv = [x.requires_grad_() for x in qkv]
-        training = both(ATTENTION, with_gradient, *qkv, is_causal=is_causal)
+        calls = both(ATTENTION, *qkv, is_causal=is_causal)
+        ours, theirs = map(device_time, calls)
+        for x in qkv:
+            x.requires_grad_()
+        training = [device_time(with_gradient(call)) for call in calls]
         print(
             f"attention {sizes}{', causal' * is_causal}: {ours:.0f} us, PyTorch {theirs:.0f},",
             f"{theirs / ours:.2f}x; with its gradient {training[1] / training[0]:.2f}x",
@@ -93,8 +89,13 @@ def time_long_attentions() -> None:
 def time_host() -> None:
     for name, sizes in HOST_CALLS:
         tensors = [random(*each) for each in sizes]
-        inference, on_device = (both(name, timer, *tensors) for timer in (host_time, device_time))
-        training = both(name, host_time, *(x.requires_grad_() for x in tensors))
+        calls = both(name, *tensors)
+        on_device = [device_time(call) for call in calls]
+        samplers = [partial(on_host, call) for call in calls]
+        inference = host_times(*samplers)
+        for x in tensors:
+            x.requires_grad_()
+        training = host_times(*samplers)
         print(
             f"{name} {sizes[0]}: host {inference[0]:.1f} us, PyTorch {inference[1]:.1f};",
             f"under autograd {training[0]:.1f}, {training[1]:.1f};",

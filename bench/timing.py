@@ -12,6 +12,7 @@ Run = Callable[[], object]
 
 SAMPLES = 21
 SAMPLE_MICROSECONDS = 2000  # Long enough that the resolution of events does not show.
+HOST_RUNS = 50
 MOST_RUNS = 200  # Few enough that the launch queue never fills.
 
 
@@ -42,17 +43,22 @@ def graph_time(runs: Sequence[Run]) -> float:
     return device_time(graph.replay) / len(kept)
 
 
-def host_time(run: Run, runs: int = 50) -> float:
-    """Only what the calling thread spends."""
+def on_host(run: Run) -> float:
+    """One sample of what the calling thread spends."""
+    began = time.perf_counter()
+    for _ in range(HOST_RUNS):
+        run()
+    return 1e6 * (time.perf_counter() - began) / HOST_RUNS
 
-    def sample() -> float:
-        torch.cuda.synchronize()
-        began = time.perf_counter()
-        for _ in range(runs):
-            run()
-        return 1e6 * (time.perf_counter() - began) / runs
 
-    return statistics.median(sample() for _ in range(SAMPLES))
+def host_times(*samplers: Callable[[], float]) -> list[float]:
+    """They take turns, because a host's speed drifts by more than they differ."""
+    samples: list[list[float]] = [[] for _ in samplers]
+    for _ in range(5 * SAMPLES):
+        for sampler, own in zip(samplers, samples):
+            torch.cuda.synchronize()
+            own.append(sampler())
+    return [statistics.median(own) for own in samples]
 
 
 def describe_installation() -> str:

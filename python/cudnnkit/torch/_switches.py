@@ -13,16 +13,21 @@ import cudnnkit as ck
 # each call makes one.
 Switches = tuple[bool, bool, bool]
 
-_matmul, _cudnn = torch.backends.cuda.matmul, torch.backends.cudnn
+# Each call reads the switches, and the wrappers in torch.backends take four times as long as these.
+_precision_of = torch._C._get_fp32_precision_getter
+_is_deterministic = torch._C._get_deterministic_algorithms
 
 
 def matmul_switches() -> Switches:
-    return _matmul.fp32_precision == "tf32", torch.are_deterministic_algorithms_enabled(), False
+    return _precision_of("cuda", "matmul") == "tf32", _is_deterministic(), False
 
 
 def conv_switches() -> Switches:
-    is_deterministic = _cudnn.deterministic or torch.are_deterministic_algorithms_enabled()
-    return _cudnn.conv.fp32_precision == "tf32", is_deterministic, _cudnn.benchmark
+    return (
+        _precision_of("cuda", "conv") == "tf32",
+        torch._C._get_cudnn_deterministic() or _is_deterministic(),
+        torch._C._get_cudnn_benchmark(),
+    )
 
 
 def policy_of(switches: Switches) -> ck.Policy:
