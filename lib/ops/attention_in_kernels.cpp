@@ -164,11 +164,14 @@ class Kernels {
       const bool holds_rows = op.keeping == Keeping::registers;
       const std::int64_t scores = op.run * (is_gradient ? 2 : 1);
       const std::int64_t held = holds_rows ? heads + (op.keeps_values() ? values : 0) : 0;
+      const std::int64_t staged = op.stages_in_turn() ? std::max(heads, values) : heads + values;
+      // Volta's lanes must exchange their weights to make an operand of them.
+      const std::int64_t exchanged = op.instructions == Instructions::volta ? scores : 0;
       const std::int64_t registers =
-          tiles * (2 * (summed + scores) + held) / 4 + op.run * (heads + values) / 2 / op.threads;
-      // The rest of a thread's 255 are for addresses and operands, of which Volta's take more. Rows
-      // are held in registers so that a T4's shared memory has room for eight warps.
-      return registers <= (op.instructions == Instructions::volta ? 176 : 192) &&
+          tiles * (2 * (summed + scores) + held + exchanged) / 4 + op.run * staged / 2 / op.threads;
+      // The rest of a thread's 255 are for addresses and operands. Rows are held in registers so
+      // that a T4's shared memory has room for eight warps.
+      return registers <= 192 &&
              op.shared_bytes(head_size_, value_size_) <=
                  most_shared_bytes *
                      (holds_rows ? std::max<std::int64_t>(op.threads / warp, 4) : 8) / 8;

@@ -71,6 +71,7 @@ void write_options(AttentionWriter& problem, const AttentionKernel& op) {
                          pass.causal == Presence::given && pass.window == 0));
   problem.constant("bool", "keeps_in_registers",
                    truth(op.keeping == AttentionKernel::Keeping::registers));
+  problem.constant("bool", "stages_in_turn", truth(op.stages_in_turn()));
   problem.constant("bool", "is_split", truth(op.splits > 1));
   problem.constant("bool", "diagonal_ends_last", truth(pass.corner == Corner::bottom_right));
   problem.constant("f32", "scale", f32_text(pass.scale));

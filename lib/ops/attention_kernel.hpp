@@ -17,8 +17,7 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
     // the batch, and its largest score and its total under that, as [splits * B, H, Sq, 2].
     forward,
     // Gives [B, H, Sq, 4]: the sum of d_o times o; a shift and an exponent that turn a score into
-    // its
-    // weight, as exp(score - shift) * 2^exponent; and a 0. The others take that in place of o.
+    // its weight, as exp(score - shift) * 2^exponent; and a 0. The others take that in place of o.
     row_terms,
     dq,
     dk,
@@ -48,6 +47,9 @@ struct AttentionKernel final : OperatorOf<AttentionKernel, Family::other> {
   bool keeps_values() const {
     return task == Task::dq || task == Task::dk || task == Task::dk_and_dv;
   }
+  // Whether a run's k and v pass through the same registers, one after the other. A warp with two
+  // tiles of rows is short of them. The gradients need both tensors at once.
+  bool stages_in_turn() const { return task == Task::forward && rows_in_block > threads / 2; }
   std::optional<std::size_t> score_factors_among(std::size_t operands) const;
   // For heads of these sizes.
   std::int64_t shared_bytes(std::int64_t head_size, std::int64_t value_size) const;

@@ -41,9 +41,14 @@ struct Staged {
     }
   }
 
-  // Rows outside `wanted` become zeros.
+  // Rows outside `wanted` become zeros. Most runs have none, and are spared the tests.
   template <class Load>
   INLINE void fetch(int first_row, Range wanted, const Load& load) {
+    if (first_row >= wanted.begin && first_row + rows <= wanted.end) {
+      return for_each([&](int i, int row, int step, int first) {
+        pieces[i] = load(first_row + row, step, first).packs[0];
+      });
+    }
     for_each([&](int i, int row, int step, int first) {
       pieces[i] = wanted.holds(first_row + row + step) ? load(first_row + row, step, first).packs[0]
                                                        : Pack<unsigned, 4>{};
@@ -242,10 +247,21 @@ struct Tiles {
     return visible;
   }
 
-  // Calls `step(sample, run, visible)` for each run in which the warp sees something, once that run
-  // is in shared memory.
+  // Only a mask can hide all of a run that lies within the warp's range.
+  INLINE bool shows_any(const Visible& visible) const {
+    if (!has<decltype(p.mask)>) return true;
+    unsigned bits = 0;
+    for_each_row([&](int m, int i) { bits |= visible.bits[m][i]; });
+    return __any_sync(whole_warp, bits != 0);
+  }
+
+  // Calls `step(sample, run, visible, await_values)` for each run in which the warp sees something,
+  // once that run is in shared memory. If it is staged in turn, the step must call `await_values`
+  // once, after its last read of the heads and before its first of the values.
   template <class Step>
   INLINE void stream(const Step& step) {
+    constexpr bool in_turn = Problem::stages_in_turn;
+    if constexpr (in_turn) __syncthreads();  // The kept rows may be where the runs will be.
     const auto take_sample = [&](const Sample<Problem>& sample) {
       const Range warp = Range{first_row, first_row + tiles_down * tile_size}.within(block.rows);
       const Range wanted = seen_by_any(sample, block.rows);
@@ -253,20 +269,23 @@ struct Tiles {
       Staged<Problem::run, 2 * head_tiles, Problem::threads> heads;
       Staged<Problem::run, 2 * value_tiles, Problem::threads> values;
       Staged<Problem::run, 1, Problem::threads> terms;
-      const auto fetch = [&](int run) {
-        if constexpr (side == Side::queries) {
-          heads.fetch(run, wanted, [&](int key, int step, int first) {
-            return sample.template key_chunk<Problem::head_size>(p.k, block.key_head, key, step,
+      const auto fetch_heads = [&](int run) {
+        heads.fetch(run, wanted, [&](int row, int step, int first) {
+          if constexpr (side == Side::queries) {
+            return sample.template key_chunk<Problem::head_size>(p.k, block.key_head, row, step,
                                                                  first);
-          });
+          } else {
+            return query_chunk<Problem::head_size>(p.q, row, step, first);
+          }
+        });
+      };
+      const auto fetch_values = [&](int run) {
+        if constexpr (side == Side::queries) {
           values.fetch(run, wanted, [&](int key, int step, int first) {
             return sample.template key_chunk<Problem::value_size>(p.v, block.key_head, key, step,
                                                                   first);
           });
         } else {
-          heads.fetch(run, wanted, [&](int row, int step, int first) {
-            return query_chunk<Problem::head_size>(p.q, row, step, first);
-          });
           values.fetch(run, wanted, [&](int row, int step, int first) {
             return query_chunk<Problem::value_size>(p.d_o, row, step, first);
           });
@@ -275,25 +294,35 @@ struct Tiles {
           });
         }
       };
+      const auto fetch_both = [&](int run) {
+        fetch_heads(run);
+        fetch_values(run);
+      };
       const int stride = p.splits() * Problem::run;
       int run = first_run(p, block, wanted.begin);
-      if (run < wanted.end) fetch(run);
+      in_turn ? fetch_heads(run) : fetch_both(run);
 
       for (; run < wanted.end; run += stride) {
-        __syncthreads();
-        heads.template store<head_pitch>(streamed_heads());
-        values.template store<value_pitch>(streamed_values());
-        if constexpr (side == Side::keys) terms.template store<8>(streamed_terms());
-        __syncthreads();
-        if (run + stride < wanted.end) fetch(run + stride);
-        if (run >= any.end || run + Problem::run <= any.begin) continue;
+        if constexpr (in_turn) heads.template store<head_pitch>(streamed_heads());
         const Visible visible = visible_in(sample, run, all);
-        if constexpr (has<decltype(p.mask)>) {
-          unsigned bits = 0;
-          for_each_row([&](int m, int i) { bits |= visible.bits[m][i]; });
-          if (!__any_sync(whole_warp, bits != 0)) continue;
+        const bool sees = run < any.end && run + Problem::run > any.begin && shows_any(visible);
+        if constexpr (!in_turn) {
+          __syncthreads();
+          heads.template store<head_pitch>(streamed_heads());
+          values.template store<value_pitch>(streamed_values());
+          if constexpr (side == Side::keys) terms.template store<8>(streamed_terms());
         }
-        step(sample, run, visible);
+        __syncthreads();
+        in_turn ? fetch_values(run) : fetch_both(run + stride);
+        const auto await_values = [&] {
+          if constexpr (in_turn) {
+            values.template store<value_pitch>(streamed_values());
+            // Unlike __syncthreads, this lets warps arrive from different places.
+            asm volatile("barrier.sync 0;" ::: "memory");
+            fetch_heads(run + stride);
+          }
+        };
+        sees ? step(sample, run, visible, await_values) : await_values();
       }
     };
     if constexpr (side == Side::queries) {
@@ -381,16 +410,23 @@ struct Softmaxes {
   using Work = Tiles<Problem, Side::queries>;
   // If scores are only scaled products, they stay unscaled, and the exponent takes the scale.
   static constexpr f32 unit = Problem::has_plain_scores ? Problem::scale : 1;
+  static constexpr f32 to_exponent = unit * log2_e;
+
+  // A weight is 2 to the power of its score times `to_exponent`, less its row's offset.
+  struct Exponents {
+    typename Work::Scores scores;
+    f32 offsets[Work::tiles_down][2];
+  };
 
   Denominator at[Work::tiles_down][2] = {};
 
-  // Returns the run's weights, which lack the division. `rescale(m, i, factor)` follows each new
-  // top.
+  // `rescale(m, i, factor)` follows each new top.
   template <class Rescale>
-  INLINE typename Work::Scores weights(const Work& work, const Sample<Problem>& sample, int run,
-                                       const typename Work::Visible& visible,
-                                       const Rescale& rescale) {
-    typename Work::Scores scores = work.head_products();
+  INLINE Exponents exponents(const Work& work, const Sample<Problem>& sample, int run,
+                             const typename Work::Visible& visible, const Rescale& rescale) {
+    Exponents found{work.head_products()};
+    auto& scores = found.scores;
+    auto& offsets = found.offsets;
     if constexpr (!Problem::has_plain_scores) {
       work.for_each_score(run, [&](int m, int i, int n, int j, Query query, int key) {
         f32& x = scores.at[m][n].at(i, j);
@@ -405,8 +441,7 @@ struct Softmaxes {
     };
     // Past this, rounding the top's exponent would show in the weights.
     constexpr f32 coarse_exponent = 256;
-    constexpr f32 to_exponent = unit * log2_e;
-    f32 tops[Work::tiles_down][2], offsets[Work::tiles_down][2];
+    f32 tops[Work::tiles_down][2];
     bool needs_new_top = false;
     work.for_each_row([&](int m, int i) {
       f32& top = tops[m][i] = at[m][i].top;
@@ -423,13 +458,19 @@ struct Softmaxes {
         offsets[m][i] = 0;
       });
     }
-    work.for_each_row([&](int m, int i) {
-      for_each_in(m, i, [&](f32& x) {
-        x = power_of_2(fmaf(x, to_exponent, -offsets[m][i]));
+    return found;
+  }
+
+  // The run's weights, which lack the division. They are added to the totals.
+  INLINE typename Work::Scores weights(Exponents run) {
+    Work::for_each_row([&](int m, int i) {
+      Work::template for_each_column<Work::tiles_across>([&](int n, int j) {
+        f32& x = run.scores.at[m][n].at(i, j);
+        x = power_of_2(fmaf(x, to_exponent, -run.offsets[m][i]));
         at[m][i].total += x;
       });
     });
-    return scores;
+    return run.scores;
   }
 
   // Of the whole row, but for its sink.
@@ -450,14 +491,17 @@ INLINE void attend(const Problem& p) {
     work.template for_each_column<Work::value_tiles>(
         [&](int n, int j) { sums.at[m][n].at(i, j) *= factor; });
   };
-  work.stream([&](const Sample<Problem>& sample, int run, const auto& visible) {
-    auto weights = softmaxes.weights(work, sample, run, visible, rescale);
-    work.for_each_score(run, [&](int m, int i, int n, int j, Query query, int key) {
-      f32& x = weights.at[m][n].at(i, j);
-      x = sample.if_kept(x, query, key);
-    });
-    work.template add_weighted<Work::value_pitch>(sums, weights, work.streamed_values());
-  });
+  work.stream(
+      [&](const Sample<Problem>& sample, int run, const auto& visible, const auto& await_values) {
+        const auto exponents = softmaxes.exponents(work, sample, run, visible, rescale);
+        await_values();  // The powers come after it, so that they overlap with the products.
+        auto weights = softmaxes.weights(exponents);
+        work.for_each_score(run, [&](int m, int i, int n, int j, Query query, int key) {
+          f32& x = weights.at[m][n].at(i, j);
+          x = sample.if_kept(x, query, key);
+        });
+        work.template add_weighted<Work::value_pitch>(sums, weights, work.streamed_values());
+      });
 
   const int batch = work.block.split * p.batches() + work.block.batch;
   work.for_each_row([&](int m, int i) {
@@ -495,8 +539,8 @@ INLINE void row_terms(const Problem& p) {
   Softmaxes<Problem, 0> softmaxes;
   if (__syncthreads_or(has_coarse)) {
     work.keep_heads(p.q);
-    work.stream([&](const Sample<Problem>& sample, int run, const auto& visible) {
-      softmaxes.weights(work, sample, run, visible, [](int, int, f32) {});
+    work.stream([&](const Sample<Problem>& sample, int run, const auto& visible, const auto&) {
+      softmaxes.weights(softmaxes.exponents(work, sample, run, visible, [](int, int, f32) {}));
     });
   }
   work.for_each_row([&](int m, int i) {
@@ -540,7 +584,7 @@ INLINE void attend_backward(const Problem& p) {
   }
   typename Work::template Sums<Work::head_tiles> head_sums{};
   typename Work::template Sums<Work::value_tiles> value_sums{};
-  work.stream([&](const Sample<Problem>& sample, int run, const auto& visible) {
+  work.stream([&](const Sample<Problem>& sample, int run, const auto& visible, const auto&) {
     typename Work::Scores weights = work.head_products();
     typename Work::Scores gradients{};
     if constexpr (sums_heads) gradients = work.value_products();
