@@ -1,6 +1,7 @@
 #include "driver/versions.hpp"
 
 #include <cudnn.h>
+#include <nvrtc.h>
 
 #include "core/text.hpp"
 
@@ -16,6 +17,12 @@ Version cudnn_version() {
 }
 
 Version cudnn_header_version() { return {CUDNN_MAJOR, CUDNN_MINOR, CUDNN_PATCHLEVEL}; }
+
+Version nvrtc_version() {
+  Version version;
+  static_cast<void>(nvrtcVersion(&version.major, &version.minor));  // Only a null pointer fails.
+  return version;
+}
 
 std::string text_of(const Need& need) {
   return cat(need.feature, " needs cuDNN ", need.version, " or later, but this is ",

@@ -21,6 +21,7 @@ void append(std::string& out, const Version& version);
 // Of the library that is loaded, which may differ from the headers.
 Version cudnn_version();
 Version cudnn_header_version();
+Version nvrtc_version();
 
 // Something that cuDNN has from some version on.
 struct Need {

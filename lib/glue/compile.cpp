@@ -4,7 +4,6 @@
 #include <atomic>
 #include <cstdint>
 #include <future>
-#include <mutex>
 #include <optional>
 #include <thread>
 
@@ -46,12 +45,6 @@ void require(nvrtcResult status, const char* doing, const std::string& log = {})
 }
 
 #define CK_NVRTC(function, ...) require(CK_CALL(function, __VA_ARGS__), #function)
-
-Version nvrtc_version() {
-  Version version;
-  CK_NVRTC(nvrtcVersion, &version.major, &version.minor);
-  return version;
-}
 
 // The newest that NVRTC knows and the card can run.
 std::optional<int> architecture_for(ComputeCapability card) {
@@ -160,10 +153,15 @@ std::uint64_t source_hash() {
   return hash;
 }
 
-struct CodeCache {
-  std::mutex mutex;
-  Lru<std::shared_ptr<const std::string>> codes{cached_kernels};
-};
+// Never destroyed, so that static objects of the host program may use the library as they go.
+SharedLru<std::shared_ptr<const std::string>>& code_cache() {
+  static auto& cache = *new SharedLru<std::shared_ptr<const std::string>>(cached_kernels);
+  return cache;
+}
+
+std::string key_of(const std::string& source, GlueTarget target) {
+  return cat(sm_number(target.card), " ", sm_number(target.planned), " ", source);
+}
 
 }  // namespace
 
@@ -180,24 +178,22 @@ std::string glue_identity() {
 bool can_compile_glue_for(ComputeCapability card) { return architecture_for(card).has_value(); }
 
 std::shared_ptr<const std::string> compile_glue(const std::string& source, GlueTarget target) {
-  // Never destroyed, so that static objects of the host program may use the library as they go.
-  static CodeCache& cache = *new CodeCache;
-  std::string key = cat(sm_number(target.card), " ", sm_number(target.planned), " ", source);
-  {
-    const std::lock_guard lock(cache.mutex);
-    if (const auto* code = cache.codes.find(key)) return *code;
-  }
+  std::string key = key_of(source, target);
+  if (auto known = code_cache().find(key)) return std::move(*known);
   // Unlocked, so that one thread's compilation does not hold up another's.
   auto code = std::make_shared<const std::string>(compile_anew(source, target));
-  const std::lock_guard lock(cache.mutex);
-  cache.codes.insert(std::move(key), code);
+  code_cache().insert(std::move(key), code);
   return code;
 }
 
 GlueCode compile_glue(const std::set<std::string>& sources, GlueTarget target) {
   GlueCode code;
   std::vector<GlueCode::value_type*> entries;
-  for (const std::string& source : sources) entries.push_back(&*code.try_emplace(source).first);
+  for (const std::string& source : sources) {
+    const auto entry =
+        code.emplace(source, code_cache().find(key_of(source, target)).value_or(nullptr));
+    if (!entry.first->second) entries.push_back(&*entry.first);
+  }
   std::atomic<std::size_t> next{0};
   const auto work = [&] {
     for (std::size_t i = next++; i < entries.size(); i = next++) {

@@ -1,7 +1,6 @@
 #include "runtime/installation.hpp"
 
 #include <link.h>
-#include <nvrtc.h>
 
 #include <filesystem>
 #include <set>
@@ -72,7 +71,7 @@ Installation inspect_installation() {
   found.cuda_runtime = cuda_version(encoded);
   if (CK_CALL(cudaDriverGetVersion, &encoded) == cudaSuccess && encoded > 0)
     found.driver = cuda_version(encoded);
-  CK_CALL(nvrtcVersion, &found.nvrtc.major, &found.nvrtc.minor);
+  found.nvrtc = nvrtc_version();
   try {
     found.card = current_card();
   } catch (const Error& error) {

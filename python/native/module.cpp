@@ -1,7 +1,6 @@
 // The module, with its enums, its exception and the command.
 
 #include <dlfcn.h>
-#include <nvrtc.h>
 
 #include <chrono>
 #include <cudnnkit/cudnnkit.hpp>
@@ -9,6 +8,7 @@
 
 #include "bind.hpp"
 #include "core/text.hpp"
+#include "driver/versions.hpp"
 #include "tool/command.hpp"
 
 namespace cudnnkit::python {
@@ -17,10 +17,8 @@ namespace {
 // NVRTC opens this by name, and does not search the extension's run path as this call does. If it
 // is missing, the first compilation gives the remedy.
 void load_nvrtc_builtins() {
-  int major = 0;
-  int minor = 0;
-  if (nvrtcVersion(&major, &minor) == NVRTC_SUCCESS)
-    dlopen(detail::cat("libnvrtc-builtins.so.", major, ".", minor).c_str(), RTLD_LAZY);
+  const detail::Version nvrtc = detail::nvrtc_version();
+  dlopen(detail::cat("libnvrtc-builtins.so.", nvrtc.major, ".", nvrtc.minor).c_str(), RTLD_LAZY);
 }
 
 void bind_enums(nb::module_& module) {
