@@ -63,7 +63,10 @@ Refusal Chooser::give_cublas(Step& step) const {
   const std::optional<std::size_t> bytes =
       engines_.target().handle() ? cublas_workspace(*form, room) : 0;
   if (!bytes) return "cuBLASLt has no kernel for it";
-  step.cublas = CublasCall{*bytes};
+  const bool may_carry_over =
+      policy().sizes() == Sizes::changing && policy().determinism() == Determinism::any;
+  step.cublas =
+      CublasCall{*bytes, may_carry_over ? CublasKernel::carried_over : CublasKernel::first_choice};
   return std::nullopt;
 }
 

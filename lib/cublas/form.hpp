@@ -30,6 +30,14 @@ struct CublasForm {
   TensorViews tensors() const;
 };
 
+// Which of cuBLASLt's kernels a matmul takes.
+enum class CublasKernel {
+  first_choice,
+  // One that another such matmul has, if cuBLASLt ranks it among the best few. The first launch of
+  // each kernel takes milliseconds, and most new sizes have a new first choice.
+  carried_over,
+};
+
 // The largest batch that one call takes on every card.
 inline constexpr std::int64_t most_cublas_batches = 65535;
 

@@ -1,7 +1,6 @@
 #include "cublas/matmul.hpp"
 
 #include <algorithm>
-#include <array>
 
 #include "core/text.hpp"
 #include "core/types.hpp"
@@ -15,7 +14,11 @@
 #include <map>
 #include <mutex>
 #include <numeric>
+#include <variant>
 
+#include "core/footprint.hpp"
+#include "core/key.hpp"
+#include "core/lru.hpp"
 #include "driver/libraries.hpp"
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
@@ -154,6 +157,32 @@ bool splits_unevenly(const cublasLtMatmulAlgo_t& algorithm, const CublasMatrix& 
          depth % std::max(setting(CUBLASLT_ALGO_CONFIG_SPLITK_NUM), 1) != 0;
 }
 
+using Choice = cublasLtMatmulHeuristicResult_t;
+
+// Of a device and the words of some opaque descriptors.
+template <class... Words>
+std::string key_of(cublasLtHandle_t handle, const Words&... descriptors) {
+  std::string key = Key().add(address_of(handle)).bytes();
+  (key.append(reinterpret_cast<const char*>(descriptors), sizeof descriptors), ...);
+  return key;
+}
+
+// The best of the leading choices that an earlier call returned and that fits `room`, or else the
+// first. Those further down are too often much slower.
+Choice carry_over(const std::vector<Choice>& choices, std::size_t room, cublasLtHandle_t handle,
+                  const cublasLtMatmulDescOpaque_t& operation) {
+  constexpr std::size_t leading = 4;
+  static auto& returned = *new SharedLru<std::monostate>(4096);
+  const auto kernel = [&](std::size_t i) {
+    return key_of(handle, operation.data, choices[i].algo.data);
+  };
+  for (std::size_t i = 0; i < std::min(leading, choices.size()); ++i) {
+    if (choices[i].workspaceSize <= room && returned.find(kernel(i))) return choices[i];
+  }
+  returned.insert(kernel(0), {});
+  return choices.front();
+}
+
 }  // namespace
 
 struct CublasMatmul::State {
@@ -164,7 +193,7 @@ struct CublasMatmul::State {
   cublasLtMatrixLayoutOpaque_t left;
   cublasLtMatrixLayoutOpaque_t right;
   cublasLtMatrixLayoutOpaque_t result;
-  cublasLtMatmulHeuristicResult_t choice{};
+  Choice choice{};
 };
 
 std::size_t cublas_version() {
@@ -182,31 +211,39 @@ Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card) {
   return "on this card, cuBLASLt 13.1.0 to 13.6.0 can read past a matrix that a batch shares";
 }
 
-CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t room)
+CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t room, CublasKernel kernel)
     : state_(std::make_unique<State>(State{form.bias.has_value(), compute_type(form.left.view.type),
                                            handle_of_current_device(), operation_of(form),
                                            layout_of(form.left), layout_of(form.right),
                                            layout_of(form.result)})) {
-  const auto choose_within = [&](std::size_t bytes) {
+  const auto best_within = [&](std::size_t bytes) {
+    // Each query takes about as long as planning a layer does, and a model repeats its layers.
+    static auto& answers = *new SharedLru<std::vector<Choice>>(1024);
     cublasLtMatmulPreferenceOpaque_t preference = preference_of(form, bytes);
-    std::array<cublasLtMatmulHeuristicResult_t, 8> choices{};
-    // Asking for one is quicker, and nearly always enough.
-    for (const int wanted : {1, static_cast<int>(choices.size())}) {
-      int found = 0;
-      CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &state_->operation, &state_->left,
-                &state_->right, &state_->result, &state_->result, &preference, wanted,
-                choices.data(), &found);
-      for (int i = 0; i < found; ++i) {
-        state_->choice = choices[i];
-        if (!splits_unevenly(state_->choice.algo, form.left)) return;
-      }
-    }
-    require(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmulAlgoGetHeuristic");
+    std::string key = key_of(state_->handle, state_->operation.data, state_->left.data,
+                             state_->right.data, state_->result.data, preference.data);
+    if (std::optional<std::vector<Choice>> known = answers.find(key)) return std::move(*known);
+    std::vector<Choice> choices(8);
+    int found = 0;
+    CK_CUBLAS(cublasLtMatmulAlgoGetHeuristic, state_->handle, &state_->operation, &state_->left,
+              &state_->right, &state_->result, &state_->result, &preference,
+              static_cast<int>(choices.size()), choices.data(), &found);
+    const auto is_faulty = [&](const Choice& each) {
+      return splits_unevenly(each.algo, form.left);
+    };
+    choices.erase(std::remove_if(choices.begin(), choices.begin() + found, is_faulty),
+                  choices.end());
+    if (choices.empty()) require(CUBLAS_STATUS_NOT_SUPPORTED, "cublasLtMatmulAlgoGetHeuristic");
+    answers.insert(std::move(key), choices);
+    return choices;
   };
   // Offered less, the heuristics pass over kernels that would fit, for some up to 10 times slower.
   constexpr std::size_t ample = std::size_t{32} << 20;
-  choose_within(ample);
-  if (workspace_bytes() > room) choose_within(room);
+  std::vector<Choice> choices = best_within(ample);
+  if (choices.front().workspaceSize > room) choices = best_within(room);
+  state_->choice = kernel == CublasKernel::carried_over
+                       ? carry_over(choices, room, state_->handle, state_->operation)
+                       : choices.front();
 }
 
 std::size_t CublasMatmul::workspace_bytes() const { return state_->choice.workspaceSize; }
@@ -242,7 +279,7 @@ Refusal unfit_for_cublas(const CublasForm& /*form*/, ComputeCapability /*card*/)
   return "this build of cudnnkit found no cublasLt.h";
 }
 
-CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t /*room*/) {
+CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t /*room*/, CublasKernel /*kernel*/) {
   fail(ErrorKind::library_call, unfit_for_cublas(form, {}).value(), ".");
 }
 
@@ -261,7 +298,7 @@ CublasMatmul::~CublasMatmul() = default;
 
 std::optional<std::size_t> cublas_workspace(const CublasForm& form, std::size_t room) {
   try {
-    return CublasMatmul(form, room).workspace_bytes();
+    return CublasMatmul(form, room, CublasKernel::first_choice).workspace_bytes();
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::library_call) throw;
     return std::nullopt;

@@ -20,7 +20,7 @@ Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card);
 class CublasMatmul {
  public:
   // Throws library_call if cuBLASLt has no kernel whose workspace fits `room` bytes.
-  CublasMatmul(const CublasForm& form, std::size_t room);
+  CublasMatmul(const CublasForm& form, std::size_t room, CublasKernel kernel);
   CublasMatmul(const CublasMatmul&) = delete;
   CublasMatmul& operator=(const CublasMatmul&) = delete;
   ~CublasMatmul();

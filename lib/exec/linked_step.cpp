@@ -2,7 +2,11 @@
 
 #include <cstring>
 
+#include "core/footprint.hpp"
+#include "core/key.hpp"
 #include "core/numbers.hpp"
+#include "driver/driver.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
 
@@ -18,11 +22,18 @@ std::vector<GlueKernel> GlueLoader::compile_missing(const std::vector<Step>& ste
 
 std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   const std::string& source = kernel.source;
-  std::shared_ptr<const LoadedGlue>& loaded = loaded_[{source, kernel.size_table}];
+  Key key;
+  key.add(address_of(current_cuda_context()), sm_number(target_.planned), source);
+  for (const std::int64_t size : kernel.size_table) key.add(size);
+  std::shared_ptr<const LoadedGlue>& loaded = loaded_[key.bytes()];
   if (loaded) return loaded;
   auto code = code_.find(source);
   if (code == code_.end()) code = code_.emplace(source, compile_glue(source, target_)).first;
-  return loaded = std::make_shared<const LoadedGlue>(*code->second, kernel);
+  if (const auto known = live_ != nullptr ? live_->find(key.bytes()) : std::nullopt)
+    loaded = known->lock();
+  if (!loaded) loaded = std::make_shared<const LoadedGlue>(*code->second, kernel);
+  if (live_ != nullptr) live_->insert(key.bytes(), loaded);
+  return loaded;
 }
 
 GlueCode GlueLoader::code_for(const std::vector<LinkedStep>& steps) const {
@@ -57,7 +68,7 @@ LinkedStep::LinkedStep(const Step& step, std::optional<GlueKernel> kernel, GlueL
     }
   } else if (step.cublas) {
     const CublasForm form = cublas_form(step.region).value();
-    cublas_ = std::make_shared<const CublasMatmul>(form, scratch_bytes_);
+    cublas_ = std::make_shared<const CublasMatmul>(form, scratch_bytes_, step.cublas->kernel);
     views = form.tensors();
   } else if (kernel) {
     kernel_ = std::move(*kernel);

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "core/lru.hpp"
 #include "core/numbers.hpp"
 #include "cublas/matmul.hpp"
 #include "engines/launch.hpp"
@@ -12,10 +13,15 @@ namespace cudnnkit::detail {
 
 class LinkedStep;
 
+// The glue kernels of plans that are still alive.
+using LiveKernels = SharedLru<std::weak_ptr<const LoadedGlue>>;
+
 // Compiles and loads each glue kernel once.
 class GlueLoader {
  public:
-  GlueLoader(GlueTarget target, Sizes sizes) : target_(target), sizes_(sizes) {}
+  // It loads none that `live` has, and adds those that it loads.
+  GlueLoader(GlueTarget target, Sizes sizes, LiveKernels* live = nullptr)
+      : target_(target), sizes_(sizes), live_(live) {}
 
   // Takes kernels that were compiled earlier.
   void adopt(GlueCode known) { code_.merge(known); }
@@ -31,10 +37,9 @@ class GlueLoader {
  private:
   GlueTarget target_;
   Sizes sizes_;
+  LiveKernels* live_;
   GlueCode code_;
-  // By source and size table.
-  std::map<std::pair<std::string, std::vector<std::int64_t>>, std::shared_ptr<const LoadedGlue>>
-      loaded_;
+  std::map<std::string, std::shared_ptr<const LoadedGlue>> loaded_;
 };
 
 // Where each buffer is for one run, or its number if it has no memory.

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "cublas/form.hpp"
 #include "ir/region.hpp"
 
 namespace cudnnkit::detail {
@@ -24,7 +25,8 @@ const std::vector<std::string>& names_of(Checked);
 
 // A matmul that cuBLASLt runs. Its kernel is chosen when the step is loaded.
 struct CublasCall {
-  std::size_t workspace_bytes = 0;
+  std::size_t workspace_bytes = 0;                   // What its first choice needs.
+  CublasKernel kernel = CublasKernel::first_choice;  // Not stored.
 };
 
 // Steps that share a launch are pointwise glue, and do not depend on each other.

@@ -47,6 +47,7 @@ class CacheState {
   static constexpr std::size_t most_steps = 4096;
   Verdicts verdicts_{most_steps};
   ChoiceMemory choices_{most_steps};
+  LiveKernels kernels_{most_steps};
   PlanCache::Statistics counts_;
   std::optional<PlanStore> store_;
   // A store that nobody asked for fails in silence.

@@ -82,7 +82,7 @@ std::shared_ptr<const Program> CacheState::program_for(const backend::Handle& ha
       return *known;
     }
   }
-  GlueLoader loader({card_of(handle).capability, policy}, policy.sizes());
+  GlueLoader loader({card_of(handle).capability, policy}, policy.sizes(), &kernels_);
   SelfChecker checker(handle, policy, allocator, verdicts_, loader);
   std::shared_ptr<const Program> program = load(handle, graph, policy, checker, loader);
   std::size_t& count = program ? counts_.loaded : counts_.searched;

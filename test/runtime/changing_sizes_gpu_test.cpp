@@ -35,6 +35,34 @@ TEST_CASE("with changing sizes, a new batch size or length compiles no kernel, a
   }
 }
 
+TEST_CASE("a matmul that takes the kernel of another size is right") {
+  Context context;
+  for (std::int64_t rows = 5; rows < 1200; rows += rows / 4) {
+    Graph g(f16);
+    const Value product = g.matmul(g.input("x", {rows, 192}), g.constant("w", {192, 320}));
+    g.output("y", rows % 2 == 0 ? product : g.bias(product, g.constant("b", {320})));
+    checked(context, g, Policy{}.sizes(Sizes::changing));
+  }
+}
+
+TEST_CASE("plans share a loaded kernel, which lasts as long as any of them") {
+  const auto graph_of = [](const char* name, std::int64_t size) {
+    Graph g(f32);
+    g.output("y", g.relu(g.input(name, {size})));
+    return g;
+  };
+  Context context(ContextOptions().cache(PlanCache(0)));
+  const Policy policy = Policy{}.sizes(Sizes::changing);
+  std::optional<Plan> first = compile(context, graph_of("a", 1000), policy);
+  const CallLog log;
+  const Plan second = compile(context, graph_of("b", 1000), policy);
+  first.reset();
+  checked(context, graph_of("c", 1000), policy);
+  CHECK(log.count("cuModuleLoad") == 0);
+  checked(context, graph_of("c", 2000), policy);
+  CHECK(log.count("cuModuleLoad") == 1);
+}
+
 }  // namespace
 
 }  // namespace cudnnkit::test
