@@ -11,6 +11,7 @@
 #include <cublasLt.h>
 #include <dlfcn.h>
 
+#include <cmath>
 #include <map>
 #include <mutex>
 #include <numeric>
@@ -167,8 +168,13 @@ std::string key_of(cublasLtHandle_t handle, const Words&... descriptors) {
   return key;
 }
 
+// The share of the card that is busy, over the waves of blocks that the kernel takes.
+float utilization_of(const Choice& choice) {
+  return choice.wavesCount / std::max(std::ceil(choice.wavesCount), 1.0F);
+}
+
 // The best of the leading choices that an earlier call returned and that fits `room`, or else the
-// first. Those further down are too often much slower.
+// first. Those further down, or that leave more of the card idle, are too often much slower.
 Choice carry_over(const std::vector<Choice>& choices, std::size_t room, cublasLtHandle_t handle,
                   const cublasLtMatmulDescOpaque_t& operation) {
   constexpr std::size_t leading = 4;
@@ -177,7 +183,9 @@ Choice carry_over(const std::vector<Choice>& choices, std::size_t room, cublasLt
     return key_of(handle, operation.data, choices[i].algo.data);
   };
   for (std::size_t i = 0; i < std::min(leading, choices.size()); ++i) {
-    if (choices[i].workspaceSize <= room && returned.find(kernel(i))) return choices[i];
+    const bool fills_card = utilization_of(choices[i]) >= 0.95F * utilization_of(choices.front());
+    if (fills_card && choices[i].workspaceSize <= room && returned.find(kernel(i)))
+      return choices[i];
   }
   returned.insert(kernel(0), {});
   return choices.front();

@@ -59,6 +59,15 @@ class RowKernel {
     return is_reduction(node) || is_per_row(node.result());
   }
 
+  bool is_row_of_weights(const TensorView& view) const {
+    if (!in_memory(view.role) || !is_fixed(view.role) || is_per_row(view)) return false;
+    const Dims own = without_repeats(view).dims;
+    for (std::size_t axis = 0; axis < own.size(); ++axis) {
+      if (own[axis] * shape_.rows[axis] != shape_.elements[axis]) return false;
+    }
+    return true;
+  }
+
   template <class Visit>
   void for_each_store(const Visit& visit) const {
     std::size_t tensor = reads_.size();
@@ -107,6 +116,9 @@ class RowKernel {
       (shape_.rows[axis] == 1 ? work_.reduced : work_.kept).push_back(axes[axis]);
     work_.kept = simplified(work_.kept, work_.leader, tensors_.size(), sizes, 4);
     work_.reduced = simplified(work_.reduced, work_.leader, tensors_.size(), sizes, 2);
+    work_.has_fixed_length = std::any_of(reads_.begin(), reads_.end(), [&](const TensorView& view) {
+      return is_row_of_weights(view);
+    });
   }
 
   // Returns the length of the walk over the rows.

@@ -40,8 +40,18 @@ std::int64_t batch_within(std::int64_t elements, const RowWork& work, std::int64
       std::min(elements / work.whole_tensors, max_cost / work.cost) / width, 1, max_batch);
 }
 
-// It depends on the length of a row only through one threshold, and not on their number.
+// It does not depend on the number of rows. If their length may change, it depends on that only
+// through one threshold.
 RowTeam team_for_any_size(RowTeam team, const RowWork& work) {
+  if (work.has_fixed_length && work.passes > 1 && team.fastest == Fastest::reduced) {
+    const std::int64_t packs = point_count(work.reduced) / team.width;
+    const std::int64_t to_hold = batch_within(held_elements, work, team.width);
+    team.lanes = std::max(power_of_two_from(divide_up(packs, to_hold)), warp);
+    team.slots = std::max<std::int64_t>(usual_threads / team.lanes, 1);
+    team.batch = divide_up(packs, team.lanes);
+    team.holds_row = team.lanes < max_threads;
+    if (team.holds_row) return team;
+  }
   constexpr std::int64_t long_row = 1 << 14;
   const bool is_long = point_count(work.reduced) > long_row;
   team.lanes = is_long && team.fastest == Fastest::reduced ? usual_threads : warp;

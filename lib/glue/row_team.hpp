@@ -15,6 +15,9 @@ struct RowWork {
   std::int64_t passes = 1;         // Over each row.
   std::int64_t whole_tensors = 1;  // Those that it reads, and that repeat nowhere.
   std::int64_t cost = 1;           // Of the code for one element.
+  // Whether all rows share one row of weights. Their length is then the same for any batch or
+  // sequence.
+  bool has_fixed_length = false;
 };
 
 // How its threads share that; see Rows in rows.cu.

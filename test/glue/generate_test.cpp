@@ -1,8 +1,10 @@
+#include "choose/planner.hpp"
 #include "core/strides.hpp"
 #include "glue/glue.hpp"
 #include "glue/regions.hpp"
 #include "glue/tiling.hpp"
 #include "support/errors.hpp"
+#include "tool/case_line.hpp"
 
 namespace cudnnkit::detail {
 namespace {
@@ -37,6 +39,19 @@ TEST_CASE("like regions share a source") {
   CHECK(scaling(Role::scalar, 0, {4, 1, 128, 128}).source == source);
   CHECK(scaling(Role::scalar, 1, {256, 256}).source != source);
   CHECK(scaling(Role::scalar, 0, {256, 255}).source != source);
+}
+
+TEST_CASE("with changing sizes, a row as long as its weights stays in registers") {
+  const auto source_of = [](const std::string& line) {
+    const Case parsed = parse_case(line + " dtype=f16 sizes=changing");
+    const Route route =
+        plan_route(DeviceProfile::named("t4"), data_of(parsed.graph), parsed.policy);
+    return generate_glue(route.steps.back().region, Sizes::changing).source;
+  };
+  const std::string norm = source_of("layer_norm x=4x37x768 scale.constant=1");
+  CHECK(norm.find("for (Index first") == std::string::npos);
+  CHECK(source_of("layer_norm x=32x512x768 scale.constant=1") == norm);
+  CHECK(source_of("softmax x=4x768") == source_of("softmax x=4x4096"));
 }
 
 TEST_CASE("only what crosses the edge of a region is an argument") {
