@@ -299,14 +299,19 @@ struct Digit {
   static INLINE Index radix() { return value_of<count>(); }
 
   template <int rank>
+  static INLINE void advance(Point<rank>& point, Index steps) {
+    point.at[axis] += steps * value_of<step>();
+  }
+
+  template <int rank>
   static INLINE void take(Index& number, Point<rank>& point) {
     // A division by a number that is not known yet is slow, and the last digits need none.
     if (count < 0 && number < radix()) {
-      point.at[axis] += number * value_of<step>();
+      advance(point, number);
       number = 0;
       return;
     }
-    point.at[axis] += number % radix() * value_of<step>();
+    advance(point, number % radix());
     number /= radix();
   }
 };
@@ -320,6 +325,14 @@ struct Walk {
   static INLINE Point<rank> point(Index number) {
     Point<rank> point{};
     (Digits::take(number, point), ...);
+    return point;
+  }
+
+  // For a number below the length, a lone digit needs neither a division nor a branch.
+  static INLINE Point<rank> point_within(Index number) {
+    if (sizeof...(Digits) > 1) return point(number);
+    Point<rank> point{};
+    (Digits::advance(point, number), ...);
     return point;
   }
 };

@@ -115,10 +115,11 @@ class RowKernel {
     for (std::size_t axis = 0; axis < axes.size(); ++axis)
       (shape_.rows[axis] == 1 ? work_.reduced : work_.kept).push_back(axes[axis]);
     work_.kept = simplified(work_.kept, work_.leader, tensors_.size(), sizes, 4);
-    work_.reduced = simplified(work_.reduced, work_.leader, tensors_.size(), sizes, 2);
     work_.has_fixed_length = std::any_of(reads_.begin(), reads_.end(), [&](const TensorView& view) {
       return is_row_of_weights(view);
     });
+    work_.reduced = simplified(work_.reduced, work_.leader, tensors_.size(), sizes,
+                               work_.has_fixed_length ? 1 : 2);
   }
 
   // Returns the length of the walk over the rows.

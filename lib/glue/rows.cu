@@ -263,7 +263,8 @@ class Rows {
     }
     const Index within = across > 1 ? 0 : element % width;
     return row_offset<RowLayout>(element % across) +
-           Layout::offset(Reduced::point(pack < packs() ? pack : 0)) + Layout::offset({{within}});
+           Layout::offset(Reduced::point_within(pack < packs() ? pack : 0)) +
+           Layout::offset({{within}});
   }
 
   unsigned lane_;
