@@ -119,6 +119,11 @@ void write_tensors(AttentionWriter& problem, const AttentionKernel& op, const No
   if (at.page_table) problem.index_report();
 }
 
+const char* file_for(const AttentionKernel& op) {
+  if (op.task != Task::forward) return "attention_backward.cu";
+  return op.instructions == Instructions::scalar ? "attention_decode.cu" : "attention_forward.cu";
+}
+
 const char* function_for(const AttentionKernel& op) {
   if (op.task == Task::forward)
     return op.instructions == Instructions::scalar ? "attend_few" : "attend";
@@ -198,7 +203,7 @@ GlueKernel AttentionKernel::to_glue(const Region& region, Sizes sizes) const {
   const Dims& k = node.inputs[Pass::k].dims;
   const std::int64_t value_size = node.inputs[Pass::v].dims[3];
   const bool is_scalar = instructions == Instructions::scalar;
-  AttentionWriter problem(is_scalar ? "attention_decode.cu" : "attention_tiles.cu", sizes);
+  AttentionWriter problem(file_for(*this), sizes);
   problem.alias("Data", cat(type));
   if (is_scalar) {
     problem.constant("team_size", team_size(q[3], value_size));

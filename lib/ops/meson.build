@@ -37,7 +37,14 @@ operators = {
   'wgrad_parts': 'WgradParts',
 }
 
-operator_kernels = files('attention_decode.cu', 'attention_scores.cu', 'attention_tiles.cu', 'codes.cu')
+operator_kernels = files(
+  'attention_backward.cu',
+  'attention_decode.cu',
+  'attention_forward.cu',
+  'attention_scores.cu',
+  'attention_tiles.cu',
+  'codes.cu',
+)
 operator_includes = []
 operator_entries = []
 foreach name, class : operators
