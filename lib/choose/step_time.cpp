@@ -49,7 +49,8 @@ Kernel best_kernel(const Region& region) {
 }
 
 Kernel kernel_of(const Region& region, Runner runner) {
-  if (runner != Runner::cublas) return Kernel::direct;
+  if (runner != Runner::cublas)
+    return region.kind() == OperationKind::matmul ? Kernel::fused_matmul : Kernel::direct;
   return is_half(region.head().inputs[0].type) ? Kernel::tensor_cores : Kernel::tiles;
 }
 
@@ -61,6 +62,14 @@ double ideal_time(const Region& region, ComputeCapability card) {
 
 bool is_bound_by_memory(const Region& region, ComputeCapability card) {
   return ideal_time(region, card) <= ideal_time(Work{work_in(region).bytes}, Kernel::tiles, card);
+}
+
+double pass_time(const TensorViews& tensors, ComputeCapability card) {
+  return ideal_time(Work{2 * bytes_of(tensors)}, Kernel::tiles, card);
+}
+
+double fused_matmul_delay(const Region& matmul, ComputeCapability card) {
+  return fused_matmul_delay(work_in(matmul), card);
 }
 
 double likely_time(const Step& step, ComputeCapability card) {

@@ -10,6 +10,10 @@ namespace cudnnkit::detail {
 double ideal_time(const Region& region, ComputeCapability card);
 // Whether that launch would wait for memory, and not for arithmetic.
 bool is_bound_by_memory(const Region& region, ComputeCapability card);
+// Of a launch that reads these tensors and writes as much.
+double pass_time(const TensorViews& tensors, ComputeCapability card);
+// How long glue's kernel for this matmul takes beyond its launch and its traffic with memory.
+double fused_matmul_delay(const Region& matmul, ComputeCapability card);
 
 double likely_time(const Step& step, ComputeCapability card);
 double likely_time(const Solution& solution, ComputeCapability card);

@@ -2,10 +2,13 @@
 
 #include <algorithm>
 
+#include "choose/step_time.hpp"
 #include "core/conv_roles.hpp"
 #include "core/types.hpp"
+#include "cublas/form.hpp"
 #include "driver/versions.hpp"
 #include "ops/conv.hpp"
+#include "ops/pointwise.hpp"
 #include "rewrite/staging.hpp"
 
 namespace cudnnkit::detail {
@@ -64,11 +67,32 @@ bool is_deep_and_unaligned(const Situation& s) {
 
 bool is_shallow_or_aligned(const Situation& s) { return !is_deep_and_unaligned(s); }
 
+// The libraries have kernels of their own for additions and a ReLU.
+bool has_usual_epilogue(const Region& product) {
+  return std::all_of(product.nodes.begin() + 1, product.nodes.end(), [](const Node& node) {
+    return is_plain(node, PointwiseMode::add) || is_plain(node, PointwiseMode::relu);
+  });
+}
+
+// Glue multiplies more slowly than the libraries do. That must cost less than the launch, and the
+// trip through memory, that it may save.
+bool gains_in_glue(const Situation& s) {
+  if (!is_big(s) || cublas_form(s.region)) return false;
+  return fused_matmul_delay(s.region, s.card) <
+         pass_time(has_usual_epilogue(s.region) ? TensorViews{} : TensorViews{s.region.result()},
+                   s.card);
+}
+
 const Table& on_cublas() {
   static const Table& table = kept({
       {{use_cublas}, Runner::cublas, is_shallow_or_aligned},
       {{sum_in_f32, use_cublas}, Runner::cublas, is_deep_and_unaligned},
   });
+  return table;
+}
+
+const Table& fused_in_glue() {
+  static const Table& table = kept({{{fuse_matmul}, Runner::direct, gains_in_glue}});
   return table;
 }
 
@@ -97,6 +121,7 @@ const Table& conv_on_cudnn() {
 const Table& unfolded_conv() {
   static const Table& table = kept({
       {{conv_as_matmul}, on_cublas, may_be_big_in_true_f32},
+      {{conv_as_matmul}, fused_in_glue},
       {{}, conv_as_it_lies},
       {{split_after_prefix, maybe(order_epilogue)}, Runner::precompiled_engine},
       {{round_result}, conv_as_it_lies},
@@ -111,6 +136,7 @@ const Table& convolution() {
       {{split_long_sum}, convolution},
       {{conv_as_matmul, scale_to_f16}, matmul},
       {{conv_as_matmul}, on_cublas, may_be_big_in_true_f32},
+      {{conv_as_matmul}, fused_in_glue},
       {{convolve_directly}, Runner::direct, is_big_or_depthwise},
       {{repair_groups}, conv_on_cudnn, may_be_big},
       {{fold_blend}, conv_as_it_lies},
@@ -159,6 +185,7 @@ const Table& matmul() {
       {{maybe(split_after_head), split_tf32}, matmul_in_tf32, may_be_big},
       {{scale_to_f16}, matmul},
       {{maybe(split_after_head), split_deep_tf32x3, scale_to_f16}, matmul},
+      {{}, fused_in_glue},
       {{}, matmul_as_it_lies},
       {{split_after_head}, matmul},
       {{pad_matmul}, matmul_as_it_lies, is_big},

@@ -50,7 +50,7 @@ const Table& table_for(const Region& region);
 
 // A remembered choice names its row by position, so raise this with any change to a table, or to
 // the forms that a rewrite gives.
-inline constexpr int tables_revision = 3;
+inline constexpr int tables_revision = 4;
 
 // Whether a product is large enough, in work or in data, for its route to matter beside a launch.
 bool is_worth_racing(const Node& node);

@@ -30,12 +30,14 @@ constexpr Rates all_rates[] = {
 constexpr double launch_time = 4;
 // A tiled kernel works on this many channels at once, however few there are.
 constexpr std::int64_t tile = 32;
-// How many times slower than in full tiles the arithmetic is: in the direct kernel or in a launch
+// How many times slower than in full tiles the arithmetic is: in glue's kernels or in a launch
 // for each group, and in the catch-all engine or on tensor cores that get unaligned rows.
 constexpr double partial_slowdown = 3;
 constexpr double poor_slowdown = 8;
 // What a thread takes for each term of a sum that it walks alone.
 constexpr double term_time = 0.03;
+// The same for a block of glue's matmul, which waits for memory once in 64 terms.
+constexpr double block_term_time = 0.004;
 
 const Rates& rates_of(ComputeCapability card) {
   const Rates* nearest = all_rates;
@@ -99,6 +101,12 @@ double ideal_time(const Work& work, Kernel kernel, ComputeCapability card) {
                                 work.multiply_adds() / rate_of(work.type, kernel, card));
 }
 
+double fused_matmul_delay(const Work& work, ComputeCapability card) {
+  return std::max(
+      partial_slowdown * work.multiply_adds() / rate_of(work.type, Kernel::tensor_cores, card),
+      static_cast<double>(work.inputs) * block_term_time);
+}
+
 double likely_time(const Work& work, Kernel kernel, ComputeCapability card) {
   Work done = work;
   if (kernel == Kernel::catch_all) {
@@ -108,6 +116,10 @@ double likely_time(const Work& work, Kernel kernel, ComputeCapability card) {
   if (kernel == Kernel::direct) {
     done.rows *= partial_slowdown;
     return std::max(ideal_time(done, kernel, card), work.terms * term_time);
+  }
+  if (kernel == Kernel::fused_matmul) {
+    return std::max(ideal_time(work, Kernel::tensor_cores, card),
+                    launch_time + fused_matmul_delay(work, card));
   }
   const bool on_tensor_cores = kernel == Kernel::tensor_cores;
   const bool goes_by_group =

@@ -42,12 +42,16 @@ enum class Kernel {
   tensor_cores,  // It takes a launch for each group, unless `is_native_group` holds.
   tiles,         // A tiled kernel without tensor cores. It takes a launch for each group.
   direct,        // It has no tiles to fill, and takes all the groups in one launch.
+  fused_matmul,  // Glue's matmul, on tensor cores.
   catch_all,     // cuDNN's convolution that takes any problem, with a thread for each result.
 };
 
 double likely_time(const Work& work, Kernel kernel, ComputeCapability card);
 
-// The same for a kernel that wastes nothing, with or without tensor cores.
+// What Kernel::fused_matmul takes for its sums, even when it need not wait for memory's bandwidth.
+double fused_matmul_delay(const Work& work, ComputeCapability card);
+
+// As `likely_time`, for a kernel that wastes nothing, with or without tensor cores.
 double ideal_time(const Work& work, Kernel kernel, ComputeCapability card);
 
 // The roofline's word is taken where it sees a gap of this factor, even with nothing measured.

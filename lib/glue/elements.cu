@@ -5,6 +5,8 @@
 //
 // Nothing is __restrict__, since an output may be the memory of an input.
 
+#pragma once
+
 #define INLINE __device__ __forceinline__
 
 struct f16 {

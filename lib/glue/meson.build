@@ -1,5 +1,6 @@
 library_sources += files(
   'axes.cpp',
+  'block_product.cpp',
   'compile.cpp',
   'instructions.cpp',
   'kernel_writer.cpp',
@@ -11,5 +12,12 @@ library_sources += files(
   'tiling.cpp',
 )
 
-kernels = files('elements.cu', 'modes.cu', 'pointwise.cu', 'rows.cu', 'tensor_cores.cu') + operator_kernels
+kernels = operator_kernels + files(
+  'block_product.cu',
+  'elements.cu',
+  'modes.cu',
+  'pointwise.cu',
+  'rows.cu',
+  'tensor_cores.cu',
+)
 library_sources += custom_target(input: kernels, output: 'kernels.inc', command: embed)

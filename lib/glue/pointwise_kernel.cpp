@@ -100,30 +100,6 @@ std::string shift_of(KernelWriter& writer, const IndexedStore& store, const Tens
   return cat("[&](int i) { return ", call, "(", join(arguments), ", ", report, "); }");
 }
 
-void write_tiles(KernelWriter& writer, const Region& region, const ElementwiseTensors& tensors,
-                 const Tiling& tiling) {
-  std::size_t tensor = 0;
-  for (; tensor < tensors.reads; ++tensor) {
-    const TensorView& view = tensors.all[tensor];
-    writer.line("const auto x", tensor, " = mine.load", access_text(writer, tiling, tensor, view),
-                "(", writer.source(view), ");");
-  }
-  write_operations(writer, region, tensors.all);
-  const std::string report = region.nodes.back().op->stores_by_index() ? writer.index_report() : "";
-  for (std::size_t i = 0; i < region.nodes.size(); ++i) {
-    const Node& node = region.nodes[i];
-    if (!region.stores(node.result())) continue;
-    const std::string access = access_text(writer, tiling, tensor, tensors.all[tensor]);
-    ++tensor;
-    const std::string values =
-        node.op->stores_by_index()
-            ? cat(registers_of(region, i, node.inputs[1], tensors.all), ", ",
-                  shift_of(writer, node.op->indexed_store(node), tensors.all, report))
-            : cat("y", i);
-    writer.line("mine.store", access, "(", writer.target(node.result()), ", ", values, ");");
-  }
-}
-
 std::int64_t blocks_of(const Tiling& tiling) {
   return divide_up(walk_length(tiling.order), tiling.threads * tiling.repeats);
 }
@@ -179,6 +155,30 @@ void return_unless_nan(KernelWriter& writer, const ElementwiseTensors& tensors,
   const TensorView& result = tensors.all.back();
   const std::string access = access_text(writer, tiling, tensors.all.size() - 1, result);
   writer.line("if (!has_nan(mine.load", access, "(", writer.source(result), "))) return;");
+}
+
+void write_tiles(KernelWriter& writer, const Region& region, const ElementwiseTensors& tensors,
+                 const Tiling& tiling) {
+  std::size_t tensor = 0;
+  for (; tensor < tensors.reads; ++tensor) {
+    const TensorView& view = tensors.all[tensor];
+    writer.line("const auto x", tensor, " = mine.load", access_text(writer, tiling, tensor, view),
+                "(", writer.source(view), ");");
+  }
+  write_operations(writer, region, tensors.all);
+  const std::string report = region.nodes.back().op->stores_by_index() ? writer.index_report() : "";
+  for (std::size_t i = 0; i < region.nodes.size(); ++i) {
+    const Node& node = region.nodes[i];
+    if (!region.stores(node.result())) continue;
+    const std::string access = access_text(writer, tiling, tensor, tensors.all[tensor]);
+    ++tensor;
+    const std::string values =
+        node.op->stores_by_index()
+            ? cat(registers_of(region, i, node.inputs[1], tensors.all), ", ",
+                  shift_of(writer, node.op->indexed_store(node), tensors.all, report))
+            : cat("y", i);
+    writer.line("mine.store", access, "(", writer.target(node.result()), ", ", values, ");");
+  }
 }
 
 GlueKernel finish_tiles(KernelWriter& writer, const Region& region,

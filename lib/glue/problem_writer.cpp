@@ -29,9 +29,13 @@ void ProblemWriter::output(const char* name, const TensorView& view) {
          cat("{", writer_.target(view), "}"));
 }
 
-KernelWriter& ProblemWriter::call(const std::string& function) {
+std::string ProblemWriter::declare() {
   writer_.declare("struct Problem {\n", members_, "};");
-  writer_.line(function, "(Problem{", join(values_), "});");
+  return cat("Problem{", join(values_), "}");
+}
+
+KernelWriter& ProblemWriter::call(const std::string& function) {
+  writer_.line(function, "(", declare(), ");");
   return writer_;
 }
 

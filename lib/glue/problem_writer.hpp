@@ -25,6 +25,8 @@ class ProblemWriter {
   void index_report() { member("IndexReport", "report", writer_.index_report()); }
 
   KernelWriter& writer() { return writer_; }
+  // Declares the struct, and returns the expression for its value.
+  std::string declare();
   KernelWriter& call(const std::string& function);
 
  protected:

@@ -56,7 +56,14 @@ struct Turing {
   // The matrix has a row for each column of the product.
   template <int pitch>
   static INLINE Operand transposed_right(const Half* matrix) {
-    return left<pitch>(matrix);
+    if constexpr (PLANNED_SM < 80) return left<pitch>(matrix);
+    // The instruction for 16 terms wants those of a column in neighbouring registers.
+    Operand x;
+    const Half* const own = matrix + (lane() / 16 * 8 + lane() % 8) * pitch + lane() / 8 % 2 * 8;
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x.at[0]), "=r"(x.at[2]), "=r"(x.at[1]), "=r"(x.at[3])
+                 : "r"(static_cast<unsigned>(__cvta_generic_to_shared(own))));
+    return x;
   }
 
   template <int pitch>

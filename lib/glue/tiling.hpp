@@ -44,6 +44,9 @@ void begin_tiles(KernelWriter& writer, const Tiling& tiling,
 // Ends each thread whose tile of the last result, as it is in memory now, has no NaN.
 void return_unless_nan(KernelWriter& writer, const ElementwiseTensors& tensors,
                        const Tiling& tiling);
+void write_tiles(KernelWriter& writer, const Region& region, const ElementwiseTensors& tensors,
+                 const Tiling& tiling);
+// The same, for a kernel that then ends.
 GlueKernel finish_tiles(KernelWriter& writer, const Region& region,
                         const ElementwiseTensors& tensors, const Tiling& tiling);
 

@@ -4,7 +4,7 @@
 
 #include "core/limits.hpp"
 #include "core/types.hpp"
-#include "glue/problem_writer.hpp"
+#include "glue/block_product.hpp"
 #include "graph/node_draft.hpp"
 #include "ir/lowering.hpp"
 
@@ -12,34 +12,11 @@ namespace cudnnkit {
 namespace detail {
 namespace {
 
-// A block's warps stand in a grid, and each has a grid of tiles of 16 x 16.
-struct Tiling {
-  std::int64_t warps_down;
-  std::int64_t warps_across;
-  std::int64_t tiles_down;
-  std::int64_t tiles_across;
-  std::int64_t bytes_in_step;  // Of each row of an operand. Two steps must fit in 48 KiB.
-
-  std::int64_t rows() const { return 16 * warps_down * tiles_down; }
-  std::int64_t columns() const { return 16 * warps_across * tiles_across; }
-};
-
 // `rows` is how many an expert has on average.
-Tiling tiling_for(Instructions instructions, std::int64_t rows) {
-  if (rows <= 16) return {1, 4, 1, 1, 256};
-  if (rows <= 96 || instructions == Instructions::scalar) return {2, 2, 2, 2, 128};
-  return {2, 4, 4, 2, 64};
-}
-
-// How a block fetches an operand [E, lines, terms]. `fixed_axis` is the one of those two along
-// which a block starts at a whole tile, if there is only one.
-std::string fetching(const TensorView& view, std::optional<std::size_t> fixed_axis) {
-  const std::int64_t width = aligned_length(view.type);
-  const std::size_t axis = fixed_axis.value_or(view.strides[2] == 1 ? 2 : 1);
-  const bool by_pack = pack_width(loop_axes(view.dims, {view}), axis, 0, view) == width;
-  const bool along_terms = by_pack ? axis == 2 : view.strides[2] <= view.strides[1];
-  return cat("Fetching<", along_terms ? "Along::terms, " : "Along::lines, ", by_pack ? width : 1,
-             ">");
+BlockTiling tiling_for(Instructions instructions, std::int64_t rows) {
+  if (rows <= 16) return {1, 4, 1, 1, 256, 2};
+  if (rows <= 96 || instructions == Instructions::scalar) return {2, 2, 2, 2, 128, 2};
+  return {2, 4, 4, 2, 64, 2};
 }
 
 TensorView as_one_expert(const TensorView& matrix) {
@@ -87,7 +64,6 @@ void GroupedMatmul::lower(Lowering& lowering) const {
 
 GlueKernel GroupedMatmul::to_glue(const Region& region, Sizes sizes) const {
   const Node& node = region.head();
-  const DataType type = node.inputs[0].type;
   const std::int64_t tokens = node.inputs[0].dims[0];
   const std::int64_t experts = node.inputs[2].dims[0];
   // Each product is a [E, rows, terms] by the transpose of b [E, columns, terms].
@@ -97,29 +73,18 @@ GlueKernel GroupedMatmul::to_glue(const Region& region, Sizes sizes) const {
   const TensorView b =
       permuted(is_forward() ? node.inputs[1] : as_one_expert(node.inputs[1]), swap);
   const TensorView y = is_forward() ? as_one_expert(node.result()) : node.result();
-  const Tiling tiling = tiling_for(instructions, is_forward() ? tokens / experts : y.dims[1]);
-  const std::int64_t terms = tiling.bytes_in_step / static_cast<std::int64_t>(size_of(type));
+  const BlockTiling tiling = tiling_for(instructions, is_forward() ? tokens / experts : y.dims[1]);
 
   ProblemWriter problem("grouped_matmul.cu", sizes);
-  problem.alias("Data", cat(type));
-  problem.alias("Mma", instructions == Instructions::scalar
-                           ? cat("NoTensorCores<Data, ", compute_type(type), ">")
-                       : instructions == Instructions::volta ? "Volta<Data>"
-                                                             : "Turing<Data>");
-  problem.alias("FetchA", fetching(a, is_forward() ? 2 : 1));
-  problem.alias("FetchB", fetching(b, is_forward() ? std::nullopt : std::optional<std::size_t>(1)));
+  describe_block_product(problem, {a, is_forward() ? 2 : 1},
+                         {b, is_forward() ? std::nullopt : std::optional<std::size_t>(1)}, tiling,
+                         instructions);
+  problem.constant("bool", "has_whole_steps", "false");
   problem.constant("bool", "is_forward", is_forward() ? "true" : "false");
-  problem.constant("warps_down", tiling.warps_down);
-  problem.constant("warps_across", tiling.warps_across);
-  problem.constant("tiles_down", tiling.tiles_down);
-  problem.constant("tiles_across", tiling.tiles_across);
-  problem.constant("terms_in_step", terms);
   problem.size("experts", experts);
   problem.size("tokens", tokens);
   problem.size("features", node.inputs[0].dims[1]);
   problem.size("columns", y.dims[2]);
-  problem.input("a", &a);
-  problem.input("b", &b);
   problem.input("starts", &node.inputs[2]);
   problem.output("y", y);
   // Each expert may end in a part of a tile, and so may the tokens before the first.
@@ -127,8 +92,7 @@ GlueKernel GroupedMatmul::to_glue(const Region& region, Sizes sizes) const {
                                      ? tokens / tiling.rows() + std::min(experts + 1, tokens)
                                      : experts * divide_up(y.dims[1], tiling.rows());
   return problem.call("grouped_matmul")
-      .finish(row_tiles * divide_up(y.dims[2], tiling.columns()),
-              32 * tiling.warps_down * tiling.warps_across);
+      .finish(row_tiles * divide_up(y.dims[2], tiling.columns()), tiling.threads());
 }
 
 }  // namespace detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "glue/instructions.hpp"
 #include "ir/region.hpp"
 
 namespace cudnnkit::detail {
@@ -8,12 +9,19 @@ namespace cudnnkit::detail {
 struct Matmul final : OperatorOf<Matmul, Family::product> {
   static constexpr const char* stored_name = "matmul";
 
-  void fields(FieldVisitor& /*field*/) override {}
+  Instructions instructions = Instructions::scalar;  // Set by the rewrite that gives it to glue.
+
+  void fields(FieldVisitor& field) override { field.added("instructions", instructions); }
   void lower(Lowering& lowering) const override;
   std::optional<OperationKind> kind() const override { return OperationKind::matmul; }
   Refusal unfit_for_cudnn(const Node& node) const override;
   backend::Operation to_cudnn(const std::vector<backend::Tensor>& inputs,
                               const std::vector<backend::Tensor>& outputs) const override;
+  // Only for a region that a rewrite has given to glue.
+  GlueKernel to_glue(const Region& region, Sizes sizes) const override;
 };
+
+// Whether the operands of a rank-3 matmul lie so that its kernel in glue can fetch them quickly.
+bool suits_matmul_kernel(const Region& matmul);
 
 }  // namespace cudnnkit::detail

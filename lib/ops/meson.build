@@ -75,6 +75,7 @@ library_sources += files(
   'image_kernel.cpp',
   'indices.cpp',
   'inputs.cpp',
+  'matmul_kernel.cpp',
   'norm_rules.cpp',
   'parts.cpp',
   'registry.cpp',

@@ -7,6 +7,7 @@ library_sources += files(
   'flatten_batch.cpp',
   'fold_blend.cpp',
   'fold_patches.cpp',
+  'fuse_matmul.cpp',
   'lift_conv.cpp',
   'matmul_as_conv.cpp',
   'multiply_few_rows.cpp',

@@ -46,6 +46,7 @@ Rewriter find_maxima_once;
 Rewriter flatten_batch;
 Rewriter fold_blend;
 Rewriter fold_patches;
+Rewriter fuse_matmul;
 Rewriter lift_conv;
 Rewriter matmul_as_conv;
 Rewriter multiply_few_rows;
