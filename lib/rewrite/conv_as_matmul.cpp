@@ -1,4 +1,4 @@
-// A 1x1 convolution or its gradient as the matmul that it is, for cuBLASLt to run.
+// A 1x1 convolution or its gradient as the matmul that it is, for cuBLASLt or glue to run.
 
 #include "core/conv_roles.hpp"
 #include "core/limits.hpp"

@@ -94,7 +94,7 @@ TEST_CASE("an engine that loses NaNs or infinities runs only where glue may not,
 
 TEST_CASE("once a kernel for a profile cannot be loaded, no other is compiled") {
   const test::Variable refusal("STAND_IN_DRIVER_LOADS_NOTHING", "1");
-  const Case problem = parse_case("matmul a=64x32 b=32x4096 dtype=f16 then=tanh");
+  const Case problem = parse_case("matmul a=64x2048 b=2048x4096 dtype=f16 then=tanh");
   const backend::Target card = DeviceProfile::named("a100");
   const test::CallLog log;
   const Route route = plan_route(card, data_of(problem.graph), {});

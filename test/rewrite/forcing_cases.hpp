@@ -53,6 +53,8 @@ inline std::vector<Forcing> forcing_cases() {
       {"pad groups", "dgrad x=2x18x5x6x7 w=24x6x3x3x3 groups=3 stride=2 dtype=bf16 layout=nhwc", 8},
       {"pad groups", "conv x=2x96x5x5 w=96x48x3x3 groups=2 dtype=f16", 8},
       {"pad groups", "wgrad x=2x32x9x9 w=24x16x3x3 groups=2 pad=1 dtype=f16", 8},
+      {"fused matmul", "matmul a=37x72 b=72x21 b.layout=transposed dtype=f16 then=bias,gelu", 7},
+      {"fused matmul", "conv x=2x16x4x6 w=24x16x1x1 dtype=f16 then=add,swish", 7},
       {"few rows", "matmul a=3x264 b=264x37 b.layout=transposed dtype=f16"},
       {"few rows", "matmul a=1x4104 b=4104x48 b.layout=transposed dtype=f16 then=bias,relu"},
       {"few rows", "matmul a=8x64 b=64x24 dtype=bf16 c.dtype=f32", 8},
