@@ -32,7 +32,7 @@ Driver open_driver() {
   look_up(library, "cuModuleGetFunction", driver.get_function);
   look_up(library, "cuModuleGetGlobal_v2", driver.get_global);
   look_up(library, "cuFuncSetAttribute", driver.set_attribute);
-  look_up(library, "cuLaunchKernel", driver.launch);
+  look_up(library, "cuLaunchKernelEx", driver.launch);
   look_up(library, "cuModuleUnload", driver.unload);
   look_up(library, "cuCtxGetCurrent", driver.get_context);
   look_up(library, "cuCtxGetId", driver.get_context_id);

@@ -15,7 +15,7 @@ struct Driver {
   decltype(&cuModuleGetFunction) get_function;
   decltype(&cuModuleGetGlobal) get_global;
   decltype(&cuFuncSetAttribute) set_attribute;
-  decltype(&cuLaunchKernel) launch;
+  decltype(&cuLaunchKernelEx) launch;
   decltype(&cuModuleUnload) unload;
   decltype(&cuCtxGetCurrent) get_context;
   decltype(&cuCtxGetId) get_context_id;

@@ -2,6 +2,7 @@
 
 #include "driver/device.hpp"
 #include "driver/status.hpp"
+#include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
 
@@ -36,10 +37,22 @@ void LoadedKernel::share(unsigned bytes) {
   shared_bytes_ = bytes;
 }
 
+void LoadedKernel::start_early() {
+  int encoded = 0;
+  CK_CHECK(cudaDriverGetVersion, &encoded);
+  // The CUDA graphs of older drivers cannot hold such a dependency.
+  starts_early_ = !(cuda_version(encoded) < Version{12, 3, 0});
+}
+
 void LoadedKernel::launch(unsigned blocks, unsigned threads, void** arguments,
                           cudaStream_t stream) const {
-  call_driver("cuLaunchKernel", driver().launch, function_, blocks, 1U, 1U, threads, 1U, 1U,
-              shared_bytes_, stream, arguments, nullptr);
+  CUlaunchAttribute early{};
+  early.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
+  early.value.programmaticStreamSerializationAllowed = 1;
+  const unsigned attributes = starts_early_ ? 1 : 0;
+  const CUlaunchConfig config{blocks,        1,      1,      threads,   1, 1,
+                              shared_bytes_, stream, &early, attributes};
+  call_driver("cuLaunchKernelEx", driver().launch, &config, function_, arguments, nullptr);
 }
 
 std::shared_ptr<const LoadedKernel> load_empty_kernel() {

@@ -21,6 +21,9 @@ class LoadedKernel {
   void* global(const char* name) const;
   // Each launch then has this much `extern __shared__` memory.
   void share(unsigned bytes);
+  // Each launch may then start before the results of the kernel before it are visible. This is for
+  // a kernel that begins by waiting for them, which needs sm_90.
+  void start_early();
   void launch(unsigned blocks, unsigned threads, void** arguments, cudaStream_t stream) const;
 
  private:
@@ -30,6 +33,7 @@ class LoadedKernel {
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   unsigned shared_bytes_ = 0;
+  bool starts_early_ = false;
 };
 
 // It has no arguments, and does nothing.

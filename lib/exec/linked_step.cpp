@@ -31,7 +31,7 @@ std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   if (code == code_.end()) code = code_.emplace(source, compile_glue(source, target_)).first;
   if (const auto known = live_ != nullptr ? live_->find(key.bytes()) : std::nullopt)
     loaded = known->lock();
-  if (!loaded) loaded = std::make_shared<const LoadedGlue>(*code->second, kernel);
+  if (!loaded) loaded = std::make_shared<const LoadedGlue>(*code->second, kernel, target_);
   if (live_ != nullptr) live_->insert(key.bytes(), loaded);
   return loaded;
 }

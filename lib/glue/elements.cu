@@ -9,6 +9,15 @@
 
 #define INLINE __device__ __forceinline__
 
+// Every kernel begins with this, so from Hopper on its launch can overlap the end of the one
+// before. None signals its own end early, since some of cuDNN's engines read operands before they
+// wait.
+INLINE void await_earlier_kernels() {
+#if PLANNED_SM >= 90
+  asm volatile("griddepcontrol.wait;" ::: "memory");
+#endif
+}
+
 struct f16 {
   unsigned short bits;
 };

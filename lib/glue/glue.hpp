@@ -57,7 +57,8 @@ GlueCode compile_glue(const std::set<std::string>& sources, GlueTarget target);
 // A kernel loaded on the device that is current at construction. Threads may share it.
 class LoadedGlue {
  public:
-  explicit LoadedGlue(const std::string& machine_code, const GlueKernel& kernel = {});
+  // `machine_code` is that of `kernel` for `target`.
+  LoadedGlue(const std::string& machine_code, const GlueKernel& kernel, GlueTarget target);
   LoadedGlue(const LoadedGlue&) = delete;
   LoadedGlue& operator=(const LoadedGlue&) = delete;
   ~LoadedGlue();

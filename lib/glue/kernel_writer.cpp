@@ -112,11 +112,11 @@ GlueKernel KernelWriter::finish(std::int64_t blocks, std::int64_t threads,
   for (std::size_t i = 0; i < index_reports_; ++i)
     parameters.push_back(cat("IndexReport report", i));
   GlueKernel kernel;
-  kernel.source =
-      cat("using Index = ", index, ";\n__constant__ long long size_table[",
-          std::max<std::size_t>(size_table_.size(), 1), "];\n#include \"", file_, "\"\n",
-          declarations_, "extern \"C\" __global__ void __launch_bounds__(", threads, fewest_blocks,
-          ") ", glue_entry_name, "(", join(parameters), ") {\n", body_, "}\n");
+  kernel.source = cat("using Index = ", index, ";\n__constant__ long long size_table[",
+                      std::max<std::size_t>(size_table_.size(), 1), "];\n#include \"", file_,
+                      "\"\n", declarations_, "extern \"C\" __global__ void __launch_bounds__(",
+                      threads, fewest_blocks, ") ", glue_entry_name, "(", join(parameters),
+                      ") {\n  await_earlier_kernels();\n", body_, "}\n");
   kernel.arguments = arguments_;
   kernel.size_table = size_table_;
   kernel.index_reports = index_reports_;

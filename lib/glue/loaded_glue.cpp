@@ -6,9 +6,10 @@
 
 namespace cudnnkit::detail {
 
-LoadedGlue::LoadedGlue(const std::string& machine_code, const GlueKernel& kernel)
+LoadedGlue::LoadedGlue(const std::string& machine_code, const GlueKernel& kernel, GlueTarget target)
     : loaded_(std::make_unique<LoadedKernel>(machine_code, glue_entry_name)) {
   if (kernel.shared_bytes > 0) loaded_->share(kernel.shared_bytes);
+  if (target.planned.major >= 9) loaded_->start_early();  // See `await_earlier_kernels`.
   const std::vector<std::int64_t>& size_table = kernel.size_table;
   if (size_table.empty()) return;
   const Stream stream;  // Any other may be capturing.

@@ -36,7 +36,8 @@ Floats run(const Region& region, const std::vector<Floats>& inputs) {
   const GlueKernel kernel = generate_glue(region);
   REQUIRE(kernel.arguments.size() == arguments.size());
   // Unloaded at once, while the launch may still be queued.
-  LoadedGlue(*compile_glue(kernel.source, current_card().capability))
+  const GlueTarget target = current_card().capability;
+  LoadedGlue(*compile_glue(kernel.source, target), kernel, target)
       .launch(kernel, arguments.data(), nullptr);
   return buffers.back().read();
 }
@@ -151,7 +152,7 @@ TEST_SUITE("glue") {
         {"cuModuleLoadData", CUDA_ERROR_NO_BINARY_FOR_GPU, ErrorKind::broken_installation},
         {"cuModuleLoadData", CUDA_ERROR_UNSUPPORTED_PTX_VERSION, ErrorKind::broken_installation},
         {"cuModuleGetFunction", CUDA_ERROR_NOT_FOUND, ErrorKind::library_call},
-        {"cuLaunchKernel", CUDA_ERROR_ILLEGAL_ADDRESS, ErrorKind::device_fault},
+        {"cuLaunchKernelEx", CUDA_ERROR_ILLEGAL_ADDRESS, ErrorKind::device_fault},
     };
     for (const Failure& failure : failures) {
       const test::CallLog log(test::failing(failure.function, 0, failure.status));

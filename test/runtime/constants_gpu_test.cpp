@@ -66,7 +66,7 @@ TEST_CASE_FIXTURE(Layer, "loaded constants need neither their sources nor work i
   const auto launches = [&](const Constants& constants, const std::vector<Binding>& more) {
     const test::CallLog log;
     CHECK(run(constants, more) == usual);
-    return log.count("cuLaunchKernel");
+    return log.count("cuLaunchKernelEx");
   };
   CHECK(launches({}, {{"w", w.data()}, {"bias", bias.data()}}) == launches(first, {}) + 1);
   w.spoil();
