@@ -10,6 +10,7 @@ namespace cudnnkit::detail {
 double ideal_time(const Region& region, ComputeCapability card);
 // Whether that launch would wait for memory, and not for arithmetic.
 bool is_bound_by_memory(const Region& region, ComputeCapability card);
+
 // Of a launch that reads these tensors and writes as much.
 double pass_time(const TensorViews& tensors, ComputeCapability card);
 // How long glue's kernel for this matmul takes beyond its launch and its traffic with memory.

@@ -102,9 +102,9 @@ double ideal_time(const Work& work, Kernel kernel, ComputeCapability card) {
 }
 
 double fused_matmul_delay(const Work& work, ComputeCapability card) {
-  return std::max(
-      partial_slowdown * work.multiply_adds() / rate_of(work.type, Kernel::tensor_cores, card),
-      static_cast<double>(work.inputs) * block_term_time);
+  const double rate = rate_of(work.type, Kernel::tensor_cores, card);
+  return partial_slowdown * work.multiply_adds() / rate +
+         static_cast<double>(work.inputs) * block_term_time;
 }
 
 double likely_time(const Work& work, Kernel kernel, ComputeCapability card) {

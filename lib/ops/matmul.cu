@@ -42,10 +42,10 @@ class Strips {
   using Mma = typename P::Mma;
   static constexpr int columns = tile_size * P::tiles_across;
   static constexpr int pitch = columns + 8;
-  // The padding spreads a warp's stores over all the banks. Exchanging neighbouring runs of four
-  // sums does the same for its loads.
+  // The padding spreads a warp's stores over all the banks. Odd rows exchange neighbouring runs of
+  // four sums, which does the same for its loads.
   static INLINE int place_of(int row, int column) {
-    return row * pitch + (column ^ (row + column / 32) % 2 * 4);
+    return row * pitch + (column ^ row % 2 * 4);
   }
 
   union Shared {

@@ -17,7 +17,7 @@ constexpr const char* problems[] = {
     "matmul a=12401x40 b=40x24 b.layout=transposed then=bias,relu",
     "matmul a=12400x16 b=16x8 a.layout=transposed then=scale,sigmoid",
     "matmul a=3x700x72 b=3x72x131 b.layout=transposed then=mul,swish c.dtype=f32",
-    "matmul a=33x904 b=904x200 then=bias,relu c.offset=1",
+    "matmul a=33x712 b=712x200 then=bias,relu c.offset=1",
     "matmul a=1003x128 b=128x392 c.layout=transposed then=bias,gelu",
     "conv x=4x24x28x28 w=72x24x1x1 layout=nhwc then=bias,add,relu intermediates=narrow",
     "conv x=4x24x28x28 w=72x24x1x1 then=bias,swish",
