@@ -24,6 +24,8 @@ by-cmake/consumer
 # The release's own meson.build files describe its examples, and a project around them finds ours.
 mkdir examples-project
 cp -r "$source/examples" examples-project
+# The PyTorch extension looks for the headers beside examples/.
+ln -s "$(pkg-config --variable=includedir cudnnkit)" examples-project/include
 echo "option('require_gpu', type: 'boolean', value: false)" >examples-project/meson_options.txt
 cat >examples-project/meson.build <<'END'
 project('released-examples', 'cpp', default_options: ['cpp_std=c++17'])
@@ -37,4 +39,4 @@ subdir('examples')
 END
 meson setup by-meson examples-project >/dev/null
 ninja -C by-meson --quiet
-meson test -C by-meson --print-errorlogs --no-suite slow --no-suite pytorch
+meson test -C by-meson --print-errorlogs
