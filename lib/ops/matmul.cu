@@ -44,9 +44,7 @@ class Strips {
   static constexpr int pitch = columns + 8;
   // The padding spreads a warp's stores over all the banks. Odd rows exchange neighbouring runs of
   // four sums, which does the same for its loads.
-  static INLINE int place_of(int row, int column) {
-    return row * pitch + (column ^ row % 2 * 4);
-  }
+  static INLINE int place_of(int row, int column) { return row * pitch + (column ^ row % 2 * 4); }
 
   union Shared {
     typename Block::Shared operands;

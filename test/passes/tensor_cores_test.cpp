@@ -29,7 +29,7 @@ Route route_for(const DeviceProfile& card, const Graph& graph, const Policy& pol
 std::size_t on_tensor_cores(const Route& route) {
   return std::count_if(route.steps.begin(), route.steps.end(), [](const Step& step) {
     return step.region.is_product() && is_half(step.region.head().inputs[0].type) &&
-           (step.cublas || (step.is_glue() && step.kind() == OperationKind::matmul) ||
+           (step.cublas || (step.is_glue() && step.region.kind() == OperationKind::matmul) ||
             facts_of(step.plan.value().config()).has(CUDNN_NUMERICAL_NOTE_TENSOR_CORE));
   });
 }
