@@ -118,8 +118,9 @@ double likely_time(const Work& work, Kernel kernel, ComputeCapability card) {
     return std::max(ideal_time(done, kernel, card), work.terms * term_time);
   }
   if (kernel == Kernel::fused_matmul) {
-    return std::max(ideal_time(work, Kernel::tensor_cores, card),
-                    launch_time + fused_matmul_delay(work, card));
+    // Its waits between steps are left out, as those of the libraries' kernels are.
+    done.rows *= partial_slowdown;
+    return ideal_time(done, Kernel::tensor_cores, card);
   }
   const bool on_tensor_cores = kernel == Kernel::tensor_cores;
   const bool goes_by_group =

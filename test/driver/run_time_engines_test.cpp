@@ -92,6 +92,12 @@ TEST_CASE("an engine that loses NaNs or infinities runs only where glue may not,
   test::expect_words(test::replayed(pool, "a100").report.warnings.at(0), {"infinity"});
 }
 
+TEST_CASE("a small product stays in glue's matmul, which compiles faster than an engine does") {
+  const Report report =
+      test::replayed("matmul a=33x712 b=712x200 dtype=f16 then=bias,tanh", "a100").report;
+  CHECK(test::applied(report, "fused matmul"));
+}
+
 TEST_CASE("once a kernel for a profile cannot be loaded, no other is compiled") {
   const test::Variable refusal("STAND_IN_DRIVER_LOADS_NOTHING", "1");
   const Case problem = parse_case("matmul a=64x2048 b=2048x4096 dtype=f16 then=tanh");
