@@ -35,8 +35,8 @@ Floats run(const Region& region, const std::vector<Floats>& inputs) {
 
   const GlueKernel kernel = generate_glue(region);
   REQUIRE(kernel.arguments.size() == arguments.size());
-  // Unloaded at once, while the launch may still be queued.
   const GlueTarget target = current_card().capability;
+  // Unloaded at once, while the launch may still be queued.
   LoadedGlue(*compile_glue(kernel.source, target), kernel, target)
       .launch(kernel, arguments.data(), nullptr);
   return buffers.back().read();

@@ -4,6 +4,7 @@
 #include "core/text.hpp"
 #include "driver/device.hpp"
 #include "driver/versions.hpp"
+#include "support/rehearsal.hpp"
 #include "support/routes.hpp"
 #include "support/runner.hpp"
 
@@ -43,7 +44,7 @@ void check_fused(Context& context, const std::string& line,
 
 TEST_CASE("glue's matmul is right with each set of instructions, whatever the values") {
   const ComputeCapability live = current_card().capability;
-  Context context;
+  Context context = test::unrehearsed_context();  // It names each card itself.
   for (const char* name : {"v100", "t4"}) {
     const DeviceProfile card = DeviceProfile::named(name);
     if (sm_number(live) < sm_number(card.compute_capability())) {
