@@ -27,8 +27,7 @@ void describe_block_product(ProblemWriter& problem, const BlockOperand& a, const
   problem.alias("Data", cat(type));
   problem.alias("Mma", instructions == Instructions::scalar
                            ? cat("NoTensorCores<Data, ", compute_type(type), ">")
-                       : instructions == Instructions::volta ? "Volta<Data>"
-                                                             : "Turing<Data>");
+                           : mma_of(instructions));
   problem.alias("FetchA", fetching(a));
   problem.alias("FetchB", fetching(b));
   problem.constant("warps_down", tiling.warps_down);

@@ -14,6 +14,7 @@ class ProblemWriter {
 
   void constant(const char* type, const char* name, const std::string& value);
   void constant(const char* name, std::int64_t value) { constant("int", name, cat(value)); }
+  void flag(const char* name, bool value) { constant("bool", name, value ? "true" : "false"); }
   // A function that returns it. It is read at run time if sizes change.
   void size(const char* name, std::int64_t value) { known_size(name, writer_.size(value)); }
   void known_size(const char* name, std::int64_t code);

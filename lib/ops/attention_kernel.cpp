@@ -61,19 +61,15 @@ class AttentionWriter : public ProblemWriter {
 void write_options(AttentionWriter& problem, const AttentionKernel& op) {
   const Pass& pass = op.pass;
   const Pass::Extras at = pass.extras();
-  const auto truth = [](bool value) { return value ? "true" : "false"; };
   const bool scales_well = pass.scale > 0x1p-64 && pass.scale < 0x1p64;
-  problem.constant("bool", "has_plain_scores",
-                   truth(scales_well && pass.soft_cap == 0 && !at.slopes && !at.bias &&
-                         op.score_factors == Presence::absent));
-  problem.constant("bool", "has_uneven_pieces",
-                   truth(op.instructions != Instructions::scalar &&
-                         pass.causal == Presence::given && pass.window == 0));
-  problem.constant("bool", "keeps_in_registers",
-                   truth(op.keeping == AttentionKernel::Keeping::registers));
-  problem.constant("bool", "stages_in_turn", truth(op.stages_in_turn()));
-  problem.constant("bool", "is_split", truth(op.splits > 1));
-  problem.constant("bool", "diagonal_ends_last", truth(pass.corner == Corner::bottom_right));
+  problem.flag("has_plain_scores", scales_well && pass.soft_cap == 0 && !at.slopes && !at.bias &&
+                                       op.score_factors == Presence::absent);
+  problem.flag("has_uneven_pieces", op.instructions != Instructions::scalar &&
+                                        pass.causal == Presence::given && pass.window == 0);
+  problem.flag("keeps_in_registers", op.keeping == AttentionKernel::Keeping::registers);
+  problem.flag("stages_in_turn", op.stages_in_turn());
+  problem.flag("is_split", op.splits > 1);
+  problem.flag("diagonal_ends_last", pass.corner == Corner::bottom_right);
   problem.constant("f32", "scale", f32_text(pass.scale));
   problem.constant("f32", "soft_cap", f32_text(pass.soft_cap));
   problem.constant("f32", "coarse_statistic", f32_text(Pass::coarse_statistic));
@@ -208,7 +204,7 @@ GlueKernel AttentionKernel::to_glue(const Region& region, Sizes sizes) const {
   if (is_scalar) {
     problem.constant("team_size", team_size(q[3], value_size));
   } else {
-    problem.alias("Mma", instructions == Instructions::volta ? "Volta<Data>" : "Turing<Data>");
+    problem.alias("Mma", mma_of(instructions));
     problem.constant("head_pitch", pitch_of(instructions, q[3]));
     problem.constant("value_pitch", pitch_of(instructions, value_size));
   }

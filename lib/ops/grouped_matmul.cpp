@@ -79,8 +79,8 @@ GlueKernel GroupedMatmul::to_glue(const Region& region, Sizes sizes) const {
   describe_block_product(problem, {a, is_forward() ? 2 : 1},
                          {b, is_forward() ? std::nullopt : std::optional<std::size_t>(1)}, tiling,
                          instructions);
-  problem.constant("bool", "has_whole_steps", "false");
-  problem.constant("bool", "is_forward", is_forward() ? "true" : "false");
+  problem.flag("has_whole_steps", false);
+  problem.flag("is_forward", is_forward());
   problem.size("experts", experts);
   problem.size("tokens", tokens);
   problem.size("features", node.inputs[0].dims[1]);

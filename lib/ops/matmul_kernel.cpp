@@ -89,7 +89,7 @@ GlueKernel Matmul::to_glue(const Region& region, Sizes sizes) const {
   problem.size("columns", sides.b.view.dims[1]);
   const std::int64_t terms = sides.a.view.dims[2];
   problem.size("terms", terms);
-  problem.constant("bool", "has_whole_steps", terms % terms_in_step(terms) == 0 ? "true" : "false");
+  problem.flag("has_whole_steps", terms % terms_in_step(terms) == 0);
   KernelWriter& writer = problem.writer();
   writer.line("Strips<Problem> strips(", problem.declare(), ");");
   writer.line("#pragma unroll");

@@ -115,7 +115,7 @@ GlueKernel PackedMatmul::to_glue(const Region& region, Sizes sizes) const {
   problem.constant("columns_in_block", columns);
   problem.constant("warps", warps);
   problem.constant("turns_ahead", ahead);
-  problem.constant("bool", "loads_x_ahead", x_ahead ? "true" : "false");
+  problem.flag("loads_x_ahead", x_ahead);
   problem.constant("depth", depth);
   problem.constant("sides", sides);
   problem.constant("activated_half", activated_half);
