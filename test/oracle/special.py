@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable
 
 import torch
+from epilogues import product_with_epilogue
 from generate_layers import add_layer
 from modes import BINARY, UNARY, operand_count
 from problem import Node, Policy, Problem, channels_last, conv_settings, window_counts
@@ -296,6 +297,8 @@ def define_large_layers() -> None:
     ):
         name = f"the {op} of a large{' channels-last' * last} {kind}"
         define(name, dtype, large_layer, op, *sizes, last)
+    for seed, dtype in itertools.product(range(24), ("f16", "bf16")):
+        define(f"product {seed} with an epilogue", dtype, product_with_epilogue, seed)
 
 
 def define_all() -> None:
