@@ -61,6 +61,7 @@ std::uint64_t next_serial() {
 
 DescriptorState::~DescriptorState() {
   // cuDNN unloads a kernel with the last descriptor that shares it, which may be of any kind.
+  if (cuda_context && cuda_context->has_ended()) return;
   std::optional<RelaxedCapture> relaxed;
   if (has_used_driver()) relaxed.emplace();
   if (raw != nullptr && !borrowed) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);

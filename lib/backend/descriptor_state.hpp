@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "driver/cuda_context.hpp"
 #include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
@@ -40,6 +41,8 @@ struct DescriptorState {
   std::string label;
   std::vector<Setting> settings;
   std::vector<std::shared_ptr<const void>> kept;
+  // Set if it is for a live card, and so may hold kernels.
+  std::optional<CudaContext> cuda_context;
   // Set if the loaded cuDNN is too old for it or for one of its parts. Its settings are then only
   // recorded.
   std::optional<Need> unmet;

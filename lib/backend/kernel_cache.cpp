@@ -4,8 +4,10 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "backend/descriptor_state.hpp"
 #include "backend/enum_names.hpp"
 #include "backend/graph_state.hpp"
+#include "core/access.hpp"
 #include "core/text.hpp"
 #include "driver/versions.hpp"
 
@@ -43,6 +45,8 @@ void join_kernel_cache(const backend::KernelCache& cache, const backend::Operati
   for (const backend::Tensor& tensor : tensors_in(graph.operations())) ids.push_back(tensor.id());
   KernelCacheState& state = *Access::state(cache);
   const std::lock_guard lock(state.mutex);
+  std::optional<CudaContext>& cuda_context = Access::state(state.descriptor)->cuda_context;
+  if (cuda_context) cuda_context->require_alive("the kernel cache");
   if (!state.pattern.empty() && pattern != state.pattern) {
     fail(ErrorKind::invalid_use,
          "operation graph: its kernel cache was first used for other operations. Give each pattern "
@@ -56,6 +60,7 @@ void join_kernel_cache(const backend::KernelCache& cache, const backend::Operati
   }
   if (!state.pattern.empty()) return;
   state.descriptor.set(cache_attribute("OPERATION_GRAPH"), graph.descriptor()).finalize();
+  cuda_context = state_of(graph.descriptor()).cuda_context;
   state.pattern = pattern;
   state.ids = ids;
 }

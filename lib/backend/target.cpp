@@ -16,16 +16,14 @@ namespace {
 using backend::Descriptor;
 
 std::shared_ptr<detail::HandleState> state_for_current_card() {
-  auto state = std::make_shared<detail::HandleState>();
-  state->card = detail::current_card();
+  detail::Card card = detail::current_card();
   // cuDNN itself may accept such a card, and fail only at launch.
-  if (const auto mismatch = detail::stack_mismatch(state->card.name, state->card.capability,
-                                                   detail::loaded_stack())) {
+  if (const auto mismatch =
+          detail::stack_mismatch(card.name, card.capability, detail::loaded_stack())) {
     detail::fail(ErrorKind::broken_installation, *mismatch);
   }
   detail::require_libraries();
-  state->cuda_context = detail::current_cuda_context();
-  return state;
+  return std::make_shared<detail::HandleState>(std::move(card), detail::CudaContext::current());
 }
 
 // cuDNN reports a full card as an internal error.
@@ -54,19 +52,21 @@ std::shared_ptr<detail::HandleState> state_for_current_card() {
 namespace detail {
 
 HandleState::~HandleState() {
-  if (owned_in) leave_idle_handle(*owned_in, raw);
+  if (raw != nullptr && !borrowed) leave_idle_handle(cuda_context.id(), raw);
 }
 
 const Card& card_of(const backend::Handle& handle) { return Access::state(handle)->card; }
 
-CUcontext cuda_context_of(const backend::Handle& handle) {
+const CudaContext& cuda_context_of(const backend::Handle& handle) {
   return Access::state(handle)->cuda_context;
 }
 
 void set_target(Descriptor& descriptor, const backend::Target& target) {
   const cudnnBackendDescriptorType_t type = descriptor.type();
   if (const auto& handle = target.handle()) {
+    cuda_context_of(*handle).require_alive("the handle");
     keep_alive(descriptor, Access::state(*handle));
+    Access::state(descriptor)->cuda_context = cuda_context_of(*handle);
     if (type == CUDNN_BACKEND_OPERATIONGRAPH_DESCRIPTOR) {
       descriptor.set(CUDNN_ATTR_OPERATIONGRAPH_HANDLE, handle->raw());
     } else if (type == CUDNN_BACKEND_EXECUTION_PLAN_DESCRIPTOR) {
@@ -94,13 +94,12 @@ Handle::Handle(std::shared_ptr<detail::HandleState> state) : state_(std::move(st
 
 Handle::Handle(cudaStream_t stream) : state_(state_for_current_card()) {
   const detail::RelaxedCapture relaxed;
-  const detail::CudaContextId context = detail::current_cuda_context_id();
-  state_->raw = detail::take_idle_handle(context);
-  if (state_->raw == nullptr) {
-    const cudnnStatus_t status = CK_CALL(cudnnCreate, &state_->raw);
+  cudnnHandle_t raw = detail::take_idle_handle(state_->cuda_context.id());
+  if (raw == nullptr) {
+    const cudnnStatus_t status = CK_CALL(cudnnCreate, &raw);
     if (status != CUDNN_STATUS_SUCCESS) raise_creation_failure(status);
   }
-  state_->owned_in = context;
+  state_->raw = raw;
   detail::watch_for_exit();
   CK_CHECK(cudnnSetStream, state_->raw, stream);
 }
@@ -112,6 +111,7 @@ Handle Handle::borrow(cudnnHandle_t handle) {
   }
   auto state = state_for_current_card();
   state->raw = handle;
+  state->borrowed = true;
   return Handle(std::move(state));
 }
 

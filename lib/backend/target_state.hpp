@@ -1,28 +1,29 @@
 #pragma once
 
 #include <cudnnkit/backend/target.hpp>
-#include <optional>
+#include <utility>
 
+#include "driver/cuda_context.hpp"
 #include "driver/device.hpp"
-#include "driver/driver.hpp"
 
 namespace cudnnkit::detail {
 
 struct HandleState {
-  HandleState() = default;
+  HandleState(Card card, const CudaContext& cuda_context)
+      : card(std::move(card)), cuda_context(cuda_context) {}
   HandleState(const HandleState&) = delete;
   HandleState& operator=(const HandleState&) = delete;
   ~HandleState();
 
   cudnnHandle_t raw = nullptr;
-  std::optional<CudaContextId> owned_in;  // Empty for a handle that is borrowed.
+  bool borrowed = false;
   Card card;
-  CUcontext cuda_context = nullptr;
+  CudaContext cuda_context;
 };
 
 const Card& card_of(const backend::Handle& handle);
 // The one that was current when the handle was made or borrowed.
-CUcontext cuda_context_of(const backend::Handle& handle);
+const CudaContext& cuda_context_of(const backend::Handle& handle);
 
 // Tells an operation graph, heuristic, engine or plan descriptor which card it is for.
 void set_target(backend::Descriptor& descriptor, const backend::Target& target);

@@ -20,6 +20,7 @@
 #include "core/footprint.hpp"
 #include "core/key.hpp"
 #include "core/lru.hpp"
+#include "driver/cuda_context.hpp"
 #include "driver/libraries.hpp"
 #include "driver/status.hpp"
 #include "driver/versions.hpp"
@@ -58,20 +59,19 @@ Function look_up(const char* name) {
     require(call_through_seam(#function, [&] { return call(__VA_ARGS__); }), #function); \
   } while (false)
 
-// One for each device. They are never destroyed, since that would synchronise the device.
-cublasLtHandle_t handle_of_current_device() {
+// One for each CUDA context. They are never destroyed, since that would synchronise the device.
+cublasLtHandle_t current_handle() {
   static auto& mutex = *new std::mutex;
-  static auto& handles = *new std::map<int, cublasLtHandle_t>;
-  int device = 0;
-  CK_CHECK(cudaGetDevice, &device);
+  static auto& handles = *new std::map<CudaContext::Id, cublasLtHandle_t>;
+  const CudaContext::Id context = CudaContext::current().id();
   const std::lock_guard lock(mutex);
-  if (handles.count(device) == 0) {
+  if (handles.count(context) == 0) {
     cublasLtHandle_t handle = nullptr;
     CK_CUBLAS(cublasLtCreate, &handle);
     watch_for_exit();
-    handles[device] = handle;
+    handles[context] = handle;
   }
-  return handles[device];
+  return handles[context];
 }
 
 cudaDataType cuda_type_of(DataType type) {
@@ -160,7 +160,7 @@ bool splits_unevenly(const cublasLtMatmulAlgo_t& algorithm, const CublasMatrix& 
 
 using Choice = cublasLtMatmulHeuristicResult_t;
 
-// Of a device and the words of some opaque descriptors.
+// Of a handle and the words of some opaque descriptors.
 template <class... Words>
 std::string key_of(cublasLtHandle_t handle, const Words&... descriptors) {
   std::string key = Key().add(address_of(handle)).bytes();
@@ -220,10 +220,10 @@ Refusal unfit_for_cublas(const CublasForm& form, ComputeCapability card) {
 }
 
 CublasMatmul::CublasMatmul(const CublasForm& form, std::size_t room, CublasKernel kernel)
-    : state_(std::make_unique<State>(State{form.bias.has_value(), compute_type(form.left.view.type),
-                                           handle_of_current_device(), operation_of(form),
-                                           layout_of(form.left), layout_of(form.right),
-                                           layout_of(form.result)})) {
+    : state_(
+          std::make_unique<State>(State{form.bias.has_value(), compute_type(form.left.view.type),
+                                        current_handle(), operation_of(form), layout_of(form.left),
+                                        layout_of(form.right), layout_of(form.result)})) {
   const auto best_within = [&](std::size_t bytes) {
     // Each query takes about as long as planning a layer does, and a model repeats its layers.
     static auto& answers = *new SharedLru<std::vector<Choice>>(1024);

@@ -14,7 +14,7 @@ namespace cudnnkit::detail {
 DeviceMemory::DeviceMemory(MemorySource source, std::size_t bytes) : DeviceMemory() {
   if (bytes == 0) return;
   source_ = std::move(source);
-  context_ = current_cuda_context();
+  context_ = CudaContext::current();
   const RelaxedCapture relaxed;
   if (source_.allocator) {
     data_ = source_.allocator->allocate(bytes, source_.stream);
@@ -56,8 +56,8 @@ void DeviceMemory::used_until(const std::shared_ptr<const Event>& event) {
 }
 
 DeviceMemory::~DeviceMemory() {
-  if (data_ == nullptr || exiting()) return;
-  const DeviceScope scope(context_, std::nothrow);
+  if (data_ == nullptr || exiting() || context_->has_ended()) return;
+  const DeviceScope scope(*context_, std::nothrow);
   if (source_.allocator) {
     for (const auto& event : last_uses_) static_cast<void>(cudaEventSynchronize(event->raw()));
     source_.allocator->deallocate(data_, size_,

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 #include "driver/event.hpp"
 
 namespace cudnnkit::detail {
@@ -36,7 +36,7 @@ class DeviceMemory {
  private:
   MemorySource source_;
   std::vector<std::shared_ptr<const Event>> last_uses_;
-  CUcontext context_ = nullptr;
+  std::optional<CudaContext> context_;
   void* data_ = nullptr;
   std::size_t size_ = 0;
 };

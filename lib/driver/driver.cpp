@@ -43,13 +43,6 @@ Driver open_driver() {
   return driver;
 }
 
-// Null if the thread has none.
-CUcontext context_of_thread() {
-  CUcontext context = nullptr;
-  call_driver("cuCtxGetCurrent", driver().get_context, &context);
-  return context;
-}
-
 }  // namespace
 
 const Driver& driver() {
@@ -70,45 +63,11 @@ void raise(CUresult status, const char* doing) {
   raise(error, doing);
 }
 
-CUcontext current_cuda_context() {
-  if (CUcontext context = context_of_thread()) return context;
-  int device = 0;
-  CK_CHECK(cudaGetDevice, &device);
-  const RelaxedCapture relaxed;
-  require(CK_CALL(cudaSetDevice, device), "creating a CUDA context");
-  return context_of_thread();
-}
-
-CudaContextId current_cuda_context_id() {
-  const RelaxedCapture relaxed;
-  // After cudaDeviceReset the context is still current, but lacks an id until the runtime uses it.
-  std::size_t stack_bytes = 0;
-  CK_CHECK(cudaDeviceGetLimit, &stack_bytes, cudaLimitStackSize);
-  unsigned long long id = 0;
-  call_driver("cuCtxGetId", driver().get_context_id, context_of_thread(), &id);
-  return CudaContextId{id};
-}
-
 RelaxedCapture::RelaxedCapture() noexcept
     : exchanged_(!exiting() && driver().exchange_capture_mode(&mode_) == CUDA_SUCCESS) {}
 
 RelaxedCapture::~RelaxedCapture() {
   if (exchanged_) static_cast<void>(driver().exchange_capture_mode(&mode_));
-}
-
-DeviceScope::DeviceScope(CUcontext context) {
-  if (context_of_thread() == context) return;
-  call_driver("cuCtxPushCurrent", driver().push_context, context);
-  pushed_ = true;
-}
-
-DeviceScope::DeviceScope(CUcontext context, std::nothrow_t) noexcept
-    : relaxed_(std::in_place),
-      pushed_(!exiting() && driver().push_context(context) == CUDA_SUCCESS) {}
-
-DeviceScope::~DeviceScope() {
-  CUcontext popped = nullptr;
-  if (pushed_) static_cast<void>(driver().pop_context(&popped));
 }
 
 }  // namespace cudnnkit::detail

@@ -2,9 +2,6 @@
 
 #include <cuda.h>
 
-#include <new>
-#include <optional>
-
 #include "driver/seam.hpp"
 
 namespace cudnnkit::detail {
@@ -35,13 +32,6 @@ void call_driver(const char* name, Function function, Arguments... arguments) {
   if (status != CUDA_SUCCESS) raise(status, name);
 }
 
-// The CUDA context of this thread. If it has none yet, that of its device is made current.
-CUcontext current_cuda_context();
-
-// Unlike a context's address, this is not used again once it is destroyed or its device is reset.
-enum class CudaContextId : unsigned long long {};
-CudaContextId current_cuda_context_id();
-
 // While it lives, this thread may allocate, free, load and unload without spoiling a capture, its
 // own or that of another thread. Use it only where there is a device.
 class RelaxedCapture {
@@ -54,22 +44,6 @@ class RelaxedCapture {
  private:
   CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
   bool exchanged_;
-};
-
-// Makes a CUDA context current on this thread, and puts the earlier one back. cudaSetDevice would
-// not do: it creates a context on the earlier device, and replaces one that the host program made.
-class DeviceScope {
- public:
-  explicit DeviceScope(CUcontext context);
-  // For a release, which goes ahead whatever fails, and disturbs no capture.
-  DeviceScope(CUcontext context, std::nothrow_t) noexcept;
-  ~DeviceScope();
-  DeviceScope(const DeviceScope&) = delete;
-  DeviceScope& operator=(const DeviceScope&) = delete;
-
- private:
-  std::optional<RelaxedCapture> relaxed_;
-  bool pushed_ = false;
 };
 
 }  // namespace cudnnkit::detail

@@ -2,6 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include "driver/cuda_context.hpp"
 #include "driver/status.hpp"
 
 namespace cudnnkit::detail {
@@ -18,7 +19,9 @@ class Event {
   }
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
-  ~Event() { CK_RELEASE(cudaEventDestroy, raw_); }
+  ~Event() {
+    if (!context_.has_ended()) CK_RELEASE(cudaEventDestroy, raw_);
+  }
 
   cudaEvent_t raw() const { return raw_; }
   void record(cudaStream_t stream) const { CK_CHECK(cudaEventRecord, raw_, stream); }
@@ -32,6 +35,7 @@ class Event {
   }
 
  private:
+  CudaContext context_ = CudaContext::current();
   cudaEvent_t raw_ = nullptr;
 };
 

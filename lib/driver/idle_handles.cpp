@@ -8,7 +8,7 @@ namespace {
 
 struct IdleHandles {
   std::mutex mutex;
-  std::multimap<CudaContextId, cudnnHandle_t> by_context;
+  std::multimap<CudaContext::Id, cudnnHandle_t> by_context;
 };
 
 // Never destroyed, so that static objects of the host program may use the library as they go.
@@ -19,14 +19,14 @@ IdleHandles& idle_handles() {
 
 }  // namespace
 
-cudnnHandle_t take_idle_handle(CudaContextId context) {
+cudnnHandle_t take_idle_handle(CudaContext::Id context) {
   IdleHandles& idle = idle_handles();
   const std::lock_guard lock(idle.mutex);
   const auto found = idle.by_context.extract(context);
   return found ? found.mapped() : nullptr;
 }
 
-void leave_idle_handle(CudaContextId context, cudnnHandle_t handle) noexcept {
+void leave_idle_handle(CudaContext::Id context, cudnnHandle_t handle) noexcept {
   IdleHandles& idle = idle_handles();
   const std::lock_guard lock(idle.mutex);
   idle.by_context.emplace(context, handle);

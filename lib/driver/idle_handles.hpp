@@ -2,7 +2,7 @@
 
 #include <cudnn.h>
 
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 
 // cuDNN's manual says that cudnnDestroy synchronises the device. That would spoil a capture on any
 // thread, and no call tells whether there is one. So a handle that is no longer needed waits here
@@ -10,7 +10,7 @@
 namespace cudnnkit::detail {
 
 // Null if that context has none.
-cudnnHandle_t take_idle_handle(CudaContextId context);
-void leave_idle_handle(CudaContextId context, cudnnHandle_t handle) noexcept;
+cudnnHandle_t take_idle_handle(CudaContext::Id context);
+void leave_idle_handle(CudaContext::Id context, cudnnHandle_t handle) noexcept;
 
 }  // namespace cudnnkit::detail

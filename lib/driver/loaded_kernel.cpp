@@ -9,7 +9,7 @@ namespace cudnnkit::detail {
 LoadedKernel::LoadedKernel(const std::string& image, const char* entry)
     : LoadedKernel() {  // Delegating makes the destructor run if a later call throws.
   require_gpu();
-  context_ = current_cuda_context();
+  context_ = CudaContext::current();
   CUmodule module = nullptr;
   call_driver("cuModuleLoadData", driver().load, &module, image.c_str());
   module_ = module;
@@ -18,8 +18,8 @@ LoadedKernel::LoadedKernel(const std::string& image, const char* entry)
 }
 
 LoadedKernel::~LoadedKernel() {
-  if (module_ == nullptr || exiting()) return;
-  const DeviceScope scope(context_, std::nothrow);
+  if (module_ == nullptr || exiting() || context_->has_ended()) return;
+  const DeviceScope scope(*context_, std::nothrow);
   // The driver first waits for the launches that are queued.
   static_cast<void>(driver().unload(module_));
   report_release("cuModuleUnload");

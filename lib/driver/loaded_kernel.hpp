@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 
 namespace cudnnkit::detail {
 
@@ -29,7 +29,7 @@ class LoadedKernel {
  private:
   LoadedKernel() = default;
 
-  CUcontext context_ = nullptr;
+  std::optional<CudaContext> context_;
   CUmodule module_ = nullptr;
   CUfunction function_ = nullptr;
   unsigned shared_bytes_ = 0;

@@ -1,5 +1,6 @@
 library_sources += files(
   'capture.cpp',
+  'cuda_context.cpp',
   'cudnn_log.cpp',
   'device.cpp',
   'device_memory.cpp',

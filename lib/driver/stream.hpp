@@ -2,7 +2,7 @@
 
 #include <cuda_runtime_api.h>
 
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 #include "driver/status.hpp"
 
 namespace cudnnkit::detail {
@@ -13,11 +13,14 @@ class Stream {
   Stream() { CK_CHECK(cudaStreamCreateWithFlags, &raw_, cudaStreamNonBlocking); }
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
-  ~Stream() { CK_RELEASE(cudaStreamDestroy, raw_); }
+  ~Stream() {
+    if (!context_.has_ended()) CK_RELEASE(cudaStreamDestroy, raw_);
+  }
 
   cudaStream_t raw() const { return raw_; }
 
  private:
+  CudaContext context_ = CudaContext::current();
   cudaStream_t raw_ = nullptr;
 };
 

@@ -23,6 +23,7 @@ void check_device(const char* call, const Handle& handle, const VariantPack& pac
     detail::fail(ErrorKind::invalid_use, call, ": the plan was made for a description of ",
                  target.device_name(), ", and cannot run. Build its graph with a Handle.");
   }
+  detail::cuda_context_of(*target.handle()).require_alive("the plan");
   if (target.handle()->device() != handle.device()) {
     detail::fail(ErrorKind::invalid_use, call, ": the plan was made for device ",
                  target.handle()->device(), " but the handle is on device ", handle.device(),

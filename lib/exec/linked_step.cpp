@@ -2,10 +2,9 @@
 
 #include <cstring>
 
-#include "core/footprint.hpp"
 #include "core/key.hpp"
 #include "core/numbers.hpp"
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 #include "driver/versions.hpp"
 
 namespace cudnnkit::detail {
@@ -23,7 +22,7 @@ std::vector<GlueKernel> GlueLoader::compile_missing(const std::vector<Step>& ste
 std::shared_ptr<const LoadedGlue> GlueLoader::load(const GlueKernel& kernel) {
   const std::string& source = kernel.source;
   Key key;
-  key.add(address_of(current_cuda_context()), sm_number(target_.planned), source);
+  key.add(CudaContext::current().id(), sm_number(target_.planned), source);
   for (const std::int64_t size : kernel.size_table) key.add(size);
   std::shared_ptr<const LoadedGlue>& loaded = loaded_[key.bytes()];
   if (loaded) return loaded;

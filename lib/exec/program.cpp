@@ -1,5 +1,6 @@
 #include "exec/program.hpp"
 
+#include "backend/target_state.hpp"
 #include "ops/subgraph.hpp"
 
 namespace cudnnkit::detail {
@@ -18,8 +19,12 @@ bool reads_in_place(const Node& node, std::size_t input, BufferId output) {
 
 }  // namespace
 
-Program::Program(Route planned, int device_number, GlueLoader& loader)
-    : route(std::move(planned)), device(device_number) {
+Program::Program(Route planned, const backend::Target& target, GlueLoader& loader)
+    : route(std::move(planned)) {
+  if (const auto& handle = target.handle()) {
+    device = handle->device();
+    cuda_context = cuda_context_of(*handle);
+  }
   std::vector<GlueKernel> kernels = loader.compile_missing(route.steps);
   auto next = std::make_move_iterator(kernels.begin());
   steps.reserve(route.steps.size());

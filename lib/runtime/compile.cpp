@@ -104,7 +104,7 @@ Plan detail::link_route(Context& context, const GraphData& graph, Route route,
   GlueLoader loader({card_of(state.handle()).capability, state.with_rehearsal(policy)},
                     route.sizes);
   const auto executable = std::make_shared<Executable>(
-      std::make_shared<const Program>(std::move(route), state.device(), loader), graph, policy);
+      std::make_shared<const Program>(std::move(route), state.handle(), loader), graph, policy);
   state.bound_plan_for(executable);
   return plan_of(executable, graph);
 }

@@ -17,6 +17,7 @@ class Executable;
 struct LoadedConstants {
   std::uint64_t id = 0;  // Never used again, and never 0.
   int device = 0;
+  CudaContext cuda_context = CudaContext::current();
   std::unordered_map<FormKey, std::shared_ptr<DeviceMemory>> forms;
   // The keys of the constants that were given, whether or not they are kept as they are.
   std::unordered_set<FormKey> sources;

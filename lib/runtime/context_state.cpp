@@ -77,7 +77,7 @@ void ContextState::may_outlive(DeviceMemory& memory) {
 
 void ContextState::give_up(Block& block) noexcept {
   const Block old = std::move(block);
-  if (!old || !allocator_ || exiting()) return;
+  if (!old || !allocator_ || exiting() || cuda_context().has_ended()) return;
   // A CUDA graph may hold it for longer than the stream lives. And an allocator could not free it
   // on a stream that is capturing.
   cudaStream_t current = stream_;
@@ -108,6 +108,7 @@ BoundPlan& ContextState::bound_plan_for(const std::shared_ptr<Executable>& execu
   if (const auto found = bound_plans_.find(executable.get()); found != bound_plans_.end())
     return found->second;
   const Program& program = executable->program();
+  if (program.cuda_context) program.cuda_context->require_alive("the plan");
   if (program.device != device_) {
     fail(ErrorKind::invalid_use, "the plan was compiled for device ", program.device,
          " but the context is on device ", device_, ". Compile the graph once for each device.");

@@ -42,7 +42,7 @@ class ContextState {
   ~ContextState();
 
   int device() const { return device_; }
-  CUcontext cuda_context() const { return cuda_context_of(handle_); }
+  const CudaContext& cuda_context() const { return cuda_context_of(handle_); }
   const backend::Handle& handle() const { return handle_; }
   cudaStream_t stream() const { return borrowed_ ? handle_.stream() : stream_; }
   // Plans can outlive a borrowed handle, in a shared cache, so they are never made with one.

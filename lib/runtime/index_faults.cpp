@@ -3,18 +3,19 @@
 #include <limits>
 
 #include "core/text.hpp"
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 #include "driver/status.hpp"
 
 namespace cudnnkit::detail {
 namespace {
 
 std::shared_ptr<std::uint64_t> pinned_word() {
-  CUcontext context = current_cuda_context();
+  const CudaContext context = CudaContext::current();
   const RelaxedCapture relaxed;
   void* memory = nullptr;
   CK_CHECK(cudaHostAlloc, &memory, sizeof(std::uint64_t), cudaHostAllocMapped);
   const auto release = [context](std::uint64_t* word) {
+    if (context.has_ended()) return;
     const DeviceScope scope(context, std::nothrow);
     CK_RELEASE(cudaFreeHost, word);
   };

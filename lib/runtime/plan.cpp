@@ -30,7 +30,10 @@ detail::BoundPlan& bind(const Plan& plan, ContextState& state, const Constants& 
                  loaded->device, " but the context is on device ", state.device(),
                  ". Load them once for each device.");
   }
-  if (loaded != nullptr) state.expect_loaded_constants();
+  if (loaded != nullptr) {
+    loaded->cuda_context.require_alive("run: this set of constants");
+    state.expect_loaded_constants();
+  }
   detail::BoundPlan* bound = &state.bound_plan_for(executable_of(plan));
   while (const auto& variant = bound->bind(bindings, count, Access::graph(plan), loaded, state))
     bound = &state.bound_plan_for(variant);

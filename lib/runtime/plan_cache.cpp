@@ -3,7 +3,7 @@
 #include "backend/target_state.hpp"
 #include "choose/planner.hpp"
 #include "choose/race.hpp"
-#include "core/footprint.hpp"
+#include "core/key.hpp"
 #include "core/text.hpp"
 #include "driver/libraries.hpp"
 #include "driver/versions.hpp"
@@ -55,14 +55,14 @@ std::shared_ptr<const Program> CacheState::load(const backend::Handle& handle,
     return link_and_store(handle, graph, policy, std::move(*route), loader);
   }
 
-  return std::make_shared<const Program>(std::move(*route), handle.device(), loader);
+  return std::make_shared<const Program>(std::move(*route), handle, loader);
 }
 
 std::shared_ptr<const Program> CacheState::link_and_store(const backend::Handle& handle,
                                                           const GraphData& graph,
                                                           const Policy& policy, Route route,
                                                           GlueLoader& loader) const {
-  auto program = std::make_shared<Program>(std::move(route), handle.device(), loader);
+  auto program = std::make_shared<Program>(std::move(route), handle, loader);
   const auto why = store(handle, graph, policy, *program, loader);
   if (why && warns_of_store_) program->route.report.warnings.push_back(*why);
   return program;
@@ -73,8 +73,8 @@ std::shared_ptr<const Program> CacheState::program_for(const backend::Handle& ha
                                                        const std::shared_ptr<Allocator>& allocator,
                                                        Remedy remedy) {
   const std::string local_key =
-      cat(plan_key(graph, policy, card_of(handle), loaded_stack()), name_of(policy.self_check()),
-          address_of(cuda_context_of(handle)));
+      plan_key(graph, policy, card_of(handle), loaded_stack()) +
+      Key().add(policy.self_check(), cuda_context_of(handle).id()).bytes();
   {
     const std::lock_guard lock(mutex_);
     if (const auto* known = programs_.find(local_key)) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <exception>
 
+#include "backend/target_state.hpp"
+
 namespace cudnnkit::detail {
 namespace {
 
@@ -38,7 +40,7 @@ std::unique_ptr<CUgraph_st, DestroyGraph> captured(const Recorder& recorder,
 }  // namespace
 
 void RecordedRuns::Destroy::operator()(cudaGraphExec_t graph) const {
-  CK_RELEASE(cudaGraphExecDestroy, graph);
+  if (!context.has_ended()) CK_RELEASE(cudaGraphExecDestroy, graph);
 }
 
 RecordedRuns::RecordedRuns(std::shared_ptr<const Recorder> recorder, std::size_t arguments)
@@ -78,7 +80,7 @@ cudaGraphExec_t RecordedRuns::record(const Arguments& arguments, const Work& wor
     }
     spoilt_in_a_row_ = 0;
     CK_CHECK(cudaGraphInstantiateWithFlags, &graph, steps.get(), 0);
-    Recording recording{arguments, {graph, {}}};
+    Recording recording{arguments, {graph, {cuda_context_of(recorder_->handle)}}};
     if (recordings_.size() == remembered) recordings_.pop_back();
     recordings_.insert(recordings_.begin(), std::move(recording));
   } catch (const Error& error) {

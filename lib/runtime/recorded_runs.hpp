@@ -35,6 +35,7 @@ class RecordedRuns {
 
  private:
   struct Destroy {
+    CudaContext context;
     void operator()(cudaGraphExec_t graph) const;
   };
   struct Recording {

@@ -42,10 +42,10 @@ ContextOptions options_of(cudaStream_t stream, const std::optional<PlanCache>& c
 }  // namespace
 
 HoldingStream::HoldingStream(const nb::object& stream)
-    : owner_(stream), raw_(handle_of(stream)), cuda_context_(detail::current_cuda_context()) {}
+    : owner_(stream), raw_(handle_of(stream)), cuda_context_(detail::CudaContext::current()) {}
 
 HoldingStream::~HoldingStream() {
-  if (queued_.empty()) return;
+  if (queued_.empty() || cuda_context_.has_ended()) return;
   const detail::DeviceScope scope(cuda_context_, std::nothrow);
   cudaStreamCaptureStatus capture = cudaStreamCaptureStatusNone;
   static_cast<void>(cudaStreamIsCapturing(raw_, &capture));

@@ -5,7 +5,7 @@
 #include <list>
 #include <vector>
 
-#include "driver/driver.hpp"
+#include "driver/cuda_context.hpp"
 #include "driver/event.hpp"
 #include "tensors.hpp"
 
@@ -58,7 +58,7 @@ class HoldingStream {
 
   nanobind::object owner_;
   cudaStream_t raw_;
-  CUcontext cuda_context_;
+  detail::CudaContext cuda_context_;
   std::list<Run> queued_;
   std::list<Run> spare_;  // Their events are used again.
 };

@@ -20,7 +20,8 @@ ck::Plan plan_of(const ck::DeviceProfile& card, const ck::Graph& graph) {
   ck::detail::GlueLoader loader(card.compute_capability(), policy.sizes());
   ck::Plan plan;
   ck::detail::Access::executable(plan) = std::make_shared<ck::detail::Executable>(
-      std::make_shared<ck::detail::Program>(ck::detail::plan_route(card, data, policy), 0, loader),
+      std::make_shared<ck::detail::Program>(ck::detail::plan_route(card, data, policy), card,
+                                            loader),
       data, policy);
   return plan;
 }
