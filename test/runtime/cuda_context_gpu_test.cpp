@@ -101,13 +101,13 @@ TEST_CASE("a cuDNN handle is used again, but only while its CUDA context lasts")
   CHECK(handles_created() == 1);
 }
 
-// Between them, these check indices, and use glue, cuBLASLt, and engines of cuDNN that are
-// precompiled and that compile at run time.
+// Between them, these check indices, and use glue, cuBLASLt, and cuDNN's precompiled engines.
+// On newer cards they also use those that compile at run time.
 std::vector<Plan> checked_plans(Context& context) {
   return {test::checked(context, test::small_layer()),
           test::checked(context, "gather x=8x4 indices=3"),
           test::checked(context, "matmul a=64x512 b=512x96 dtype=f32"),
-          test::checked(context, "matmul a=48x32 b=32x64 then=erf dtype=f16 forbid=glue"),
+          test::checked(context, "conv x=2x16x12x12 w=16x16x3x3 dtype=f16 layout=nhwc then=gelu"),
           test::checked(context, "attention q=1x2x128x64 k=1x2x128x64 dtype=f16")};
 }
 
