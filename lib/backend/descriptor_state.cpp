@@ -60,8 +60,9 @@ std::uint64_t next_serial() {
 }
 
 DescriptorState::~DescriptorState() {
-  // cuDNN unloads a kernel with the last descriptor that shares it, which may be of any kind.
+  // Once its CUDA context has ended, cuDNN would unload kernels that no longer exist.
   if (cuda_context && cuda_context->has_ended()) return;
+  // cuDNN unloads a kernel with the last descriptor that shares it, which may be of any kind.
   std::optional<RelaxedCapture> relaxed;
   if (has_used_driver()) relaxed.emplace();
   if (raw != nullptr && !borrowed) CK_RELEASE(cudnnBackendDestroyDescriptor, raw);
