@@ -14,7 +14,8 @@ class CudaContext {
   // Unlike a context's address, this is never used again for another.
   enum class Id : unsigned long long {};
 
-  // That of this thread. If it has none yet, that of its device is made current.
+  // That of this thread. If it has none yet, that of its device is made current. CUDA must have
+  // been initialised, as `require_gpu` does.
   static CudaContext current();
 
   CUcontext raw() const { return raw_; }
