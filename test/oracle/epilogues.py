@@ -42,8 +42,7 @@ class Drawing:
 
 def product_with_epilogue(problem: Problem, seed: int) -> None:
     problem.policy.deterministic = True  # A race could choose another route.
-    if problem.type == "f16":  # The tensor cores of older cards lack bf16.
-        problem.rewrite = "fused matmul"
+    problem.rewrite = "fused matmul"
     draw = Drawing(problem, seed)
     is_conv = seed % 4 == 0
     depth, columns = 8 * draw.choices.randrange(1, 20), 8 * draw.choices.randrange(2, 40)

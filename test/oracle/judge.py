@@ -67,7 +67,8 @@ def judge(problem: Problem, runner: Runner) -> Verdict:
     elif runs:
         expected = whole_results(problem) if problem.is_whole else Reference(problem).results()
         applied = [rewrite.name for run in runs for rewrite in run.report.rewrites]
-        if problem.rewrite and problem.rewrite not in applied:
+        needs_rewrite = problem.rewrite and runner.has_tensor_cores(problem.type)
+        if needs_rewrite and problem.rewrite not in applied:
             verdict.faults.append(f"the route lacks {problem.rewrite}:\n{runs[0].report.text()}")
         for run in runs:
             verdict.warnings.update(run.report.warnings)

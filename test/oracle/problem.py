@@ -81,7 +81,7 @@ class Problem:
     policy: Policy = field(default_factory=Policy)
     every_engine: bool = False  # Run each engine that the rules allow, not only the one chosen.
     may_refuse: bool = False  # Having no route is as good as a right result.
-    rewrite: str | None = None  # The problem is a test of this one, so its route must apply it.
+    rewrite: str | None = None  # The route must apply it, if tensor cores take the problem's type.
     is_whole: bool = False  # It has only integers and booleans, which integers.py evaluates.
     nodes: list[Node] = field(default_factory=list)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import os
 from dataclasses import dataclass
 
 import cudnnkit as ck
@@ -28,6 +29,14 @@ def card_named(replayed: str | None) -> ck.Context | ck.DeviceProfile:
 class Runner:
     replayed: str | None  # The card whose routes are replayed on the CPU. None runs on the GPU.
     every_route: bool
+
+    def has_tensor_cores(self, dtype: str) -> bool:
+        """Whether those of the card that routes are planned for take this 16-bit type."""
+        if name := self.replayed or os.environ.get("CUDNNKIT_ROUTE_FOR"):
+            card = ck.DeviceProfile.named(name)
+        else:
+            card = ck.backend.DevicePropertiesBuilder(ck.backend.Handle()).build().profile()
+        return card.compute_capability >= {"f16": (7, 0), "bf16": (8, 0)}[dtype]
 
     def run(self, problem: Problem) -> list[Run]:
         graph, values = graph_of(problem)
